@@ -1,0 +1,96 @@
+"""The certificate: a bound with a ledger that is enough to recompute it."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from thesis_repro.bounds.accounting import Mechanism, renyi_divergence
+from thesis_repro.bounds.checks import require_delta, require_non_negative
+from thesis_repro.bounds.inequalities import holdout_bound, master_bound, monte_carlo_bound
+from thesis_repro.bounds.kl import kl_inverse
+from thesis_repro.bounds.max_information import Exponents, max_information
+from thesis_repro.bounds.unions import PARTS, Union, event_count
+
+# Room for another machine's rounding when a stored ledger is checked.
+_SLACK = 1e-9
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Certificate:
+    """An upper bound on the 0-1 risk. docs/reference.md describes each field."""
+
+    bound: float
+    method: str
+    classifier: str
+    n: int
+    empirical_risk: float
+    mc_samples: int | None
+    kl: float
+    max_information: float
+    delta: float
+    delta_parts: Mapping[str, float]
+    unions: tuple[Union, ...]
+    inputs: Mapping[str, Any]
+    hashes: Mapping[str, str]
+    assumptions: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        content = dataclasses.asdict(self)
+        unions = [union | {"paid_by": list(union["paid_by"])} for union in content["unions"]]
+        return content | {"unions": unions, "assumptions": list(self.assumptions)}
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> "Certificate":
+        unions = tuple(
+            Union(u["choice"], u["count"], tuple(u["paid_by"])) for u in content["unions"]
+        )
+        return cls(**{**content, "unions": unions, "assumptions": tuple(content["assumptions"])})
+
+    def recompute(self) -> float:
+        """The bound that the other fields prove."""
+        sample = self.delta_parts["sample"]
+        kind = (self.method, self.classifier)
+        if kind in (("pac_bayes", "gibbs"), ("private", "gibbs")):
+            if self.mc_samples is None:
+                raise ValueError("the risk of a Gibbs classifier needs Monte Carlo samples")
+            risk = monte_carlo_bound(
+                self.empirical_risk, samples=self.mc_samples, delta=self.delta_parts["monte_carlo"]
+            )
+            return master_bound(
+                risk, kl=self.kl, n=self.n, delta=sample, max_information=self.max_information
+            )
+        if kind == ("private", "deterministic"):
+            require_delta("the sample's share of delta", sample)
+            require_non_negative("max_information", self.max_information)
+            budget = (self.max_information - math.log(sample)) / self.n
+            return kl_inverse(self.empirical_risk, budget)
+        if kind == ("holdout", "deterministic"):
+            errors = math.ceil(self.empirical_risk * self.n - 1e-6)
+            return holdout_bound(errors, n=self.n, delta=sample)
+        raise ValueError(f"no theorem covers method {kind[0]!r} with a {kind[1]!r} classifier")
+
+    def check(self) -> None:
+        """Raise ValueError unless the bound follows from the ledger."""
+        require_delta("delta", self.delta)
+        for part in PARTS:
+            require_non_negative(f"the {part} share of delta", self.delta_parts[part])
+        spent = sum(self.delta_parts[part] * event_count(part, self.unions) for part in PARTS)
+        if spent > self.delta * (1 + _SLACK):
+            raise ValueError(f"the family spends {spent:.6g}, more than its delta of {self.delta}")
+        if self.method == "private":
+            needed = ledger_max_information(self.inputs, self.delta_parts, self.n)
+            if not self.max_information >= needed * (1 - _SLACK):
+                raise ValueError(f"the mechanism needs a max-information of {needed:.6g}")
+        if not self.bound >= (proved := self.recompute()) - _SLACK:
+            raise ValueError(f"the ledger proves {proved:.6g}, not {self.bound:.6g}")
+
+
+def ledger_max_information(inputs: Mapping[str, Any], parts: Mapping[str, float], n: int) -> float:
+    """kappa for the DP-SGD run and the exponents that a ledger names."""
+    mechanism = Mechanism(inputs["noise_multiplier"], inputs["sampling_rate"], inputs["steps"])
+    divergence = renyi_divergence(mechanism, inputs["s"] + 1)
+    exponents = Exponents(inputs["s"], inputs["l"])
+    return max_information(
+        divergence, exponents, n=n, tail=parts["privacy_tail"], mean=parts["privacy_mean"]
+    )

@@ -1,0 +1,23 @@
+"""Argument checks that the bounds share. NaN fails every one."""
+
+import math
+
+
+def require_rate(name: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise ValueError(f"{name} must lie in [0, 1], not {value}")
+
+
+def require_delta(name: str, value: float) -> None:
+    if not 0 < value < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, not {value}")
+
+
+def require_non_negative(name: str, value: float) -> None:
+    if not value >= 0:
+        raise ValueError(f"{name} must be zero or more, not {value}")
+
+
+def require_count(name: str, value: float) -> None:
+    if not 1 <= value < math.inf:
+        raise ValueError(f"{name} must be at least 1 and finite, not {value}")

@@ -1,0 +1,67 @@
+"""Upper bounds on the 0-1 risk, each as a function of a few numbers."""
+
+import math
+
+from scipy import special
+
+from thesis_repro.bounds.checks import (
+    require_count,
+    require_delta,
+    require_non_negative,
+    require_rate,
+)
+from thesis_repro.bounds.kl import kl_inverse
+
+
+def monte_carlo_bound(mean: float, *, samples: float, delta: float) -> float:
+    """Chernoff's bound on a Gibbs empirical risk, from the mean of independent samples."""
+    require_count("samples", samples)
+    require_delta("delta", delta)
+    return kl_inverse(mean, -math.log(delta) / samples)
+
+
+def master_bound(
+    risk: float, *, kl: float, n: int, delta: float, max_information: float = 0.0
+) -> float:
+    """The PAC-Bayes-kl bound with Maurer's constant, and room for a private prior.
+
+    klinv(risk, (KL + max_information + ln(2 sqrt(n) / delta)) / n), where `risk` is the Gibbs
+    empirical risk or an upper bound on it.
+    """
+    _check(risk, kl, n, delta)
+    require_non_negative("max_information", max_information)
+    return kl_inverse(risk, (kl + max_information + math.log(2 * math.sqrt(n) / delta)) / n)
+
+
+def mcallester_bound(risk: float, *, kl: float, n: int, delta: float) -> float:
+    """Thesis (1.13): risk + sqrt((KL + ln(2n / delta)) / (2n - 1)). Valid, but looser."""
+    _check(risk, kl, n, delta)
+    return min(1.0, risk + math.sqrt((kl + math.log(2 * n / delta)) / (2 * n - 1)))
+
+
+def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -> float:
+    """Thesis (2.2). It holds only if `beta` was fixed before the data were seen."""
+    _check(risk, kl, n, delta)
+    if not 0 < beta < math.inf:
+        raise ValueError(f"beta must be positive and finite, not {beta}")
+    exponent = beta * risk + (kl - math.log(delta)) / n
+    return min(1.0, math.expm1(-exponent) / math.expm1(-beta))
+
+
+def holdout_bound(errors: int, *, n: int, delta: float) -> float:
+    """The exact binomial (Clopper-Pearson) bound from `errors` on n untouched examples."""
+    require_count("n", n)
+    require_delta("delta", delta)
+    if not 0 <= errors <= n or errors != int(errors):
+        raise ValueError(f"errors must be a whole number from 0 to {n}, not {errors}")
+    if errors == n:
+        return 1.0
+    # The factor covers the error of SciPy's inversion.
+    return min(1.0, float(special.betainccinv(errors + 1, n - errors, delta)) * (1 + 1e-10))
+
+
+def _check(risk: float, kl: float, n: int, delta: float) -> None:
+    require_rate("risk", risk)
+    require_non_negative("kl", kl)
+    require_count("n", n)
+    require_delta("delta", delta)

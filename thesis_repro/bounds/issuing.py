@@ -1,0 +1,109 @@
+"""Draws up certificates. The caller vouches for the assumptions, and lists every choice made."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from thesis_repro.bounds import unions as splits
+from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.bounds.certificate import Certificate, ledger_max_information
+from thesis_repro.bounds.max_information import best_exponents
+from thesis_repro.bounds.unions import Union, share_delta
+
+IID = "The n examples are independent draws from the distribution on which the risk is measured."
+GIBBS = "The bound is for a classifier that draws fresh weights for each prediction."
+DATA_FREE_PRIOR = "The prior's mean and its grid of variances were fixed without the n examples."
+UNTOUCHED = "The n examples played no part in training or choosing the classifier."
+PRIVATE = (
+    "DP-SGD ran with Poisson sampling and per-example clipping, from weights that never saw the "
+    "data, and with settings that were declared before any run was scored.",
+    "The max-information theorem of docs/private-certificate.md holds; it is not peer reviewed.",
+)
+
+
+class Estimate(NamedTuple):
+    """A Gibbs classifier's errors in `samples` predictions, each by a network of its own."""
+
+    errors: int
+    samples: int
+
+    @property
+    def risk(self) -> float:
+        return self.errors / self.samples
+
+
+@dataclasses.dataclass(frozen=True)
+class Family:
+    """What certificates that hold together share: the sample, delta, and the choices made."""
+
+    n: int
+    delta: float
+    unions: Sequence[Union] = ()
+    hashes: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+
+def gibbs_certificate(
+    family: Family, estimate: Estimate, kl: float, private_prior: Mechanism | None = None
+) -> Certificate:
+    """The master bound, for a prior that never saw the data or one that DP-SGD trained."""
+    return _issue(
+        family,
+        splits.PRIVATE_GIBBS_SPLIT if private_prior else splits.GIBBS_SPLIT,
+        private_prior,
+        method="private" if private_prior else "pac_bayes",
+        classifier="gibbs",
+        empirical_risk=estimate.risk,
+        mc_samples=estimate.samples,
+        kl=kl,
+        assumptions=(IID, GIBBS, *(PRIVATE if private_prior else (DATA_FREE_PRIOR,))),
+    )
+
+
+def private_certificate(family: Family, train_error: float, mechanism: Mechanism) -> Certificate:
+    """A bound for the network that DP-SGD trained, with no weight noise."""
+    return _issue(
+        family,
+        splits.PRIVATE_SPLIT,
+        mechanism,
+        method="private",
+        empirical_risk=train_error,
+        assumptions=(IID, *PRIVATE),
+    )
+
+
+def holdout_certificate(family: Family, error: float) -> Certificate:
+    return _issue(
+        family,
+        splits.HOLDOUT_SPLIT,
+        None,
+        method="holdout",
+        empirical_risk=error,
+        assumptions=(IID, UNTOUCHED),
+    )
+
+
+def _issue(
+    family: Family, split: Mapping[str, float], mechanism: Mechanism | None, **fields: Any
+) -> Certificate:
+    parts = share_delta(family.delta, split, family.unions)
+    inputs, kappa = {}, 0.0
+    if mechanism:
+        exponents = best_exponents(
+            mechanism, n=family.n, tail=parts["privacy_tail"], mean=parts["privacy_mean"]
+        )
+        inputs = dataclasses.asdict(mechanism) | exponents._asdict()
+        kappa = ledger_max_information(inputs, parts, family.n)
+    draft = Certificate(
+        **{"classifier": "deterministic", "mc_samples": None, "kl": 0.0, **fields},
+        bound=1.0,
+        n=family.n,
+        max_information=kappa,
+        delta=family.delta,
+        delta_parts=parts,
+        unions=tuple(family.unions),
+        inputs=inputs,
+        hashes=dict(family.hashes),
+    )
+    certificate = dataclasses.replace(draft, bound=draft.recompute())
+    certificate.check()
+    return certificate

@@ -1,0 +1,21 @@
+"""Bounds as the thesis computes them. They omit terms that a proof needs: none is a certificate.
+
+The thesis minimises Catoni's bound over beta, and that minimum is the kl inverse.
+"""
+
+import math
+
+from thesis_repro.bounds.kl import kl_inverse
+
+
+def published_pac_bayes(risk: float, *, kl: float, n: int) -> float:
+    """Risk plus "Complexity" of thesis 2.3: no logarithmic term and no Monte Carlo term."""
+    return kl_inverse(risk, kl / n)
+
+
+def published_private(
+    risk: float, *, epsilon: float, n: int, delta: float, kl: float = 0.0
+) -> float:
+    """Thesis (3.3), (3.4) and (3.6). The theorem needs pure privacy, which DP-SGD lacks."""
+    privacy = epsilon**2 / 2 + epsilon * math.sqrt(math.log(4 / delta) / (2 * n))
+    return kl_inverse(risk, (kl + math.log(2 / delta)) / n + privacy)

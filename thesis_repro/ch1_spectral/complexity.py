@@ -1,0 +1,42 @@
+"""The spectral bound of Figure 1. It hides a constant and ignores biases: never a certificate."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from thesis_repro.gibbs.series import Series, point, series
+from thesis_repro.networks import mlp
+from thesis_repro.networks.training import TrainedNetwork
+from thesis_repro.store.workspace import Workspace
+
+
+def spectral_complexity(kernels: Sequence[np.ndarray]) -> float:
+    """Neyshabur's R, thesis (1.3): prod ||W||_2 * sqrt(sum ||W||_F^2 / ||W||_2^2)."""
+    spectra = [np.linalg.svd(kernel.astype(np.float64), compute_uv=False) for kernel in kernels]
+    stable_ranks = sum(np.sum(values**2) / values[0] ** 2 for values in spectra)
+    return float(math.prod(values[0] for values in spectra) * math.sqrt(stable_ranks))
+
+
+def spectral_series(space: Workspace, network: TrainedNetwork) -> Series:
+    """Thesis (1.2) with constant 1: margin loss + B l sqrt(r) R / (margin sqrt(n))."""
+    problem, weights = network.problem, network.weights
+
+    def compute() -> dict[str, Any]:
+        margins = mlp.margins(mlp.activations(weights, problem.x)[-1], problem.y)
+        return {
+            "margin": float(margins.mean()),
+            "margin_loss": float(np.mean(margins <= margins.mean())),
+            "input_norm": float(np.linalg.norm(problem.x, axis=1).max()),
+            "spectral_complexity": spectral_complexity([layer[:-1] for layer in weights]),
+        }
+
+    values = space.cached("spectral", network.digest, compute)
+    if values["margin"] <= 0:
+        # (1.2) needs a positive margin, which a barely trained network lacks.
+        return series(problem, "spectral", [])
+    architecture = len(weights) * math.sqrt(max(layer.shape[1] for layer in weights))
+    scale = values["input_norm"] / (values["margin"] * math.sqrt(len(problem.y)))
+    bound = values["margin_loss"] + scale * architecture * values["spectral_complexity"]
+    return series(problem, "spectral", [point(values["margin_loss"], bound, None, **values)])

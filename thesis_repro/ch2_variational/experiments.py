@@ -1,0 +1,73 @@
+"""Figures 2.1 to 2.5 and Table B.5."""
+
+from functools import partial
+from typing import Any
+
+from thesis_repro.ch2_variational import fronts
+from thesis_repro.ch2_variational.loss_profile import loss_profile
+from thesis_repro.data.problems import Selection, load_problem
+from thesis_repro.gibbs.series import Series, SeriesMaker, risk_complexity
+from thesis_repro.networks.training import trained_network
+from thesis_repro.store.workspace import Workspace
+
+BASELINES: tuple[SeriesMaker, ...] = (
+    partial(fronts.isotropic_series, prior="zero"),
+    fronts.isotropic_series,
+    partial(fronts.variational_series, prior="zero"),
+    fronts.variational_series,
+)
+DIAGONAL_FORMS = (fronts.closed_form_series, fronts.oracle_series)
+FACTORED_FORMS = (fronts.skfac_series, fronts.kronecker_series)
+
+
+def baselines_on_mnist(space: Workspace) -> dict[str, Any]:
+    return risk_complexity(space, ["mnist10"], BASELINES)
+
+
+def baselines(space: Workspace) -> dict[str, Any]:
+    return risk_complexity(space, space.settings(Selection).datasets, BASELINES)
+
+
+def loss_profiles(space: Workspace) -> dict[str, Any]:
+    """The thesis shows the 2-class problems; without one among --datasets, show those named."""
+    names = space.settings(Selection).datasets
+    shown = [name for name in names if name.endswith("2")] or names
+    networks = (trained_network(space, load_problem(space, name)) for name in shown)
+    return {"profiles": [loss_profile(space, network) for network in networks]}
+
+
+def diagonal_closed_forms(space: Workspace) -> dict[str, Any]:
+    makers = (fronts.variational_series, *DIAGONAL_FORMS)
+    return risk_complexity(space, space.settings(Selection).datasets, makers)
+
+
+def beyond_mean_field(space: Workspace) -> dict[str, Any]:
+    makers = (fronts.oracle_series, *FACTORED_FORMS)
+    return risk_complexity(space, space.settings(Selection).datasets, makers)
+
+
+def running_times(space: Workspace) -> dict[str, Any]:
+    """The grids that were searched, and the seconds that each took when it was computed."""
+    rows, totals = [], {}
+    for name in space.settings(Selection).datasets:
+        with space.meter() as everything:
+            with space.meter() as training:
+                network = trained_network(space, load_problem(space, name))
+            rows.append({"dataset": name, "method": "training", "seconds": sum(training.values())})
+            for make in (*BASELINES, *DIAGONAL_FORMS, *FACTORED_FORMS):
+                with space.meter() as spent:
+                    found = make(space, network)
+                rows.append(_grid_of(found) | {"seconds": sum(spent.values())})
+        # Work that two methods share counts in both rows, and once here.
+        totals[name] = sum(everything.values())
+    return {"rows": rows, "total_seconds": totals}
+
+
+def _grid_of(found: Series) -> dict[str, Any]:
+    row = {"dataset": found["dataset"], "method": found["method"]}
+    if "screening" in found:
+        return row | found["screening"]
+    for axis in ("beta", "prior_variance"):
+        if values := [point[axis] for point in found["points"] if axis in point]:
+            row[f"{axis}_range"] = [min(values), max(values)]
+    return row | {"posteriors": len(found["points"])}

@@ -1,0 +1,76 @@
+"""Chapter 2's settings. The ranges are those of thesis 2.3, 2.5.2 and B.5."""
+
+import dataclasses
+
+from thesis_repro.settings import Section, one_of, setting
+
+Range = tuple[float, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Isotropic(Section):
+    prefix = "isotropic_"
+    deviation_range: Range = setting((0.031, 0.3), "Standard deviations of prior and posterior.")
+    points: int = setting(20, "Standard deviations on the grid.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Variational(Section):
+    prefix = "vi_"
+    beta_range: Range = setting((1.0, 5.0), "Beta of (2.3): the KL's weight is 1 / (beta n).")
+    beta_points: int = setting(2, "Values of beta on the grid.")
+    mnist_deviation_range: Range = setting((0.03, 0.1), "The prior's standard deviations.")
+    cifar_deviation_range: Range = setting((0.1, 0.3), "The prior's standard deviations.")
+    mnist_deviation_points: int = setting(4, "Standard deviations on the grid.")
+    cifar_deviation_points: int = setting(3, "Standard deviations on the grid.")
+    epochs: int = setting(5, "Epochs of Adam for each posterior.")
+    rate: float = setting(0.1, "Adam's learning rate.")
+    batch_size: int = setting(500, "Batch size (the thesis gives none).")
+    estimator: str = setting(
+        "flipout", "flipout, or local for local reparameterisation.", one_of("flipout", "local")
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class ClosedForm(Section):
+    prefix = "closed_form_"
+    mnist_kl_weight_range: Range = setting((0.001, 0.07), "Beta of (2.6), before widening.")
+    cifar_kl_weight_range: Range = setting((0.001, 0.1), "Beta of (2.6), before widening.")
+    mnist_variance_range: Range = setting((0.00005, 0.01), "The prior's variances.")
+    cifar_variance_range: Range = setting((0.001, 0.1), "The prior's variances.")
+    points: int = setting(20, "Values on each axis of the grid.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Oracle(Section):
+    prefix = "oracle_"
+    mnist_kl_weight_range: Range = setting((0.000007, 0.001), "Beta of (2.7), before widening.")
+    cifar_kl_weight_range: Range = setting((0.0001, 0.001), "Beta of (2.7), before widening.")
+    points: int = setting(20, "Values of beta on the grid.")
+    floors: tuple[float, ...] = setting(
+        (1e-10, 1e-8, 1e-6, 1e-5, 1e-4), "Floors on the curvature to try (the thesis gives none)."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Skfac(Section):
+    prefix = "skfac_"
+    kl_weight_range: Range = setting((0.001, 0.02), "Beta of (2.6), before widening.")
+    variance_range: Range = setting((0.001, 0.1), "The prior's variances.")
+    points: int = setting(20, "Values on each axis of the grid.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Kronecker(Section):
+    prefix = "kronecker_"
+    kl_weight_range: Range = setting((0.000001, 0.001), "Beta of (2.6), before widening.")
+    variance_range: Range = setting((0.001, 0.1), "The prior's variances, as for sK-FAC.")
+    points: int = setting(20, "Values on each axis of the grid.")
+
+
+@dataclasses.dataclass(frozen=True)
+class LossProfile(Section):
+    prefix = "profile_"
+    directions: int = setting(4, "Random unit directions in weight space.")
+    reach: float = setting(200.0, "The loss is measured out to this distance on both sides.")
+    steps: int = setting(16, "Measurements on each side.")

@@ -1,0 +1,1 @@
+"""Chapter 3: bounds from differentially private training."""

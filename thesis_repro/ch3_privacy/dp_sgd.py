@@ -1,0 +1,119 @@
+"""DP-SGD (thesis, Algorithm 1) with Poisson sampling and TF-Privacy's fast clipping."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.progress import track
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """One run. The certificate depends on `mechanism` alone; the rest affects only the error."""
+
+    mechanism: Mechanism
+    rate: float
+    clip: float = 1.0
+    averaged_fraction: float = 0.0  # the output is the mean of this last part of the iterates
+
+
+def require_clippable(model: keras.Model) -> None:
+    """Refuse a model on which fast clipping would silently exceed the clip."""
+    layers = [layer for layer in model.layers if not isinstance(layer, keras.layers.InputLayer)]
+    for layer in layers:
+        if type(layer) is not keras.layers.Dense or layer.losses:
+            raise ValueError(
+                f"fast clipping is exact only for plain Dense layers, and {layer.name!r} is a "
+                f"{type(layer).__name__}{' with a regulariser' if layer.losses else ''}"
+            )
+        if len(layer.inbound_nodes) != 1:
+            raise ValueError(f"fast clipping needs each layer used once, and {layer.name!r} is not")
+        if len(layer.input.shape) != 2:
+            raise ValueError(f"fast clipping needs flat inputs, and {layer.name!r} has none")
+
+
+class PrivateTrainer:
+    """Trains one Keras classifier, whose outputs are logits. It compiles once for all its runs."""
+
+    def __init__(self, model: keras.Model) -> None:
+        # TF-Privacy takes seconds to import, and a run from the cache does not need it.
+        from tensorflow_privacy.privacy.fast_gradient_clipping import clip_grads, layer_registry
+
+        require_clippable(model)
+        self.model = model
+        loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True, reduction="sum")
+        model.compile(loss=loss)
+        registry = layer_registry.make_default_layer_registry()
+        self._sizes = [int(tf.size(variable)) for variable in model.trainable_variables]
+        # An open batch dimension: Poisson batches vary in size, and may be empty.
+        batch = tf.TensorSpec(model.input_shape), tf.TensorSpec([None], tf.int32)
+        scalar = tf.TensorSpec([])
+
+        @tf.function(input_signature=[*batch, scalar])
+        def clipped_sum(x: tf.Tensor, y: tf.Tensor, clip: tf.Tensor) -> Sequence[tf.Tensor]:
+            return clip_grads.compute_clipped_gradients_and_outputs(
+                model, clip, registry, x, y, clipping_loss=loss
+            )[0]
+
+        @tf.function(input_signature=[*batch, scalar, tf.TensorSpec([None]), scalar])
+        def step(
+            x: tf.Tensor, y: tf.Tensor, clip: tf.Tensor, noise: tf.Tensor, size: tf.Tensor
+        ) -> None:
+            parts = clipped_sum(x, y, clip), tf.split(noise, self._sizes)
+            for variable, total, normal in zip(model.trainable_variables, *parts, strict=True):
+                variable.assign_sub(size * (total + tf.reshape(normal, variable.shape)))
+
+        self.clipped_sum, self._step = clipped_sum, step
+
+    def train(
+        self,
+        start: Sequence[np.ndarray],
+        x: np.ndarray,
+        y: np.ndarray,
+        recipe: Recipe,
+        rng: np.random.Generator,
+        label: str = "DP-SGD",
+    ) -> list[np.ndarray]:
+        """Run from the weights `start`, which must not depend on the data, and return the output."""
+        mechanism = recipe.mechanism
+        self.model.set_weights(start)
+        # The expected batch size, because the actual one would leak and could be zero.
+        size = tf.constant(recipe.rate / (mechanism.sampling_rate * len(y)), tf.float32)
+        clip = tf.constant(recipe.clip, tf.float32)
+        averaged = max(1, round(recipe.averaged_fraction * mechanism.steps))
+        totals = [tf.zeros_like(variable) for variable in self.model.weights]
+        draws = self._draws(x, y, recipe, rng)
+        for remaining in track(range(mechanism.steps, 0, -1), label):
+            inputs, labels, noise = next(draws)
+            self._step(inputs, labels, clip, noise, size)
+            if remaining <= averaged:
+                totals = [t + v for t, v in zip(totals, self.model.weights, strict=True)]
+        return [total.numpy() / np.float32(averaged) for total in totals]
+
+    def _draws(
+        self, x: np.ndarray, y: np.ndarray, recipe: Recipe, rng: np.random.Generator
+    ) -> Iterator[tuple[tf.Tensor, ...]]:
+        def draw() -> tuple[tf.Tensor, ...]:
+            rows = poisson_batch(len(y), recipe.mechanism.sampling_rate, rng)
+            noise = rng.standard_normal(sum(self._sizes), np.float32)
+            noise *= recipe.mechanism.noise_multiplier * recipe.clip
+            batch = x[rows].astype(np.float32, copy=False), y[rows].astype(np.int32)
+            return tuple(tf.constant(array) for array in (*batch, noise))
+
+        # The noise costs about as much as the gradients, so the next step's is drawn meanwhile.
+        with ThreadPoolExecutor(1) as pool:
+            pending = pool.submit(draw)
+            for _ in range(recipe.mechanism.steps - 1):
+                ready, pending = pending.result(), pool.submit(draw)
+                yield ready
+            yield pending.result()
+
+
+def poisson_batch(n: int, sampling_rate: float, rng: np.random.Generator) -> np.ndarray:
+    """Rows that each joined the batch independently, as the accountant assumes."""
+    return np.flatnonzero(rng.random(n) < sampling_rate)

@@ -1,0 +1,109 @@
+"""The classification problems: a data set, its first examples, and its classes merged."""
+
+import dataclasses
+import functools
+import re
+from pathlib import Path
+
+import numpy as np
+
+from thesis_repro.data.sources import SOURCES, load_images
+from thesis_repro.errors import UserError
+from thesis_repro.settings import Section, one_of, setting
+from thesis_repro.store.hashing import digest_arrays, digest_json
+from thesis_repro.store.workspace import Workspace
+
+THESIS_PROBLEMS = ("mnist10", "mnist5", "mnist2", "cifar10", "cifar5", "cifar2")
+PROBLEMS = (*THESIS_PROBLEMS, "fashion10")
+
+
+@dataclasses.dataclass(frozen=True)
+class DataSettings(Section):
+    train_size: int = setting(50_000, "Train and bound on this many of the first examples.")
+    test_size: int = setting(10_000, "Validate on this many examples of the test split.")
+    class_merging: str = setting(
+        "adjacent",
+        "How 10 classes become 5 or 2: adjacent (label // 2, label // 5) or modulo.",
+        one_of("adjacent", "modulo"),
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Selection(Section):
+    datasets: tuple[str, ...] = setting(
+        THESIS_PROBLEMS, "Problems for the figures that compare data sets.", one_of(*PROBLEMS)
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Problem:
+    """Flat inputs in [0, 1] and integer labels."""
+
+    name: str
+    classes: int
+    x: np.ndarray
+    y: np.ndarray
+    x_test: np.ndarray
+    y_test: np.ndarray
+    digest: str
+
+    @functools.cached_property
+    def hashes(self) -> dict[str, str]:
+        """For a ledger: the digest of the examples that bounds are computed on."""
+        return {"data": digest_arrays([self.x, self.y])}
+
+    @property
+    def is_cifar(self) -> bool:
+        """The thesis has one set of settings for CIFAR and one for 28 x 28 images."""
+        return self.name.startswith("cifar")
+
+
+def family_of(name: str) -> str:
+    return re.sub(r"\d+$", "", name)
+
+
+def merge_classes(labels: np.ndarray, classes: int, merging: str) -> np.ndarray:
+    merged = labels // (10 // classes) if merging == "adjacent" else labels % classes
+    return merged.astype(np.int32)
+
+
+def load_problem(space: Workspace, name: str) -> Problem:
+    settings = space.settings(DataSettings)
+    family = family_of(name)
+    classes = int(name.removeprefix(family))
+    x, y, x_test, y_test, digest = _scaled(
+        family, space.data_dir, space.cache.folder / "downloads", settings
+    )
+    space.used_data[family] = digest
+    return Problem(
+        name,
+        classes,
+        x,
+        merge_classes(y, classes, settings.class_merging),
+        x_test,
+        merge_classes(y_test, classes, settings.class_merging),
+        digest_json([digest, name, settings.as_flags()]),
+    )
+
+
+@functools.lru_cache(maxsize=2)
+def _scaled(
+    family: str, data_dir: Path | None, download_dir: Path, settings: DataSettings
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, str]:
+    images = load_images(family, data_dir, download_dir)
+
+    def first(count: int, flag: str, pixels: np.ndarray) -> np.ndarray:
+        if count > len(pixels):
+            raise UserError(
+                f"{flag} is {count}, but that split of {SOURCES[family].title} has only "
+                f"{len(pixels)} examples."
+            )
+        return np.divide(pixels[:count].reshape(count, -1), 255, dtype=np.float32)
+
+    return (
+        first(settings.train_size, "--train_size", images.x_train),
+        images.y_train[: settings.train_size],
+        first(settings.test_size, "--test_size", images.x_test),
+        images.y_test[: settings.test_size],
+        images.digest,
+    )

@@ -1,0 +1,209 @@
+"""Finds MNIST, Fashion-MNIST and CIFAR-10 on disk, or downloads them."""
+
+import dataclasses
+import functools
+import http.client
+import os
+import shutil
+import tarfile
+import tempfile
+import urllib.request
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from thesis_repro.data import formats
+from thesis_repro.errors import UserError
+from thesis_repro.store.files import require_writable
+from thesis_repro.store.hashing import digest_arrays
+
+Reader = Callable[[], list[np.ndarray]]
+
+IDX_FILES = (
+    "train-images-idx3-ubyte",
+    "train-labels-idx1-ubyte",
+    "t10k-images-idx3-ubyte",
+    "t10k-labels-idx1-ubyte",
+)
+CIFAR_BATCHES = (*(f"data_batch_{number}" for number in range(1, 6)), "test_batch")
+# Keras 2 and Keras 3 keep the Python archive under the last two names.
+CIFAR_ARCHIVES = (
+    "cifar-10-binary.tar.gz",
+    "cifar-10-python.tar.gz",
+    "cifar-10-batches-py.tar.gz",
+    "cifar-10-batches-py-target_archive",
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Images:
+    x_train: np.ndarray
+    y_train: np.ndarray
+    x_test: np.ndarray
+    y_test: np.ndarray
+    digest: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    title: str
+    shape: tuple[int, ...]
+    digest: str  # of the decoded arrays, so that one checksum covers every file format
+    npz_names: tuple[str, ...]
+    folders: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
+
+
+SOURCES = {
+    "mnist": Source(
+        "MNIST",
+        (28, 28),
+        "52cd6c10ae77107af32269dd9d10ca19c1b749e83235a0c75e2f0729ebeaf141",
+        ("mnist.npz",),
+    ),
+    "fashion": Source(
+        "Fashion-MNIST",
+        (28, 28),
+        "51bad0352284eacba9865b8317af0b9281dae4f52f7f667217f2ee65f7069790",
+        ("fashion-mnist.npz", "fashion_mnist.npz", "fashion10.npz", "fashion.npz"),
+        ("fashion-mnist", "fashion_mnist", "FashionMNIST/raw"),
+        tuple(
+            f"https://storage.googleapis.com/tensorflow/tf-keras-datasets/{name}.gz"
+            for name in IDX_FILES
+        ),
+    ),
+    "cifar": Source(
+        "CIFAR-10",
+        (32, 32, 3),
+        "e36ee079e1e5e6643c6e19655b4eaef8cde55e0a35da2a81d48a74496b3a93fe",
+        ("cifar10.npz", "cifar-10.npz"),
+        (
+            "cifar10",
+            "cifar-10-batches-bin",
+            "cifar-10-batches-py",
+            "cifar-10-batches-py-target/cifar-10-batches-py",
+        ),
+        ("https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz",),
+    ),
+}
+
+
+@functools.lru_cache(maxsize=2)
+def load_images(family: str, data_dir: Path | None, download_dir: Path) -> Images:
+    """MNIST from the package; the others from `data_dir`, Keras's cache, or a download."""
+    source = SOURCES[family]
+    if family == "mnist":
+        roots = [Path(__file__).parent]
+    else:
+        keras_home = Path(os.environ.get("KERAS_HOME") or Path.home() / ".keras")
+        roots = [root for root in (data_dir, keras_home / "datasets", download_dir) if root]
+    for root in roots:
+        for path, reader in _candidates(source, root):
+            images = _decode(source, path, reader)
+            if images.digest != SOURCES["mnist"].digest or family == "mnist":
+                return images
+            # MNIST's idx files have the same names as Fashion-MNIST's: keep looking.
+    return _download(source, download_dir, data_dir)
+
+
+def _candidates(source: Source, root: Path) -> Iterator[tuple[Path, Reader]]:
+    for folder in (*(root / name for name in source.folders), root):
+        for path in (folder / name for name in source.npz_names):
+            if path.is_file():
+                yield path, functools.partial(formats.read_npz, path)
+        if len(source.shape) == 2:
+            if _idx_path(folder, IDX_FILES[0]).is_file():
+                yield folder, functools.partial(_read_idx_folder, folder)
+            continue
+        for suffix in (".bin", ""):
+            if (folder / f"{CIFAR_BATCHES[0]}{suffix}").is_file():
+                yield folder, functools.partial(_read_cifar_folder, folder, suffix)
+        for path in (folder / name for name in CIFAR_ARCHIVES):
+            if path.is_file():
+                yield path, functools.partial(_read_cifar_archive, path)
+
+
+def _idx_path(folder: Path, name: str) -> Path:
+    spellings = (folder / name, folder / f"{name}.gz", folder / name.replace("-idx", ".idx"))
+    return next((path for path in spellings if path.is_file()), spellings[0])
+
+
+def _read_idx_folder(folder: Path) -> list[np.ndarray]:
+    return [formats.read_idx(_idx_path(folder, name)) for name in IDX_FILES]
+
+
+def _read_cifar_folder(folder: Path, suffix: str) -> list[np.ndarray]:
+    names = [name + suffix for name in CIFAR_BATCHES]
+    return _join_cifar({name: (folder / name).read_bytes() for name in names})
+
+
+def _read_cifar_archive(path: Path) -> list[np.ndarray]:
+    files = {}
+    with tarfile.open(path) as archive:
+        for member in archive:
+            if member.isfile() and (stream := archive.extractfile(member)):
+                files[Path(member.name).name] = stream.read()
+    return _join_cifar(files)
+
+
+def _join_cifar(files: dict[str, bytes]) -> list[np.ndarray]:
+    batches = []
+    for name in CIFAR_BATCHES:
+        if f"{name}.bin" in files:
+            batches.append(formats.parse_cifar_binary(files[f"{name}.bin"]))
+        elif name in files:
+            batches.append(formats.parse_cifar_pickle(files[name]))
+        else:
+            raise ValueError(f"{name} is missing")
+    images, labels = zip(*batches[:-1], strict=True)
+    return [np.concatenate(images), np.concatenate(labels), *batches[-1]]
+
+
+def _decode(source: Source, path: Path, reader: Reader) -> Images:
+    try:
+        x_train, y_train, x_test, y_test = reader()
+        x_train = formats.canonical_images(x_train, source.shape)
+        x_test = formats.canonical_images(x_test, source.shape)
+        y_train = formats.canonical_labels(y_train, len(x_train))
+        y_test = formats.canonical_labels(y_test, len(x_test))
+    except (OSError, EOFError, ValueError, tarfile.TarError, zipfile.error, zlib.error) as error:
+        raise UserError(
+            f"Cannot read {source.title} from {path}: {error}. Replace or remove that copy."
+        ) from error
+    arrays = (x_train, y_train, x_test, y_test)
+    return Images(*arrays, digest_arrays(arrays))
+
+
+def _download(source: Source, download_dir: Path, data_dir: Path | None) -> Images:
+    require_writable(download_dir, "--cache_dir")
+    place = data_dir or "a folder, and name it with --data_dir"
+    cure = f"Put {', '.join(source.urls)} (or {source.npz_names[0]}) in {place}."
+    with tempfile.TemporaryDirectory(dir=download_dir) as name:
+        staging = Path(name)
+        try:
+            for url in source.urls:
+                _fetch(url, staging / url.rsplit("/", 1)[1])
+            images = _decode(source, *next(_candidates(source, staging)))
+        except (OSError, http.client.HTTPException, UserError) as error:
+            cause = error.__cause__ if isinstance(error, UserError) else error
+            raise UserError(
+                f"{source.title} is not on disk, and the download failed ({cause}).\n{cure}"
+            ) from error
+        if images.digest != source.digest:
+            raise UserError(f"The download of {source.title} has the wrong checksum.\n{cure}")
+        # The first file marks a complete copy, so it moves last.
+        for url in reversed(source.urls):
+            file_name = url.rsplit("/", 1)[1]
+            (staging / file_name).replace(download_dir / file_name)
+    return images
+
+
+def _fetch(url: str, path: Path) -> None:
+    with urllib.request.urlopen(url, timeout=30) as response, path.open("wb") as file:
+        size = int(response.headers.get("Content-Length", 0)) or None
+        with tqdm.wrapattr(file, "write", total=size, desc=path.name, leave=False) as stream:
+            shutil.copyfileobj(response, stream)

@@ -1,0 +1,1 @@
+"""Gaussian posteriors over dense networks, and the Monte Carlo engine."""

@@ -1,0 +1,85 @@
+"""Gaussian distributions over the weights of a dense network, and their exact KL divergence."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from thesis_repro.networks.mlp import Weights
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Covariance:
+    """A layer's noise is input_basis @ (sqrt(variances) * Z) @ output_basis.T, Z standard normal.
+
+    Both bases are orthogonal, and None stands for the identity. The shape of `variances` gives
+    the family: (1, 1) isotropic; (inputs + 1, 1) with an input basis, sK-FAC; (inputs + 1, units)
+    diagonal, or Kronecker with both bases.
+    """
+
+    variances: np.ndarray
+    input_basis: np.ndarray | None = None
+    output_basis: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.variances.ndim != 2:
+            raise ValueError(f"variances must be a matrix, not of shape {self.variances.shape}")
+        if not (self.variances.min() > 0 and self.variances.max() < np.inf):
+            raise ValueError("every variance must be positive and finite")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Gaussian:
+    """A posterior or a prior. Its layers are independent."""
+
+    mean: Weights
+    covariances: Sequence[Covariance]
+
+    def __post_init__(self) -> None:
+        for layer, covariance in zip(self.mean, self.covariances, strict=True):
+            if covariance.variances.shape not in ((1, 1), (len(layer), 1), layer.shape):
+                raise ValueError(
+                    f"variances of shape {covariance.variances.shape} do not fit a layer of "
+                    f"shape {layer.shape}"
+                )
+
+    def sample(self, rng: np.random.Generator) -> Weights:
+        """One whole network."""
+        weights = []
+        for layer, covariance in zip(self.mean, self.covariances, strict=True):
+            noise = rng.standard_normal(layer.shape, np.float32)
+            noise *= np.sqrt(covariance.variances)
+            if covariance.input_basis is not None:
+                noise = covariance.input_basis @ noise
+            if covariance.output_basis is not None:
+                noise = noise @ covariance.output_basis.T
+            weights.append((layer + noise).astype(np.float32))
+        return weights
+
+
+def isotropic(mean: Weights, variance: float) -> Gaussian:
+    return Gaussian(mean, [Covariance(np.full((1, 1), variance))] * len(mean))
+
+
+def diagonal(mean: Weights, variances: Sequence[np.ndarray]) -> Gaussian:
+    return Gaussian(mean, [Covariance(layer) for layer in variances])
+
+
+def kl_divergence(posterior: Gaussian, prior: Gaussian) -> float:
+    """KL(posterior || prior) in nats, accumulated in float64."""
+    total = 0.0
+    layers = zip(posterior.mean, posterior.covariances, prior.mean, prior.covariances, strict=True)
+    for mean, own, prior_mean, other in layers:
+        if mean.shape != prior_mean.shape:
+            raise ValueError(f"a layer has shape {mean.shape}, and its prior {prior_mean.shape}")
+        # An isotropic prior is diagonal in every basis; any other must share the posterior's axes.
+        if _is_rotated(other) or (_is_rotated(own) and other.variances.size > 1):
+            raise ValueError("the prior must be isotropic, or diagonal for a diagonal posterior")
+        ratio = np.divide(own.variances, other.variances, dtype=np.float64)
+        total += mean.size * np.mean(ratio - 1 - np.log(ratio))
+        total += np.sum(np.subtract(mean, prior_mean, dtype=np.float64) ** 2 / other.variances)
+    return float(total) / 2
+
+
+def _is_rotated(covariance: Covariance) -> bool:
+    return covariance.input_basis is not None or covariance.output_basis is not None

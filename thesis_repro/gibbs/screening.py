@@ -1,0 +1,132 @@
+"""Screens a large grid of posteriors on a subset, to find the few that deserve a full estimate.
+
+Nothing here is reported as a risk. Choosing a posterior is free in PAC-Bayes, and the chosen ones
+are estimated again with fresh noise.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+
+from thesis_repro.bounds.fronts import pareto_front
+from thesis_repro.bounds.published import published_pac_bayes
+from thesis_repro.data.problems import Problem
+from thesis_repro.gibbs.engine import estimate_risks
+from thesis_repro.gibbs.posterior import Gaussian, kl_divergence
+from thesis_repro.gibbs.settings import Screening, log_grid
+from thesis_repro.progress import track
+from thesis_repro.store.workspace import Workspace
+
+_VARIANCES_PER_SWEEP = 30_000_000
+
+
+class Cell(NamedTuple):
+    kl_weight: float
+    level: float  # the grid's other axis: usually the prior variance
+
+
+@dataclasses.dataclass(frozen=True)
+class Grid:
+    method: str
+    kl_weights: tuple[float, ...]
+    levels: tuple[float, ...]
+    build: Callable[[Cell], tuple[Gaussian, Gaussian]]  # the posterior and its prior
+    digest: str  # of all that `build` reads
+
+
+class _Score(NamedTuple):
+    bound: float
+    risk: float
+    cell: Cell
+
+
+def screen(space: Workspace, problem: Problem, grid: Grid) -> tuple[list[Cell], dict[str, Any]]:
+    """The cells to report, and a summary of the search."""
+    settings = space.settings(Screening)
+
+    def compute() -> dict[str, Any]:
+        scores = _score(space, problem, grid, grid.kl_weights, settings.size)
+        # The KL weight shapes only the posterior, so its range may follow the scores.
+        for _ in range(settings.widenings):
+            if not (further := _beyond_edge(scores)):
+                break
+            scores += _score(space, problem, grid, further, settings.size)
+        weights = [score.cell.kl_weight for score in scores]
+        summary = {
+            "posteriors": len(scores),
+            "kl_weight_range": [min(weights), max(weights)],
+            "best_is_inside": not _beyond_edge(scores),
+        }
+        return {"cells": _shortlist(scores, settings.keep), "summary": summary}
+
+    key = [problem.digest, grid.method, grid.kl_weights, grid.levels, grid.digest]
+    values = space.cached("screening", [*key, settings.as_flags()], compute)
+    return [Cell(*cell) for cell in values["cells"]], values["summary"]
+
+
+def build_all(grid: Grid, cells: Sequence[Cell]) -> tuple[list[Gaussian], list[float]]:
+    """The posterior of each cell, and its KL divergence from its prior."""
+
+    def one(cell: Cell) -> tuple[Gaussian, float]:
+        posterior, prior = grid.build(cell)
+        return posterior, kl_divergence(posterior, prior)
+
+    # NumPy's element-wise work uses one core, and releases the interpreter while it does.
+    built = joblib.Parallel(n_jobs=-1, require="sharedmem")(map(joblib.delayed(one), cells))
+    return [posterior for posterior, _ in built], [kl for _, kl in built]
+
+
+def screening_risks(
+    space: Workspace, problem: Problem, posteriors: Sequence[Gaussian], size: int
+) -> list[float]:
+    """Rough risks. Every call has the same rows and noise, so that differences stand out."""
+    rng = space.random("screening", problem.name)
+    rows = rng.permutation(len(problem.y))[:size]
+    found = estimate_risks(
+        posteriors, problem.x[rows], problem.y[rows], passes=1, rng=rng, chunk=size, label="sweep"
+    )
+    return [estimate.risk for estimate in found]
+
+
+def _score(
+    space: Workspace, problem: Problem, grid: Grid, kl_weights: Sequence[float], size: int
+) -> list[_Score]:
+    cells = [Cell(*pair) for pair in itertools.product(kl_weights, grid.levels)]
+    variances = sum(layer.variances.size for layer in grid.build(cells[0])[0].covariances)
+    step = max(1, _VARIANCES_PER_SWEEP // variances)
+    scores = []
+    for start in track(range(0, len(cells), step), f"{problem.name}: screening {grid.method}"):
+        group = cells[start : start + step]
+        posteriors, kls = build_all(grid, group)
+        risks = screening_risks(space, problem, posteriors, size)
+        for cell, kl, risk in zip(group, kls, risks, strict=True):
+            scores.append(_Score(published_pac_bayes(risk, kl=kl, n=len(problem.y)), risk, cell))
+    return scores
+
+
+def _beyond_edge(scores: Sequence[_Score]) -> tuple[float, ...]:
+    """A further decade of KL weights if the best is within a factor of 2 of an end, else none."""
+    best = min(scores).cell.kl_weight
+    weights = [score.cell.kl_weight for score in scores]
+    low, high = min(weights), max(weights)
+    if best < 2 * low:
+        return log_grid((low / 10, low), 6)[:-1]
+    if best > high / 2:
+        return log_grid((high, high * 10), 6)[1:]
+    return ()
+
+
+def _shortlist(scores: Sequence[_Score], keep: int) -> list[Cell]:
+    """The best quarter of `keep` by bound, and the rest spread evenly along the Pareto front."""
+    chosen = {score.cell for score in sorted(scores)[: max(1, keep // 4)]}
+    pairs = [(score.risk, score.bound - score.risk) for score in scores]
+    front = pareto_front(pairs)
+    steps = np.linalg.norm(np.diff([pairs[index] for index in front], axis=0), axis=1)
+    distance = np.concatenate([[0], np.cumsum(steps)])
+    for target in np.linspace(0, distance[-1], keep - len(chosen)):
+        chosen.add(scores[front[np.argmin(abs(distance - target))]].cell)
+    return sorted(chosen)

@@ -1,0 +1,81 @@
+"""The parts of a Risk-Complexity result: cached estimates, points, series and the star."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.bounds.issuing import Estimate, Family, holdout_certificate
+from thesis_repro.bounds.unions import Union
+from thesis_repro.data.problems import Problem, load_problem
+from thesis_repro.gibbs.engine import estimate_risks
+from thesis_repro.gibbs.posterior import Gaussian
+from thesis_repro.gibbs.settings import Confidence, MonteCarlo
+from thesis_repro.networks.training import TrainedNetwork, trained_network
+from thesis_repro.store.hashing import digest_arrays
+from thesis_repro.store.workspace import Workspace
+
+Point = dict[str, Any]
+Series = dict[str, Any]
+SeriesMaker = Callable[[Workspace, TrainedNetwork], Series]
+
+
+def full_estimates(
+    space: Workspace, problem: Problem, posteriors: Sequence[Gaussian], purpose: str
+) -> list[Estimate]:
+    """Estimates on all the examples, with noise that no screening or training has seen."""
+    passes = space.settings(MonteCarlo).passes
+    first = posteriors[0]
+    arrays = [*first.mean, *(c.variances for p in posteriors for c in p.covariances)]
+    for covariance in first.covariances:
+        arrays += [b for b in (covariance.input_basis, covariance.output_basis) if b is not None]
+
+    def compute() -> dict[str, Any]:
+        rng = space.random("estimate", problem.name, purpose)
+        label = f"{problem.name}: {purpose}"
+        found = estimate_risks(
+            posteriors, problem.x, problem.y, passes=passes, rng=rng, label=label
+        )
+        return {"estimates": found}
+
+    key = [problem.digest, purpose, passes, digest_arrays(arrays)]
+    return [Estimate(*pair) for pair in space.cached("estimate", key, compute)["estimates"]]
+
+
+def family(space: Workspace, problem: Problem, *unions: Union) -> Family:
+    return Family(len(problem.y), space.settings(Confidence).delta, unions, problem.hashes)
+
+
+def estimates_union(count: int) -> Union:
+    return Union("posterior, among those with a full estimate", count, ("monte_carlo",))
+
+
+def point(risk: float, published: float, certificate: Certificate | None, **details: Any) -> Point:
+    return {
+        "empirical_risk": risk,
+        "published_bound": published,
+        **details,
+        "certificate": certificate.to_dict() if certificate else None,
+    }
+
+
+def series(problem: Problem, method: str, points: list[Point], **details: Any) -> Series:
+    return {"dataset": problem.name, "method": method, **details, "points": points}
+
+
+def risk_complexity(
+    space: Workspace, names: Sequence[str], makers: Sequence[SeriesMaker]
+) -> dict[str, Any]:
+    """Every series on every problem, with each network's own errors for the validation star."""
+    datasets, found = {}, []
+    for name in names:
+        network = trained_network(space, load_problem(space, name))
+        problem = network.problem
+        held_out = Family(len(problem.y_test), space.settings(Confidence).delta)
+        datasets[name] = {
+            "classes": problem.classes,
+            "train_error": network.train_error,
+            "test_error": network.test_error,
+            "certificate": holdout_certificate(held_out, network.test_error).to_dict(),
+        }
+        found += [make(space, network) for make in makers]
+    return {"datasets": datasets, "series": found}

@@ -1,0 +1,1 @@
+"""Keras architectures and ordinary training."""

@@ -1,0 +1,120 @@
+"""Ordinary training by minibatches, and the thesis's trained networks."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.data.problems import Problem
+from thesis_repro.errors import UserError
+from thesis_repro.networks import compat, mlp
+from thesis_repro.networks.settings import CifarTraining, MnistTraining
+from thesis_repro.progress import track
+from thesis_repro.store.hashing import digest_arrays
+from thesis_repro.store.workspace import Workspace
+
+# The loss of a batch, from its inputs, its labels and a seed for stateless noise.
+BatchLoss = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor]
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainedNetwork:
+    problem: Problem
+    initial: mlp.Weights
+    weights: mlp.Weights
+    train_error: float
+    test_error: float
+    digest: str  # of the data and both sets of weights
+
+
+def cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(y, logits))
+
+
+class Minimiser:
+    """Minibatch descent on one loss. It compiles once, however often it runs."""
+
+    def __init__(self, loss: BatchLoss, variables: Sequence[tf.Variable], optimizer: Any) -> None:
+        def epoch(
+            x: tf.Tensor, y: tf.Tensor, order: tf.Tensor, batch_size: tf.Tensor, key: tf.Tensor
+        ) -> None:
+            for start in tf.range(0, tf.size(order, tf.int64), batch_size):
+                # One step at a time, so that a layer's own random state advances in order.
+                tf.autograph.experimental.set_loop_options(parallel_iterations=1)
+                rows = order[start : start + batch_size]
+                with tf.GradientTape(watch_accessed_variables=False) as tape:
+                    tape.watch(variables)
+                    value = loss(tf.gather(x, rows), tf.gather(y, rows), tf.stack([key, start]))
+                gradients = tape.gradient(value, variables)
+                optimizer.apply_gradients(list(zip(gradients, variables, strict=True)))
+
+        self._epoch = tf.function(epoch)
+
+    def run(
+        self,
+        x: np.ndarray | tf.Tensor,
+        y: np.ndarray,
+        *,
+        epochs: int,
+        batch_size: int,
+        rng: np.random.Generator,
+        label: str = "training",
+    ) -> None:
+        inputs, size = tf.convert_to_tensor(x), tf.constant(batch_size, tf.int64)
+        for _ in track(range(epochs), label):
+            key = tf.constant(rng.integers(2**62), tf.int64)
+            self._epoch(inputs, y, rng.permutation(len(y)), size, key)
+
+
+def require_finite(weights: mlp.Weights, flag: str) -> mlp.Weights:
+    if not all(np.isfinite(layer).all() for layer in weights):
+        raise UserError(f"Training diverged: the weights are not finite. Lower {flag}.")
+    return weights
+
+
+def starting_weights(space: Workspace, problem: Problem) -> mlp.Weights:
+    """The initial weights. They depend on the seed and the problem's name, never on its data."""
+    widths = [problem.x.shape[1], *_recipe(space, problem).hidden, problem.classes]
+    return mlp.initial_weights(widths, space.random("initial weights", problem.name))
+
+
+def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
+    """The deterministic network of thesis 2.3 and B.5, which every figure shares."""
+    recipe = _recipe(space, problem)
+    initial = starting_weights(space, problem)
+
+    def compute() -> dict[str, Any]:
+        model = mlp.build_model(initial)
+        rate = keras.optimizers.schedules.InverseTimeDecay(recipe.rate, 1, recipe.decay)
+        if isinstance(recipe, MnistTraining):
+            optimizer = keras.optimizers.SGD(rate, momentum=recipe.momentum)
+        else:
+            optimizer = compat.adam(rate)
+        minimiser = Minimiser(
+            lambda x, y, _: cross_entropy(model(x), y), model.trainable_variables, optimizer
+        )
+        minimiser.run(
+            problem.x,
+            problem.y,
+            epochs=recipe.epochs,
+            batch_size=recipe.batch_size,
+            rng=space.random("training", problem.name),
+            label=f"{problem.name}: training",
+        )
+        weights = require_finite(mlp.join_biases(model.get_weights()), f"--{recipe.prefix}rate")
+        return {
+            "weights": weights,
+            "train_error": mlp.error_rate(weights, problem.x, problem.y),
+            "test_error": mlp.error_rate(weights, problem.x_test, problem.y_test),
+        }
+
+    values = space.cached("training", [problem.digest, recipe.as_flags()], compute)
+    digest = problem.digest + digest_arrays(initial + values["weights"])
+    return TrainedNetwork(problem, initial, digest=digest, **values)
+
+
+def _recipe(space: Workspace, problem: Problem) -> MnistTraining | CifarTraining:
+    return space.settings(CifarTraining) if problem.is_cifar else space.settings(MnistTraining)

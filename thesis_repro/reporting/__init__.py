@@ -1,0 +1,1 @@
+"""Results in; plots, tables and pages out. No TensorFlow."""

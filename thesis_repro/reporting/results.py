@@ -1,0 +1,44 @@
+"""Look-ups in a result, as `<id>.json` holds it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+Result = dict[str, Any]
+Point = dict[str, Any]
+
+
+def points_of(result: Result, dataset: str, method: str) -> list[Point]:
+    """Raises KeyError if the result has no such series."""
+    return {(s["dataset"], s["method"]): s["points"] for s in result["series"]}[dataset, method]
+
+
+def best_published(points: Sequence[Point]) -> Point:
+    return min(points, key=lambda point: point["published_bound"])
+
+
+def best_certificate(points: Sequence[Point]) -> dict[str, Any] | None:
+    certificates = [point["certificate"] for point in points if point["certificate"]]
+    return min(certificates, key=lambda certificate: certificate["bound"], default=None)
+
+
+def published_pairs(points: Sequence[Point]) -> list[tuple[float, float]]:
+    """(empirical risk, complexity) for each point that has a published value."""
+    return [
+        (point["empirical_risk"], point["published_bound"] - point["empirical_risk"])
+        for point in points
+        if point["published_bound"] is not None
+    ]
+
+
+def certified_pairs(points: Sequence[Point]) -> list[tuple[float, float]]:
+    return [
+        (point["empirical_risk"], point["certificate"]["bound"] - point["empirical_risk"])
+        for point in points
+        if point["certificate"]
+    ]
+
+
+def knee(points: Sequence[Point]) -> tuple[float, float]:
+    """The published pair nearest the origin (thesis 3.3.3)."""
+    return min(published_pairs(points), key=lambda pair: math.hypot(*pair))

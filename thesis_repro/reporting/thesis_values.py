@@ -1,0 +1,50 @@
+"""Numbers printed in Pitas (2020), for comparison only."""
+
+# GPU-hours for one data set.
+TABLE_B_5 = {
+    "mnist": {
+        "isotropic_zero": 14,
+        "isotropic_init": 14,
+        "vi_init": 11,
+        "closed_form": 33,
+        "oracle_diagonal": 10,
+        "skfac": 33,
+    },
+    "cifar": {
+        "isotropic_zero": 15,
+        "isotropic_init": 15,
+        "vi_init": 10,
+        "closed_form": 32,
+        "oracle_diagonal": 11,
+    },
+}
+
+# Bounds in per cent: optimised posterior, posterior equal to the prior.
+TABLE_3_1 = {
+    "mnist10": (20, 23),
+    "mnist5": (22, 25),
+    "mnist2": (16, 23),
+    "cifar10": (86, 81),
+    "cifar5": (73, 77),
+    "cifar2": (62, 59),
+}
+
+# Training errors in per cent: generative, discriminative.
+TABLE_3_2 = {
+    "mnist10": (5, 4),
+    "mnist5": (7, 5),
+    "mnist2": (24, 6),
+    "cifar10": (34, 23),
+    "cifar5": (31, 30),
+    "cifar2": (15, 14),
+}
+
+# Dimension, predicted complexity and the bound's complexity, both in per cent.
+TABLE_3_3 = {
+    "mnist10": (13, 1.49, 3.39),
+    "mnist5": (12, 1.49, 1.57),
+    "mnist2": (2, 0.99, 0.7),
+    "cifar10": (170, 4.49, 14.84),
+    "cifar5": (100, 3.25, 15.2),
+    "cifar2": (80, 3.25, 11.36),
+}

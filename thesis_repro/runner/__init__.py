@@ -1,0 +1,1 @@
+"""The catalogue of figures and tables, their claims, and running them."""

@@ -1,0 +1,21 @@
+"""The version of every stage of computation.
+
+Raise a number when that stage's output changes. Its cache entries are then recomputed, and the
+results that used it stop being current.
+"""
+
+STAGE_VERSIONS = {
+    "training": 1,
+    "bounds": 1,
+    "spectral": 1,
+    "estimate": 1,
+    "screening": 1,
+    "input_factors": 1,
+    "gradient_statistics": 1,
+    "variational": 1,
+    "loss_profile": 1,
+    "dp_sgd": 1,
+    "posterior_mean": 1,
+    "latent": 1,
+    "synthetic": 1,
+}

@@ -1,0 +1,65 @@
+"""What an experiment works with, and a record of what it used."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from thesis_repro.settings import Section
+from thesis_repro.store.cache import Cache, Values
+from thesis_repro.store.hashing import random_stream
+from thesis_repro.store.stages import STAGE_VERSIONS
+
+S = TypeVar("S", bound=Section)
+
+
+class Workspace:
+    """Settings, seed, data folder and cache. It notes each use, for the result's provenance."""
+
+    def __init__(
+        self,
+        cache_dir: Path,
+        *,
+        data_dir: Path | None = None,
+        seed: int = 0,
+        sections: Iterable[Section] = (),
+    ) -> None:
+        self.cache = Cache(cache_dir)
+        self.data_dir = data_dir
+        self.seed = seed
+        self._sections = {type(section): section for section in sections}
+        self.used_settings: dict[str, Any] = {}
+        self.used_stages = {"bounds": STAGE_VERSIONS["bounds"]}
+        self.used_data: dict[str, str] = {}
+        self._meters: list[dict[str, float]] = []
+
+    def settings(self, kind: type[S]) -> S:
+        section = cast(S, self._sections.get(kind) or kind())
+        self.used_settings.update(section.as_flags())
+        return section
+
+    def random(self, *purpose: str | float) -> np.random.Generator:
+        return random_stream(self.seed, *purpose)
+
+    def cached(self, stage: str, key: Any, compute: Callable[[], Values]) -> Values:
+        """Run a stage once. `key` names all that it reads; upstream work goes in by its digest.
+
+        Fetch upstream stages before this call, not inside `compute`: a repeat from the cache must
+        record the same provenance as a cold run.
+        """
+        entry = self.cache.get(stage, [self.seed, key], compute)
+        self.used_stages[stage] = STAGE_VERSIONS[stage]
+        for meter in self._meters:
+            meter[entry.name] = entry.seconds
+        return entry.values
+
+    @contextlib.contextmanager
+    def meter(self) -> Iterator[dict[str, float]]:
+        """Collect the seconds that each stage used in the block took when it was computed."""
+        self._meters.append({})
+        try:
+            yield self._meters[-1]
+        finally:
+            self._meters.pop()
