@@ -7,7 +7,7 @@ from thesis_repro.ch2_variational import fronts
 from thesis_repro.ch2_variational.loss_profile import loss_profile
 from thesis_repro.data.problems import Selection, load_problem
 from thesis_repro.gibbs.series import Series, SeriesMaker, risk_complexity
-from thesis_repro.networks.training import trained_network
+from thesis_repro.networks.training import trained_network, trained_networks
 from thesis_repro.store.workspace import Workspace
 
 BASELINES: tuple[SeriesMaker, ...] = (
@@ -32,7 +32,7 @@ def loss_profiles(space: Workspace) -> dict[str, Any]:
     """The thesis shows the 2-class problems; without one among --datasets, show those named."""
     names = space.settings(Selection).datasets
     shown = [name for name in names if name.endswith("2")] or names
-    networks = (trained_network(space, load_problem(space, name)) for name in shown)
+    networks = trained_networks(space, shown)
     return {"profiles": [loss_profile(space, network) for network in networks]}
 
 

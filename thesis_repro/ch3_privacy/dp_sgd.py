@@ -1,6 +1,7 @@
 """DP-SGD (thesis, Algorithm 1) with Poisson sampling and TF-Privacy's fast clipping."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.networks import mlp
 from thesis_repro.progress import track
 
 
@@ -117,3 +119,25 @@ class PrivateTrainer:
 def poisson_batch(n: int, sampling_rate: float, rng: np.random.Generator) -> np.ndarray:
     """Rows that each joined the batch independently, as the accountant assumes."""
     return np.flatnonzero(rng.random(n) < sampling_rate)
+
+
+def sampling_rate(batch_size: int, n: int) -> float:
+    return min(1.0, batch_size / n)
+
+
+def train_privately(
+    start: mlp.Weights,
+    x: np.ndarray,
+    y: np.ndarray,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    label: str = "DP-SGD",
+) -> mlp.Weights:
+    """DP-SGD on a dense ReLU network."""
+    trainer = _trainer(tuple(layer.shape for layer in start))
+    return mlp.join_biases(trainer.train(mlp.split_biases(start), x, y, recipe, rng, label))
+
+
+@functools.lru_cache(maxsize=4)
+def _trainer(shapes: tuple[tuple[int, ...], ...]) -> PrivateTrainer:
+    return PrivateTrainer(mlp.build_model([np.zeros(shape, np.float32) for shape in shapes]))

@@ -22,6 +22,7 @@ from thesis_repro.progress import track
 from thesis_repro.store.workspace import Workspace
 
 _VARIANCES_PER_SWEEP = 30_000_000
+_SCREENING_NOISE = 0.01
 
 
 class Cell(NamedTuple):
@@ -109,13 +110,15 @@ def _score(
 
 
 def _beyond_edge(scores: Sequence[_Score]) -> tuple[float, ...]:
-    """A further decade of KL weights if the best is within a factor of 2 of an end, else none."""
-    best = min(scores).cell.kl_weight
+    """A further decade of KL weights on the side where the best may lie, or none."""
+    best = min(scores)
     weights = [score.cell.kl_weight for score in scores]
     low, high = min(weights), max(weights)
-    if best < 2 * low:
+    # Large weights all give nearly the prior's variance. On that plateau the best cell is a matter
+    # of noise, so look lower until the lowest weight is clearly worse.
+    if min(s.bound for s in scores if s.cell.kl_weight == low) < best.bound + _SCREENING_NOISE:
         return log_grid((low / 10, low), 6)[:-1]
-    if best > high / 2:
+    if best.cell.kl_weight > high / 2:
         return log_grid((high, high * 10), 6)[1:]
     return ()
 

@@ -6,15 +6,15 @@ from typing import Any
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.issuing import Estimate, Family, holdout_certificate
 from thesis_repro.bounds.unions import Union
-from thesis_repro.data.problems import Problem, load_problem
+from thesis_repro.data.problems import Problem
 from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.settings import Confidence, MonteCarlo
-from thesis_repro.networks.training import TrainedNetwork, trained_network
+from thesis_repro.networks.training import TrainedNetwork, trained_networks
+from thesis_repro.reporting.results import Point
 from thesis_repro.store.hashing import digest_arrays
 from thesis_repro.store.workspace import Workspace
 
-Point = dict[str, Any]
 Series = dict[str, Any]
 SeriesMaker = Callable[[Workspace, TrainedNetwork], Series]
 
@@ -67,11 +67,10 @@ def risk_complexity(
 ) -> dict[str, Any]:
     """Every series on every problem, with each network's own errors for the validation star."""
     datasets, found = {}, []
-    for name in names:
-        network = trained_network(space, load_problem(space, name))
+    for network in trained_networks(space, names):
         problem = network.problem
         held_out = Family(len(problem.y_test), space.settings(Confidence).delta)
-        datasets[name] = {
+        datasets[problem.name] = {
             "classes": problem.classes,
             "train_error": network.train_error,
             "test_error": network.test_error,

@@ -1,14 +1,14 @@
 """Ordinary training by minibatches, and the thesis's trained networks."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from thesis_repro.data.problems import Problem
+from thesis_repro.data.problems import Problem, load_problem
 from thesis_repro.errors import UserError
 from thesis_repro.networks import compat, mlp
 from thesis_repro.networks.settings import CifarTraining, MnistTraining
@@ -114,6 +114,10 @@ def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
     values = space.cached("training", [problem.digest, recipe.as_flags()], compute)
     digest = problem.digest + digest_arrays(initial + values["weights"])
     return TrainedNetwork(problem, initial, digest=digest, **values)
+
+
+def trained_networks(space: Workspace, names: Sequence[str]) -> Iterator[TrainedNetwork]:
+    return (trained_network(space, load_problem(space, name)) for name in names)
 
 
 def _recipe(space: Workspace, problem: Problem) -> MnistTraining | CifarTraining:

@@ -23,11 +23,10 @@ def best_certificate(points: Sequence[Point]) -> dict[str, Any] | None:
 
 
 def published_pairs(points: Sequence[Point]) -> list[tuple[float, float]]:
-    """(empirical risk, complexity) for each point that has a published value."""
+    """(empirical risk, complexity) for each point."""
     return [
         (point["empirical_risk"], point["published_bound"] - point["empirical_risk"])
         for point in points
-        if point["published_bound"] is not None
     ]
 
 

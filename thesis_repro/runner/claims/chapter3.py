@@ -9,11 +9,10 @@ from collections.abc import Iterator
 
 from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.labels import DATASETS
-from thesis_repro.reporting.results import knee, points_of
+from thesis_repro.reporting.results import Result, knee, points_of
 from thesis_repro.runner.claims.measures import CIFAR, MNIST, Measure, best, cell, chance, gain
 from thesis_repro.runner.claims.model import (
     Claim,
-    Result,
     at_least,
     at_most,
     between,

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from thesis_repro.reporting.results import best_published, points_of
-from thesis_repro.runner.claims.model import Result
+from thesis_repro.reporting.results import Result, best_published, points_of
 
 Measure = Callable[[Result], float]
 MNIST = ("mnist10", "mnist5", "mnist2")

@@ -3,9 +3,9 @@
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Result = dict[str, Any]
+from thesis_repro.reporting.results import Result
 
 
 class Criterion(NamedTuple):

@@ -1,0 +1,125 @@
+"""A private prior with a posterior that is then fitted to the data, thesis (3.4) and (3.5)."""
+
+import itertools
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.bounds.accounting import moments_epsilon
+from thesis_repro.bounds.issuing import gibbs_certificate
+from thesis_repro.bounds.published import published_private
+from thesis_repro.bounds.unions import PriorGrid, thesis_prior_weight
+from thesis_repro.ch2_variational.fronts import isotropic_variances
+from thesis_repro.ch3_privacy.private_runs import (
+    PrivateRun,
+    private_points,
+    runs_union,
+    thesis_runs,
+)
+from thesis_repro.ch3_privacy.settings import DpSgd, Optimised
+from thesis_repro.data.problems import Problem
+from thesis_repro.errors import UserError
+from thesis_repro.gibbs.posterior import isotropic, kl_divergence
+from thesis_repro.gibbs.screening import screening_risks
+from thesis_repro.gibbs.series import Series, estimates_union, family, full_estimates, point, series
+from thesis_repro.gibbs.settings import Confidence, Screening
+from thesis_repro.networks import mlp
+from thesis_repro.networks.training import Minimiser, TrainedNetwork, cross_entropy, require_finite
+from thesis_repro.progress import track
+from thesis_repro.store.hashing import digest_arrays
+from thesis_repro.store.workspace import Workspace
+
+
+def fit_near(
+    centre: mlp.Weights,
+    x: np.ndarray,
+    y: np.ndarray,
+    *,
+    penalty: float,
+    settings: Optimised,
+    rng: np.random.Generator,
+) -> mlp.Weights:
+    """Minimise the cross-entropy plus penalty * ||weights - centre||^2, thesis (3.5)."""
+    model = mlp.build_model(centre)
+    pairs = list(zip(model.trainable_variables, mlp.split_biases(centre), strict=True))
+
+    def loss(inputs: tf.Tensor, labels: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+        distance = 2 * tf.add_n([tf.nn.l2_loss(variable - start) for variable, start in pairs])
+        return cross_entropy(model(inputs), labels) + penalty * distance
+
+    minimiser = Minimiser(loss, model.trainable_variables, keras.optimizers.SGD(settings.rate))
+    minimiser.run(x, y, epochs=settings.epochs, batch_size=settings.batch_size, rng=rng)
+    return require_finite(mlp.join_biases(model.get_weights()), "--optimised_rate")
+
+
+def optimised_series(space: Workspace, network: TrainedNetwork) -> Series:
+    """One point for each prior and penalty, at the prior variance that screens best."""
+    settings, problem = space.settings(Optimised), network.problem
+    priors = PriorGrid(isotropic_variances(space))
+    if max(priors.variances) > 0.99:
+        raise UserError("Thesis (3.4) needs variances below 1: lower --isotropic_deviation_range.")
+    runs = thesis_runs(space, problem)
+    # Every run is charged below, so which of them to go on from may follow their scores.
+    plain = [p["published_bound"] for p in private_points(space, problem, runs, certified=False)]
+    starts = runs[int(np.argmin(plain)) :][: settings.priors]
+    cells = list(itertools.product(starts, settings.penalties))
+    points = []
+    for run, penalty in track(cells, f"{problem.name}: optimised posteriors"):
+        mean, risks = _fit_and_screen(space, problem, run, penalty, priors.variances)
+        distance = mlp.squared_distance(mean, run.weights)
+        _, variance = min(
+            (_published(space, problem, run, risk, distance / (2 * variance), variance), variance)
+            for risk, variance in zip(risks, priors.variances, strict=True)
+        )
+        posterior, mechanism = isotropic(mean, variance), run.recipe.mechanism
+        kl = kl_divergence(posterior, isotropic(run.weights, variance))
+        (estimate,) = full_estimates(space, problem, [posterior], "optimised posterior")
+        unions = runs_union(runs), priors.union_for(variance), estimates_union(len(cells))
+        points.append(
+            point(
+                estimate.risk,
+                _published(space, problem, run, estimate.risk, kl, variance),
+                gibbs_certificate(family(space, problem, *unions), estimate, kl, mechanism),
+                kl=kl,
+                prior_variance=variance,
+                penalty=penalty,
+                noise_multiplier=mechanism.noise_multiplier,
+            )
+        )
+    return series(problem, "dp_sgd_optimised", points)
+
+
+def _published(
+    space: Workspace, problem: Problem, run: PrivateRun, risk: float, kl: float, variance: float
+) -> float:
+    epsilon = moments_epsilon(run.recipe.mechanism, space.settings(DpSgd).delta)
+    delta = space.settings(Confidence).delta * thesis_prior_weight(variance)
+    return published_private(risk, epsilon=epsilon, n=len(problem.y), delta=delta, kl=kl)
+
+
+def _fit_and_screen(
+    space: Workspace,
+    problem: Problem,
+    run: PrivateRun,
+    penalty: float,
+    variances: tuple[float, ...],
+) -> tuple[mlp.Weights, list[float]]:
+    settings, size = space.settings(Optimised), space.settings(Screening).size
+
+    def fit() -> dict[str, Any]:
+        rng = space.random("posterior mean", problem.name)
+        data = problem.x, problem.y
+        return {"mean": fit_near(run.weights, *data, penalty=penalty, settings=settings, rng=rng)}
+
+    recipe = [penalty, settings.epochs, settings.rate, settings.batch_size]
+    key = [problem.digest, digest_arrays(run.weights), recipe]
+    mean = space.cached("posterior_mean", key, fit)["mean"]
+
+    def screen() -> dict[str, Any]:
+        posteriors = [isotropic(mean, variance) for variance in variances]
+        return {"risks": screening_risks(space, problem, posteriors, size)}
+
+    key = [problem.digest, digest_arrays(mean), variances, size]
+    return mean, space.cached("screening", key, screen)["risks"]

@@ -1,0 +1,27 @@
+"""The geometry of Figure C.1, for a data set of two examples."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from thesis_repro.store.workspace import Workspace
+
+_EXAMPLES = np.array([[2.0, 0.4], [0.6, 1.8]])  # one in each row
+_RADIUS = 2
+
+
+def privacy_schematic(space: Workspace) -> dict[str, Any]:
+    """A weight vector x stands for the data set Z Diag(x); its mean is a linear image of x."""
+    ball = _RADIUS * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+    lattice = itertools.product(range(-_RADIUS, _RADIUS + 1), repeat=2)
+    members = np.array([x for x in lattice if abs(x[0]) + abs(x[1]) <= _RADIUS])
+    means = members @ _EXAMPLES / 2
+    gaps = [np.linalg.norm(a - b) for a, b in itertools.combinations(means, 2)]
+    return {
+        "ball": ball.tolist(),
+        "members": members.tolist(),
+        "image": (ball @ _EXAMPLES / 2).tolist(),
+        "means": means.tolist(),
+        "packing_radius": float(min(gaps) / 2),
+    }

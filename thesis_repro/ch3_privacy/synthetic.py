@@ -1,0 +1,104 @@
+"""The synthetic task of thesis 3.3.3: a private linear classifier on two Gaussian classes."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+
+from thesis_repro.bounds.accounting import Mechanism, moments_epsilon
+from thesis_repro.ch3_privacy.dp_sgd import Recipe, sampling_rate, train_privately
+from thesis_repro.ch3_privacy.settings import DpSgd, Synthetic
+from thesis_repro.gibbs.settings import log_grid
+from thesis_repro.networks import mlp
+from thesis_repro.progress import track
+from thesis_repro.store.workspace import Workspace
+
+MIDPOINT = 0.75  # of a perfect classifier's accuracy and a guess's
+
+
+def lemma_rate(dimensions: Sequence[int], class_size: int) -> np.ndarray:
+    """Lemma 3.3.2's error is the same where epsilon follows d sqrt(ln(2 n_k / d))."""
+    sizes = np.asarray(dimensions)
+    return sizes * np.sqrt(np.log(2 * class_size / sizes))
+
+
+def critical_epsilon(epsilons: Sequence[float], accuracies: Sequence[float]) -> float | None:
+    """Where a monotone fit of the accuracy crosses 75%; None if it does not."""
+    fit = optimize.isotonic_regression(accuracies).x
+    if not fit[0] < MIDPOINT <= fit[-1]:
+        return None
+    above = int(np.searchsorted(fit, MIDPOINT))
+    ends = slice(above - 1, above + 1)
+    return float(np.exp(np.interp(MIDPOINT, fit[ends], np.log(epsilons)[ends])))
+
+
+def phase_diagram(space: Workspace) -> dict[str, Any]:
+    """Accuracy by dimension and by rising epsilon, the transition, and the lemma's rate."""
+    settings, private = space.settings(Synthetic), space.settings(DpSgd)
+    rate = sampling_rate(settings.batch_size, 2 * settings.class_size)
+    recipes = [
+        Recipe(Mechanism(noise, rate, settings.steps), settings.rate, private.clip)
+        for noise in reversed(log_grid(settings.noise_range, settings.noise_points))
+    ]
+    dimensions = sorted(set(settings.dimensions))
+    rows = [
+        space.cached(
+            "synthetic",
+            [dimension, settings.as_flags(), private.clip],
+            functools.partial(_accuracies, space, dimension, recipes),
+        )
+        for dimension in track(dimensions, "synthetic task")
+    ]
+    epsilons = [moments_epsilon(recipe.mechanism, private.delta) for recipe in recipes]
+    critical = [critical_epsilon(epsilons, row["train"]) for row in rows]
+    found = {
+        dimension: epsilon
+        for dimension, epsilon in zip(dimensions, critical, strict=True)
+        if epsilon and dimension < 2 * settings.class_size
+    }
+    return {
+        "dimensions": dimensions,
+        "epsilons": epsilons,
+        "train_accuracy": [row["train"] for row in rows],
+        "test_accuracy": [row["test"] for row in rows],
+        **_transition(found, settings.class_size),
+    }
+
+
+def _transition(critical: dict[int, float], class_size: int) -> dict[str, Any]:
+    if len(critical) < 2:
+        return {"transition": [], "measured_exponent": None, "lemma_exponent": None}
+    measured = np.log(list(critical.values()))
+    lemma = np.log(lemma_rate(list(critical), class_size))
+    # The lemma has no constant, so its curve is moved to the measured one's mean height.
+    lemma += np.mean(measured - lemma)
+    log_dimensions = np.log(list(critical))
+    return {
+        "transition": [
+            {"dimension": dimension, "epsilon": epsilon, "lemma_epsilon": float(np.exp(height))}
+            for (dimension, epsilon), height in zip(critical.items(), lemma, strict=True)
+        ],
+        "measured_exponent": float(np.polyfit(log_dimensions, measured, 1)[0]),
+        "lemma_exponent": float(np.polyfit(log_dimensions, lemma, 1)[0]),
+    }
+
+
+def _accuracies(space: Workspace, dimension: int, recipes: Sequence[Recipe]) -> dict[str, Any]:
+    settings = space.settings(Synthetic)
+    y = np.repeat(np.arange(2, dtype=np.int32), settings.class_size)
+    errors = np.zeros((len(recipes), 2))
+    for trial in track(range(settings.trials), f"dimension {dimension}"):
+        rng = space.random("synthetic data", dimension, trial)
+        splits = rng.standard_normal((2, len(y), dimension)) + settings.separation * y[:, None]
+        train, test = splits.astype(np.float32)
+        # The thesis's classifier has no bias, and without one its accuracy stops at 75%.
+        start = mlp.initial_weights([dimension, 2], rng)
+        for index, recipe in enumerate(recipes):
+            # The same draws at every noise level make each trial's curve smooth.
+            draws = space.random("synthetic noise", dimension, trial)
+            weights = train_privately(start, train, y, recipe, draws)
+            errors[index] += [mlp.error_rate(weights, x, y) for x in (train, test)]
+    train_accuracy, test_accuracy = (1 - errors / settings.trials).T.tolist()
+    return {"train": train_accuracy, "test": test_accuracy}

@@ -1,0 +1,1 @@
+"""The command line: the only place that defines or reads absl flags."""

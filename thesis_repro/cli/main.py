@@ -1,0 +1,45 @@
+"""The `thesis-repro` command."""
+
+import sys
+from collections.abc import Sequence
+
+from thesis_repro.cli import commands
+from thesis_repro.cli.flags import describe_flags, parse
+from thesis_repro.errors import UserError
+
+USAGE = """\
+Usage: thesis-repro COMMAND [FLAGS]
+
+  list [ID ...]        the figures and tables, with what each needs and costs
+  reproduce [ID ...]   compute them; the default is fig1, and the groups are ch2, ch3 and all
+  report               set the thesis's claims beside the results in --out
+
+Flags (--helpfull adds every experiment's settings):
+  --flagfile=FILE
+      Read flags from a file, one on each line."""
+
+COMMANDS = {
+    "list": commands.list_entries,
+    "reproduce": commands.reproduce,
+    "report": commands.report,
+}
+
+
+def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or {"-h", "--help", "--helpfull"} & set(arguments):
+        print(USAGE, describe_flags(settings="--helpfull" in arguments), sep="\n")
+        return 0
+    try:
+        options = parse(arguments, default_id)
+        command, *rest = options.words or [""]
+        if command not in COMMANDS:
+            raise UserError(f"{command!r} is not a command. Use one of: {', '.join(COMMANDS)}.")
+        COMMANDS[command](options, rest)
+    except UserError as error:
+        print(f"thesis-repro: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)
+        return 130
+    return 0

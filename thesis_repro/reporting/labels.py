@@ -1,0 +1,40 @@
+"""How data sets and methods are named and drawn."""
+
+from typing import NamedTuple
+
+DATASETS = {
+    "mnist10": "MNIST-10",
+    "mnist5": "MNIST-5",
+    "mnist2": "MNIST-2",
+    "cifar10": "CIFAR-10",
+    "cifar5": "CIFAR-5",
+    "cifar2": "CIFAR-2",
+    "fashion10": "Fashion-MNIST",
+}
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, SKY, GREEN, ORANGE = "#0072B2", "#56B4E9", "#009E73", "#E69F00"
+VERMILION, PURPLE, BLACK, GREY = "#D55E00", "#CC79A7", "#000000", "#666666"
+
+
+class Method(NamedTuple):
+    name: str
+    colour: str
+    marker: str
+
+
+METHODS = {
+    "spectral": Method("Spectral", BLACK, "^"),
+    "isotropic_zero": Method("Isotropic, prior at 0", GREY, "v"),
+    "isotropic_init": Method("Isotropic, prior at init", BLUE, "o"),
+    "vi_zero": Method("VI, prior at 0", GREEN, "P"),
+    "vi_init": Method("VI, prior at init", ORANGE, "s"),
+    "closed_form": Method("Closed-form diagonal", BLUE, "p"),
+    "oracle_diagonal": Method("Oracle diagonal prior", BLACK, "X"),
+    "skfac": Method("sK-FAC", GREEN, "s"),
+    "kronecker": Method("Full Kronecker", ORANGE, "h"),
+    "dp_sgd": Method("DP-SGD", VERMILION, "D"),
+    "dp_sgd_tuned": Method("DP-SGD, tuned on the test split", GREEN, "d"),
+    "dp_sgd_optimised": Method("DP-SGD prior, optimised posterior", BLUE, "o"),
+    "dp_sgd_last_layer": Method("DP-SGD, last layer only", BLACK, "X"),
+}

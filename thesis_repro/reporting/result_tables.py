@@ -1,0 +1,122 @@
+"""The table that goes with each kind of result."""
+
+from collections.abc import Sequence
+
+from thesis_repro.reporting import thesis_values
+from thesis_repro.reporting.labels import DATASETS, METHODS
+from thesis_repro.reporting.results import Result, best_certificate, best_published
+from thesis_repro.reporting.tables import Table, percent, percent_up
+
+
+def best_bounds(result: Result) -> Table:
+    rows = []
+    for name, dataset in result["datasets"].items():
+        for series in result["series"]:
+            if series["dataset"] == name and series["points"]:
+                point, proved = best_published(series["points"]), best_certificate(series["points"])
+                published = [percent(point[key]) for key in ("empirical_risk", "published_bound")]
+                certified = percent_up(proved["bound"]) if proved else "none"
+                rows.append([DATASETS[name], METHODS[series["method"]].name, *published, certified])
+        held_out = percent_up(dataset["certificate"]["bound"])
+        error = percent(dataset["test_error"])
+        rows.append([DATASETS[name], "Hold-out, on the test split", error, "", held_out])
+    return Table(
+        ["Data set", "Method", "Risk %", "Published (unproved) %", "Certified %"],
+        rows,
+        "The best point of each series; the risk is that of the best published point. Each "
+        f"certified value holds with probability {1 - result['settings']['delta']:.6g} by itself.",
+    )
+
+
+def running_times(result: Result) -> Table:
+    rows = []
+    for name, total in result["total_seconds"].items():
+        hours = thesis_values.TABLE_B_5.get(name.rstrip("0123456789"), {})
+        for row in result["rows"]:
+            if row["dataset"] == name:
+                method = row["method"]
+                rows.append(
+                    [
+                        DATASETS[name],
+                        METHODS[method].name if method in METHODS else "Training",
+                        _span(row.get("kl_weight_range") or row.get("beta_range")),
+                        _span(row.get("prior_variance_range")),
+                        str(row.get("posteriors", "")),
+                        str(hours.get(method, "")),
+                        f"{row['seconds']:.0f}",
+                    ]
+                )
+        in_all = str(sum(hours.values()) or "")
+        rows.append([DATASETS[name], "In all", "", "", "", in_all, f"{total:.0f}"])
+    return Table(
+        ["Data set", "Method", "Beta", "Prior variance", "Posteriors", "Thesis, GPU-h", "Ours, s"],
+        rows,
+        "Wall-clock seconds of the cached stages when they were computed. Work that two methods "
+        "share (the two priors, the curvature) is in both rows and counts once in the total. The "
+        "thesis has one time for VI, and none for training.",
+    )
+
+
+def private_bounds(result: Result) -> Table:
+    rows = []
+    for row in result["rows"]:
+        optimised, plain = thesis_values.TABLE_3_1.get(row["dataset"], ("", ""))
+        for column, posterior, printed in (
+            ("prior", "Equal to the prior", plain),
+            ("tuned", "Equal to the prior, tuned", plain),
+            ("optimised", "Optimised", optimised),
+        ):
+            rows.append(
+                [
+                    DATASETS[row["dataset"]],
+                    posterior,
+                    str(printed),
+                    percent(row[f"{column}_published"]),
+                    percent(row["prior_modern"]) if column == "prior" else "",
+                    percent_up(row[f"{column}_certified"]),
+                ]
+            )
+    header = ["Thesis %", "Ours as published %", "With today's epsilon %", "Ours certified %"]
+    return Table(
+        ["Data set", "Posterior", *header],
+        rows,
+        "Only the last column is proved, each row by itself with probability "
+        f"{1 - result['settings']['delta']:.6g}, by a theorem that is not peer reviewed. Tuned rows "
+        "take their rate and steps from the test split, with larger batches and averaged iterates.",
+    )
+
+
+def last_layer_errors(result: Result) -> Table:
+    rows = []
+    for row in result["rows"]:
+        printed = thesis_values.TABLE_3_2.get(row["dataset"], ("", ""))
+        ours = percent(row["generative"]), percent(row["discriminative"])
+        rows.append(_side_by_side(row["dataset"], ours, printed))
+    header = _paired_header("Generative %", "Discriminative %")
+    return Table(header, rows, "Training errors of two last layers on the same inputs.")
+
+
+def predicted_complexities(result: Result) -> Table:
+    rows = []
+    for row in result["rows"]:
+        printed = thesis_values.TABLE_3_3.get(row["dataset"], ("", "", ""))
+        ours = str(row["dimension"]), percent(row["predicted"], 2), percent(row["complexity"], 2)
+        rows.append(_side_by_side(row["dataset"], ours, printed))
+    return Table(
+        _paired_header("Dimension", "Predicted %", "At the knee %"),
+        rows,
+        "Complexity of the private last layer: half the synthetic task's critical epsilon, and "
+        "the published value at the knee of Figure 3.4. None of these is a certificate.",
+    )
+
+
+def _span(ends: Sequence[float] | None) -> str:
+    return f"{ends[0]:.2g} to {ends[1]:.2g}" if ends else ""
+
+
+def _side_by_side(dataset: str, ours: Sequence[str], printed: Sequence[object]) -> list[str]:
+    return [DATASETS[dataset], *(str(c) for pair in zip(ours, printed, strict=True) for c in pair)]
+
+
+def _paired_header(*columns: str) -> list[str]:
+    return ["Data set", *(f"{name}, {whose}" for name in columns for whose in ("ours", "thesis"))]

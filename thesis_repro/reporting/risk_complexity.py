@@ -1,0 +1,113 @@
+"""The Risk-Complexity plot: empirical risk across, the rest of the bound up."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+
+from thesis_repro.bounds.fronts import pareto_front
+from thesis_repro.reporting.canvas import panels
+from thesis_repro.reporting.labels import DATASETS, GREY, METHODS, PURPLE
+from thesis_repro.reporting.results import (
+    Point,
+    Result,
+    best_certificate,
+    best_published,
+    certified_pairs,
+    published_pairs,
+)
+from thesis_repro.reporting.tables import percent_up
+
+_REGION = "#E4F0F8"
+_STAR: dict[str, Any] = {"marker": "*", "ms": 14, "color": PURPLE, "mec": "black", "mew": 0.5}
+_CERTIFIED: dict[str, Any] = {"ls": "-", "lw": 1.3, "ms": 3.5}
+_PUBLISHED: dict[str, Any] = {"ls": (0, (2, 1.5)), "lw": 1.0, "ms": 6, "mfc": "none", "mew": 0.7}
+
+
+def draw(result: Result) -> Figure:
+    alone = len(result["datasets"]) == 1
+    if alone:
+        figure, axes = panels(1, size=(6.6, 5.0), extra=0)
+    else:
+        figure, axes = panels(len(result["datasets"]))
+    for panel, (name, dataset) in zip(axes, result["datasets"].items(), strict=True):
+        _frame(panel, name, dataset)
+        for series in result["series"]:
+            if series["dataset"] == name:
+                _series(panel, series["method"], series["points"])
+    by_method = {series["method"]: series["points"] for series in result["series"]}
+    handles = [_handle(method, points, alone) for method, points in by_method.items() if points]
+    if alone:
+        axes[0].legend(handles=handles, loc="upper right", fontsize="small")
+        figure.legend(handles=_key(), loc="outside lower center", ncols=2, fontsize="small")
+    else:
+        columns = 4 if len(axes) > 2 else 2
+        figure.legend(handles=handles + _key(), loc="outside lower center", ncols=columns)
+    return figure
+
+
+def _frame(axes: Axes, name: str, dataset: dict[str, Any]) -> None:
+    chance = 1 - 1 / dataset["classes"]
+    axes.fill([0, chance, 0], [0, 0, chance], color=_REGION, lw=0)
+    axes.plot([0, chance], [chance, 0], color=GREY, lw=0.8, ls="-.")
+    axes.plot([0, 1], [1, 0], color="#BBBBBB", lw=0.6)
+    gap = dataset["test_error"] - dataset["train_error"]
+    axes.plot(dataset["train_error"], max(gap, 0), clip_on=False, zorder=5, **_STAR)
+    axes.set(
+        title=DATASETS[name],
+        xlim=(0, min(1, chance + 0.1)),
+        ylim=(0, 1),
+        xlabel="Empirical risk",
+        ylabel="Complexity (bound − empirical risk)",
+    )
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def _series(axes: Axes, method: str, points: Sequence[Point]) -> None:
+    style = METHODS[method]
+    kinds = (published_pairs(points), _PUBLISHED), (certified_pairs(points), _CERTIFIED)
+    for pairs, line in kinds:
+        front = [pairs[index] for index in pareto_front(pairs)]
+        if shown := [pair for pair in front if pair[1] <= 1]:
+            axes.plot(*zip(*shown, strict=True), color=style.colour, marker=style.marker, **line)
+        elif front:
+            _off_scale(axes, method, *front[0])
+
+
+def _off_scale(axes: Axes, method: str, risk: float, complexity: float) -> None:
+    style = METHODS[method]
+    axes.plot(risk, 1, color=style.colour, marker=style.marker, clip_on=False, **_PUBLISHED)
+    axes.annotate(
+        f"{style.name}: off the scale,\ncomplexity {complexity:,.0%}",
+        (risk, 1),
+        xytext=(-18, -24),
+        textcoords="offset points",
+        ha="right",
+        fontsize="small",
+        arrowprops={"arrowstyle": "->", "lw": 0.7, "shrinkB": 6, "relpos": (1, 0.5)},
+    )
+
+
+def _handle(method: str, points: Sequence[Point], with_values: bool) -> Line2D:
+    style, certificate = METHODS[method], best_certificate(points)
+    label = style.name if certificate else f"{style.name} (no certificate)"
+    if certificate and with_values:
+        published = best_published(points)["published_bound"]
+        label += f"\ncertified {percent_up(certificate['bound'])}%, published {published:.1%}"
+    line = _CERTIFIED | {"ms": 5} if certificate else _PUBLISHED
+    return Line2D([], [], color=style.colour, marker=style.marker, label=label, **line)
+
+
+def _key() -> list[Artist]:
+    return [
+        Line2D([], [], color=GREY, marker="o", label="Certified", **_CERTIFIED),
+        Line2D([], [], color=GREY, marker="o", label="As published (unproved)", **_PUBLISHED),
+        Line2D([], [], ls="", label="Trained network, by validation", **_STAR),
+        Patch(facecolor=_REGION, edgecolor=GREY, ls="-.", label="Non-vacuous: better than chance"),
+    ]

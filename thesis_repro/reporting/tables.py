@@ -1,0 +1,72 @@
+"""Tables as text, Markdown, CSV and LaTeX. A cell is plain text in all of them."""
+
+import csv
+import dataclasses
+import decimal
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from thesis_repro.store.files import write_text
+
+_LATEX = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+    def text(self) -> str:
+        lines = [self.header, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        padded = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+        return "\n".join(padded)
+
+    def markdown(self) -> str:
+        header, *rows = ([escape_markdown(c) for c in line] for line in (self.header, *self.rows))
+        lines = [f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *rows)]
+        return "\n".join(lines + (["", escape_markdown(self.note)] if self.note else []))
+
+    def csv(self) -> str:
+        buffer = io.StringIO()
+        csv.writer(buffer, lineterminator="\n").writerows([self.header, *self.rows])
+        return buffer.getvalue()
+
+    def latex(self) -> str:
+        header, *rows = (
+            " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in line) + r" \\"
+            for line in (self.header, *self.rows)
+        )
+        begin = r"\begin{tabular}{" + "l" * len(self.header) + "}"
+        note = [f"% {line}" for line in self.note.splitlines()]
+        lines = [*note, begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+        return "\n".join(lines) + "\n"
+
+    def save(self, out: Path, name: str) -> None:
+        write_text(out / f"{name}.csv", self.csv())
+        write_text(out / f"{name}.tex", self.latex())
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", " ".join(text.splitlines()))
+
+
+def percent(value: float | None, digits: int = 1) -> str:
+    return "" if value is None else f"{100 * value:.{digits}f}"
+
+
+def percent_up(bound: float) -> str:
+    """A certified bound in per cent. Rounding it down would state what was not proved."""
+    exact = decimal.Decimal(bound).quantize(decimal.Decimal("0.001"), decimal.ROUND_CEILING)
+    return f"{100 * exact:.1f}"

@@ -1,0 +1,89 @@
+"""Every figure and table. Functions are named, not imported, so that listing them is quick."""
+
+import dataclasses
+import pkgutil
+from collections.abc import Sequence
+from typing import Any
+
+from thesis_repro.errors import UserError
+
+MNIST, BOTH, NO_DATA = "MNIST", "MNIST, CIFAR-10", "nothing"
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    id: str
+    group: str
+    title: str
+    needs: str
+    minutes: int  # roughly, on 2 cores from an empty cache
+    experiment: str
+    drawing: str | None = None
+    table: str | None = None
+
+
+def resolve(name: str) -> Any:
+    return pkgutil.resolve_name(f"thesis_repro.{name}")
+
+
+def _front(id: str, group: str, title: str, needs: str, minutes: int, experiment: str) -> Entry:
+    views = "reporting.risk_complexity:draw", f"{_TABLES}best_bounds"
+    return Entry(id, group, title, needs, minutes, experiment, *views)
+
+
+_TABLES = "reporting.result_tables:"
+_PLOTS2, _PLOTS3 = "reporting.chapter2_plots:", "reporting.chapter3_plots:"
+_CH2, _CH3 = "ch2_variational.experiments:", "ch3_privacy.experiments:"
+_HEADLINE = "runner.headline:all_chapters_on_mnist"
+
+# fmt: off
+ENTRIES = (
+    _front("fig1", "headline", "Spectral, PAC-Bayes and private bounds", MNIST, 3, _HEADLINE),
+    _front("fig2.1", "ch2", "Isotropic and VI posteriors on MNIST-10", MNIST, 3,
+           f"{_CH2}baselines_on_mnist"),
+    _front("fig2.2", "ch2", "Isotropic and VI posteriors on every data set", BOTH, 48,
+           f"{_CH2}baselines"),
+    Entry("fig2.3", "ch2", "The loss along random directions", BOTH, 9,
+          f"{_CH2}loss_profiles", f"{_PLOTS2}draw_loss_profiles"),
+    _front("fig2.4", "ch2", "Closed-form diagonal posteriors, and the oracle prior", BOTH, 58,
+           f"{_CH2}diagonal_closed_forms"),
+    _front("fig2.5", "ch2", "sK-FAC and full Kronecker posteriors", BOTH, 45,
+           f"{_CH2}beyond_mean_field"),
+    Entry("tableB.5", "ch2", "Grids and running times", BOTH, 75,
+          f"{_CH2}running_times", table=f"{_TABLES}running_times"),
+    _front("fig3.1", "ch3", "DP-SGD against the isotropic bound", BOTH, 50,
+           f"{_CH3}private_against_isotropic"),
+    Entry("table3.1", "ch3", "Private bounds: the thesis's, as published, and certified", BOTH, 62,
+          f"{_CH3}best_private_bounds", table=f"{_TABLES}private_bounds"),
+    Entry("fig3.2", "ch3", "The last layer's inputs on the 10-class problems", BOTH, 10,
+          f"{_CH3}first_latent_pictures", f"{_PLOTS3}draw_latent"),
+    Entry("table3.2", "ch3", "Generative against discriminative last layers", BOTH, 27,
+          f"{_CH3}generative_against_discriminative", table=f"{_TABLES}last_layer_errors"),
+    Entry("fig3.3", "ch3", "The phase transition on synthetic data", NO_DATA, 2,
+          "ch3_privacy.synthetic:phase_diagram", f"{_PLOTS3}draw_phase_diagram"),
+    _front("fig3.4", "ch3", "A private last layer against the private network", BOTH, 50,
+           f"{_CH3}private_last_layer"),
+    Entry("table3.3", "ch3", "Intrinsic dimension and predicted complexity", BOTH, 32,
+          f"{_CH3}predicted_complexities", table=f"{_TABLES}predicted_complexities"),
+    _front("fig3.5", "ch3", "Figure 1 again, as the thesis's summary", MNIST, 3, _HEADLINE),
+    Entry("figC.1", "ch3", "Generalised privacy and the packing argument", NO_DATA, 0,
+          "ch3_privacy.schematic:privacy_schematic", f"{_PLOTS3}draw_privacy_schematic"),
+    _front("figC.2", "ch3", "The effect of optimising the posterior", BOTH, 56,
+           f"{_CH3}optimised_against_prior"),
+    Entry("figC.3", "ch3", "The last layer's inputs on every data set", BOTH, 27,
+          f"{_CH3}all_latent_pictures", f"{_PLOTS3}draw_latent"),
+)
+# fmt: on
+
+
+def select(names: Sequence[str]) -> list[Entry]:
+    """The entries that these ids and groups name, each once. Case does not matter."""
+    chosen = []
+    for name in names:
+        found = [e for e in ENTRIES if name.lower() in (e.id.lower(), e.group, "all")]
+        if not found:
+            raise UserError(
+                f"There is no figure, table or group {name!r}: see `thesis-repro list`."
+            )
+        chosen += found
+    return list(dict.fromkeys(chosen))

@@ -1,0 +1,14 @@
+"""Figure 1: one slice through all three chapters."""
+
+from typing import Any
+
+from thesis_repro.ch1_spectral.complexity import spectral_series
+from thesis_repro.ch2_variational.fronts import isotropic_series, skfac_series
+from thesis_repro.ch3_privacy.private_runs import private_series
+from thesis_repro.gibbs.series import risk_complexity
+from thesis_repro.store.workspace import Workspace
+
+
+def all_chapters_on_mnist(space: Workspace) -> dict[str, Any]:
+    makers = (spectral_series, isotropic_series, skfac_series, private_series)
+    return risk_complexity(space, ["mnist10"], makers)

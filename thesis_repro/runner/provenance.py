@@ -1,0 +1,51 @@
+"""Every group of settings, and whether a stored result is what today's code gives by default."""
+
+from thesis_repro.ch2_variational import settings as chapter2
+from thesis_repro.ch3_privacy import settings as chapter3
+from thesis_repro.data.problems import DataSettings, Selection
+from thesis_repro.data.sources import SOURCES
+from thesis_repro.gibbs import settings as gibbs
+from thesis_repro.networks.settings import CifarTraining, MnistTraining
+from thesis_repro.reporting.results import Result
+from thesis_repro.settings import Section
+from thesis_repro.store.stages import STAGE_VERSIONS
+
+SECTIONS: tuple[type[Section], ...] = (
+    DataSettings,
+    Selection,
+    MnistTraining,
+    CifarTraining,
+    gibbs.Confidence,
+    gibbs.MonteCarlo,
+    gibbs.Screening,
+    chapter2.Isotropic,
+    chapter2.Variational,
+    chapter2.ClosedForm,
+    chapter2.Oracle,
+    chapter2.Skfac,
+    chapter2.Kronecker,
+    chapter2.LossProfile,
+    chapter3.DpSgd,
+    chapter3.Tuned,
+    chapter3.Optimised,
+    chapter3.Latent,
+    chapter3.Synthetic,
+)
+
+
+def why_not_current(result: Result) -> str | None:
+    """None if the result has the default settings, the real data and the code's stage versions."""
+    defaults = {name: value for kind in SECTIONS for name, value in kind().as_flags().items()}
+    changed = [f"--{k}" for k, value in result["settings"].items() if value != defaults.get(k)]
+    if changed:
+        others = f" and {len(changed) - 2} more" if len(changed) > 2 else ""
+        return f"Not the full default run: {', '.join(changed[:2])}{others} changed."
+    for family, digest in result["versions"]["data"].items():
+        if digest != SOURCES[family].digest:
+            return (
+                f"Not the full default run: the data are not the standard {SOURCES[family].title}."
+            )
+    for stage, version in result["versions"]["stages"].items():
+        if version != STAGE_VERSIONS.get(stage):
+            return f"Computed by another version of the stage {stage!r}."
+    return None
