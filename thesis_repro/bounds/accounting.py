@@ -38,7 +38,9 @@ def renyi_divergence(mechanism: Mechanism, order: int) -> float:
         mechanism.sampling_rate, dp_accounting.GaussianDpEvent(mechanism.noise_multiplier)
     )
     accountant = dp_accounting.rdp.RdpAccountant([order]).compose(step, mechanism.steps)
-    return max(0.0, float(accountant.rdp[0]))
+    divergence = float(accountant.rdp[0])
+    # The accountant overflows to NaN when there is next to no noise.
+    return math.inf if math.isnan(divergence) else max(0.0, divergence)
 
 
 def best_order(objective: Callable[[int], float]) -> int:

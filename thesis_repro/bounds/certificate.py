@@ -78,6 +78,12 @@ class Certificate:
         spent = sum(self.delta_parts[part] * event_count(part, self.unions) for part in PARTS)
         if spent > self.delta * (1 + _SLACK):
             raise ValueError(f"the family spends {spent:.6g}, more than its delta of {self.delta}")
+        sampled = self.kl, self.mc_samples, self.delta_parts["monte_carlo"]
+        if self.classifier != "gibbs" and any(sampled):
+            raise ValueError("only a Gibbs classifier has a KL divergence or Monte Carlo samples")
+        shares = self.delta_parts["privacy_tail"], self.delta_parts["privacy_mean"]
+        if self.method != "private" and any((self.max_information, self.inputs, *shares)):
+            raise ValueError(f"a {self.method} ledger cannot have a private mechanism behind it")
         if self.method == "private":
             needed = ledger_max_information(self.inputs, self.delta_parts, self.n)
             if not self.max_information >= needed * (1 - _SLACK):

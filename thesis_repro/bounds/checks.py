@@ -19,5 +19,5 @@ def require_non_negative(name: str, value: float) -> None:
 
 
 def require_count(name: str, value: float) -> None:
-    if not 1 <= value < math.inf:
-        raise ValueError(f"{name} must be at least 1 and finite, not {value}")
+    if not 1 <= value < math.inf or value != int(value):
+        raise ValueError(f"{name} must be a whole number, at least 1, not {value}")

@@ -13,7 +13,7 @@ from thesis_repro.bounds.checks import (
 from thesis_repro.bounds.kl import kl_inverse
 
 
-def monte_carlo_bound(mean: float, *, samples: float, delta: float) -> float:
+def monte_carlo_bound(mean: float, *, samples: int, delta: float) -> float:
     """Chernoff's bound on a Gibbs empirical risk, from the mean of independent samples."""
     require_count("samples", samples)
     require_delta("delta", delta)

@@ -12,11 +12,15 @@ from thesis_repro.bounds.unions import Union, share_delta
 
 IID = "The n examples are independent draws from the distribution on which the risk is measured."
 GIBBS = "The bound is for a classifier that draws fresh weights for each prediction."
-DATA_FREE_PRIOR = "The prior's mean and its grid of variances were fixed without the n examples."
+DATA_FREE_PRIOR = "The prior's mean never saw the n examples, and its variance is on a fixed grid."
 UNTOUCHED = "The n examples played no part in training or choosing the classifier."
+GIVEN = (
+    "The architecture, the seed and the ranges of the settings count as given. No union pays for "
+    "earlier work, the thesis's included, that developed them on the same data."
+)
 PRIVATE = (
     "DP-SGD ran with Poisson sampling and per-example clipping, from weights that never saw the "
-    "data, and with settings that were declared before any run was scored.",
+    "data. The probability covers its batches and noise, which nothing else uses.",
     "The max-information theorem of docs/private-certificate.md holds; it is not peer reviewed.",
 )
 
@@ -55,7 +59,7 @@ def gibbs_certificate(
         empirical_risk=estimate.risk,
         mc_samples=estimate.samples,
         kl=kl,
-        assumptions=(IID, GIBBS, *(PRIVATE if private_prior else (DATA_FREE_PRIOR,))),
+        assumptions=(IID, GIBBS, GIVEN, *(PRIVATE if private_prior else (DATA_FREE_PRIOR,))),
     )
 
 
@@ -67,7 +71,7 @@ def private_certificate(family: Family, train_error: float, mechanism: Mechanism
         mechanism,
         method="private",
         empirical_risk=train_error,
-        assumptions=(IID, *PRIVATE),
+        assumptions=(IID, GIVEN, *PRIVATE),
     )
 
 

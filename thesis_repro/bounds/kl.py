@@ -38,10 +38,7 @@ def kl_inverse(risk: float, budget: float) -> float:
 def _kl_from_below(q: float, p: float) -> float:
     """kl(q || p) for q < p < 1, less its rounding error, and free of cancellation near p = q."""
     gap = p - q
-    if gap < q:
-        gain = q * math.log1p(gap / q)
-    else:
-        gain = -q * math.log(q / p) if q else 0.0
+    gain = q * math.log1p(gap / q) if gap < q else -float(special.xlogy(q, q / p))
     share = gap / (1 - q)
     loss = -(1 - q) * (math.log1p(-share) if share < 0.5 else math.log((1 - p) / (1 - q)))
     return loss - gain - _ROUNDING * (loss + gain)

@@ -33,6 +33,9 @@ class Union:
         require_count("count", self.count)
         if not self.paid_by or not set(self.paid_by) <= set(PARTS):
             raise ValueError(f"a union is paid by some of {PARTS}, not by {self.paid_by}")
+        private = {"privacy_tail", "privacy_mean"} & set(self.paid_by)
+        if private and not set(self.paid_by) >= set(PRIVATE_RUN_PARTS):
+            raise ValueError(f"a choice of private run is paid by all of {PRIVATE_RUN_PARTS}")
 
 
 def event_count(part: str, unions: Sequence[Union]) -> int:

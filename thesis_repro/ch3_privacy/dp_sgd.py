@@ -33,6 +33,9 @@ def require_clippable(model: keras.Model) -> None:
                 f"fast clipping is exact only for plain Dense layers, and {layer.name!r} is a "
                 f"{type(layer).__name__}{' with a regulariser' if layer.losses else ''}"
             )
+        if layer.activation not in (keras.activations.relu, keras.activations.linear):
+            # An arbitrary function could mix the examples of a batch.
+            raise ValueError(f"the activation of {layer.name!r} is neither ReLU nor linear")
         if len(layer.inbound_nodes) != 1:
             raise ValueError(f"fast clipping needs each layer used once, and {layer.name!r} is not")
         if len(layer.input.shape) != 2:
@@ -81,7 +84,7 @@ class PrivateTrainer:
         rng: np.random.Generator,
         label: str = "DP-SGD",
     ) -> list[np.ndarray]:
-        """Run from the weights `start`, which must not depend on the data, and return the output."""
+        """The weights that one run outputs. `start` must not depend on the data."""
         mechanism = recipe.mechanism
         self.model.set_weights(start)
         # The expected batch size, because the actual one would leak and could be zero.

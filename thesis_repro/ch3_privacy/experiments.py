@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from thesis_repro.ch2_variational.fronts import isotropic_series
 from thesis_repro.ch3_privacy import last_layer
 from thesis_repro.ch3_privacy.optimised_posterior import optimised_series
 from thesis_repro.ch3_privacy.private_runs import private_series, tuned_series
-from thesis_repro.ch3_privacy.synthetic import phase_diagram
+from thesis_repro.ch3_privacy.synthetic import phase_diagram, transition_at
 from thesis_repro.data.problems import Selection
 from thesis_repro.gibbs.series import risk_complexity
 from thesis_repro.networks.training import trained_networks
-from thesis_repro.reporting.results import best_certificate, best_published, knee, points_of
+from thesis_repro.reporting.results import knee
 from thesis_repro.store.workspace import Workspace
 
 
@@ -33,21 +31,9 @@ def private_last_layer(space: Workspace) -> dict[str, Any]:
 
 
 def best_private_bounds(space: Workspace) -> dict[str, Any]:
-    """Table 3.1, with the series and ledgers behind it. Each series has a delta of its own."""
-    names = space.settings(Selection).datasets
-    result = risk_complexity(space, names, (private_series, tuned_series, optimised_series))
-    columns = {"prior": "dp_sgd", "tuned": "dp_sgd_tuned", "optimised": "dp_sgd_optimised"}
-    rows = []
-    for name in names:
-        row: dict[str, Any] = {"dataset": name}
-        for column, method in columns.items():
-            points = points_of(result, name, method)
-            certificate = best_certificate(points)
-            row[f"{column}_published"] = best_published(points)["published_bound"]
-            row[f"{column}_certified"] = certificate and certificate["bound"]
-        plain = points_of(result, name, "dp_sgd")
-        rows.append(row | {"prior_modern": min(p["modern_published_bound"] for p in plain)})
-    return {"rows": rows, **result}
+    """The series behind Table 3.1. Each series has a delta of its own."""
+    makers = (private_series, tuned_series, optimised_series)
+    return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 
 def first_latent_pictures(space: Workspace) -> dict[str, Any]:
@@ -73,16 +59,15 @@ def generative_against_discriminative(space: Workspace) -> dict[str, Any]:
 def predicted_complexities(space: Workspace) -> dict[str, Any]:
     """Table 3.3. The prediction is half the epsilon at which the synthetic task breaks down."""
     transition = phase_diagram(space)["transition"]
-    curve = np.log([[step[key] for step in transition] for key in ("dimension", "epsilon")])
     rows = []
     for network in trained_networks(space, space.settings(Selection).datasets):
         dimension = last_layer.dimension(space, network)
-        critical = np.interp(np.log(dimension), *curve, np.nan, np.nan) if transition else np.nan
+        critical = transition_at(transition, dimension)
         rows.append(
             {
                 "dataset": network.problem.name,
                 "dimension": dimension,
-                "predicted": None if np.isnan(critical) else float(np.exp(critical) / 2),
+                "predicted": critical and critical / 2,
                 "complexity": knee(last_layer.last_layer_series(space, network)["points"])[1],
             }
         )

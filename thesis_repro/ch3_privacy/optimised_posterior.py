@@ -121,5 +121,7 @@ def _fit_and_screen(
         posteriors = [isotropic(mean, variance) for variance in variances]
         return {"risks": screening_risks(space, problem, posteriors, size)}
 
-    key = [problem.digest, digest_arrays(mean), variances, size]
-    return mean, space.cached("screening", key, screen)["risks"]
+    screened = space.cached(
+        "screening", [problem.digest, digest_arrays(mean), variances, size], screen
+    )
+    return mean, screened["risks"]

@@ -59,7 +59,7 @@ def runs_union(runs: Sequence[PrivateRun]) -> Union:
 def private_points(
     space: Workspace, problem: Problem, runs: Sequence[PrivateRun], *, certified: bool
 ) -> list[Point]:
-    """The thesis's unproved (3.6) for each run, and its certificate if the whole run was private."""
+    """The thesis's unproved (3.6) for each run, with a certificate if all of it was private."""
     n, delta = len(problem.y), space.settings(Confidence).delta
     privacy_delta = space.settings(DpSgd).delta
     points = []

@@ -67,6 +67,15 @@ def phase_diagram(space: Workspace) -> dict[str, Any]:
     }
 
 
+def transition_at(transition: Sequence[dict[str, float]], dimension: int) -> float | None:
+    """The critical epsilon by interpolation; None beyond the dimensions that were measured."""
+    dimensions = [step["dimension"] for step in transition]
+    if not dimensions or not dimensions[0] <= dimension <= dimensions[-1]:
+        return None
+    heights = np.log([step["epsilon"] for step in transition])
+    return float(np.exp(np.interp(np.log(dimension), np.log(dimensions), heights)))
+
+
 def _transition(critical: dict[int, float], class_size: int) -> dict[str, Any]:
     if len(critical) < 2:
         return {"transition": [], "measured_exponent": None, "lemma_exponent": None}

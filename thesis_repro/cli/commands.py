@@ -62,9 +62,7 @@ def _workspace(options: Options) -> Workspace:
 def _require_data(options: Options) -> None:
     """Find every data set now, so that a missing one does not end the run half-way."""
     if options.data_dir and not options.data_dir.is_dir():
-        raise UserError(
-            f"{options.data_dir} is not a folder. Correct --data_dir or THESIS_REPRO_DATA."
-        )
+        raise UserError(f"{options.data_dir} is not a folder: see --data_dir or THESIS_REPRO_DATA.")
     space = _workspace(options)
     for name in space.settings(Selection).datasets:
         load_problem(space, name)

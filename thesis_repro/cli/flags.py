@@ -13,6 +13,13 @@ from thesis_repro.runner.provenance import SECTIONS
 from thesis_repro.settings import Section
 
 QUICK_FLAGFILE = Path(__file__).with_name("quick.flags")
+_DEFINERS = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    str: flags.DEFINE_string,
+    tuple: flags.DEFINE_list,
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,36 +37,28 @@ def define_flags() -> flags.FlagValues:
     """A registry of our own, so that the libraries' global flags stay out of it."""
     values = flags.FlagValues()
     cache_home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    data_dir = os.environ.get("THESIS_REPRO_DATA")
-    for define, name, default, description in (
-        (flags.DEFINE_string, "out", "results", "Folder for results."),
-        (flags.DEFINE_string, "data_dir", data_dir, "Folder with CIFAR-10 or Fashion-MNIST."),
-        (flags.DEFINE_string, "cache_dir", str(cache_home / "thesis-repro"), "Folder for stages."),
-        (flags.DEFINE_integer, "seed", 0, "Seed of every random choice."),
-        (flags.DEFINE_bool, "quick", False, "Run every stage on a small scale."),
-        (flags.DEFINE_list, "ids", [], "What to reproduce if no id is given; for flagfiles."),
-    ):
-        _define(values, define, name, default, description)
+    data_dir = os.environ.get("THESIS_REPRO_DATA", "")
+    _define(values, "out", "results", "Folder for results.")
+    _define(values, "data_dir", data_dir, "Folder with CIFAR-10 or Fashion-MNIST.")
+    _define(values, "cache_dir", str(cache_home / "thesis-repro"), "Folder for finished stages.")
+    _define(values, "seed", 0, "Seed of every random choice.")
+    _define(values, "quick", False, "Run every stage on a small scale.")
+    _define(values, "ids", (), "What to reproduce if no id is given; for flagfiles.")
     for kind in SECTIONS:
         for field in dataclasses.fields(kind):
-            default: Any = field.default
-            define = {int: flags.DEFINE_integer, float: flags.DEFINE_float}.get(type(default))
-            if isinstance(default, tuple):
-                define, default = flags.DEFINE_list, [str(item) for item in default]
-            name, description = kind.prefix + field.name, field.metadata["help"]
-            _define(values, define or flags.DEFINE_string, name, default, description)
+            _define(values, kind.prefix + field.name, field.default, field.metadata["help"])
     return values
 
 
 def parse(arguments: Sequence[str], default_id: str = "fig1") -> Options:
     """Flags given directly beat --quick, and --quick beats a flagfile."""
     values = define_flags()
-    files, direct = _split_flagfiles(arguments)
+    stored, direct = _split_flagfiles(arguments)
     try:
-        words = values(["thesis-repro", *files, *direct])[1:]
+        words = values(["thesis-repro", *stored, *direct])[1:]
         if values.quick:
-            values(["thesis-repro", f"--flagfile={QUICK_FLAGFILE}", *direct])
-    except (flags.Error, UnicodeError) as error:
+            values(["thesis-repro", *_read_flagfile(QUICK_FLAGFILE), *direct])
+    except flags.Error as error:
         raise UserError(f"{error}\nSee `thesis-repro --helpfull` for the flags.") from error
     data_dir = Path(values.data_dir).expanduser() if values.data_dir else None
     return Options(
@@ -84,19 +83,35 @@ def describe_flags(*, settings: bool) -> str:
     )
 
 
-def _define(values: flags.FlagValues, define: Any, name: str, default: Any, text: str) -> None:
-    define(name, default, text, flag_values=values)
+def _define(values: flags.FlagValues, name: str, default: Any, description: str) -> None:
+    define = _DEFINERS[type(default)]
+    if isinstance(default, tuple):
+        default = [str(item) for item in default]
+    define(name, default, description, flag_values=values)
 
 
 def _split_flagfiles(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    files, direct, remaining = [], [], iter(arguments)
+    """The flags in the flagfiles, and the other arguments."""
+    stored, direct, remaining = [], [], iter(arguments)
     for argument in remaining:
         name, _, value = argument.partition("=")
         if name in ("--flagfile", "-flagfile"):
-            files.append(f"--flagfile={value or next(remaining, '')}")
+            stored += _read_flagfile(Path(value or next(remaining, "")).expanduser())
         else:
             direct.append(argument)
-    return files, direct
+    return stored, direct
+
+
+def _read_flagfile(path: Path) -> list[str]:
+    # absl's own reader takes a byte-order mark for part of the first flag.
+    try:
+        lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"Cannot read the flagfile {path} as UTF-8 text: {error}.") from error
+    found = [line for line in lines if line and not line.startswith(("#", "//"))]
+    if stray := next((line for line in found if not line.startswith("-")), None):
+        raise UserError(f"{path} has the line {stray!r}. Write each line as --name=value.")
+    return found
 
 
 def _section(kind: type[Section], values: flags.FlagValues) -> Section:

@@ -52,7 +52,8 @@ def parse_cifar_pickle(content: bytes) -> tuple[np.ndarray, np.ndarray]:
     The opcodes are listed, never executed: the pixels are the longest string, and the labels are
     the integers between the key "labels" and the next string.
     """
-    pixels, labels, in_labels = b"", [], False
+    pixels, in_labels = b"", False
+    labels: list[object] = []
     for opcode, argument, _ in pickletools.genops(content):
         if isinstance(argument, str | bytes | bytearray):
             text = argument.encode("latin-1") if isinstance(argument, str) else bytes(argument)

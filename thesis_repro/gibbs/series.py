@@ -69,7 +69,8 @@ def risk_complexity(
     datasets, found = {}, []
     for network in trained_networks(space, names):
         problem = network.problem
-        held_out = Family(len(problem.y_test), space.settings(Confidence).delta)
+        hashes = {"data": digest_arrays([problem.x_test, problem.y_test])}
+        held_out = Family(len(problem.y_test), space.settings(Confidence).delta, hashes=hashes)
         datasets[problem.name] = {
             "classes": problem.classes,
             "train_error": network.train_error,

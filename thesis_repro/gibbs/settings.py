@@ -30,4 +30,5 @@ class Screening(Section):
 
 def log_grid(ends: tuple[float, ...], points: int) -> tuple[float, ...]:
     """Geometric steps, rounded so that every machine gets the same values."""
-    return tuple(sorted({float(f"{value:.6g}") for value in np.geomspace(*ends[:2], num=points)}))
+    low, high = ends
+    return tuple(sorted({float(f"{value:.6g}") for value in np.geomspace(low, high, points)}))

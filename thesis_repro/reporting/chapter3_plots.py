@@ -17,7 +17,8 @@ def draw_latent(result: Result) -> Figure:
     styles = (BLUE, "o"), (VERMILION, "^")
     for panel, content in zip(axes, result["panels"], strict=True):
         for cloud, (colour, marker) in zip(content["classes"], styles, strict=True):
-            panel.scatter(*cloud["points"], s=7, color=colour, marker=marker, alpha=0.35, lw=0)
+            across, up = cloud["points"]
+            panel.scatter(across, up, s=7, color=colour, marker=marker, alpha=0.35, lw=0)
             density = cloud["relative_density"]
             panel.contour(*cloud["axes"], density, [0.1, 0.35, 0.7], colors=colour, linewidths=0.9)
             panel.plot(*cloud["mean"], marker="+", color="black", ms=9, mew=1.6)

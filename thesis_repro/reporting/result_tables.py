@@ -1,10 +1,17 @@
 """The table that goes with each kind of result."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.labels import DATASETS, METHODS
-from thesis_repro.reporting.results import Result, best_certificate, best_published
+from thesis_repro.reporting.results import (
+    Result,
+    best_certificate,
+    best_published,
+    ledgers,
+    points_of,
+)
 from thesis_repro.reporting.tables import Table, percent, percent_up
 
 
@@ -13,18 +20,16 @@ def best_bounds(result: Result) -> Table:
     for name, dataset in result["datasets"].items():
         for series in result["series"]:
             if series["dataset"] == name and series["points"]:
-                point, proved = best_published(series["points"]), best_certificate(series["points"])
+                point = best_published(series["points"])
                 published = [percent(point[key]) for key in ("empirical_risk", "published_bound")]
-                certified = percent_up(proved["bound"]) if proved else "none"
-                rows.append([DATASETS[name], METHODS[series["method"]].name, *published, certified])
-        held_out = percent_up(dataset["certificate"]["bound"])
-        error = percent(dataset["test_error"])
-        rows.append([DATASETS[name], "Hold-out, on the test split", error, "", held_out])
+                proved = _certified(best_certificate(series["points"]))
+                rows.append([DATASETS[name], METHODS[series["method"]].name, *published, *proved])
+        error, proved = percent(dataset["test_error"]), _certified(dataset["certificate"])
+        rows.append([DATASETS[name], "Hold-out, on the test split", error, "", *proved])
     return Table(
-        ["Data set", "Method", "Risk %", "Published (unproved) %", "Certified %"],
+        ["Data set", "Method", "Risk %", "Published (unproved) %", "Certified %", "Classifier"],
         rows,
-        "The best point of each series; the risk is that of the best published point. Each "
-        f"certified value holds with probability {1 - result['settings']['delta']:.6g} by itself.",
+        f"The best point of each series, with the risk of the best published one. {_terms(result)}",
     )
 
 
@@ -59,30 +64,26 @@ def running_times(result: Result) -> Table:
 
 def private_bounds(result: Result) -> Table:
     rows = []
-    for row in result["rows"]:
-        optimised, plain = thesis_values.TABLE_3_1.get(row["dataset"], ("", ""))
-        for column, posterior, printed in (
-            ("prior", "Equal to the prior", plain),
-            ("tuned", "Equal to the prior, tuned", plain),
-            ("optimised", "Optimised", optimised),
+    for name in result["datasets"]:
+        optimised, plain = thesis_values.TABLE_3_1.get(name, ("", ""))
+        for method, posterior, printed in (
+            ("dp_sgd", "Equal to the prior", plain),
+            ("dp_sgd_tuned", "Equal to the prior, tuned", plain),
+            ("dp_sgd_optimised", "Optimised", optimised),
         ):
+            points = points_of(result, name, method)
+            modern = [p["modern_published_bound"] for p in points if "modern_published_bound" in p]
+            published = best_published(points)["published_bound"], min(modern, default=None)
+            proved = _certified(best_certificate(points))
             rows.append(
-                [
-                    DATASETS[row["dataset"]],
-                    posterior,
-                    str(printed),
-                    percent(row[f"{column}_published"]),
-                    percent(row["prior_modern"]) if column == "prior" else "",
-                    percent_up(row[f"{column}_certified"]),
-                ]
+                [DATASETS[name], posterior, str(printed), *map(percent, published), *proved]
             )
-    header = ["Thesis %", "Ours as published %", "With today's epsilon %", "Ours certified %"]
+    unproved = ["Thesis %", "Ours as published %", "With today's epsilon %"]
     return Table(
-        ["Data set", "Posterior", *header],
+        ["Data set", "Posterior", *unproved, "Ours certified %", "Classifier"],
         rows,
-        "Only the last column is proved, each row by itself with probability "
-        f"{1 - result['settings']['delta']:.6g}, by a theorem that is not peer reviewed. Tuned rows "
-        "take their rate and steps from the test split, with larger batches and averaged iterates.",
+        f"Only the certified column is proved. {_terms(result)} Tuned rows take their rate and "
+        "steps from the test split, with larger batches and averaged iterates.",
     )
 
 
@@ -108,6 +109,26 @@ def predicted_complexities(result: Result) -> Table:
         "Complexity of the private last layer: half the synthetic task's critical epsilon, and "
         "the published value at the knee of Figure 3.4. None of these is a certificate.",
     )
+
+
+def _certified(ledger: dict[str, Any] | None) -> list[str]:
+    if not ledger:
+        return ["none", ""]
+    kind = {"gibbs": "Gibbs", "deterministic": "deterministic"}[ledger["classifier"]]
+    return [percent_up(ledger["bound"]), kind]
+
+
+def _terms(result: Result) -> str:
+    """What a reader must know before quoting a certified value."""
+    kinds = {
+        kind for ledger in ledgers(result) for kind in (ledger["method"], ledger["classifier"])
+    }
+    text = f"Each certified row fails with probability at most {result['settings']['delta']}."
+    if "gibbs" in kinds:
+        text += " A Gibbs classifier draws fresh weights for each prediction."
+    if "private" in kinds:
+        text += " The DP-SGD certificates rest on a theorem that is not peer reviewed."
+    return text
 
 
 def _span(ends: Sequence[float] | None) -> str:

@@ -1,7 +1,7 @@
 """Look-ups in a result, as `<id>.json` holds it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 Result = dict[str, Any]
@@ -11,6 +11,12 @@ Point = dict[str, Any]
 def points_of(result: Result, dataset: str, method: str) -> list[Point]:
     """Raises KeyError if the result has no such series."""
     return {(s["dataset"], s["method"]): s["points"] for s in result["series"]}[dataset, method]
+
+
+def ledgers(result: Result) -> Iterator[dict[str, Any]]:
+    points = [point for series in result.get("series", []) for point in series["points"]]
+    holders = [*points, *result.get("datasets", {}).values()]
+    return (holder["certificate"] for holder in holders if holder["certificate"])
 
 
 def best_published(points: Sequence[Point]) -> Point:

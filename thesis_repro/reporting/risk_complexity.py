@@ -96,7 +96,8 @@ def _off_scale(axes: Axes, method: str, risk: float, complexity: float) -> None:
 
 def _handle(method: str, points: Sequence[Point], with_values: bool) -> Line2D:
     style, certificate = METHODS[method], best_certificate(points)
-    label = style.name if certificate else f"{style.name} (no certificate)"
+    kind = certificate["classifier"].replace("gibbs", "Gibbs") if certificate else "no certificate"
+    label = f"{style.name} ({kind})"
     if certificate and with_values:
         published = best_published(points)["published_bound"]
         label += f"\ncertified {percent_up(certificate['bound'])}%, published {published:.1%}"

@@ -42,9 +42,7 @@ def why_not_current(result: Result) -> str | None:
         return f"Not the full default run: {', '.join(changed[:2])}{others} changed."
     for family, digest in result["versions"]["data"].items():
         if digest != SOURCES[family].digest:
-            return (
-                f"Not the full default run: the data are not the standard {SOURCES[family].title}."
-            )
+            return f"Not the full default run: this is not the standard {SOURCES[family].title}."
     for stage, version in result["versions"]["stages"].items():
         if version != STAGE_VERSIONS.get(stage):
             return f"Computed by another version of the stage {stage!r}."

@@ -3,9 +3,10 @@
 import fnmatch
 from pathlib import Path
 
+from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.errors import UserError
 from thesis_repro.reporting.report import Finding, ReportSection
-from thesis_repro.reporting.results import Result
+from thesis_repro.reporting.results import Result, ledgers
 from thesis_repro.runner.catalogue import ENTRIES, Entry
 from thesis_repro.runner.claims import chapter2, chapter3
 from thesis_repro.runner.claims.model import Claim
@@ -49,6 +50,8 @@ def _section(entry: Entry, out: Path) -> ReportSection:
     try:
         if result["id"] != entry.id:
             raise ValueError(f"it holds {result['id']!r}")
+        for ledger in ledgers(result):
+            Certificate.from_dict(ledger).check()
         obstacle = why_not_current(result)
         findings = [judge(claim, result, obstacle) for claim in claims]
         render(entry, result, out)
@@ -57,7 +60,7 @@ def _section(entry: Entry, out: Path) -> ReportSection:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise UserError(
-            f"{path} is not a whole result ({error!r}). Run `thesis-repro reproduce {entry.id}`."
+            f"{path} is damaged ({error!r}). Run `thesis-repro reproduce {entry.id}`."
         ) from error
     picture = out / f"{entry.id}.png" if entry.drawing else None
     return ReportSection(entry.id, entry.title, findings, picture, table, obstacle)

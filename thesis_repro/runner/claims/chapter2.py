@@ -97,7 +97,7 @@ def _closed_forms() -> Iterator[Claim]:
         )
         yield Claim(
             f"fig2.4/{dataset}-oracle",
-            f"{DATASETS[dataset]}: the oracle prior beats the closed-form posterior (gain, points).",
+            f"{DATASETS[dataset]}: the oracle prior beats the closed form (gain, points).",
             between(5, 10, 3),
             gain(dataset, "oracle_diagonal", over="closed_form"),
         )

@@ -42,13 +42,13 @@ def _private_bounds(dataset: str) -> Iterator[Claim]:
         f"table3.1/{dataset}-prior",
         f"{name}: the bound with the posterior equal to the prior (%).",
         near(plain, 5),
-        cell(dataset, "prior_published"),
+        best(dataset, "dp_sgd"),
     )
     yield Claim(
         f"table3.1/{dataset}-optimised",
         f"{name}: the bound with the optimised posterior (%).",
         near(optimised, 5),
-        cell(dataset, "optimised_published"),
+        best(dataset, "dp_sgd_optimised"),
     )
     yield Claim(
         f"figC.2/{dataset}-gain",
@@ -88,11 +88,12 @@ def _latent(dataset: str) -> Iterator[Claim]:
         ("predicted", "complexity that the synthetic task predicts (%)", 100),
         ("complexity", "complexity at the knee of the private last layer (%)", 100),
     )
-    for (column, text, scale), value in zip(columns, thesis_values.TABLE_3_3[dataset], strict=True):
+    printed = thesis_values.TABLE_3_3[dataset]
+    for (column, text, scale), size in zip(columns, printed, strict=True):
         yield Claim(
             f"table3.3/{dataset}-{column}",
             f"{name}: {text}.",
-            within_factor(value, 2),
+            within_factor(size, 2),
             cell(dataset, column, scale),
         )
 

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+from thesis_repro.ch1_spectral.complexity import spectral_complexity, spectral_series
+from thesis_repro.data.problems import Problem
+from thesis_repro.networks.training import TrainedNetwork
+
+
+def test_spectral_complexity_by_hand():
+    kernels = [np.diag([3.0, 4.0]), 2 * np.eye(2)]
+    assert spectral_complexity(kernels) == pytest.approx(4 * 2 * np.sqrt(25 / 16 + 2))
+
+
+def test_the_spectral_point_by_hand_and_without_a_certificate(space):
+    x, y = np.float32([[3, 0], [0, 1]]), np.array([0, 1])
+    weights = [np.float32([[1, 0], [0, 1], [0, 0]])]
+    network = TrainedNetwork(Problem("tiny", 2, x, y, x, y, ""), weights, weights, 0, 0, "")
+    (point,) = spectral_series(space, network)["points"]
+    # B = 3, one layer of 2 units, R = sqrt(2), mean margin 2, n = 2.
+    assert point["published_bound"] == pytest.approx(0.5 + 3 * 2**0.5 * 2**0.5 / (2 * 2**0.5))
+    assert point["certificate"] is None

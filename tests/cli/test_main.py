@@ -1,0 +1,163 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from thesis_repro.cli.flags import parse
+from thesis_repro.cli.main import main
+from thesis_repro.runner.catalogue import ENTRIES
+
+ROOT = Path(__file__).parents[2]
+TINY = [
+    "--quick",
+    "--train_size=600",
+    "--test_size=200",
+    "--mnist_hidden=12,12",
+    "--cifar_hidden=6,6",
+    "--dp_mnist_steps=10",
+    "--dp_cifar_steps=5",
+    "--dp_noise_points=2",
+    "--tuned_steps=5",
+    "--screen_widenings=0",
+    "--vi_mnist_deviation_points=1",
+    "--vi_cifar_deviation_points=1",
+    "--synthetic_dimensions=1,4",
+    "--synthetic_steps=20",
+    "--synthetic_trials=1",
+]
+
+
+def settings(*arguments):
+    sections = parse(arguments).sections
+    return {name: value for section in sections for name, value in section.as_flags().items()}
+
+
+def numbers(path):
+    return {key: value for key, value in json.loads(path.read_text()).items() if key != "seconds"}
+
+
+def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(tmp_path, rng, capsys):
+    splits = {}
+    for split, size in (("train", 600), ("test", 200)):
+        splits[f"y_{split}"] = labels = rng.integers(10, size=size)
+        splits[f"x_{split}"] = rng.integers(100, size=(size, 32, 32, 3)) + 15 * labels.reshape(
+            -1, 1, 1, 1
+        )
+    np.savez(tmp_path / "cifar10.npz", **splits)
+    out = tmp_path / "out"
+    # The factored posteriors' 3073 x 3073 eigenproblem is slow at any sample size.
+    slow = ["fig2.5", "tableB.5"]
+    rest = [entry.id for entry in ENTRIES if entry.id not in slow]
+    for ids, datasets in ((rest, "mnist2,cifar10"), (slow, "mnist2")):
+        places = [f"--out={out}", f"--data_dir={tmp_path}", f"--datasets={datasets}"]
+        assert main(["reproduce", *ids, *TINY, *places]) == 0
+    assert capsys.readouterr().out.count("Not the full default run") == len(ENTRIES) - 1
+    for entry in ENTRIES:
+        kinds = ["json"] + ["png", "pdf"] * bool(entry.drawing) + ["csv", "tex"] * bool(entry.table)
+        assert {path.suffix[1:] for path in out.glob(f"{entry.id}.*")} == set(kinds)
+    assert main(["report", f"--out={out}"]) == 0
+    claims = json.loads((out / "report.json").read_text())["claims"]
+    assert {claim["verdict"] for claim in claims} == {"not_run"}
+
+
+def test_a_seed_fixes_the_numbers_cold_resumed_or_cached(tmp_path):
+    def run(cache, *extra):
+        assert main(["reproduce", *TINY, f"--out={tmp_path}", f"--cache_dir={cache}", *extra]) == 0
+        return numbers(tmp_path / "fig1.json")
+
+    cache = tmp_path / "cache"
+    cold = run(cache)
+    written = {path: path.stat().st_mtime_ns for path in cache.glob("*.npz")}
+    assert run(cache) == cold
+    assert {path: path.stat().st_mtime_ns for path in cache.glob("*.npz")} == written
+    for stage in ("dp_sgd", "estimate", "training"):
+        next(cache.glob(f"{stage}-*.npz")).unlink()
+    assert run(cache) == cold
+    assert run(cache, "--seed=1")["series"] != cold["series"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("reproduce fig9", "no figure, table or group 'fig9'"),
+        ("repro", "'repro' is not a command"),
+        ("reproduce --sed=1", "Did you mean: seed"),
+        ("reproduce --seed=x", "--seed=x"),
+        ("reproduce --delta=1.5", "--delta must be above 0 and below 1"),
+        ("reproduce --mnist_rate=nan", "--mnist_rate must be positive"),
+        ("reproduce --dp_noise_range=5,1", "--dp_noise_range takes two numbers"),
+        ("reproduce --mnist_hidden=a", "--mnist_hidden takes a list like 300,300"),
+        ("reproduce --datasets=", "--datasets is empty"),
+        ("reproduce --datasets=svhn", "--datasets must be one of"),
+        ("reproduce --flagfile=absent.flags", "absent.flags"),
+        ("reproduce --out=file/results", "Choose another folder with --out"),
+        ("reproduce --cache_dir=file/cache", "Choose another folder with --cache_dir"),
+        ("reproduce ch2", "CIFAR-10 is not on disk"),
+        ("reproduce ch2 --data_dir=absent", "absent is not a folder"),
+        ("report", "results holds no results"),
+        ("report figures", "--out=figures"),
+    ],
+)
+def test_a_mistake_gets_its_cause_and_status_2(arguments, message, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("file").touch()
+    assert main(arguments.split()) == 2
+    lines = [line for line in capsys.readouterr().err.splitlines() if not line.startswith("[1/")]
+    assert len(lines) <= 2
+    assert message in lines[0]
+
+
+@pytest.mark.parametrize("arguments", ["--help", "--helpfull", "list", "report"])
+def test_light_commands_do_not_import_tensorflow(arguments, tmp_path):
+    (tmp_path / "results").mkdir()
+    shutil.copy(ROOT / "figures" / "fig1.json", tmp_path / "results")
+    program = (
+        "import sys; from thesis_repro.cli.main import main; "
+        f"assert main([{arguments!r}]) == 0; assert 'tensorflow' not in sys.modules"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_chapters_script_runs_an_entry_without_tensorflows_noise(tmp_path):
+    environment = {k: v for k, v in os.environ.items() if k != "TF_CPP_MIN_LOG_LEVEL"}
+    command = [sys.executable, ROOT / "scripts" / "chapter3.py", "figC.1", f"--out={tmp_path}"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert done.stderr.splitlines() == [
+        "[1/1] figC.1: Generalised privacy and the packing argument"
+    ]
+
+
+def test_report_refuses_a_bound_that_its_ledger_does_not_prove(tmp_path, capsys):
+    result = json.loads((ROOT / "figures" / "fig1.json").read_text())
+    result["series"][-1]["points"][3]["certificate"]["bound"] -= 0.01
+    (tmp_path / "fig1.json").write_text(json.dumps(result))
+    assert main(["report", f"--out={tmp_path}"]) == 2
+    assert "the ledger proves" in capsys.readouterr().err
+
+
+def test_direct_flags_beat_quick_and_quick_beats_a_flagfile():
+    flagfile = ROOT / "flags" / "fig1.flags"
+    found = settings("--mnist_epochs=7", "--quick", "--flagfile", str(flagfile))
+    assert (found["mnist_epochs"], found["train_size"]) == (7, 10_000)
+    assert settings(f"--flagfile={ROOT / 'flags' / 'quick.flags'}") == settings("--quick")
+
+
+def test_a_flagfile_saved_on_windows_gives_the_same_settings(tmp_path):
+    path = tmp_path / "mine.flags"
+    path.write_bytes("--mnist_epochs=3\r\n\r\n# é\r\n--mnist_hidden=5,6\r\n".encode("utf-8-sig"))
+    assert settings(f"--flagfile={path}") == settings("--mnist_epochs=3", "--mnist_hidden=5,6")
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+def test_each_flagfile_lists_its_entrys_settings_at_their_defaults(entry):
+    path = ROOT / "flags" / f"{entry.id}.flags"
+    assert parse([f"--flagfile={path}"]).ids == [entry.id]
+    assert settings(f"--flagfile={path}") == settings()
+    listed = {line[2:].split("=")[0] for line in path.read_text().splitlines() if line[:2] == "--"}
+    assert listed - {"ids"} == set(numbers(ROOT / "figures" / f"{entry.id}.json")["settings"])

@@ -1,0 +1,49 @@
+import os
+import urllib.request
+
+import hypothesis
+import numpy as np
+import pytest
+
+from thesis_repro.store.workspace import Workspace
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the user's data or cache, or the network."""
+    monkeypatch.setenv("KERAS_HOME", str(tmp_path / "keras"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache home"))
+    monkeypatch.delenv("THESIS_REPRO_DATA", raising=False)
+
+    def offline(*args, **kwargs):
+        raise OSError("no network")
+
+    monkeypatch.setattr(urllib.request, "urlopen", offline)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def space(tmp_path):
+    return Workspace(tmp_path / "cache")
+
+
+@pytest.fixture
+def tiny(rng):
+    """A 5-6-4-3 network with biases, and 40 examples that it mostly classifies correctly."""
+    shapes = [(6, 6), (7, 4), (5, 3)]
+    weights = [rng.normal(0, 0.7, shape).astype(np.float32) for shape in shapes]
+    x = hidden = rng.normal(0, 1, (40, 5)).astype(np.float32)
+    for layer in weights:
+        logits = hidden @ layer[:-1] + layer[-1]
+        hidden = np.maximum(logits, 0)
+    y = logits.argmax(axis=1).astype(np.int32)
+    y[:4] = (y[:4] + 1) % 3
+    return weights, x, y

@@ -1,0 +1,45 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from thesis_repro.reporting.report import Finding, ReportSection, write_report
+from thesis_repro.reporting.tables import Table, percent_up
+
+AWKWARD = '<b>50% | a_b, "c" & \\x'
+
+
+def test_a_cell_stays_text_in_every_format():
+    table = Table(["A", "B"], [[AWKWARD, "1"]])
+    assert list(csv.reader(io.StringIO(table.csv()))) == [["A", "B"], [AWKWARD, "1"]]
+    assert table.markdown().endswith(r'| \<b\>50% \| a\_b, "c" \& \\x | 1 |')
+    expected = r'\textless{}b\textgreater{}50\% \textbar{} a\_b, "c" \& \textbackslash{}x & 1 \\'
+    assert expected in table.latex()
+
+
+@given(st.floats(0, 1))
+def test_a_certified_bound_is_never_rounded_down(bound):
+    assert bound - 1e-15 <= float(percent_up(bound)) / 100 <= bound + 0.001 + 1e-15
+
+
+@pytest.mark.parametrize(("bound", "text"), [(0.20001, "20.1"), (0.25, "25.0"), (1.0, "100.0")])
+def test_certified_bounds_as_text(bound, text):
+    assert percent_up(bound) == text
+
+
+def test_the_report_in_three_formats(tmp_path):
+    (tmp_path / "fig1.png").write_bytes(b"picture")
+    finding = Finding("fig1/a", AWKWARD, 8.2, "5.2 to 11.2", 0.5, "differs", "<i>a reason")
+    write_report(tmp_path, [ReportSection("fig1", "Title", [finding], tmp_path / "fig1.png")])
+    (claim,) = json.loads((tmp_path / "report.json").read_text())["claims"]
+    expected = {"id": "fig1/a", "claim": AWKWARD, "reported": 8.2, "reproduced": 0.5}
+    assert claim.items() >= (expected | {"verdict": "differs"}).items()
+    page, markdown = ((tmp_path / f"report.{kind}").read_text() for kind in ("html", "md"))
+    assert "<b>" not in page + markdown
+    assert "&lt;i&gt;a reason" in page
+    assert 'src="data:image/png;base64,cGljdHVyZQ=="' in page
+    assert "http" not in page
+    assert "0 reproduced, 1 differ, 0 not run" in markdown

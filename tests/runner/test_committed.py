@@ -1,0 +1,111 @@
+"""The results under figures/: current, proved, and in step with the report."""
+
+import copy
+import dataclasses
+import math
+
+import pytest
+
+from thesis_repro.bounds import Certificate, kl_inverse
+from thesis_repro.bounds.unions import event_count
+from thesis_repro.reporting.results import best_certificate, ledgers, points_of
+from thesis_repro.reporting.thesis_values import TABLE_3_1
+from thesis_repro.runner.catalogue import ENTRIES
+from thesis_repro.runner.provenance import why_not_current
+from thesis_repro.runner.reproduce import table_of
+from thesis_repro.runner.verdicts import CLAIMS, UNEXPLAINED, judge
+
+WITH_BOUNDS = [e.id for e in ENTRIES if e.table and e.table.endswith("_bounds")]
+UNCERTIFIED = {"spectral", "oracle_diagonal", "dp_sgd_last_layer"}
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+def test_the_result_is_current_and_its_files_are_there(entry, committed, figures):
+    result = committed(entry.id)
+    assert (result["id"], result["seed"], why_not_current(result)) == (entry.id, 0, None)
+    if entry.drawing:
+        assert (figures / f"{entry.id}.png").read_bytes().startswith(b"\x89PNG")
+        assert (figures / f"{entry.id}.pdf").read_bytes().startswith(b"%PDF")
+    if table := table_of(entry, result):
+        assert (figures / f"{entry.id}.csv").read_text() == table.csv()
+        assert (figures / f"{entry.id}.tex").read_text() == table.latex()
+
+
+@pytest.mark.parametrize(
+    ("place", "name", "message"),
+    [
+        ("settings", "mnist_epochs", "--mnist_epochs"),
+        ("stages", "dp_sgd", "'dp_sgd'"),
+        ("data", "mnist", "MNIST"),
+    ],
+)
+def test_a_result_goes_stale_with_a_setting_a_stage_or_its_data(committed, place, name, message):
+    result = copy.deepcopy(committed("fig1"))
+    (result | result["versions"])[place][name] = -1
+    assert message in why_not_current(result)
+
+
+@pytest.mark.parametrize("name", WITH_BOUNDS)
+def test_every_bound_follows_from_its_ledger(name, committed):
+    certificates = [Certificate.from_dict(ledger) for ledger in ledgers(committed(name))]
+    assert certificates
+    for certificate in certificates:
+        certificate.check()
+        assert certificate.bound == pytest.approx(certificate.recompute(), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", WITH_BOUNDS)
+def test_each_series_pays_for_every_choice_in_it(name, committed):
+    settings = committed(name)["settings"]
+    for series in committed(name)["series"]:
+        method, points = series["method"], series["points"]
+        assert {point["certificate"] is None for point in points} == {method in UNCERTIFIED}
+        if method in UNCERTIFIED:
+            continue
+        runs = {"dp_sgd_tuned": len(settings.get("tuned_signals", []))}.get(
+            method, settings["dp_noise_points"] if method.startswith("dp_sgd") else 1
+        )
+        family = series["dataset"].rstrip("0125")
+        grid = method.removesuffix("_zero").removesuffix("_init")
+        grid = {"vi": f"vi_{family}_deviation", "dp_sgd_optimised": "isotropic"}.get(grid, grid)
+        variances = settings.get(f"{grid}_points", 1)
+        for point in points:
+            certificate = Certificate.from_dict(point["certificate"])
+            assert (certificate.n, certificate.delta) == (50_000, 0.05)
+            assert certificate.empirical_risk == point["empirical_risk"]
+            assert certificate.kl == point.get("kl", 0)
+            assert event_count("sample", certificate.unions) == runs * variances
+            assert event_count("privacy_mean", certificate.unions) == runs
+            if certificate.classifier == "gibbs":
+                assert event_count("monte_carlo", certificate.unions) == len(points)
+                assert certificate.mc_samples == 50_000 * settings["mc_passes"]
+
+
+@pytest.mark.parametrize("name", WITH_BOUNDS)
+def test_published_values_follow_from_their_points(name, committed):
+    for series in committed(name)["series"]:
+        if series["method"] in ("spectral", "dp_sgd_optimised"):
+            continue
+        for point in series["points"]:
+            budget = point.get("kl", math.log(40)) / 50_000
+            if epsilon := point.get("epsilon"):
+                budget += epsilon**2 / 2 + epsilon * math.sqrt(math.log(80) / 100_000)
+            expected = kl_inverse(point["empirical_risk"], budget)
+            assert point["published_bound"] == pytest.approx(expected)
+
+
+def test_the_committed_report_is_that_of_the_committed_results(committed):
+    findings = {claim.id: judge(claim, committed(claim.entry), None) for claim in CLAIMS}
+    assert len(findings) == len(CLAIMS)
+    reported = {claim["id"]: claim for claim in committed("report")["claims"]}
+    assert reported == {name: dataclasses.asdict(found) for name, found in findings.items()}
+    assert UNEXPLAINED not in {finding.reason for finding in findings.values()}
+
+
+def test_private_certificates_are_no_worse_than_the_thesis_unproved_values(committed):
+    ours = {
+        name: best_certificate(points_of(committed("table3.1"), name, "dp_sgd_tuned"))["bound"]
+        for name in TABLE_3_1
+    }
+    assert ours["mnist10"] <= 0.20
+    assert sum(ours[name] <= plain / 100 for name, (_, plain) in TABLE_3_1.items()) >= 5
