@@ -25,6 +25,7 @@ from thesis_repro.reporting.tables import percent_up
 
 _REGION = "#E4F0F8"
 _STAR: dict[str, Any] = {"marker": "*", "ms": 14, "color": PURPLE, "mec": "black", "mew": 0.5}
+_CEILING: dict[str, Any] = {"color": "#BBBBBB", "lw": 0.7}
 _CERTIFIED: dict[str, Any] = {"ls": "-", "lw": 1.3, "ms": 3.5}
 _PUBLISHED: dict[str, Any] = {"ls": (0, (2, 1.5)), "lw": 1.0, "ms": 6, "mfc": "none", "mew": 0.7}
 
@@ -44,9 +45,9 @@ def draw(result: Result) -> Figure:
     handles = [_handle(method, points, alone) for method, points in by_method.items() if points]
     if alone:
         axes[0].legend(handles=handles, loc="upper right", fontsize="small")
-        figure.legend(handles=_key(), loc="outside lower center", ncols=2, fontsize="small")
+        figure.legend(handles=_key(), loc="outside lower center", ncols=3, fontsize="small")
     else:
-        columns = 4 if len(axes) > 2 else 2
+        columns = min(3, len(axes))
         figure.legend(handles=handles + _key(), loc="outside lower center", ncols=columns)
     return figure
 
@@ -55,11 +56,11 @@ def _frame(axes: Axes, name: str, dataset: dict[str, Any]) -> None:
     chance = 1 - 1 / dataset["classes"]
     axes.fill([0, chance, 0], [0, 0, chance], color=_REGION, lw=0)
     axes.plot([0, chance], [chance, 0], color=GREY, lw=0.8, ls="-.")
-    axes.plot([0, 1], [1, 0], color="#BBBBBB", lw=0.6)
+    axes.plot([0, 1], [1, 0], **_CEILING)
     gap = dataset["test_error"] - dataset["train_error"]
     axes.plot(dataset["train_error"], max(gap, 0), clip_on=False, zorder=5, **_STAR)
+    axes.set_title(DATASETS[name], loc="left")
     axes.set(
-        title=DATASETS[name],
         xlim=(0, min(1, chance + 0.1)),
         ylim=(0, 1),
         xlabel="Empirical risk",
@@ -111,4 +112,5 @@ def _key() -> list[Artist]:
         Line2D([], [], color=GREY, marker="o", label="As published (unproved)", **_PUBLISHED),
         Line2D([], [], ls="", label="Trained network, by validation", **_STAR),
         Patch(facecolor=_REGION, edgecolor=GREY, ls="-.", label="Non-vacuous: better than chance"),
+        Line2D([], [], label="A bound of 100%", **_CEILING),
     ]
