@@ -1,4 +1,4 @@
-"""Speed, as ratios from one run, on the thesis's MNIST-10 network. Run it as scripts/benchmark."""
+"""Speed, as ratios from one run, on the thesis's networks. Run it as scripts/benchmark."""
 
 import functools
 import json
@@ -25,8 +25,10 @@ from thesis_repro.ch3_privacy.dp_sgd import Recipe, train_privately
 from thesis_repro.data.problems import load_problem
 from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.posterior import isotropic
-from thesis_repro.networks import mlp
-from thesis_repro.networks.training import TrainedNetwork, trained_network
+from thesis_repro.networks import compat, mlp
+from thesis_repro.networks.convnet import build_convnet
+from thesis_repro.networks.locally_connected import LocallyConnected2D
+from thesis_repro.networks.training import Minimiser, TrainedNetwork, cross_entropy, trained_network
 from thesis_repro.store.workspace import Workspace
 
 GRID = 20
@@ -134,8 +136,28 @@ def vi(space: Workspace, network: TrainedNetwork) -> None:
     )
 
 
+def local(space: Workspace, network: TrainedNetwork) -> None:
+    rng, batch, steps = space.random("benchmark"), 32, 20
+    x = rng.random((batch * steps, 32, 32, 3), np.float32)
+    y = rng.integers(10, size=len(x), dtype=np.int32)
+    tasks = {}
+    for name, kind in (("ours", LocallyConnected2D), ("theirs", keras.layers.LocallyConnected2D)):
+        model = build_convnet(kind, (32, 64), rng)
+        minimiser = Minimiser(
+            lambda x, y, _, model=model: cross_entropy(model(x), y),  # type: ignore[misc]
+            model.trainable_variables,
+            compat.FUSED.SGD(0.01, momentum=0.9),
+        )
+        tasks[name] = functools.partial(minimiser.run, x, y, epochs=1, batch_size=batch, rng=rng)
+    ours, theirs = (seconds / steps for seconds in median_seconds(tasks).values())
+    print(
+        f"Locally connected step on {batch} images: {ours * 1000:.0f} ms, against "
+        f"{theirs * 1000:.0f} ms for Keras 2's default: {theirs / ours:.1f} times faster"
+    )
+
+
 def main(names: list[str]) -> None:
-    benchmarks = {"dp_sgd": dp_sgd, "vi": vi, "engine": engine}
+    benchmarks = {"dp_sgd": dp_sgd, "vi": vi, "local": local, "engine": engine}
     if unknown := set(names) - set(benchmarks):
         print(
             f"No benchmark {unknown.pop()!r}: use {', '.join(benchmarks)}.",

@@ -1,13 +1,19 @@
 """Generalisation bounds for deep networks: Pitas's 2020 thesis, reproduced and certified."""
 
-import importlib
-from types import ModuleType
+import pkgutil
+from typing import Any
 
 __version__ = "0.1.0"
 
+_PUBLIC = {
+    "bounds": "bounds",
+    "LocallyConnected2D": "networks.locally_connected:LocallyConnected2D",
+    "spectral_complexity": "ch1_spectral.model_norms:spectral_complexity",
+}
 
-def __getattr__(name: str) -> ModuleType:
-    # Lazy, so that importing the package costs nothing.
-    if name == "bounds":
-        return importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that importing the package does not import TensorFlow.
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return pkgutil.resolve_name(f"{__name__}.{_PUBLIC[name]}")

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,10 @@ TINY = [
     "--test_size=200",
     "--mnist_hidden=12,12",
     "--cifar_hidden=6,6",
+    "--invariance_size=100",
+    "--invariance_channels=2,2",
+    "--invariance_conv_epochs=2",
+    "--invariance_local_epochs=2",
     "--dp_mnist_steps=10",
     "--dp_cifar_steps=5",
     "--dp_noise_points=2",
@@ -56,13 +61,18 @@ def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(tmp_path
     for ids, datasets in ((rest, "mnist2,cifar10"), (slow, "mnist2")):
         places = [f"--out={out}", f"--data_dir={tmp_path}", f"--datasets={datasets}"]
         assert main(["reproduce", *ids, *TINY, *places]) == 0
-    assert capsys.readouterr().out.count("Not the full default run") == len(ENTRIES) - 1
+    reduced = [entry.id for entry in ENTRIES if numbers(out / f"{entry.id}.json")["settings"]]
+    assert capsys.readouterr().out.count("Not the full default run") == len(reduced)
     for entry in ENTRIES:
         kinds = ["json"] + ["png", "pdf"] * bool(entry.drawing) + ["csv", "tex"] * bool(entry.table)
-        assert {path.suffix[1:] for path in out.glob(f"{entry.id}.*")} == set(kinds)
+        written = {path.suffix[1:] for path in out.iterdir() if path.stem == entry.id}
+        assert written == set(kinds)
+        flagfile = (ROOT / "flags" / f"{entry.id}.flags").read_text()
+        listed = set(re.findall(r"^--(\w+)=", flagfile, re.MULTILINE))
+        assert listed - {"ids"} == set(numbers(out / f"{entry.id}.json")["settings"])
     assert main(["report", f"--out={out}"]) == 0
     claims = json.loads((out / "report.json").read_text())["claims"]
-    assert {claim["verdict"] for claim in claims} == {"not_run"}
+    assert {c["verdict"] for c in claims if c["id"].split("/")[0] in reduced} == {"not_run"}
 
 
 def test_a_seed_fixes_the_numbers_cold_resumed_or_cached(tmp_path):
@@ -155,9 +165,7 @@ def test_a_flagfile_saved_on_windows_gives_the_same_settings(tmp_path):
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
-def test_each_flagfile_lists_its_entrys_settings_at_their_defaults(entry):
+def test_each_flagfile_names_its_entry_and_keeps_the_defaults(entry):
     path = ROOT / "flags" / f"{entry.id}.flags"
     assert parse([f"--flagfile={path}"]).ids == [entry.id]
     assert settings(f"--flagfile={path}") == settings()
-    listed = {line[2:].split("=")[0] for line in path.read_text().splitlines() if line[:2] == "--"}
-    assert listed - {"ids"} == set(numbers(ROOT / "figures" / f"{entry.id}.json")["settings"])

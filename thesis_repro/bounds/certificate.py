@@ -9,6 +9,7 @@ from thesis_repro.bounds.accounting import Mechanism, renyi_divergence
 from thesis_repro.bounds.checks import require_delta, require_non_negative
 from thesis_repro.bounds.inequalities import holdout_bound, master_bound, monte_carlo_bound
 from thesis_repro.bounds.kl import kl_inverse
+from thesis_repro.bounds.margin import margin_bound, output_shift
 from thesis_repro.bounds.max_information import Exponents, max_information
 from thesis_repro.bounds.unions import PARTS, Union, event_count
 
@@ -68,6 +69,12 @@ class Certificate:
         if kind == ("holdout", "deterministic"):
             errors = math.ceil(self.empirical_risk * self.n - 1e-6)
             return holdout_bound(errors, n=self.n, delta=sample)
+        if kind == ("margin", "deterministic"):
+            names = ("deviation", "balanced_norm", "noise_norms", "input_norm")
+            shift = output_shift(**{name: self.inputs[name] for name in names})
+            if not 0 < shift <= self.inputs["margin"] / 4 * (1 + _SLACK):
+                raise ValueError("the noise can move the logits by more than a quarter margin")
+            return margin_bound(self.empirical_risk, kl=self.kl, n=self.n, delta=sample)
         raise ValueError(f"no theorem covers method {kind[0]!r} with a {kind[1]!r} classifier")
 
     def check(self) -> None:
@@ -78,17 +85,22 @@ class Certificate:
         spent = sum(self.delta_parts[part] * event_count(part, self.unions) for part in PARTS)
         if spent > self.delta * (1 + _SLACK):
             raise ValueError(f"the family spends {spent:.6g}, more than its delta of {self.delta}")
-        sampled = self.kl, self.mc_samples, self.delta_parts["monte_carlo"]
+        sampled = (
+            self.method != "margin" and self.kl,
+            self.mc_samples,
+            self.delta_parts["monte_carlo"],
+        )
         if self.classifier != "gibbs" and any(sampled):
             raise ValueError("only a Gibbs classifier has a KL divergence or Monte Carlo samples")
         shares = self.delta_parts["privacy_tail"], self.delta_parts["privacy_mean"]
-        if self.method != "private" and any((self.max_information, self.inputs, *shares)):
+        private = self.max_information, "noise_multiplier" in self.inputs, *shares
+        if self.method != "private" and any(private):
             raise ValueError(f"a {self.method} ledger cannot have a private mechanism behind it")
         if self.method == "private":
             needed = ledger_max_information(self.inputs, self.delta_parts, self.n)
             if not self.max_information >= needed * (1 - _SLACK):
                 raise ValueError(f"the mechanism needs a max-information of {needed:.6g}")
-        if not self.bound >= (proved := self.recompute()) - _SLACK:
+        if not self.bound >= (proved := self.recompute()) * (1 - _SLACK):
             raise ValueError(f"the ledger proves {proved:.6g}, not {self.bound:.6g}")
 
 

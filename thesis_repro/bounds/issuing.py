@@ -14,6 +14,7 @@ IID = "The n examples are independent draws from the distribution on which the r
 GIBBS = "The bound is for a classifier that draws fresh weights for each prediction."
 DATA_FREE_PRIOR = "The prior's mean never saw the n examples, and its variance is on a fixed grid."
 UNTOUCHED = "The n examples played no part in training or choosing the classifier."
+BIAS_FREE = "The network has ReLUs and no biases, and no input can have a norm above input_norm."
 GIVEN = (
     "The architecture, the seed and the ranges of the settings count as given. No union pays for "
     "earlier work, the thesis's included, that developed them on the same data."
@@ -78,7 +79,7 @@ def private_certificate(family: Family, train_error: float, mechanism: Mechanism
 def holdout_certificate(family: Family, error: float) -> Certificate:
     return _issue(
         family,
-        splits.HOLDOUT_SPLIT,
+        splits.SAMPLE_ONLY,
         None,
         method="holdout",
         empirical_risk=error,
@@ -86,11 +87,26 @@ def holdout_certificate(family: Family, error: float) -> Certificate:
     )
 
 
+def margin_certificate(
+    family: Family, margin_loss: float, kl: float, inputs: Mapping[str, Any]
+) -> Certificate:
+    return _issue(
+        family,
+        splits.SAMPLE_ONLY,
+        None,
+        method="margin",
+        empirical_risk=margin_loss,
+        kl=kl,
+        inputs=inputs,
+        assumptions=(IID, GIVEN, BIAS_FREE),
+    )
+
+
 def _issue(
     family: Family, split: Mapping[str, float], mechanism: Mechanism | None, **fields: Any
 ) -> Certificate:
     parts = share_delta(family.delta, split, family.unions)
-    inputs, kappa = {}, 0.0
+    inputs, kappa = fields.pop("inputs", {}), 0.0
     if mechanism:
         exponents = best_exponents(
             mechanism, n=family.n, tail=parts["privacy_tail"], mean=parts["privacy_mean"]

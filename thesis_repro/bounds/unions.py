@@ -11,7 +11,7 @@ PRIVATE_RUN_PARTS = ("sample", "privacy_tail", "privacy_mean")
 
 # The fractions of delta for each kind of certificate, fixed here, before any data.
 GIBBS_SPLIT = {"sample": 0.8, "monte_carlo": 0.2}
-HOLDOUT_SPLIT = {"sample": 1.0}
+SAMPLE_ONLY = {"sample": 1.0}
 PRIVATE_SPLIT = {"sample": 0.05, "privacy_tail": 0.05, "privacy_mean": 0.9}
 PRIVATE_GIBBS_SPLIT = {
     "sample": 0.05,

@@ -1,1 +1,1 @@
-"""Chapter 1: spectral complexity."""
+"""Chapter 1: spectral complexity and invariance."""

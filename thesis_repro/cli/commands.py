@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from thesis_repro.cli.flags import Options
 from thesis_repro.cli.quiet import import_tensorflow
-from thesis_repro.data.problems import Selection, load_problem
+from thesis_repro.data.problems import Selection, family_of, images_of
 from thesis_repro.errors import UserError
 from thesis_repro.reporting.tables import Table
 from thesis_repro.runner import catalogue
@@ -24,8 +24,7 @@ def list_entries(options: Options, arguments: Sequence[str]) -> None:
 
 def reproduce(options: Options, arguments: Sequence[str]) -> None:
     entries = catalogue.select(arguments or options.ids)
-    if any(entry.needs == catalogue.BOTH for entry in entries):
-        _require_data(options)
+    _require_data(options, {entry.needs for entry in entries})
     require_writable(options.out, "--out")
     import_tensorflow()
     from thesis_repro.runner import reproduce as runner
@@ -59,10 +58,13 @@ def _workspace(options: Options) -> Workspace:
     )
 
 
-def _require_data(options: Options) -> None:
+def _require_data(options: Options, needs: set[str]) -> None:
     """Find every data set now, so that a missing one does not end the run half-way."""
-    if options.data_dir and not options.data_dir.is_dir():
-        raise UserError(f"{options.data_dir} is not a folder: see --data_dir or THESIS_REPRO_DATA.")
     space = _workspace(options)
-    for name in space.settings(Selection).datasets:
-        load_problem(space, name)
+    families = {"cifar"} if catalogue.CIFAR in needs else set()
+    if catalogue.BOTH in needs:
+        families.update(map(family_of, space.settings(Selection).datasets))
+    if families and options.data_dir and not options.data_dir.is_dir():
+        raise UserError(f"{options.data_dir} is not a folder: see --data_dir or THESIS_REPRO_DATA.")
+    for family in sorted(families):
+        images_of(space, family)

@@ -11,7 +11,7 @@ USAGE = """\
 Usage: thesis-repro COMMAND [FLAGS]
 
   list [ID ...]        the figures and tables, with what each needs and costs
-  reproduce [ID ...]   compute them; the default is fig1, and the groups are ch2, ch3 and all
+  reproduce [ID ...]   compute them; the default is fig1, and the groups are ch1, ch2, ch3, all
   report               set the thesis's claims beside the results in --out
 
 Flags (--helpfull adds every experiment's settings):

@@ -3,11 +3,10 @@
 import dataclasses
 import functools
 import re
-from pathlib import Path
 
 import numpy as np
 
-from thesis_repro.data.sources import SOURCES, load_images
+from thesis_repro.data.sources import SOURCES, Images, load_images
 from thesis_repro.errors import UserError
 from thesis_repro.settings import Section, one_of, setting
 from thesis_repro.store.hashing import digest_arrays, digest_json
@@ -67,14 +66,18 @@ def merge_classes(labels: np.ndarray, classes: int, merging: str) -> np.ndarray:
     return merged.astype(np.int32)
 
 
+def images_of(space: Workspace, family: str) -> Images:
+    images = load_images(family, space.data_dir, space.cache.folder / "downloads")
+    space.used_data[family] = images.digest
+    return images
+
+
 def load_problem(space: Workspace, name: str) -> Problem:
     settings = space.settings(DataSettings)
     family = family_of(name)
     classes = int(name.removeprefix(family))
-    x, y, x_test, y_test, digest = _scaled(
-        family, space.data_dir, space.cache.folder / "downloads", settings
-    )
-    space.used_data[family] = digest
+    images = images_of(space, family)
+    x, y, x_test, y_test = _scaled(images, SOURCES[family].title, settings)
     return Problem(
         name,
         classes,
@@ -82,21 +85,16 @@ def load_problem(space: Workspace, name: str) -> Problem:
         merge_classes(y, classes, settings.class_merging),
         x_test,
         merge_classes(y_test, classes, settings.class_merging),
-        digest_json([digest, name, settings.as_flags()]),
+        digest_json([images.digest, name, settings.as_flags()]),
     )
 
 
 @functools.lru_cache(maxsize=2)
-def _scaled(
-    family: str, data_dir: Path | None, download_dir: Path, settings: DataSettings
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, str]:
-    images = load_images(family, data_dir, download_dir)
-
+def _scaled(images: Images, title: str, settings: DataSettings) -> tuple[np.ndarray, ...]:
     def first(count: int, flag: str, pixels: np.ndarray) -> np.ndarray:
         if count > len(pixels):
             raise UserError(
-                f"{flag} is {count}, but that split of {SOURCES[family].title} has only "
-                f"{len(pixels)} examples."
+                f"{flag} is {count}, but that split of {title} has only {len(pixels)} examples."
             )
         return np.divide(pixels[:count].reshape(count, -1), 255, dtype=np.float32)
 
@@ -105,5 +103,4 @@ def _scaled(
         images.y_train[: settings.train_size],
         first(settings.test_size, "--test_size", images.x_test),
         images.y_test[: settings.test_size],
-        images.digest,
     )

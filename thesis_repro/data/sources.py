@@ -39,7 +39,7 @@ CIFAR_ARCHIVES = (
 )
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Images:
     x_train: np.ndarray
     y_train: np.ndarray

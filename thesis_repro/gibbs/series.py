@@ -49,7 +49,9 @@ def estimates_union(count: int) -> Union:
     return Union("posterior, among those with a full estimate", count, ("monte_carlo",))
 
 
-def point(risk: float, published: float, certificate: Certificate | None, **details: Any) -> Point:
+def point(
+    risk: float, published: float | None, certificate: Certificate | None, **details: Any
+) -> Point:
     return {
         "empirical_risk": risk,
         "published_bound": published,

@@ -92,7 +92,7 @@ def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
         if isinstance(recipe, MnistTraining):
             optimizer = keras.optimizers.SGD(rate, momentum=recipe.momentum)
         else:
-            optimizer = compat.adam(rate)
+            optimizer = compat.FUSED.Adam(rate)
         minimiser = Minimiser(
             lambda x, y, _: cross_entropy(model(x), y), model.trainable_variables, optimizer
         )

@@ -38,3 +38,9 @@ METHODS = {
     "dp_sgd_optimised": Method("DP-SGD prior, optimised posterior", BLUE, "o"),
     "dp_sgd_last_layer": Method("DP-SGD, last layer only", BLACK, "X"),
 }
+
+ARCHITECTURES = {
+    "convolutional": "Convolutional",
+    "locally_connected": "Locally connected",
+    "bias_free": "Convolutional, no biases",
+}

@@ -1,10 +1,11 @@
 """The table that goes with each kind of result."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from thesis_repro.reporting import thesis_values
-from thesis_repro.reporting.labels import DATASETS, METHODS
+from thesis_repro.reporting.labels import ARCHITECTURES, DATASETS, METHODS
 from thesis_repro.reporting.results import (
     Result,
     best_certificate,
@@ -31,6 +32,39 @@ def best_bounds(result: Result) -> Table:
         rows,
         f"The best point of each series, with the risk of the best published one. {_terms(result)}",
     )
+
+
+def spectral_values(result: Result) -> Table:
+    rows = []
+    for series in result["series"]:
+        for point in series["points"]:
+            ledger = point["certificate"]
+            bound = ledger["bound"] if ledger else point["published_bound"]
+            rows.append(
+                [
+                    ARCHITECTURES[series["architecture"]],
+                    "Explicit constants (certified)" if ledger else "As printed (unproved)",
+                    percent(series["test_error"]),
+                    percent(point["empirical_risk"]),
+                    f"{math.ceil(bound):,}",
+                    f"{math.log10(bound):.1f}",
+                ]
+            )
+    return Table(
+        ["Network", "Bound", "Test error %", "Margin loss %", "Value", "Orders above 1"],
+        rows,
+        "Spectral bounds on the control set after the last epoch. A risk is at most 1. As printed "
+        "means Theorem 1.3.1 or 1.3.6 with its hidden constant set to 1.",
+    )
+
+
+def architecture_constants(result: Result) -> Table:
+    rows = []
+    for row in result["rows"]:
+        ours = f"{row['log10_neyshabur']:.2f}", f"{row['log10_thesis']:.2f}"
+        rows.append(_side_by_side(row["network"], ours, thesis_values.TABLE_1_1[row["network"]]))
+    header = _paired_header("Network", "Neyshabur et al.", "Theorem 1.3.1")
+    return Table(header, rows, "log10 of the constant that multiplies R / (margin sqrt(n)).")
 
 
 def running_times(result: Result) -> Table:
@@ -92,8 +126,8 @@ def last_layer_errors(result: Result) -> Table:
     for row in result["rows"]:
         printed = thesis_values.TABLE_3_2.get(row["dataset"], ("", ""))
         ours = percent(row["generative"]), percent(row["discriminative"])
-        rows.append(_side_by_side(row["dataset"], ours, printed))
-    header = _paired_header("Generative %", "Discriminative %")
+        rows.append(_side_by_side(DATASETS[row["dataset"]], ours, printed))
+    header = _paired_header("Data set", "Generative %", "Discriminative %")
     return Table(header, rows, "Training errors of two last layers on the same inputs.")
 
 
@@ -102,9 +136,9 @@ def predicted_complexities(result: Result) -> Table:
     for row in result["rows"]:
         printed = thesis_values.TABLE_3_3.get(row["dataset"], ("", "", ""))
         ours = str(row["dimension"]), percent(row["predicted"], 2), percent(row["complexity"], 2)
-        rows.append(_side_by_side(row["dataset"], ours, printed))
+        rows.append(_side_by_side(DATASETS[row["dataset"]], ours, printed))
     return Table(
-        _paired_header("Dimension", "Predicted %", "At the knee %"),
+        _paired_header("Data set", "Dimension", "Predicted %", "At the knee %"),
         rows,
         "Complexity of the private last layer: half the synthetic task's critical epsilon, and "
         "the published value at the knee of Figure 3.4. None of these is a certificate.",
@@ -135,9 +169,9 @@ def _span(ends: Sequence[float] | None) -> str:
     return f"{ends[0]:.2g} to {ends[1]:.2g}" if ends else ""
 
 
-def _side_by_side(dataset: str, ours: Sequence[str], printed: Sequence[object]) -> list[str]:
-    return [DATASETS[dataset], *(str(c) for pair in zip(ours, printed, strict=True) for c in pair)]
+def _side_by_side(name: str, ours: Sequence[str], printed: Sequence[object]) -> list[str]:
+    return [name, *(str(c) for pair in zip(ours, printed, strict=True) for c in pair)]
 
 
-def _paired_header(*columns: str) -> list[str]:
-    return ["Data set", *(f"{name}, {whose}" for name in columns for whose in ("ours", "thesis"))]
+def _paired_header(first: str, *columns: str) -> list[str]:
+    return [first, *(f"{name}, {whose}" for name in columns for whose in ("ours", "thesis"))]

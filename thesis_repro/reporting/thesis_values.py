@@ -1,5 +1,8 @@
 """Numbers printed in Pitas (2020), for comparison only."""
 
+# log10 of the architecture's constant: Neyshabur's, the thesis's.
+TABLE_1_1 = {"LeNet-5": (2.5, 2), "AlexNet": (3.5, 2.5), "VGG-16": (4, 2.5)}
+
 # GPU-hours for one data set.
 TABLE_B_5 = {
     "mnist": {

@@ -7,7 +7,7 @@ from typing import Any
 
 from thesis_repro.errors import UserError
 
-MNIST, BOTH, NO_DATA = "MNIST", "MNIST, CIFAR-10", "nothing"
+MNIST, CIFAR, BOTH, NO_DATA = "MNIST", "CIFAR-10", "MNIST, CIFAR-10", "nothing"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,11 +34,35 @@ def _front(id: str, group: str, title: str, needs: str, minutes: int, experiment
 _TABLES = "reporting.result_tables:"
 _PLOTS2, _PLOTS3 = "reporting.chapter2_plots:", "reporting.chapter3_plots:"
 _CH2, _CH3 = "ch2_variational.experiments:", "ch3_privacy.experiments:"
+_CH1, _PLOTS1 = "ch1_spectral.experiments:", "reporting.chapter1_plots:"
+_SKETCH, _SKETCHES = "ch1_spectral.schematics:", "reporting.chapter1_schematics:"
 _HEADLINE = "runner.headline:all_chapters_on_mnist"
 
 # fmt: off
 ENTRIES = (
     _front("fig1", "headline", "Spectral, PAC-Bayes and private bounds", MNIST, 3, _HEADLINE),
+    Entry("fig1.1", "ch1", "Generalisation error against spectral complexity", CIFAR, 12,
+          f"{_CH1}three_data_sets", f"{_PLOTS1}draw_three_data_sets", f"{_TABLES}spectral_values"),
+    Entry("fig1.2", "ch1", "Rising shares of augmented images, for R", CIFAR, 33,
+          f"{_CH1}augmentation_sweep", f"{_PLOTS1}draw_sweep"),
+    Entry("fig1.3", "ch1", "Convolutional against locally connected networks", CIFAR, 70,
+          f"{_CH1}two_architectures", f"{_PLOTS1}draw_two_architectures",
+          f"{_TABLES}spectral_values"),
+    Entry("fig1.4", "ch1", "The norm of layer noise, measured and predicted", NO_DATA, 0,
+          "ch1_spectral.layer_noise:noise_norms", f"{_PLOTS1}draw_layer_noise"),
+    Entry("table1.1", "ch1", "The architecture's constant in the spectral bound", NO_DATA, 0,
+          "ch1_spectral.constants:architecture_constants",
+          table=f"{_TABLES}architecture_constants"),
+    Entry("figA.1", "ch1", "Non-zeros in a row and in a column", NO_DATA, 0,
+          f"{_SKETCH}sparsity", f"{_SKETCHES}draw_sparsity"),
+    Entry("figA.2", "ch1", "The filters that overlap one pixel", NO_DATA, 0,
+          f"{_SKETCH}overlaps", f"{_SKETCHES}draw_overlaps"),
+    Entry("figA.3", "ch1", "A convolution in the frequency domain", NO_DATA, 0,
+          f"{_SKETCH}frequency_blocks", f"{_SKETCHES}draw_frequency_blocks"),
+    Entry("figA.4", "ch1", "The KL divergence falls as the variance grows", NO_DATA, 0,
+          f"{_SKETCH}kl_integrands", f"{_SKETCHES}draw_kl_integrands"),
+    Entry("figA.5", "ch1", "Rising shares of augmented images, for Bartlett's R'", CIFAR, 33,
+          f"{_CH1}bartlett_sweep", f"{_PLOTS1}draw_sweep"),
     _front("fig2.1", "ch2", "Isotropic and VI posteriors on MNIST-10", MNIST, 3,
            f"{_CH2}baselines_on_mnist"),
     _front("fig2.2", "ch2", "Isotropic and VI posteriors on every data set", BOTH, 48,

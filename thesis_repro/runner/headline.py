@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from thesis_repro.ch1_spectral.complexity import spectral_series
+from thesis_repro.ch1_spectral.dense_bound import spectral_series
 from thesis_repro.ch2_variational.fronts import isotropic_series, skfac_series
 from thesis_repro.ch3_privacy.private_runs import private_series
 from thesis_repro.gibbs.series import risk_complexity

@@ -1,5 +1,6 @@
 """Every group of settings, and whether a stored result is what today's code gives by default."""
 
+from thesis_repro.ch1_spectral import settings as chapter1
 from thesis_repro.ch2_variational import settings as chapter2
 from thesis_repro.ch3_privacy import settings as chapter3
 from thesis_repro.data.problems import DataSettings, Selection
@@ -18,6 +19,8 @@ SECTIONS: tuple[type[Section], ...] = (
     gibbs.Confidence,
     gibbs.MonteCarlo,
     gibbs.Screening,
+    chapter1.Invariance,
+    chapter1.LayerNoise,
     chapter2.Isotropic,
     chapter2.Variational,
     chapter2.ClosedForm,

@@ -1,6 +1,7 @@
 """Judges each claim on the results in a folder."""
 
 import fnmatch
+import math
 from pathlib import Path
 
 from thesis_repro.bounds.certificate import Certificate
@@ -8,14 +9,14 @@ from thesis_repro.errors import UserError
 from thesis_repro.reporting.report import Finding, ReportSection
 from thesis_repro.reporting.results import Result, ledgers
 from thesis_repro.runner.catalogue import ENTRIES, Entry
-from thesis_repro.runner.claims import chapter2, chapter3
+from thesis_repro.runner.claims import chapter1, chapter2, chapter3
 from thesis_repro.runner.claims.model import Claim
 from thesis_repro.runner.claims.reasons import REASONS
 from thesis_repro.runner.provenance import why_not_current
 from thesis_repro.runner.reproduce import render, table_of
 from thesis_repro.store.files import read_json
 
-CLAIMS = (*chapter2.CLAIMS, *chapter3.CLAIMS)
+CLAIMS = (*chapter1.CLAIMS, *chapter2.CLAIMS, *chapter3.CLAIMS)
 UNEXPLAINED = "The cause has not been found."
 
 
@@ -23,8 +24,10 @@ def judge(claim: Claim, result: Result | None, obstacle: str | None) -> Finding:
     """`obstacle` says why the result cannot decide the claim, if it cannot."""
     value, verdict, reason = None, "not_run", obstacle
     if result and not obstacle:
-        value = claim.measure(result)
-        verdict = "reproduced" if claim.holds(value) else "differs"
+        measured = claim.measure(result)
+        # NaN means that the run never came to what the claim describes.
+        value = None if math.isnan(measured) else measured
+        verdict = "reproduced" if claim.holds(measured) else "differs"
     if verdict == "differs":
         known = (text for ids, text in REASONS.items() if fnmatch.fnmatchcase(claim.id, ids))
         reason = next(known, UNEXPLAINED)

@@ -8,6 +8,8 @@ STAGE_VERSIONS = {
     "training": 1,
     "bounds": 1,
     "spectral": 1,
+    "spectral_run": 1,
+    "layer_noise": 1,
     "estimate": 1,
     "screening": 1,
     "input_factors": 1,

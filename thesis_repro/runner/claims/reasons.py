@@ -11,8 +11,8 @@ REASONS = {
         "its caption is probably a slip."
     ),
     "fig2.3/*": (
-        "The curves are bowls, but the least symmetric direction is about three times as high at "
-        "one end as at the other. Far from the minimum the cross-entropy follows the logits, which "
+        "The curves are bowls, but lopsided: the directions that fit worst are 1.7 to 3.4 times as "
+        "high at one end as at the other. Far from the minimum the cross-entropy follows the logits, which "
         "are piecewise cubic in the weights of three layers."
     ),
     "fig2.4/*-closed-form": (

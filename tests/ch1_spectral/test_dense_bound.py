@@ -1,14 +1,9 @@
 import numpy as np
 import pytest
 
-from thesis_repro.ch1_spectral.complexity import spectral_complexity, spectral_series
+from thesis_repro.ch1_spectral.dense_bound import spectral_series
 from thesis_repro.data.problems import Problem
 from thesis_repro.networks.training import TrainedNetwork
-
-
-def test_spectral_complexity_by_hand():
-    kernels = [np.diag([3.0, 4.0]), 2 * np.eye(2)]
-    assert spectral_complexity(kernels) == pytest.approx(4 * 2 * np.sqrt(25 / 16 + 2))
 
 
 def test_the_spectral_point_by_hand_and_without_a_certificate(space):

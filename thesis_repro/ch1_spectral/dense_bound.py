@@ -1,22 +1,15 @@
 """The spectral bound of Figure 1. It hides a constant and ignores biases: never a certificate."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from thesis_repro.ch1_spectral.norms import dense_norms, neyshabur_complexity
 from thesis_repro.gibbs.series import Series, point, series
 from thesis_repro.networks import mlp
 from thesis_repro.networks.training import TrainedNetwork
 from thesis_repro.store.workspace import Workspace
-
-
-def spectral_complexity(kernels: Sequence[np.ndarray]) -> float:
-    """Neyshabur's R, thesis (1.3): prod ||W||_2 * sqrt(sum ||W||_F^2 / ||W||_2^2)."""
-    spectra = [np.linalg.svd(kernel.astype(np.float64), compute_uv=False) for kernel in kernels]
-    stable_ranks = sum(np.sum(values**2) / values[0] ** 2 for values in spectra)
-    return float(math.prod(values[0] for values in spectra) * math.sqrt(stable_ranks))
 
 
 def spectral_series(space: Workspace, network: TrainedNetwork) -> Series:
@@ -29,7 +22,7 @@ def spectral_series(space: Workspace, network: TrainedNetwork) -> Series:
             "margin": float(margins.mean()),
             "margin_loss": float(np.mean(margins <= margins.mean())),
             "input_norm": float(np.linalg.norm(problem.x, axis=1).max()),
-            "spectral_complexity": spectral_complexity([layer[:-1] for layer in weights]),
+            "spectral_complexity": neyshabur_complexity([dense_norms(w[:-1]) for w in weights]),
         }
 
     values = space.cached("spectral", network.digest, compute)

@@ -1,0 +1,87 @@
+"""Figures 1.1 to 1.3 and A.5."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from thesis_repro.ch1_spectral.constants import small_network
+from thesis_repro.ch1_spectral.margin_certificate import certify_margins
+from thesis_repro.ch1_spectral.runs import RunKey, run
+from thesis_repro.ch1_spectral.settings import Invariance
+from thesis_repro.gibbs.series import Series, point
+from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.store.workspace import Workspace
+
+AUGMENTATIONS = ("translated", "elastic")
+
+
+def three_data_sets(space: Workspace) -> dict[str, Any]:
+    """Figure 1.1, and how vacuous the bounds are on the control set."""
+    curves = _curves(space, _extremes(space, "convolutional"), "neyshabur")
+    return curves | {"series": [_theorem(space, "convolutional"), _twin(space)]}
+
+
+def augmentation_sweep(space: Workspace, measure: str = "neyshabur") -> dict[str, Any]:
+    fractions = sorted(set(space.settings(Invariance).fractions))
+    keys = [RunKey(augmentation=a, fraction=f) for a in AUGMENTATIONS for f in fractions]
+    return _curves(space, [RunKey(), *keys], measure)
+
+
+def bartlett_sweep(space: Workspace) -> dict[str, Any]:
+    return augmentation_sweep(space, "bartlett")
+
+
+def two_architectures(space: Workspace) -> dict[str, Any]:
+    kinds = ("convolutional", "locally_connected")
+    curves = _curves(space, [key for kind in kinds for key in _extremes(space, kind)], "neyshabur")
+    return curves | {"series": [_theorem(space, kind) for kind in kinds]}
+
+
+def _extremes(space: Workspace, architecture: str) -> list[RunKey]:
+    most = max(space.settings(Invariance).fractions)
+    return [RunKey(architecture), *(RunKey(architecture, name, most) for name in AUGMENTATIONS)]
+
+
+def _curves(space: Workspace, keys: Sequence[RunKey], measure: str) -> dict[str, Any]:
+    """Each epoch gains `complexity`: the measure over the mean margin, if that is positive."""
+    curves = []
+    for key in keys:
+        epochs = run(space, key)["epochs"]
+        for epoch in epochs:
+            epoch["complexity"] = epoch[measure] / epoch["margin"] if epoch["margin"] > 0 else None
+        curves.append(key._asdict() | {"epochs": epochs})
+    return {"measure": measure, "curves": curves}
+
+
+def _theorem(space: Workspace, architecture: str) -> Series:
+    """Theorem 1.3.1 or 1.3.6 as printed, with constant 1, at the last epoch's mean margin."""
+    record, points = run(space, RunKey(architecture)), []
+    last, margins = record["epochs"][-1], record["margins"]
+    if last["margin"] > 0:
+        constant = small_network(space.settings(Invariance).channels).thesis_constant()
+        scale = record["input_norm"] / (last["margin"] * math.sqrt(len(margins)))
+        loss = float(np.mean(margins <= last["margin"]))
+        points = [point(loss, loss + scale * constant * last["neyshabur"], None)]
+    return _series(architecture, "spectral", record, points)
+
+
+def _twin(space: Workspace) -> Series:
+    """The network without biases, on the control set: the only one that is i.i.d."""
+    record = run(space, RunKey("bias_free"))
+    certificate = certify_margins(
+        record["weights"],
+        [layer["operator"] for layer in record["epochs"][-1]["norms"]],
+        record["margins"],
+        image_shape=(32, 32, 3),
+        delta=space.settings(Confidence).delta,
+        hashes={"data": record["data_digest"]},
+    )
+    points = [point(certificate.empirical_risk, None, certificate)] if certificate else []
+    return _series("bias_free", "margin", record, points)
+
+
+def _series(architecture: str, method: str, record: dict[str, Any], points: list[Any]) -> Series:
+    details = {"architecture": architecture, "test_error": record["epochs"][-1]["test_error"]}
+    return {"dataset": "cifar10", "method": method, **details, "points": points}

@@ -1,0 +1,70 @@
+"""A proved margin bound for the bias-free twin of chapter 1's convolutional network."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from thesis_repro.bounds import margin
+from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.bounds.issuing import Family, margin_certificate
+from thesis_repro.bounds.unions import Union
+
+# Both grids are fixed here, and charged in full.
+DEVIATIONS = tuple(2 ** (-step / 2) for step in range(81))
+MARGINS = tuple(2 ** (step / 2) for step in range(-6, 15))
+
+
+def noise_norms(kernels: Sequence[np.ndarray], map_size: int) -> list[float]:
+    """K_i for valid convolutions, each with 2 x 2 pooling, and then a dense layer.
+
+    All of them hold together with probability 1/2.
+    """
+    delta, found = 1 / (2 * len(kernels)), []
+    for size, _, inputs, outputs in (kernel.shape for kernel in kernels[:-1]):
+        found.append(
+            margin.convolution_noise(inputs, outputs, size=size, map_size=map_size, delta=delta)
+        )
+        map_size = (map_size - size + 1) // 2
+    inputs, outputs = kernels[-1].shape
+    return [*found, margin.dense_noise(inputs, outputs, delta=delta)]
+
+
+def certify_margins(
+    kernels: Sequence[np.ndarray],
+    operator_norms: Sequence[float],
+    margins: np.ndarray,
+    *,
+    image_shape: tuple[int, int, int],
+    delta: float,
+    hashes: dict[str, str],
+) -> Certificate | None:
+    """The best bound on the grid, for pixels in [0, 1]; None if no deviation is small enough.
+
+    `operator_norms` may be upper bounds. `margins` are those of i.i.d. training examples.
+    """
+    # A bias-free ReLU network is unchanged if every layer is rescaled to the same norm, g.
+    balanced = math.prod(operator_norms) ** (1 / len(kernels))
+    layers = zip(kernels, operator_norms, strict=True)
+    squared_size = balanced**2 * sum(np.sum(w.astype(float) ** 2) / norm**2 for w, norm in layers)
+    noise, input_norm = noise_norms(kernels, image_shape[0]), math.sqrt(math.prod(image_shape))
+    shifts = {
+        deviation: margin.output_shift(
+            deviation, balanced_norm=balanced, noise_norms=noise, input_norm=input_norm
+        )
+        for deviation in DEVIATIONS
+    }
+    grid = Union("deviation and margin", len(DEVIATIONS) * len(MARGINS), ("sample",))
+    family, certificates = Family(len(margins), delta, [grid], hashes), []
+    for level in MARGINS:
+        if deviation := max((d for d, shift in shifts.items() if shift <= level / 4), default=0):
+            inputs = {
+                "margin": level,
+                "deviation": deviation,
+                "balanced_norm": balanced,
+                "noise_norms": noise,
+                "input_norm": input_norm,
+            }
+            loss, kl = np.mean(~(margins > level)), squared_size / (2 * deviation**2)
+            certificates.append(margin_certificate(family, float(loss), float(kl), inputs))
+    return min(certificates, key=lambda certificate: certificate.bound, default=None)

@@ -1,0 +1,80 @@
+"""Norms of the linear operator that a layer applies. Biases are left out, as in the thesis."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+from scipy.sparse import linalg
+
+from thesis_repro.networks.locally_connected import patch_indices
+
+
+@dataclasses.dataclass(frozen=True)
+class Norms:
+    operator: float
+    frobenius: float
+    two_one: float  # the sum, over output units, of the 2-norm of the incoming weights
+
+
+def dense_norms(kernel: np.ndarray) -> Norms:
+    kernel = kernel.astype(np.float64)
+    return _with_units(float(np.linalg.norm(kernel, 2)), np.sum(kernel**2, axis=0))
+
+
+def circular_norm(kernel: np.ndarray, size: Sequence[int]) -> float:
+    """The operator norm of a convolution that wraps round a map of this size."""
+    spectrum = np.fft.rfftn(kernel.astype(np.float64), size, axes=range(len(size)))
+    return float(np.linalg.svd(spectrum, compute_uv=False).max())
+
+
+def convolution_norms(
+    kernel: np.ndarray, map_size: Sequence[int], padding: str, strides: Sequence[int] = (1, 1)
+) -> Norms:
+    """The operator norm is an upper bound: the layer is a part of a circular convolution."""
+    padded = np.add(map_size, np.subtract(kernel.shape[:2], 1) if padding == "same" else 0)
+    # On an image of ones, the squared kernel gives each output unit's squared incoming norm.
+    ones = np.ones((1, *map_size, kernel.shape[2]))
+    squares = tf.nn.conv2d(ones, kernel.astype(np.float64) ** 2, list(strides), padding.upper())
+    return _with_units(circular_norm(kernel, padded.tolist()), squares.numpy())
+
+
+def locally_connected_norms(
+    kernel: np.ndarray, map_size: Sequence[int], filter_size: tuple[int, int]
+) -> Norms:
+    """For a kernel of shape (positions, taps * channels, filters). The operator norm is Lanczos's."""
+    pixels = patch_indices(map_size[0], map_size[1], filter_size)
+    channels = kernel.shape[1] // pixels.shape[1]
+    values = kernel.transpose(0, 2, 1).astype(np.float64, order="C")
+    inputs = (pixels[..., None] * channels + np.arange(channels)).reshape(len(pixels), 1, -1)
+    matrix = sparse.csr_array(
+        (
+            values.ravel(),
+            np.broadcast_to(inputs, values.shape).ravel(),
+            np.arange(0, values.size + 1, values.shape[2]),
+        )
+    )
+    if min(matrix.shape) == 1 or not values.any():
+        operator = np.linalg.norm(values)
+    else:
+        start = np.random.default_rng(0).standard_normal(min(matrix.shape))
+        (operator,) = linalg.svds(matrix, 1, tol=1e-3, v0=start, return_singular_vectors=False)
+    return _with_units(float(operator), np.sum(values**2, axis=2))
+
+
+def neyshabur_complexity(layers: Sequence[Norms]) -> float:
+    """R, thesis (1.3): prod ||W||_2 * sqrt(sum ||W||_F^2 / ||W||_2^2)."""
+    product = math.prod(layer.operator for layer in layers)
+    return product and product * math.hypot(*(layer.frobenius / layer.operator for layer in layers))
+
+
+def bartlett_complexity(layers: Sequence[Norms]) -> float:
+    """R', thesis (1.4): prod ||W||_2 * (sum (||W||_2,1 / ||W||_2)^(2/3))^(3/2)."""
+    product = math.prod(layer.operator for layer in layers)
+    return product and product * sum((w.two_one / w.operator) ** (2 / 3) for w in layers) ** 1.5
+
+
+def _with_units(operator: float, unit_squares: np.ndarray) -> Norms:
+    return Norms(operator, float(np.sqrt(unit_squares.sum())), float(np.sqrt(unit_squares).sum()))

@@ -1,0 +1,106 @@
+"""Chapter 1's training runs, with norms, margins and errors after every epoch."""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.ch1_spectral.model_norms import spectral_complexity
+from thesis_repro.ch1_spectral.settings import Invariance
+from thesis_repro.data import deformations
+from thesis_repro.data.problems import images_of
+from thesis_repro.data.sources import Images
+from thesis_repro.errors import UserError
+from thesis_repro.networks import compat, mlp
+from thesis_repro.networks.convnet import build_convnet
+from thesis_repro.networks.locally_connected import LocallyConnected2D
+from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
+from thesis_repro.progress import track
+from thesis_repro.store.hashing import digest_arrays
+from thesis_repro.store.workspace import Workspace
+
+_PREDICTION_BATCH = 50  # small enough for the feature maps to stay in the processor's cache
+
+
+class RunKey(NamedTuple):
+    architecture: str = "convolutional"  # or "locally_connected", or "bias_free"
+    augmentation: str = "control"  # or "translated", or "elastic"
+    fraction: float = 0.0
+
+
+def run(space: Workspace, key: RunKey) -> dict[str, Any]:
+    """The record of each epoch, and the final weights and margins. Every figure shares it."""
+    settings, images = space.settings(Invariance), images_of(space, "cifar")
+    if settings.size > (available := min(len(images.y_train), len(images.y_test))):
+        raise UserError(f"--invariance_size is {settings.size}, but a split has only {available}.")
+    if len(settings.channels) > 3:
+        raise UserError("--invariance_channels has more layers than fit 32 x 32 images: use 3.")
+    local = key.architecture == "locally_connected"
+    epochs = settings.local_epochs if local else settings.conv_epochs
+    recipe = dataclasses.asdict(settings) | {"epochs": epochs}
+    for unread in ("fractions", "conv_epochs", "local_epochs"):
+        del recipe[unread]
+    compute = functools.partial(_train, space, images, key, epochs)
+    return space.cached("spectral_run", [images.digest, key, recipe], compute)
+
+
+def _split(
+    space: Workspace, key: RunKey, name: str, x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    settings = space.settings(Invariance)
+    rows = space.random("control set", name).permutation(len(y))[: settings.size]
+    rng = space.random("copies", name, key.augmentation)
+    change = functools.partial(deformations.translate, rng=rng, reach=settings.shift)
+    if key.augmentation == "elastic":
+        sizes = {"strength": settings.elastic_strength, "smoothness": settings.elastic_smoothness}
+        change = functools.partial(deformations.deform, rng=rng, **sizes)
+    pixels, labels = np.divide(x[rows], 255, dtype=np.float32), y[rows].astype(np.int32)
+    return deformations.replace_with_copies(pixels, labels, key.fraction, change)
+
+
+def _train(space: Workspace, images: Images, key: RunKey, epochs: int) -> dict[str, Any]:
+    settings = space.settings(Invariance)
+    x, y = _split(space, key, "train", images.x_train, images.y_train)
+    test = _split(space, key, "test", images.x_test, images.y_test)
+    # Every data set gets the same initial weights and batches, so that only the data differ.
+    rng = space.random("chapter 1 training")
+    kind = LocallyConnected2D if key.architecture == "locally_connected" else keras.layers.Conv2D
+    model = build_convnet(kind, settings.channels, rng, use_bias=key.architecture != "bias_free")
+    rate = keras.optimizers.schedules.InverseTimeDecay(settings.rate, 1, settings.rate / epochs)
+    minimiser = Minimiser(
+        lambda inputs, labels, _: cross_entropy(model(inputs), labels),
+        model.trainable_variables,
+        compat.FUSED.SGD(rate, momentum=settings.momentum),
+    )
+    predict = tf.function(lambda inputs: model(inputs))
+
+    def margins_on(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        starts = range(0, len(labels), _PREDICTION_BATCH)
+        logits = [predict(inputs[start : start + _PREDICTION_BATCH]) for start in starts]
+        return mlp.margins(np.concatenate(logits), labels)
+
+    records = []
+    for _ in track(range(epochs), f"{key.architecture}, {key.augmentation} {key.fraction:.0%}"):
+        minimiser.run(x, y, epochs=1, batch_size=settings.batch_size, rng=rng)
+        weights = require_finite(model.get_weights(), "--invariance_rate")
+        margins, found = margins_on(x, y), spectral_complexity(model)
+        records.append(
+            {
+                "train_error": float(np.mean(~(margins > 0))),
+                "test_error": float(np.mean(~(margins_on(*test) > 0))),
+                "margin": float(margins.mean()),
+                "neyshabur": found.neyshabur,
+                "bartlett": found.bartlett,
+                "norms": [dataclasses.asdict(layer) for layer in found.layers.values()],
+            }
+        )
+    return {
+        "epochs": records,
+        "weights": weights,
+        "margins": margins,
+        "input_norm": float(np.linalg.norm(x.reshape(len(x), -1), axis=1).max()),
+        "data_digest": digest_arrays([x, y]),
+    }

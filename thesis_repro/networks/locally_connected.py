@@ -1,0 +1,76 @@
+"""A locally connected layer: a convolution whose filters are not shared between positions."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+
+def patch_indices(height: int, width: int, size: tuple[int, int]) -> np.ndarray:
+    """For each output position, the flat indices of the pixels under its filter."""
+    pixels = np.arange(height * width).reshape(height, width)
+    return np.lib.stride_tricks.sliding_window_view(pixels, size).reshape(-1, size[0] * size[1])
+
+
+@keras.utils.register_keras_serializable(package="thesis_repro")
+class LocallyConnected2D(keras.layers.Layer):
+    """Valid padding, stride 1, channels last. The weights have the layout of Keras 2's layer."""
+
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: int | tuple[int, int],
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        rows, columns = (kernel_size,) * 2 if isinstance(kernel_size, int) else kernel_size
+        self.filters, self.kernel_size, self.use_bias = filters, (rows, columns), use_bias
+        self.activation = keras.activations.get(activation)
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
+
+    def build(self, input_shape: Any) -> None:
+        if len(input_shape) != 4 or None in tuple(input_shape)[1:]:
+            raise ValueError(f"{self.name!r} needs images of a fixed size, not {input_shape}")
+        _, height, width, channels = input_shape
+        self._output = (
+            height - self.kernel_size[0] + 1,
+            width - self.kernel_size[1] + 1,
+            self.filters,
+        )
+        if min(self._output) < 1:
+            raise ValueError(f"the filter of {self.name!r} does not fit inputs of {input_shape}")
+        self._patches = patch_indices(height, width, self.kernel_size).astype(np.int32)
+        positions, taps = self._patches.shape
+        self.kernel = self.add_weight(
+            name="kernel",
+            shape=(positions, taps * channels, self.filters),
+            initializer=self.kernel_initializer,
+        )
+        if self.use_bias:
+            self.bias = self.add_weight(name="bias", shape=self._output, initializer="zeros")
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        _, height, width, channels = inputs.shape
+        positions, fan_in, _ = self.kernel.shape
+        # With the batch last, every patch is a few contiguous blocks, and one gather fetches all.
+        columns = tf.transpose(tf.reshape(inputs, (-1, height * width * channels)))
+        pixels = tf.reshape(columns, (height * width, channels, -1))
+        patches = tf.reshape(tf.gather(pixels, self._patches), (positions, fan_in, -1))
+        outputs = tf.matmul(self.kernel, patches, transpose_a=True)
+        outputs = tf.transpose(tf.reshape(outputs, (positions * self.filters, -1)))
+        if self.use_bias:
+            outputs = tf.nn.bias_add(outputs, tf.reshape(self.bias, [-1]))
+        return self.activation(tf.reshape(outputs, (-1, *self._output)))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "filters": self.filters,
+            "kernel_size": self.kernel_size,
+            "activation": keras.activations.serialize(self.activation),
+            "use_bias": self.use_bias,
+            "kernel_initializer": keras.initializers.serialize(self.kernel_initializer),
+        }

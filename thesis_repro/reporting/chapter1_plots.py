@@ -1,0 +1,125 @@
+"""Figures 1.1 to 1.4 and A.5."""
+
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from thesis_repro.reporting.canvas import panels
+from thesis_repro.reporting.chapter1_schematics import show_pattern
+from thesis_repro.reporting.curves import (
+    Curve,
+    curves_of,
+    error_at,
+    generalisation_error,
+    shared_levels,
+    sweep,
+)
+from thesis_repro.reporting.labels import ARCHITECTURES, BLUE, GREEN, GREY, VERMILION
+from thesis_repro.reporting.results import Result
+
+_AXIS = {"neyshabur": "$R$ / mean margin", "bartlett": "$R'$ / mean margin"}
+_STYLES = ((BLUE, "o"), (VERMILION, "^"), (GREEN, "s"))
+_GAP = "Generalisation error (test − training)"
+
+
+def draw_three_data_sets(result: Result) -> Figure:
+    figure, (axes,) = panels(1, size=(6.2, 4.4), extra=0)
+    for curve, (colour, marker) in zip(result["curves"], _STYLES, strict=True):
+        _trace(axes, curve, color=colour, marker=marker, label=curve["augmentation"].capitalize())
+    _frame(axes, result, "CIFAR-10: one point for each epoch with a positive mean margin")
+    _mark_levels(axes, shared_levels(result["curves"]))
+    axes.legend()
+    return figure
+
+
+def draw_sweep(result: Result) -> Figure:
+    figure, axes = panels(4, size=(4.8, 3.6), columns=2, extra=0)
+    for name, left, right in zip(("translated", "elastic"), axes[::2], axes[1::2], strict=True):
+        curves = sweep(result, name)
+        colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(curves)))
+        for curve, colour in zip(curves, colours, strict=True):
+            _trace(left, curve, color=colour, marker="o", label=f"{curve['fraction']:.0%}")
+        _frame(left, result, f"{name.capitalize()} copies")
+        left.legend(title="Copies", fontsize="small", ncols=2)
+        levels, shares = shared_levels(curves), [curve["fraction"] for curve in curves]
+        _mark_levels(left, levels)
+        for level, (colour, marker) in zip(levels, _STYLES, strict=False):
+            errors = [error_at(curve, level) for curve in curves]
+            right.plot(shares, errors, color=colour, marker=marker, label=f"{level:.2g}")
+        right.set(title="At equal complexity", xlabel=f"Share of {name} copies", ylabel=_GAP)
+        for axis in (right.xaxis, right.yaxis):
+            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+        if levels:
+            right.legend(title=_AXIS[result["measure"]], fontsize="small")
+    return figure
+
+
+def draw_two_architectures(result: Result) -> Figure:
+    figure, axes = panels(6)
+    names = ("control", "translated", "elastic")
+    for name, upper, lower in zip(names, axes[:3], axes[3:], strict=True):
+        curves = curves_of(result, augmentation=name)
+        for curve, (colour, marker) in zip(curves, _STYLES, strict=False):
+            style = {
+                "color": colour,
+                "marker": marker,
+                "label": ARCHITECTURES[curve["architecture"]],
+            }
+            _trace(upper, curve, **style)
+            accuracies = [1 - epoch["train_error"] for epoch in curve["epochs"]]
+            lower.plot(
+                accuracies, [*map(generalisation_error, curve["epochs"])], ms=3, lw=0.7, **style
+            )
+        _frame(upper, result, name.capitalize())
+        lower.set(xlabel="Training accuracy", ylabel=_GAP)
+        for axis in (lower.xaxis, lower.yaxis):
+            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    handles, _ = axes[-1].get_legend_handles_labels()
+    figure.legend(handles=handles, loc="outside lower center", ncols=2)
+    return figure
+
+
+def draw_layer_noise(result: Result) -> Figure:
+    figure, (left, right) = panels(2, size=(4.6, 3.9), extra=0)
+    show_pattern(left, result["pattern"], "(a) A 1-D locally connected layer")
+    rows = result["rows"]
+    channels = [row["channels"] for row in rows]
+    predicted, leading = ([row[key] for row in rows] for key in ("predicted", "leading_term"))
+    right.plot(
+        channels, predicted, color=GREEN, label=r"Predicted: $1.4\sqrt{q}(\sqrt{a}+\sqrt{b})$"
+    )
+    right.plot(channels, leading, color=GREY, ls="--", label="The same without the 1.4")
+    for kind, (colour, marker) in zip(
+        ("convolutional", "locally_connected"), _STYLES, strict=False
+    ):
+        mean, deviation = ([row[kind][key] for row in rows] for key in ("mean", "deviation"))
+        label = f"{ARCHITECTURES[kind]}, ± 1 deviation"
+        right.errorbar(
+            channels, mean, deviation, color=colour, marker=marker, capsize=3, label=label
+        )
+    right.set(title="(b) The norm of unit noise", xlabel="Channels, a = b", ylabel="Operator norm")
+    right.set(xticks=channels, ylim=(0, None))
+    right.legend(fontsize="small", loc="lower right")
+    return figure
+
+
+def _trace(axes: Axes, curve: Curve, **style: Any) -> None:
+    epochs = [epoch for epoch in curve["epochs"] if epoch["complexity"]]
+    errors = [generalisation_error(epoch) for epoch in epochs]
+    axes.plot([epoch["complexity"] for epoch in epochs], errors, ms=3.5, lw=0.7, **style)
+
+
+def _frame(axes: Axes, result: Result, title: str) -> None:
+    axes.set(title=title, xlabel=_AXIS[result["measure"]], ylabel=_GAP)
+    if any(len(line.get_xydata()) for line in axes.lines):  # type: ignore[arg-type]
+        axes.set_xscale("log")
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def _mark_levels(axes: Axes, levels: list[float]) -> None:
+    for level in levels:
+        axes.axvline(level, color="#BBBBBB", lw=0.7, zorder=0)
