@@ -89,6 +89,7 @@ def test_a_certificate_survives_json(make):
         (gibbs, {"method": "wishful"}, "no theorem"),
         (private_gibbs, {"classifier": "deterministic"}, "only a Gibbs"),
         (private_gibbs, {"method": "pac_bayes", "max_information": 0}, "private mechanism"),
+        (holdout, {"unions": (ESTIMATES,)}, "pays for every choice"),
         (private, {"method": "holdout"}, "private mechanism"),
         (private, {"max_information": 1.0}, "max-information"),
         (private_gibbs, {"max_information": 0.0}, "max-information"),

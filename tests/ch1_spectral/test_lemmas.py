@@ -131,8 +131,10 @@ def test_the_certificates_noise_keeps_a_real_network_within_a_quarter_margin(cer
         assert np.linalg.norm(model(x) - clean, axis=1).max() <= inputs["margin"] / 4
 
 
-def test_a_margin_ledger_with_too_much_noise_is_rejected(certified):
+def test_a_margin_ledger_with_too_much_noise_or_too_little_kl_is_rejected(certified):
     certificate = certified[-1]
     inputs = certificate.inputs | {"deviation": 2 * certificate.inputs["deviation"]}
     with pytest.raises(ValueError, match="quarter margin"):
         dataclasses.replace(certificate, inputs=inputs).check()
+    with pytest.raises(ValueError, match="need a KL"):
+        dataclasses.replace(certificate, kl=0.0).check()

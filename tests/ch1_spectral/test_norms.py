@@ -100,5 +100,11 @@ def test_a_layer_that_it_cannot_handle_is_named(make):
         thesis_repro.spectral_complexity(model)
 
 
+def test_a_layer_used_twice_is_not_counted_once():
+    shared = layers.Dense(4)
+    with pytest.raises(ValueError, match="used twice"):
+        thesis_repro.spectral_complexity(keras.Sequential([keras.Input((4,)), shared, shared]))
+
+
 def test_the_thesis_network_has_42442_parameters(rng):
     assert build_convnet(layers.Conv2D, (32, 64), rng).count_params() == 42_442

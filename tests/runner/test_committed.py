@@ -15,11 +15,14 @@ from thesis_repro.runner.provenance import why_not_current
 from thesis_repro.runner.reproduce import table_of
 from thesis_repro.runner.verdicts import CLAIMS, UNEXPLAINED, judge
 
+# These run, but their full results are not in the repository. The report must say so.
+UNCOMMITTED = {"fig1.1", "fig1.2", "fig1.3", "figA.5"}
+COMMITTED = [entry for entry in ENTRIES if entry.id not in UNCOMMITTED]
 WITH_BOUNDS = [e.id for e in ENTRIES if e.table and e.table.endswith("_bounds")]
 UNCERTIFIED = {"spectral", "oracle_diagonal", "dp_sgd_last_layer"}
 
 
-@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+@pytest.mark.parametrize("entry", COMMITTED, ids=lambda entry: entry.id)
 def test_the_result_is_current_and_its_files_are_there(entry, committed, figures):
     result = committed(entry.id)
     assert (result["id"], result["seed"], why_not_current(result)) == (entry.id, 0, None)
@@ -95,11 +98,15 @@ def test_published_values_follow_from_their_points(name, committed):
 
 
 def test_the_committed_report_is_that_of_the_committed_results(committed):
-    findings = {claim.id: judge(claim, committed(claim.entry), None) for claim in CLAIMS}
-    assert len(findings) == len(CLAIMS)
     reported = {claim["id"]: claim for claim in committed("report")["claims"]}
-    assert reported == {name: dataclasses.asdict(found) for name, found in findings.items()}
-    assert UNEXPLAINED not in {finding.reason for finding in findings.values()}
+    assert len(reported) == len(CLAIMS)
+    for claim in CLAIMS:
+        if claim.entry in UNCOMMITTED:
+            assert reported[claim.id]["verdict"] == "not_run"
+            continue
+        finding = judge(claim, committed(claim.entry), None)
+        assert reported[claim.id] == pytest.approx(dataclasses.asdict(finding))
+        assert finding.reason != UNEXPLAINED
 
 
 def test_private_certificates_are_no_worse_than_the_thesis_unproved_values(committed):

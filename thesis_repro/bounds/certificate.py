@@ -70,10 +70,6 @@ class Certificate:
             errors = math.ceil(self.empirical_risk * self.n - 1e-6)
             return holdout_bound(errors, n=self.n, delta=sample)
         if kind == ("margin", "deterministic"):
-            names = ("deviation", "balanced_norm", "noise_norms", "input_norm")
-            shift = output_shift(**{name: self.inputs[name] for name in names})
-            if not 0 < shift <= self.inputs["margin"] / 4 * (1 + _SLACK):
-                raise ValueError("the noise can move the logits by more than a quarter margin")
             return margin_bound(self.empirical_risk, kl=self.kl, n=self.n, delta=sample)
         raise ValueError(f"no theorem covers method {kind[0]!r} with a {kind[1]!r} classifier")
 
@@ -96,12 +92,25 @@ class Certificate:
         private = self.max_information, "noise_multiplier" in self.inputs, *shares
         if self.method != "private" and any(private):
             raise ValueError(f"a {self.method} ledger cannot have a private mechanism behind it")
+        if self.classifier != "gibbs" and not all("sample" in u.paid_by for u in self.unions):
+            raise ValueError("with no Monte Carlo step, the sample's share pays for every choice")
+        if self.method == "margin":
+            self._check_margin()
         if self.method == "private":
             needed = ledger_max_information(self.inputs, self.delta_parts, self.n)
             if not self.max_information >= needed * (1 - _SLACK):
                 raise ValueError(f"the mechanism needs a max-information of {needed:.6g}")
         if not self.bound >= (proved := self.recompute()) * (1 - _SLACK):
             raise ValueError(f"the ledger proves {proved:.6g}, not {self.bound:.6g}")
+
+    def _check_margin(self) -> None:
+        names = ("deviation", "balanced_norm", "noise_norms", "input_norm")
+        shift = output_shift(**{name: self.inputs[name] for name in names})
+        if not 0 < shift <= self.inputs["margin"] / 4 * (1 + _SLACK):
+            raise ValueError("the noise can move the logits by more than a quarter margin")
+        needed = self.inputs["squared_size"] / (2 * self.inputs["deviation"] ** 2)
+        if not self.kl >= needed * (1 - _SLACK):
+            raise ValueError(f"weights of that size need a KL of {needed:.6g}")
 
 
 def ledger_max_information(inputs: Mapping[str, Any], parts: Mapping[str, float], n: int) -> float:

@@ -12,6 +12,7 @@ from thesis_repro.ch1_spectral.runs import RunKey, run
 from thesis_repro.ch1_spectral.settings import Invariance
 from thesis_repro.gibbs.series import Series, point
 from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.store.hashing import digest_arrays
 from thesis_repro.store.workspace import Workspace
 
 AUGMENTATIONS = ("translated", "elastic")
@@ -76,7 +77,7 @@ def _twin(space: Workspace) -> Series:
         record["margins"],
         image_shape=(32, 32, 3),
         delta=space.settings(Confidence).delta,
-        hashes={"data": record["data_digest"]},
+        hashes={"data": record["data_digest"], "posterior": digest_arrays(record["weights"])},
     )
     points = [point(certificate.empirical_risk, None, certificate)] if certificate else []
     return _series("bias_free", "margin", record, points)

@@ -21,12 +21,16 @@ def noise_norms(kernels: Sequence[np.ndarray], map_size: int) -> list[float]:
     All of them hold together with probability 1/2.
     """
     delta, found = 1 / (2 * len(kernels)), []
-    for size, _, inputs, outputs in (kernel.shape for kernel in kernels[:-1]):
+    for size, width, inputs, outputs in (kernel.shape for kernel in kernels[:-1]):
+        if width != size:
+            raise ValueError(f"the filters must be square, not {size} x {width}")
         found.append(
             margin.convolution_noise(inputs, outputs, size=size, map_size=map_size, delta=delta)
         )
         map_size = (map_size - size + 1) // 2
     inputs, outputs = kernels[-1].shape
+    if inputs != map_size**2 * kernels[-2].shape[-1]:
+        raise ValueError("the kernels do not fit square images, valid padding and 2 x 2 pooling")
     return [*found, margin.dense_noise(inputs, outputs, delta=delta)]
 
 
@@ -62,6 +66,7 @@ def certify_margins(
                 "margin": level,
                 "deviation": deviation,
                 "balanced_norm": balanced,
+                "squared_size": float(squared_size),
                 "noise_norms": noise,
                 "input_norm": input_norm,
             }

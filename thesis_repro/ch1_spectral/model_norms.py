@@ -35,7 +35,7 @@ def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
     if None in model.input_shape[1:]:
         raise ValueError(f"the norms depend on the input's size, and {model.input_shape} is open")
     layers, found = list(_flatten(model)), {}
-    signal = np.zeros((1, *model.input_shape[1:]), np.float32)
+    probe = signal = np.random.default_rng(0).random((4, *model.input_shape[1:]), np.float32)
     for name, layer in layers:
         try:
             allowed = _OUTPUT if layer is layers[-1][1] else _HIDDEN
@@ -46,6 +46,10 @@ def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
         except ValueError as error:
             raise ValueError(f"cannot handle the layer {name!r}: {error}") from None
         signal = layer(signal)
+    # Keras lists a shared layer once, and a subclass may do more than chain its layers.
+    outputs = model(probe)
+    if outputs.shape != signal.shape or not np.allclose(outputs, signal, rtol=1e-5, atol=0):
+        raise ValueError(f"{model.name!r} is not a plain chain of its layers: is one used twice?")
     if not found:
         raise ValueError("the model has no layer with weights")
     values = list(found.values())
@@ -82,6 +86,8 @@ def _norms(layer: Any, shape: tuple[int, ...]) -> norms.Norms | None:
         if len(shape) != 1:
             raise ValueError("its input is not flat")
         return norms.dense_norms(kernel)
+    if len(shape) != 3:
+        raise ValueError("its input is not one image")
     if kind is keras.layers.Conv2D:
         if layer.groups != 1 or max(layer.dilation_rate) != 1:
             raise ValueError("it is grouped or dilated")

@@ -44,7 +44,7 @@ def convolution_norms(
 def locally_connected_norms(
     kernel: np.ndarray, map_size: Sequence[int], filter_size: tuple[int, int]
 ) -> Norms:
-    """For a kernel of shape (positions, taps * channels, filters). The operator norm is Lanczos's."""
+    """For a kernel of shape (positions, taps * channels, filters), by Lanczos iteration."""
     pixels = patch_indices(map_size[0], map_size[1], filter_size)
     channels = kernel.shape[1] // pixels.shape[1]
     values = kernel.transpose(0, 2, 1).astype(np.float64, order="C")

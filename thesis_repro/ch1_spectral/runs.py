@@ -55,8 +55,8 @@ def _split(
     rng = space.random("copies", name, key.augmentation)
     change = functools.partial(deformations.translate, rng=rng, reach=settings.shift)
     if key.augmentation == "elastic":
-        sizes = {"strength": settings.elastic_strength, "smoothness": settings.elastic_smoothness}
-        change = functools.partial(deformations.deform, rng=rng, **sizes)
+        strength, blur = settings.elastic_strength, settings.elastic_smoothness
+        change = functools.partial(deformations.deform, rng=rng, strength=strength, smoothness=blur)
     pixels, labels = np.divide(x[rows], 255, dtype=np.float32), y[rows].astype(np.int32)
     return deformations.replace_with_copies(pixels, labels, key.fraction, change)
 

@@ -37,7 +37,10 @@ def reproduce(options: Options, arguments: Sequence[str]) -> None:
             print(warning)
         if table := runner.table_of(entry, result):
             print(f"\n{table.text()}\n\n{textwrap.fill(table.note, 96)}")
-        print(f"Written: {options.out / entry.id}.*", flush=True)
+        kinds = [".json"]
+        kinds += [".png", ".pdf"] if entry.drawing else []
+        kinds += [".csv", ".tex"] if entry.table else []
+        print(f"Written: {options.out / entry.id}{', '.join(kinds)}", flush=True)
 
 
 def report(options: Options, arguments: Sequence[str]) -> None:

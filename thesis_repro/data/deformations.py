@@ -8,7 +8,7 @@ from scipy import ndimage
 
 def translate(image: np.ndarray, rng: np.random.Generator, *, reach: int) -> np.ndarray:
     """Shift by up to `reach` pixels along each axis, never by none, repeating the edge."""
-    shift = np.zeros(2)
+    shift = np.zeros(2, np.int64)
     while not shift.any():
         shift = rng.integers(-reach, reach + 1, size=2)
     return ndimage.shift(image, (*shift, 0), order=0, mode="nearest")

@@ -15,6 +15,7 @@ from thesis_repro.reporting.curves import (
     curves_of,
     error_at,
     generalisation_error,
+    measured_epochs,
     shared_levels,
     sweep,
 )
@@ -64,7 +65,7 @@ def draw_two_architectures(result: Result) -> Figure:
     for name, upper, lower in zip(names, axes[:3], axes[3:], strict=True):
         curves = curves_of(result, augmentation=name)
         for curve, (colour, marker) in zip(curves, _STYLES, strict=False):
-            style = {
+            style: dict[str, Any] = {
                 "color": colour,
                 "marker": marker,
                 "label": ARCHITECTURES[curve["architecture"]],
@@ -89,10 +90,9 @@ def draw_layer_noise(result: Result) -> Figure:
     rows = result["rows"]
     channels = [row["channels"] for row in rows]
     predicted, leading = ([row[key] for row in rows] for key in ("predicted", "leading_term"))
-    right.plot(
-        channels, predicted, color=GREEN, label=r"Predicted: $1.4\sqrt{q}(\sqrt{a}+\sqrt{b})$"
-    )
-    right.plot(channels, leading, color=GREY, ls="--", label="The same without the 1.4")
+    right.plot(channels, predicted, color=GREEN, label="Predicted: 1.4 times the leading term")
+    term = r"Leading term: $\sqrt{\mathrm{filter\ length}}\,(\sqrt{a}+\sqrt{b})$"
+    right.plot(channels, leading, color=GREY, ls="--", label=term)
     for kind, (colour, marker) in zip(
         ("convolutional", "locally_connected"), _STYLES, strict=False
     ):
@@ -108,7 +108,7 @@ def draw_layer_noise(result: Result) -> Figure:
 
 
 def _trace(axes: Axes, curve: Curve, **style: Any) -> None:
-    epochs = [epoch for epoch in curve["epochs"] if epoch["complexity"]]
+    epochs = measured_epochs(curve)
     errors = [generalisation_error(epoch) for epoch in epochs]
     axes.plot([epoch["complexity"] for epoch in epochs], errors, ms=3.5, lw=0.7, **style)
 

@@ -64,8 +64,8 @@ def _invariance() -> Iterator[Claim]:
     for name, error in (("control", 32), ("translated", 18.5), ("elastic", 25.5)):
         yield Claim(
             f"fig1.1/{name}-error",
-            f"{name.capitalize()}: generalisation error at R/margin = 2e7, or as near as the run "
-            "comes (points).",
+            f"{name.capitalize()}: generalisation error at R/margin = 2e7, or at the end if the "
+            "run never gets there (points).",
             near(error, 5),
             _error_at_the_authors_level(name),
         )
