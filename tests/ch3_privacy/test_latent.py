@@ -4,6 +4,7 @@ from scipy import special, stats
 
 from thesis_repro.ch3_privacy import latent, synthetic
 from thesis_repro.data.problems import Problem
+from thesis_repro.errors import UserError
 
 
 def mixture(rng, means, size=3000):
@@ -38,6 +39,12 @@ def test_gaussian_classes_make_gaussian_clouds(rng):
     assert abs(first["mean"][0] - second["mean"][0]) == pytest.approx(8 * 2**0.5, rel=0.03)
     assert first["inside_ellipse"] == pytest.approx(0.95, abs=0.02)
     assert np.shape(first["points"]) == (2, 10)
+
+
+def test_a_dead_network_has_no_picture():
+    data = np.zeros((10, 4), np.float32), np.arange(10) % 2
+    with pytest.raises(UserError, match="spans no plane"):
+        latent.class_clouds(Problem("dead", 2, *data, *data, ""), shown=5)
 
 
 def test_the_critical_epsilon_interpolates_on_a_log_scale():

@@ -9,6 +9,7 @@ from scipy import linalg, stats
 
 from thesis_repro.ch3_privacy.settings import Latent
 from thesis_repro.data.problems import Problem
+from thesis_repro.errors import UserError
 from thesis_repro.networks import mlp
 from thesis_repro.networks.training import Minimiser, TrainedNetwork, cross_entropy, require_finite
 
@@ -73,6 +74,11 @@ def _principal_directions(x: np.ndarray) -> np.ndarray:
 
 
 def _cloud(points: np.ndarray, label: int, shown: int) -> dict[str, Any]:
+    if len(points) < 3 or not np.linalg.cond(np.cov(points.T)) < 1e9:
+        raise UserError(
+            f"Class {label} spans no plane at the last layer's input, so it has no density to "
+            "draw. Use more examples or wider layers."
+        )
     centre, spread = points.mean(axis=0), points.std(axis=0)
     axes = np.linspace(centre - 3.5 * spread, centre + 3.5 * spread, _DENSITY_STEPS).T
     mesh = np.reshape(np.meshgrid(*axes), (2, -1))

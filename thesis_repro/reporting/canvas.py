@@ -1,5 +1,6 @@
 """Figures in one style, saved as PNG and PDF."""
 
+import logging
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -29,6 +30,8 @@ def panels(
 
 
 def save_picture(draw: Drawing, result: Result, out: Path, warning: str | None) -> None:
+    # It complains about the dates in Matplotlib's own fonts.
+    logging.getLogger("fontTools").setLevel(logging.ERROR)
     # Type 42 embeds real fonts, which publishers ask for.
     with matplotlib.rc_context({"font.size": 9.5, "legend.frameon": False, "pdf.fonttype": 42}):
         figure = draw(result)
