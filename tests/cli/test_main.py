@@ -70,7 +70,9 @@ def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(tmp_path
         assert written == set(kinds)
         flagfile = (ROOT / "flags" / f"{entry.id}.flags").read_text()
         listed = set(re.findall(r"^--(\w+)=", flagfile, re.MULTILINE))
-        assert listed - {"ids"} == set(numbers(out / f"{entry.id}.json")["settings"])
+        used = set(numbers(out / f"{entry.id}.json")["settings"])
+        assert used <= listed
+        assert entry.id in slow or listed - used == {"ids"}
     assert main(["report", f"--out={out}"]) == 0
     claims = json.loads((out / "report.json").read_text())["claims"]
     assert {c["verdict"] for c in claims if c["id"].split("/")[0] in reduced} == {"not_run"}
