@@ -5,10 +5,11 @@ import pytest
 from scipy import optimize, special
 
 from thesis_repro.ch3_privacy import private_runs
-from thesis_repro.ch3_privacy.optimised_posterior import fit_near
-from thesis_repro.ch3_privacy.settings import Optimised, Tuned
+from thesis_repro.ch3_privacy.optimised_posterior import fit_near, optimised_series
+from thesis_repro.ch3_privacy.settings import DpSgd, Optimised, Tuned
 from thesis_repro.data.problems import DataSettings, load_problem
 from thesis_repro.networks.settings import MnistTraining
+from thesis_repro.networks.training import trained_network
 from thesis_repro.store.workspace import Workspace
 
 
@@ -37,3 +38,14 @@ def test_the_posterior_mean_minimises_the_penalised_loss(tiny, rng):
     (found,) = fit_near([centre], x, y, penalty=0.2, settings=settings, rng=rng)
     expected = optimize.minimize(objective, np.zeros(centre.size)).x
     np.testing.assert_allclose(found.ravel(), expected, atol=1e-3)
+
+
+def test_a_diverging_posterior_is_fitted_again_at_a_lower_rate(tmp_path):
+    # The penalty alone is unstable where 2 * penalty * rate exceeds 2.
+    optimised = Optimised(priors=1, penalties=(10.0,), rate=0.25, epochs=2, batch_size=5)
+    small = DataSettings(500, 100), MnistTraining((8,), 1), DpSgd(noise_points=1, mnist_steps=2)
+    space = Workspace(tmp_path, sections=[*small, optimised])
+    network = trained_network(space, load_problem(space, "mnist10"))
+    (point,) = optimised_series(space, network)["points"]
+    assert point["rate"] == pytest.approx(0.25 / 3)
+    assert point["certificate"]["kl"] == point["kl"] > 0

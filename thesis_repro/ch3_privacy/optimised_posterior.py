@@ -1,5 +1,7 @@
 """A private prior with a posterior that is then fitted to the data, thesis (3.4) and (3.5)."""
 
+import dataclasses
+import functools
 import itertools
 from typing import Any
 
@@ -26,7 +28,7 @@ from thesis_repro.gibbs.screening import screening_risks
 from thesis_repro.gibbs.series import Series, estimates_union, family, full_estimates, point, series
 from thesis_repro.gibbs.settings import Confidence, Screening
 from thesis_repro.networks import mlp
-from thesis_repro.networks.training import Minimiser, TrainedNetwork, cross_entropy, require_finite
+from thesis_repro.networks.training import Minimiser, TrainedNetwork, cross_entropy
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
 from thesis_repro.store.workspace import Workspace
@@ -51,7 +53,7 @@ def fit_near(
 
     minimiser = Minimiser(loss, model.trainable_variables, keras.optimizers.SGD(settings.rate))
     minimiser.run(x, y, epochs=settings.epochs, batch_size=settings.batch_size, rng=rng)
-    return require_finite(mlp.join_biases(model.get_weights()), "--optimised_rate")
+    return mlp.join_biases(model.get_weights())
 
 
 def optimised_series(space: Workspace, network: TrainedNetwork) -> Series:
@@ -67,7 +69,8 @@ def optimised_series(space: Workspace, network: TrainedNetwork) -> Series:
     cells = list(itertools.product(starts, settings.penalties))
     points = []
     for run, penalty in track(cells, f"{problem.name}: optimised posteriors"):
-        mean, risks = _fit_and_screen(space, problem, run, penalty, priors.variances)
+        mean, rate = _stable_fit(space, problem, run, penalty)
+        risks = _screened_risks(space, problem, mean, priors.variances)
         distance = mlp.squared_distance(mean, run.weights)
         _, variance = min(
             (_published(space, problem, run, risk, distance / (2 * variance), variance), variance)
@@ -85,6 +88,7 @@ def optimised_series(space: Workspace, network: TrainedNetwork) -> Series:
                 kl=kl,
                 prior_variance=variance,
                 penalty=penalty,
+                rate=rate,
                 noise_multiplier=mechanism.noise_multiplier,
             )
         )
@@ -99,29 +103,36 @@ def _published(
     return published_private(risk, epsilon=epsilon, n=len(problem.y), delta=delta, kl=kl)
 
 
-def _fit_and_screen(
-    space: Workspace,
-    problem: Problem,
-    run: PrivateRun,
-    penalty: float,
-    variances: tuple[float, ...],
-) -> tuple[mlp.Weights, list[float]]:
-    settings, size = space.settings(Optimised), space.settings(Screening).size
+def _stable_fit(
+    space: Workspace, problem: Problem, run: PrivateRun, penalty: float
+) -> tuple[mlp.Weights, float]:
+    """The posterior's mean and its rate, which is cut while SGD diverges. That choice is free."""
+    given = space.settings(Optimised)
 
-    def fit() -> dict[str, Any]:
+    def fit(settings: Optimised) -> dict[str, Any]:
         rng = space.random("posterior mean", problem.name)
-        data = problem.x, problem.y
-        return {"mean": fit_near(run.weights, *data, penalty=penalty, settings=settings, rng=rng)}
+        mean = fit_near(
+            run.weights, problem.x, problem.y, penalty=penalty, settings=settings, rng=rng
+        )
+        return {"mean": mean if all(np.isfinite(layer).all() for layer in mean) else None}
 
-    recipe = [penalty, settings.epochs, settings.rate, settings.batch_size]
-    key = [problem.digest, digest_arrays(run.weights), recipe]
-    mean = space.cached("posterior_mean", key, fit)["mean"]
+    for divisor in (1, 3, 10):
+        settings = dataclasses.replace(given, rate=given.rate / divisor)
+        recipe = [penalty, settings.epochs, settings.rate, settings.batch_size]
+        key = [problem.digest, digest_arrays(run.weights), recipe]
+        if mean := space.cached("posterior_mean", key, functools.partial(fit, settings))["mean"]:
+            return mean, settings.rate
+    raise UserError("The posterior diverged even at a tenth of --optimised_rate. Lower it.")
+
+
+def _screened_risks(
+    space: Workspace, problem: Problem, mean: mlp.Weights, variances: tuple[float, ...]
+) -> list[float]:
+    size = space.settings(Screening).size
 
     def screen() -> dict[str, Any]:
         posteriors = [isotropic(mean, variance) for variance in variances]
         return {"risks": screening_risks(space, problem, posteriors, size)}
 
-    screened = space.cached(
-        "screening", [problem.digest, digest_arrays(mean), variances, size], screen
-    )
-    return mean, screened["risks"]
+    key = [problem.digest, digest_arrays(mean), variances, size]
+    return space.cached("screening", key, screen)["risks"]
