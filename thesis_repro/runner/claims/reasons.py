@@ -1,5 +1,17 @@
 """Why claims differ, as far as we could find, by a pattern over their ids. The first match wins."""
 
+_MERGING = (
+    "The thesis does not say how it merged CIFAR's classes, and that sets how hard the problem is. "
+    "This is the likely cause: on CIFAR-10, where nothing is merged, the private bound and the "
+    "knee agree."
+)
+_OPTIMISED = (
+    "Optimising the posterior never helps here. The last iterate of SGD at the thesis's rate of "
+    "0.15 is noisy (a tenth of that rate takes MNIST-5 to 25.8%), and the posterior must carry "
+    "noise of deviation at least 0.031, which the prior alone does not. We also try only 2 priors "
+    "and 3 penalties, and the largest penalty is often the best."
+)
+
 REASONS = {
     "fig1.4/*": (
         "The curve in the author's code has a factor of 1.4 that the text does not mention. It is "
@@ -30,4 +42,33 @@ REASONS = {
         "MNIST-10 and 5.7 on MNIST-5, within the tolerance. On MNIST-2 the oracle still leads by "
         "1.8, and we have not found why."
     ),
+    "table3.1/cifar?-prior": _MERGING,
+    "table3.1/cifar2-optimised": _MERGING,
+    "table3.1/*-optimised": _OPTIMISED,
+    "figC.2/*": _OPTIMISED,
+    "table3.2/mnist2-generative": (
+        "Our generative layer is as good as the discriminative one, as in the thesis's other five "
+        "cells. Its 24% may come from inverting a nearly singular covariance; we use a "
+        "pseudo-inverse."
+    ),
+    "table3.2/cifar*-discriminative": (
+        "The thesis does not say how long it trained this layer. Ten epochs leave ours 6 to 9 "
+        "points above the whole network's own training error. On CIFAR-5 and CIFAR-2 the unknown "
+        "merging of classes matters too."
+    ),
+    "table3.2/cifar5-generative": _MERGING,
+    "fig3.3/*": (
+        "The transition is clear up to 30 dimensions. Beyond that, 80 clipped steps at a rate of "
+        "0.15 move the bias too little, so accuracy stays near the 75% of a classifier without "
+        "one, and the 75% contour says little. The thesis gives no rate."
+    ),
+    "table3.3/*-predicted": (
+        "Our synthetic transition stops rising at about 30 dimensions: see fig3.3."
+    ),
+    "table3.3/mnist*-dimension": (
+        "The thesis says neither which linear classifier it used nor what counts as degrading. "
+        "Ours may lose half a point, and its accuracy keeps creeping up with more directions, so "
+        "the dimension depends strongly on that tolerance."
+    ),
+    "table3.3/cifar2-*": _MERGING,
 }
