@@ -43,7 +43,10 @@ REASONS = {
         "1.8, and we have not found why."
     ),
     "table3.1/cifar?-prior": _MERGING,
-    "table3.1/cifar2-optimised": _MERGING,
+    "table3.1/cifar2-optimised": (
+        "On CIFAR-2 our best optimised posterior errs about half the time, so its bound is that "
+        "of a guess. It is vacuous, like the thesis's."
+    ),
     "table3.1/*-optimised": _OPTIMISED,
     "figC.2/*": _OPTIMISED,
     "table3.2/mnist2-generative": (
@@ -58,9 +61,9 @@ REASONS = {
     ),
     "table3.2/cifar5-generative": _MERGING,
     "fig3.3/*": (
-        "The transition is clear up to 30 dimensions. Beyond that, 80 clipped steps at a rate of "
-        "0.15 move the bias too little, so accuracy stays near the 75% of a classifier without "
-        "one, and the 75% contour says little. The thesis gives no rate."
+        "The transition is clear up to 30 dimensions. Beyond that, accuracy stays near the 75% "
+        "of a classifier without a bias, so the 75% contour says little. Probably 80 clipped steps "
+        "at our rate of 0.15 move the bias too little; the thesis gives no rate."
     ),
     "table3.3/*-predicted": (
         "Our synthetic transition stops rising at about 30 dimensions: see fig3.3."
