@@ -56,6 +56,9 @@ class MeanField:
         for layer, kernel, bias in zip(self._layers, seeds[::2], seeds[1::2], strict=True):
             layer.kernel_posterior_tensor_fn = lambda normal, seed=kernel: normal.sample(seed=seed)
             layer.bias_posterior_tensor_fn = lambda normal, seed=bias: normal.sample(seed=seed)
+            if isinstance(layer, tfp.layers.DenseLocalReparameterization):
+                # It takes a square root, whose gradient is NaN if all of an example's inputs are 0.
+                x = x + 1e-8
             x = layer(x)
         return x
 
