@@ -72,7 +72,8 @@ def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(tmp_path
         listed = set(re.findall(r"^--(\w+)=", flagfile, re.MULTILINE))
         used = set(numbers(out / f"{entry.id}.json")["settings"])
         assert used <= listed
-        assert entry.id in slow or listed - used == {"ids"}
+        # An entry that ran on one of the two data sets has not read the other's settings.
+        assert {name for name in listed - used if not re.match("mnist_|cifar_", name)} == {"ids"}
     assert main(["report", f"--out={out}"]) == 0
     claims = json.loads((out / "report.json").read_text())["claims"]
     assert {c["verdict"] for c in claims if c["id"].split("/")[0] in reduced} == {"not_run"}
