@@ -1,17 +1,27 @@
-# Sourced by the other scripts. Sets $root and $venv, and builds .venv from the lock file unless
-# it is up to date. It needs uv, or Python 3.10 or 3.11.
+# Sourced by the other scripts. Sets $root and $venv, and builds the environment from its lock file
+# unless it is up to date. THESIS_REPRO_STACK chooses thesis (Keras 2, the default) or current
+# (Keras 3). It needs uv, or a Python that the stack supports.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-venv="$root/.venv"
+stack=${THESIS_REPRO_STACK:-thesis}
+case "$stack" in
+  thesis) venv="$root/.venv" versions=(3.11 3.10) ;;
+  current) venv="$root/.venv-current" versions=(3.12 3.13) ;;
+  *)
+    echo "THESIS_REPRO_STACK must be thesis or current, not '$stack'." >&2
+    exit 2
+    ;;
+esac
 
 find_python() {
-  local candidate
-  for candidate in python3.11 python3.10 python3 python \
-    "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.1[10].*/bin/python; do
-    if "$candidate" -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 10), (3, 11)))' \
-      2>/dev/null; then
-      echo "$candidate"
-      return
-    fi
+  local version candidate
+  for version in "${versions[@]}"; do
+    for candidate in "python$version" python3 python \
+      "${PYENV_ROOT:-$HOME/.pyenv}/versions/$version".*/bin/python; do
+      if [[ "$("$candidate" --version 2>/dev/null)" == "Python $version."* ]]; then
+        "$candidate" -c 'import sys; print(sys.executable)'
+        return
+      fi
+    done
   done
 }
 
@@ -20,21 +30,22 @@ build_environment() {
   python=$(find_python)
   echo "Installing into $venv. This happens once." >&2
   if command -v uv >/dev/null; then
-    uv venv --quiet --seed --allow-existing --python "${python:-3.11}" "$venv"
+    uv venv --quiet --seed --allow-existing --python "${python:-${versions[0]}}" "$venv"
     install=(uv pip install --quiet --compile-bytecode --python "$venv/bin/python")
   elif [ -n "$python" ]; then
     "$python" -m venv --clear "$venv"
     install=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)
   else
-    echo "thesis-repro needs Python 3.10 or 3.11, or uv to fetch one. Install either." >&2
+    echo "The $stack stack needs Python ${versions[0]} or ${versions[1]}, or uv to fetch one." \
+      "Install either, or set THESIS_REPRO_STACK to the other stack (thesis or current)." >&2
     exit 2
   fi
-  "${install[@]}" --requirement "$root/requirements/thesis.txt" >&2
+  "${install[@]}" --requirement "$root/requirements/$stack.txt" >&2
   "${install[@]}" --no-deps --editable "$root" >&2
 }
 
 # The stamp is written last, so an interrupted install is done again.
-stamp="$root $(cat "$root/requirements/thesis.txt" "$root/setup.py" | cksum)"
+stamp="$root $(cat "$root/requirements/$stack.txt" "$root/setup.py" | cksum)"
 if [ "$(cat "$venv/stamp" 2>/dev/null)" != "$stamp" ]; then
   build_environment
   echo "$stamp" >"$venv/stamp"

@@ -1,4 +1,7 @@
 import os
+import runpy
+import types
+from pathlib import Path
 import urllib.request
 
 import hypothesis
@@ -10,6 +13,10 @@ from thesis_repro.store.workspace import Workspace
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--samples", type=int, default=8, help="seeded samples in the coverage test")
 
 
 @pytest.fixture(autouse=True)
@@ -47,3 +54,9 @@ def tiny(rng):
     y = logits.argmax(axis=1).astype(np.int32)
     y[:4] = (y[:4] + 1) % 3
     return weights, x, y
+
+
+@pytest.fixture(scope="session")
+def zoo():
+    """The module of small Keras models. It is a fixture because test folders are no packages."""
+    return types.SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("zoo.py"))))

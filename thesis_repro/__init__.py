@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 _PUBLIC = {
     "bounds": "bounds",
+    "certify": "certification.certify:certify",
+    "load_posterior": "certification.result:load_posterior",
     "LocallyConnected2D": "networks.locally_connected:LocallyConnected2D",
     "spectral_complexity": "ch1_spectral.model_norms:spectral_complexity",
 }

@@ -58,6 +58,7 @@ def test_the_search_over_orders_finds_the_least_epsilon(noise):
 
 
 def test_epsilon_agrees_with_tf_privacy():
+    pytest.importorskip("tensorflow_privacy", reason="only the thesis stack has it")
     from tensorflow_privacy.privacy.analysis.compute_dp_sgd_privacy_lib import (
         compute_dp_sgd_privacy,
     )

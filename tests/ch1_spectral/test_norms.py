@@ -8,6 +8,7 @@ from keras import layers
 import thesis_repro
 from thesis_repro import LocallyConnected2D
 from thesis_repro.ch1_spectral import norms
+from thesis_repro.networks.compat import KERAS_MAJOR
 from thesis_repro.networks.convnet import build_convnet
 
 
@@ -35,7 +36,11 @@ def our_norms(model):
         (lambda: layers.Dense(4), (7,)),
         (lambda: LocallyConnected2D(3, (3, 2)), (7, 6, 2)),
         (lambda: LocallyConnected2D(1, 3), (3, 3, 2)),
-        (lambda: layers.LocallyConnected2D(3, 3), (6, 5, 2)),
+        pytest.param(
+            lambda: layers.LocallyConnected2D(3, 3),
+            (6, 5, 2),
+            marks=pytest.mark.skipif(KERAS_MAJOR > 2, reason="Keras 3 has no such layer"),
+        ),
     ],
 )
 def test_exact_norms_equal_the_explicit_matrixs(make, shape):
@@ -65,7 +70,9 @@ def test_a_kernel_of_ones_has_norm_9_not_3():
 
 
 def test_both_complexities_by_hand_through_a_nested_model():
-    inner = keras.Sequential([layers.Dense(2, "relu", name="first"), layers.Dropout(0.5)], "inner")
+    inner = keras.Sequential(
+        [layers.Dense(2, "relu", name="first"), layers.Dropout(0.5)], name="inner"
+    )
     model = keras.Sequential([keras.Input((2,)), inner, layers.Dense(2, "softmax", name="last")])
     model.set_weights([np.diag([3.0, 4.0]), np.ones(2), 2 * np.eye(2), np.ones(2)])
     found = thesis_repro.spectral_complexity(model)

@@ -8,6 +8,7 @@ from scipy import stats
 
 from thesis_repro.bounds.accounting import Mechanism
 from thesis_repro.ch3_privacy import dp_sgd
+from thesis_repro.ch3_privacy.clipping import own_clipped_sum
 from thesis_repro.ch3_privacy.dp_sgd import PrivateTrainer, Recipe, poisson_batch, train_privately
 from thesis_repro.networks import mlp
 
@@ -34,6 +35,16 @@ def test_fast_clipping_matches_explicit_gradients_at_any_batch_size(tiny):
         found = flat(trainer.clipped_sum(x[:size], y[:size], 0.7))
         expected = explicit_clipped_sum(weights, x[:size], y[:size], 0.7)
         np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_the_stand_in_clips_as_the_installed_routine_and_explicit_gradients_do(tiny):
+    weights, x, y = tiny
+    model = mlp.build_model(weights)
+    for size in (0, 1, 40):
+        own = flat(own_clipped_sum(model, tf.constant(x[:size]), y[:size], 0.7))
+        installed = flat(PrivateTrainer(model).clipped_sum(x[:size], y[:size], 0.7))
+        explicit = explicit_clipped_sum(weights, x[:size], y[:size], 0.7)
+        np.testing.assert_allclose([own, own], [installed, explicit], atol=1e-4)
 
 
 def test_one_huge_example_moves_the_sum_by_the_clip(tiny):

@@ -4,13 +4,14 @@ import pytest
 import tensorflow as tf
 
 from thesis_repro import LocallyConnected2D
+from thesis_repro.networks.compat import keras_2
 
 
 @pytest.mark.parametrize(("size", "use_bias"), [(3, True), ((2, 4), False), (1, True)])
 def test_outputs_and_gradients_equal_keras_2s(size, use_bias, rng):
     x = tf.constant(rng.normal(size=(5, 7, 6, 2)), tf.float32)
     weights, results = None, []
-    for kind in (keras.layers.LocallyConnected2D, LocallyConnected2D):
+    for kind in (keras_2().layers.LocallyConnected2D, LocallyConnected2D):
         layer = kind(3, size, activation="relu", use_bias=use_bias)
         layer(x)
         weights = weights or [rng.normal(size=w.shape) for w in layer.get_weights()]

@@ -27,14 +27,20 @@ PRIVATE = (
 
 
 class Estimate(NamedTuple):
-    """A Gibbs classifier's errors in `samples` predictions, each by a network of its own."""
+    """A Gibbs classifier's errors in some predictions, of which `block` at most share a network."""
 
     errors: int
-    samples: int
+    predictions: int
+    block: int = 1
 
     @property
     def risk(self) -> float:
-        return self.errors / self.samples
+        return self.errors / self.predictions
+
+    @property
+    def samples(self) -> int:
+        """How many independent samples they count as."""
+        return self.predictions // self.block
 
 
 @dataclasses.dataclass(frozen=True)

@@ -38,6 +38,8 @@ def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
     probe = signal = np.random.default_rng(0).random((4, *model.input_shape[1:]), np.float32)
     for name, layer in layers:
         try:
+            if name in found:
+                raise ValueError("it is used twice")
             allowed = _OUTPUT if layer is layers[-1][1] else _HIDDEN
             if getattr(layer, "activation", allowed[0]) not in allowed:
                 raise ValueError("its activation is neither ReLU nor linear")
@@ -46,7 +48,7 @@ def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
         except ValueError as error:
             raise ValueError(f"cannot handle the layer {name!r}: {error}") from None
         signal = layer(signal)
-    # Keras lists a shared layer once, and a subclass may do more than chain its layers.
+    # Keras 2 lists a shared layer once, and a subclass may do more than chain its layers.
     outputs = model(probe)
     if outputs.shape != signal.shape or not np.allclose(outputs, signal, rtol=1e-5, atol=0):
         raise ValueError(f"{model.name!r} is not a plain chain of its layers: is one used twice?")

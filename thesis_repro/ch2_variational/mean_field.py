@@ -75,7 +75,9 @@ class MeanField:
         return cross_entropy(self.logits(x, seed), y) + self._kl_weight * self.variance_kl()
 
     def minimiser(self, rate: float) -> Minimiser:
-        return Minimiser(self.loss, self.log_deviations, compat.FUSED.Adam(rate))
+        return Minimiser(
+            self.loss, self.log_deviations, compat.keras_2().optimizers.legacy.Adam(rate)
+        )
 
     def variances(self) -> list[np.ndarray]:
         return mlp.join_biases([np.exp(2 * logs.numpy()) for logs in self.log_deviations])

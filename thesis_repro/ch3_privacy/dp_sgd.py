@@ -1,4 +1,4 @@
-"""DP-SGD (thesis, Algorithm 1) with Poisson sampling and TF-Privacy's fast clipping."""
+"""DP-SGD (thesis, Algorithm 1) with Poisson sampling and fast clipping."""
 
 import dataclasses
 import functools
@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.ch3_privacy.clipping import clipped_sum_for
 from thesis_repro.networks import mlp
 from thesis_repro.progress import track
 
@@ -24,46 +25,16 @@ class Recipe:
     averaged_fraction: float = 0.0  # the output is the mean of this last part of the iterates
 
 
-def require_clippable(model: keras.Model) -> None:
-    """Refuse a model on which fast clipping would silently exceed the clip."""
-    layers = [layer for layer in model.layers if not isinstance(layer, keras.layers.InputLayer)]
-    for layer in layers:
-        if type(layer) is not keras.layers.Dense or layer.losses:
-            raise ValueError(
-                f"fast clipping is exact only for plain Dense layers, and {layer.name!r} is a "
-                f"{type(layer).__name__}{' with a regulariser' if layer.losses else ''}"
-            )
-        if layer.activation not in (keras.activations.relu, keras.activations.linear):
-            # An arbitrary function could mix the examples of a batch.
-            raise ValueError(f"the activation of {layer.name!r} is neither ReLU nor linear")
-        if len(layer.inbound_nodes) != 1:
-            raise ValueError(f"fast clipping needs each layer used once, and {layer.name!r} is not")
-        if len(layer.input.shape) != 2:
-            raise ValueError(f"fast clipping needs flat inputs, and {layer.name!r} has none")
-
-
 class PrivateTrainer:
     """Trains one Keras classifier, whose outputs are logits. It compiles once for all its runs."""
 
     def __init__(self, model: keras.Model) -> None:
-        # TF-Privacy takes seconds to import, and a run from the cache does not need it.
-        from tensorflow_privacy.privacy.fast_gradient_clipping import clip_grads, layer_registry
-
-        require_clippable(model)
         self.model = model
-        loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True, reduction="sum")
-        model.compile(loss=loss)
-        registry = layer_registry.make_default_layer_registry()
         self._sizes = [int(tf.size(variable)) for variable in model.trainable_variables]
         # An open batch dimension: Poisson batches vary in size, and may be empty.
         batch = tf.TensorSpec(model.input_shape), tf.TensorSpec([None], tf.int32)
         scalar = tf.TensorSpec([])
-
-        @tf.function(input_signature=[*batch, scalar])
-        def clipped_sum(x: tf.Tensor, y: tf.Tensor, clip: tf.Tensor) -> Sequence[tf.Tensor]:
-            return clip_grads.compute_clipped_gradients_and_outputs(
-                model, clip, registry, x, y, clipping_loss=loss
-            )[0]
+        clipped_sum = tf.function(clipped_sum_for(model), input_signature=[*batch, scalar])
 
         @tf.function(input_signature=[*batch, scalar, tf.TensorSpec([None]), scalar])
         def step(

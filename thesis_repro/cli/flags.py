@@ -18,8 +18,40 @@ _DEFINERS = {
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,
     str: flags.DEFINE_string,
+    type(None): flags.DEFINE_string,
     tuple: flags.DEFINE_list,
 }
+
+
+def _flag(description: str, default: Any = None) -> Any:
+    return dataclasses.field(default=default, metadata={"help": description})
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelOptions:
+    """The flags of the commands for a user's own model."""
+
+    model: str | None = _flag("Your classifier, as a .keras or .h5 file.")
+    data: str | None = _flag(
+        "Its training data: .npz, x.npy,y.npy, CSV, TSV or a folder of classes."
+    )
+    label: str | None = _flag("The column, or the array, that holds the classes.")
+    init: str | None = _flag("The model as it was before training.")
+    prior: str | None = _flag("The same architecture, trained without the bound's examples.")
+    prior_rows: str | None = _flag("The rows that the prior saw: a file, 0:30000 or none.")
+    holdout: str | None = _flag("Data that played no part in training or choosing the model.")
+    classes: Sequence[str] = _flag("The labels in the model's order; by default, sorted.", ())
+    divide_by: float = _flag("Divide the inputs by this, such as 255 for pixels.", 1.0)
+    decimal: str | None = _flag("A table's decimal mark, . or , where it is ambiguous.")
+    allow_overlap: bool = _flag("Count held-out rows that occur in training as errors.", False)
+    allow_code: bool = _flag("Load a model file even if that runs code from it.", False)
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise UserError(f"--decimal must be . or , and not {self.decimal!r}.")
+        for name in ("init", "prior", "holdout"):
+            if getattr(self, name) == "":
+                raise UserError(f"--{name} is empty: name a file, or leave the flag out.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +63,7 @@ class Options:
     cache_dir: Path
     seed: int
     sections: Sequence[Section]
+    own: ModelOptions
 
 
 def define_flags() -> flags.FlagValues:
@@ -44,6 +77,8 @@ def define_flags() -> flags.FlagValues:
     _define(values, "seed", 0, "Seed of every random choice.")
     _define(values, "quick", False, "Run every stage on a small scale.")
     _define(values, "ids", (), "What to reproduce if no id is given; for flagfiles.")
+    for field in dataclasses.fields(ModelOptions):
+        _define(values, field.name, field.default, field.metadata["help"])
     for kind in SECTIONS:
         for field in dataclasses.fields(kind):
             _define(values, kind.prefix + field.name, field.default, field.metadata["help"])
@@ -69,12 +104,14 @@ def parse(arguments: Sequence[str], default_id: str = "fig1") -> Options:
         Path(values.cache_dir).expanduser(),
         values.seed,
         [_section(kind, values) for kind in SECTIONS],
+        ModelOptions(**{f.name: values[f.name].value for f in dataclasses.fields(ModelOptions)}),
     )
 
 
 def describe_flags(*, settings: bool) -> str:
     values = define_flags()
     hidden = set() if settings else {name for kind in SECTIONS for name in kind().as_flags()}
+    hidden -= {"delta"}
     return "\n".join(
         f"  --{name}={values[name].default_as_str or ''}".replace("'", "")
         + f"\n      {values[name].help}"

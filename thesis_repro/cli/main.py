@@ -1,10 +1,10 @@
 """The `thesis-repro` command."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from thesis_repro.cli import commands
-from thesis_repro.cli.flags import describe_flags, parse
+from thesis_repro.cli import commands, own_model
+from thesis_repro.cli.flags import Options, describe_flags, parse
 from thesis_repro.errors import UserError
 
 USAGE = """\
@@ -13,15 +13,19 @@ Usage: thesis-repro COMMAND [FLAGS]
   list [ID ...]        the figures and tables, with what each needs and costs
   reproduce [ID ...]   compute them; the default is fig1, and the groups are ch1, ch2, ch3, all
   report               set the thesis's claims beside the results in --out
+  certify              prove bounds on the error of --model, trained on --data
+  verify FILE          recompute each bound in a file; exit with 1 if one does not follow
 
 Flags (--helpfull adds every experiment's settings):
   --flagfile=FILE
       Read flags from a file, one on each line."""
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[[Options, Sequence[str]], int | None]] = {
     "list": commands.list_entries,
     "reproduce": commands.reproduce,
     "report": commands.report,
+    "certify": own_model.certify,
+    "verify": own_model.verify,
 }
 
 
@@ -35,11 +39,10 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
         command, *rest = options.words or [""]
         if command not in COMMANDS:
             raise UserError(f"{command!r} is not a command. Use one of: {', '.join(COMMANDS)}.")
-        COMMANDS[command](options, rest)
+        return COMMANDS[command](options, rest) or 0
     except UserError as error:
         print(f"thesis-repro: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)
         return 130
-    return 0

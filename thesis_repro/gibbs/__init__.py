@@ -1,1 +1,1 @@
-"""Gaussian posteriors over dense networks, and the Monte Carlo engine."""
+"""Gaussian posteriors over networks, and the Monte Carlo engines."""

@@ -67,20 +67,11 @@ def _stack(posteriors: Sequence[Gaussian]) -> list[_Layer]:
                 or covariance.output_basis is not first.output_basis
             ):
                 raise ValueError("the posteriors of one sweep must share their mean and bases")
-        for basis in (first.input_basis, first.output_basis):
-            if basis is not None:
-                _require_orthogonal(basis)
+        first.require_orthogonal()
         variances = np.stack([p.covariances[index].variances for p in posteriors], dtype=np.float32)
         parts = (mean[:-1], mean[-1], variances, first.input_basis, first.output_basis)
         layers.append(_Layer(*(p if p is None else tf.constant(p, tf.float32) for p in parts)))
     return layers
-
-
-def _require_orthogonal(basis: np.ndarray) -> None:
-    """The KL assumes it. A few random vectors check it far faster than the full product."""
-    probes = np.random.default_rng(0).standard_normal((len(basis), 4), np.float32)
-    if not np.allclose(basis @ (basis.T @ probes), probes, rtol=0, atol=1e-4):
-        raise ValueError("a covariance's basis is not orthogonal")
 
 
 @tf.function

@@ -1,4 +1,4 @@
-"""Gaussian distributions over the weights of a dense network, and their exact KL divergence."""
+"""Gaussian distributions over a network's weight matrices, and their exact KL divergence."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -26,6 +26,15 @@ class Covariance:
             raise ValueError(f"variances must be a matrix, not of shape {self.variances.shape}")
         if not (self.variances.min() > 0 and self.variances.max() < np.inf):
             raise ValueError("every variance must be positive and finite")
+
+    def require_orthogonal(self) -> None:
+        """The KL assumes it. A few random vectors check it far faster than the full product."""
+        for basis in (self.input_basis, self.output_basis):
+            if basis is not None:
+                probes = np.random.default_rng(0).standard_normal((len(basis), 4), np.float32)
+                square = basis.shape == (len(basis),) * 2
+                if not square or not np.allclose(basis @ (basis.T @ probes), probes, 0, 1e-4):
+                    raise ValueError("a covariance's basis is not orthogonal")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -59,6 +68,11 @@ class Gaussian:
 
 def isotropic(mean: Weights, variance: float) -> Gaussian:
     return Gaussian(mean, [Covariance(np.full((1, 1), variance))] * len(mean))
+
+
+def layerwise(mean: Weights, variances: Sequence[float]) -> Gaussian:
+    """Isotropic within each layer."""
+    return Gaussian(mean, [Covariance(np.full((1, 1), variance)) for variance in variances])
 
 
 def diagonal(mean: Weights, variances: Sequence[np.ndarray]) -> Gaussian:

@@ -38,6 +38,9 @@ class Minimiser:
     """Minibatch descent on one loss. It compiles once, however often it runs."""
 
     def __init__(self, loss: BatchLoss, variables: Sequence[tf.Variable], optimizer: Any) -> None:
+        watched = [compat.raw(variable) for variable in variables]
+        compat.prepare(optimizer, variables)
+
         def epoch(
             x: tf.Tensor, y: tf.Tensor, order: tf.Tensor, batch_size: tf.Tensor, key: tf.Tensor
         ) -> None:
@@ -46,9 +49,9 @@ class Minimiser:
                 tf.autograph.experimental.set_loop_options(parallel_iterations=1)
                 rows = order[start : start + batch_size]
                 with tf.GradientTape(watch_accessed_variables=False) as tape:
-                    tape.watch(variables)
+                    tape.watch(watched)
                     value = loss(tf.gather(x, rows), tf.gather(y, rows), tf.stack([key, start]))
-                gradients = tape.gradient(value, variables)
+                gradients = tape.gradient(value, watched)
                 optimizer.apply_gradients(list(zip(gradients, variables, strict=True)))
 
         self._epoch = tf.function(epoch)

@@ -44,3 +44,10 @@ ARCHITECTURES = {
     "locally_connected": "Locally connected",
     "bias_free": "Convolutional, no biases",
 }
+
+FAMILIES = {
+    "isotropic": Method("Isotropic", BLUE, "o"),
+    "diagonal": Method("Diagonal", VERMILION, "D"),
+    "skfac": Method("sK-FAC", GREEN, "s"),
+    "kronecker": Method("Kronecker", ORANGE, "h"),
+}

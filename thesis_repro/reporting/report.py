@@ -1,14 +1,12 @@
 """The report of claims, as JSON, as Markdown and as one self-contained page."""
 
-import base64
 import collections
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-
-from thesis_repro.reporting.tables import Table, escape_markdown
+from thesis_repro.reporting.pages import render_page
+from thesis_repro.reporting.tables import Table
 from thesis_repro.store.files import write_json, write_text
 
 VERDICTS = ("reproduced", "differs", "not_run")
@@ -55,19 +53,8 @@ def tally(sections: Sequence[ReportSection]) -> dict[str, int]:
 
 
 def write_report(out: Path, sections: Sequence[ReportSection]) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("thesis_repro.reporting"),
-        autoescape=jinja2.select_autoescape(["html"]),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters["md"] = escape_markdown
-    templates.filters["embedded"] = lambda path: base64.b64encode(path.read_bytes()).decode()
-    templates.globals["tally"] = tally
     for name in ("report.md", "report.html"):
-        write_text(out / name, templates.get_template(name).render(sections=sections))
+        write_text(out / name, render_page(name, sections=sections, tally=tally))
     claims = [dataclasses.asdict(f) for section in sections for f in section.findings]
     write_json(out / "report.json", {"claims": claims})
 

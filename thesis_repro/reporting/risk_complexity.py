@@ -52,14 +52,11 @@ def draw(result: Result) -> Figure:
     return figure
 
 
-def _frame(axes: Axes, name: str, dataset: dict[str, Any]) -> None:
-    chance = 1 - 1 / dataset["classes"]
+def frame(axes: Axes, chance: float) -> None:
+    """The axes, and the region in which a bound beats this error."""
     axes.fill([0, chance, 0], [0, 0, chance], color=_REGION, lw=0)
     axes.plot([0, chance], [chance, 0], color=GREY, lw=0.8, ls="-.")
     axes.plot([0, 1], [1, 0], **_CEILING)
-    gap = dataset["test_error"] - dataset["train_error"]
-    axes.plot(dataset["train_error"], max(gap, 0), clip_on=False, zorder=5, **_STAR)
-    axes.set_title(DATASETS[name], loc="left")
     axes.set(
         xlim=(0, min(1, chance + 0.1)),
         ylim=(0, 1),
@@ -68,6 +65,17 @@ def _frame(axes: Axes, name: str, dataset: dict[str, Any]) -> None:
     )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def region(label: str) -> Patch:
+    return Patch(facecolor=_REGION, edgecolor=GREY, ls="-.", label=label)
+
+
+def _frame(axes: Axes, name: str, dataset: dict[str, Any]) -> None:
+    frame(axes, 1 - 1 / dataset["classes"])
+    gap = dataset["test_error"] - dataset["train_error"]
+    axes.plot(dataset["train_error"], max(gap, 0), clip_on=False, zorder=5, **_STAR)
+    axes.set_title(DATASETS[name], loc="left")
 
 
 def _series(axes: Axes, method: str, points: Sequence[Point]) -> None:
@@ -111,6 +119,6 @@ def _key() -> list[Artist]:
         Line2D([], [], color=GREY, marker="o", label="Certified", **_CERTIFIED),
         Line2D([], [], color=GREY, marker="o", label="As published (unproved)", **_PUBLISHED),
         Line2D([], [], ls="", label="Trained network, by validation", **_STAR),
-        Patch(facecolor=_REGION, edgecolor=GREY, ls="-.", label="Non-vacuous: better than chance"),
+        region("Non-vacuous: better than chance"),
         Line2D([], [], label="A bound of 100%", **_CEILING),
     ]

@@ -1,5 +1,6 @@
 """Runs a catalogue entry, and writes its result, picture and table."""
 
+import contextlib
 import platform
 from importlib import metadata
 from pathlib import Path
@@ -23,7 +24,10 @@ def reproduce(entry: Entry, space: Workspace, out: Path) -> Result:
     # Imported by now if the entry needed it. Its distribution's name varies with the platform.
     import tensorflow as tf
 
-    packages = {"tensorflow": tf.__version__} | {name: metadata.version(name) for name in _PACKAGES}
+    packages = {"tensorflow": tf.__version__}
+    for name in _PACKAGES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            packages[name] = metadata.version(name)
     result = {
         "id": entry.id,
         "settings": space.used_settings,

@@ -1,0 +1,1 @@
+"""The user's own model: certify it, deploy the posterior, and verify the result."""

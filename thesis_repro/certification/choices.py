@@ -1,0 +1,36 @@
+"""Every choice of prior that `certify` may make, declared in advance, and what each one costs."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from thesis_repro.bounds.unions import Union
+
+KIND = "kind of certificate"
+PRIOR_VARIANCES = tuple(2.0 ** (step / 2) for step in range(-54, 14))
+# With more layers than these, the number of choices would overflow a float.
+MOST_LAYERS_WITH_OWN_VARIANCE = 80
+MOST_LAYERS_FROZEN_FREELY = 300
+
+
+def variance_unions(variances: Sequence[float]) -> list[Union]:
+    """The price of these prior variances, one for each noisy layer."""
+    for variance in variances:
+        if not any(math.isclose(variance, each, rel_tol=1e-12) for each in PRIOR_VARIANCES):
+            raise ValueError(f"the prior variance {variance} is not on its declared grid")
+    count = 1 if len(set(variances)) == 1 else len(variances)
+    whether = [Union("one prior variance, or one for each layer", 2, ("sample",))]
+    grid = [Union("prior variance", len(PRIOR_VARIANCES), ("sample",))] * count
+    return whether + grid if len(variances) > 1 else grid
+
+
+def frozen_unions(frozen: Collection[int], layers: int) -> list[Union]:
+    """The price of a prior with no noise on these layers: the data may have decided which.
+
+    Half of the probability goes to no layer, a quarter to the first few, a quarter to any others.
+    """
+    if not frozen:
+        return [Union("whether some layers are frozen", 2, ("sample",))]
+    if sorted(frozen) == list(range(len(frozen))):
+        return [Union("how many of the first layers are frozen", 4 * layers, ("sample",))]
+    whether = Union("whether scattered layers are frozen", 4, ("sample",))
+    return [whether, *[Union("whether one layer is frozen", 2, ("sample",))] * layers]

@@ -1,0 +1,90 @@
+"""The families of posteriors round a trained model: thesis (2.6) for four models of curvature."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from thesis_repro.certification.choices import PRIOR_VARIANCES
+from thesis_repro.ch2_variational.closed_forms import optimal_variance
+from thesis_repro.gibbs.model_curvature import Curvature
+from thesis_repro.gibbs.posterior import Covariance, Gaussian
+from thesis_repro.networks.mlp import Weights
+
+_BINS = 200
+
+
+class Axes(NamedTuple):
+    """A layer's curvature along the axes that a family gives its covariance."""
+
+    curvature: np.ndarray
+    input_basis: np.ndarray | None = None
+    output_basis: np.ndarray | None = None
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class PosteriorFamily:
+    name: str
+    mean: Weights
+    axes: Sequence[Axes]
+
+    def posterior(self, kl_weight: float, prior_variances: Sequence[float]) -> Gaussian:
+        covariances = []
+        for (curvature, *bases), prior in zip(self.axes, prior_variances, strict=True):
+            variances = optimal_variance(curvature, kl_weight=kl_weight, prior_variance=prior)
+            covariances.append(Covariance(np.maximum(variances, 1e-30).astype(np.float32), *bases))
+        return Gaussian(self.mean, covariances)
+
+    def objectives(self, kl_weight: float, squared_shifts: Sequence[float]) -> np.ndarray:
+        """The quadratic objective (2.5) at its best posterior, by layer and by prior variance.
+
+        Up to a factor it is sum(ln(1 + variance h / kl_weight)) + squared shift / variance.
+        """
+        grid = np.array(PRIOR_VARIANCES)
+        return np.stack(
+            [
+                np.log1p(np.outer(grid / kl_weight, levels)) @ counts + shift / grid
+                for (levels, counts), shift in zip(self._histograms, squared_shifts, strict=True)
+            ]
+        )
+
+    @functools.cached_property
+    def _histograms(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        found = []
+        for mean, axes in zip(self.mean, self.axes, strict=True):
+            logs = np.log(np.maximum(axes.curvature, 1e-20), dtype=np.float64)
+            counts, edges = np.histogram(logs, _BINS, (logs.min() - 0.01, logs.max() + 0.01))
+            found.append((np.exp((edges[:-1] + edges[1:]) / 2), counts * mean.size / logs.size))
+        return found
+
+
+def families(mean: Weights, curvatures: Sequence[Curvature]) -> list[PosteriorFamily]:
+    """Those that fit. In a factored family, a layer without factors stays diagonal."""
+    makers = {"isotropic": _isotropic, "diagonal": _diagonal}
+    if any(curvature.inputs for curvature in curvatures):
+        makers |= {"skfac": _skfac, "kronecker": _kronecker}
+    return [PosteriorFamily(name, mean, [*map(make, curvatures)]) for name, make in makers.items()]
+
+
+def _isotropic(curvature: Curvature) -> Axes:
+    return Axes(curvature.diagonal.mean(keepdims=True))
+
+
+def _diagonal(curvature: Curvature) -> Axes:
+    return Axes(curvature.diagonal)
+
+
+def _skfac(curvature: Curvature) -> Axes:
+    _, inputs, outputs = curvature
+    if not (inputs and outputs):
+        return _diagonal(curvature)
+    return Axes(inputs.values[:, None] * outputs.values.mean(), inputs.basis)
+
+
+def _kronecker(curvature: Curvature) -> Axes:
+    _, inputs, outputs = curvature
+    if not (inputs and outputs):
+        return _diagonal(curvature)
+    return Axes(np.outer(inputs.values, outputs.values), inputs.basis, outputs.basis)

@@ -1,0 +1,60 @@
+"""A certified posterior: the classifier that a PAC-Bayes certificate is about, ready to deploy."""
+
+import dataclasses
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.certification.posterior_files import Stored
+from thesis_repro.certification.priors import Prior
+from thesis_repro.data.examples import checked_examples, input_arrays
+from thesis_repro.gibbs.posterior import Gaussian
+from thesis_repro.gibbs.spread import spreads_of
+from thesis_repro.gibbs.stochastic import StochasticModel
+
+
+@dataclasses.dataclass(frozen=True)
+class Posterior:
+    certificate: Certificate
+    stored: Stored
+    network: StochasticModel
+    divide_by: float
+
+    @classmethod
+    def issue(cls, certificate: Certificate, gaussian: Gaussian, prior: Prior) -> "Posterior":
+        """Ties the certificate to all that it was computed from."""
+        examples, classifier = prior.examples, prior.network.classifier
+        seen = np.setdiff1d(np.arange(len(examples.y)), examples.rows)
+        shapes = [spec.shape for spec in examples.specs]
+        stored = Stored(gaussian, prior.mean, seen, shapes)
+        hashes = {"data": examples.digest, "model": classifier.digest, **stored.hashes()}
+        certificate = dataclasses.replace(certificate, hashes=hashes)
+        return cls(certificate, stored, prior.network, examples.divisor)
+
+    @property
+    def kl(self) -> float:
+        """From the prior, in nats, computed afresh from the weights and the variances."""
+        return self.stored.kl(self.certificate.inputs["prior_variances"])
+
+    def predict(self, x: Any, seed: int | None = None) -> np.ndarray:
+        """The class of each example, under weights that are drawn afresh for it.
+
+        Where some layers take blocks, examples go one at a time. Leave `seed` out in service: the
+        bound is for fresh noise.
+        """
+        specs, network = self.network.classifier.specs, self.network
+        arrays = input_arrays(x, specs, "x")
+        examples = checked_examples(arrays, np.zeros(len(arrays[0])), specs, "x", self.divide_by)
+        spreads, rng = spreads_of(self.stored.gaussian), np.random.default_rng(seed)
+        size, shared, found = network.chunk, not network.per_example, []
+        for rows in examples.chunks(1 if shared else size):
+            features = network.features(examples.inputs(rows))
+            found.append(tf.argmax(network.sampled_scores(features, spreads, rng, shared), axis=1))
+        return np.concatenate(found)
+
+    def sample(self, seed: int | None = None) -> keras.Model:
+        """An ordinary Keras model. The bound is on the mean error of such models, not on each."""
+        return self.network.realise(self.stored.gaussian.sample(np.random.default_rng(seed)))

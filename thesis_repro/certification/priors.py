@@ -1,0 +1,145 @@
+"""Which prior a user's arguments support, which layers it leaves frozen, and on which examples."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from thesis_repro.certification.choices import MOST_LAYERS_FROZEN_FREELY
+from thesis_repro.data.examples import Examples
+from thesis_repro.errors import UserError
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks import compat, graph
+from thesis_repro.networks.classifier import PROBE_SIZE, Classifier
+from thesis_repro.networks.mlp import Weights
+
+MAX_NOISY_WEIGHTS = 20_000_000
+_ADAPTED = tuple(
+    getattr(keras.layers, name)
+    for name in ("StringLookup", "IntegerLookup", "TextVectorization", "Discretization")
+)
+
+
+class Uncertifiable(UserError):
+    """No PAC-Bayes bound covers this model. A hold-out bound still may."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Prior:
+    """A prior's mean. Its variances come from the declared grid."""
+
+    kind: str  # zero, init or prior, after the argument that gave it
+    network: StochasticModel
+    mean: Weights
+    frozen: Sequence[int]
+    examples: Examples  # those that it never saw
+
+
+def build_prior(
+    kind: str, classifier: Classifier, source: Classifier | None, examples: Examples
+) -> Prior:
+    for layer in classifier.graph.layers:
+        if any(isinstance(part, _ADAPTED) for part in compat.parts_of(layer)):
+            raise Uncertifiable(
+                f"Layer {graph.label(layer)} has a vocabulary or bins that may come from the data "
+                "and cannot take noise. Give --holdout, or apply a fixed version of it beforehand."
+            )
+    frozen = frozen_layers(kind, classifier, source) if source else []
+    layers = classifier.graph.weighted
+    noisy = [layer for position, layer in enumerate(layers) if position not in frozen]
+    size = sum(array.size for layer in noisy for array in graph.weights_of(layer))
+    if not 0 < size <= MAX_NOISY_WEIGHTS:
+        raise Uncertifiable(
+            f"The model has {size:,} weights that are not frozen, and the limit is 1 to "
+            f"{MAX_NOISY_WEIGHTS:,}. Give --holdout, or a --prior that shares its backbone."
+        )
+    inputs = examples.inputs(slice(PROBE_SIZE))
+    classifier.probe(inputs)
+    try:
+        network = StochasticModel(classifier, frozen, inputs)
+    except UserError as error:
+        raise Uncertifiable(str(error)) from error
+    return Prior(kind, network, prior_mean(kind, network, source), frozen, examples)
+
+
+def prior_mean(kind: str, network: StochasticModel, source: Classifier | None) -> Weights:
+    means = network.read(source) if source else network.mean
+    return [
+        np.zeros_like(mean) if source is None or _is_suspect(kind, site.layer) else mean
+        for site, mean in zip(network.sites, means, strict=True)
+    ]
+
+
+def frozen_layers(kind: str, classifier: Classifier, source: Classifier) -> list[int]:
+    """The positions of the layers whose every number equals the prior's."""
+    pairs = list(zip(classifier.graph.weighted, source.graph.weighted, strict=True))
+    frozen = [i for i, pair in enumerate(pairs) if _same(*pair) and not _is_suspect(kind, pair[0])]
+    if len(pairs) > MOST_LAYERS_FROZEN_FREELY:
+        return [position for index, position in enumerate(frozen) if index == position]
+    return frozen
+
+
+def require_twin(kind: str, classifier: Classifier, source: Classifier) -> None:
+    """Refuse a prior of another architecture, or one that is the trained model itself."""
+    pairs = list(itertools.zip_longest(classifier.graph.weighted, source.graph.weighted))
+    for own, other in pairs:
+        if _signature(own) != _signature(other):
+            raise UserError(
+                f"--{kind} has another architecture: {_describe(other)} where the model has "
+                f"{_describe(own)}."
+            )
+    if all(_same(*pair) for pair in pairs):
+        raise UserError(
+            f"The weights of --{kind} equal the trained ones. Save a copy before training, since "
+            "fit() changes a model in place. Data that the model never saw goes in --holdout."
+        )
+
+
+def was_trained(classifier: Classifier, source: Classifier) -> bool:
+    """Whether the source's last bias, which training moved further, had already left zero."""
+    own, other = classifier.graph.weighted[-1], source.graph.weighted[-1]
+    starts_at_zero = isinstance(getattr(own, "bias_initializer", None), keras.initializers.Zeros)
+    bias = getattr(other, "bias", None)
+    return starts_at_zero and bias is not None and bool(np.any(bias)) and not _same(own, other)
+
+
+def require_unadapted(source: Classifier, everything: Examples) -> None:
+    """Refuse a prior whose first Normalization layer has the means of all the examples."""
+    for step in source.graph.steps:
+        on_input = step.inputs and step.inputs[0] in source.graph.inputs
+        if on_input and isinstance(step.layer, keras.layers.Normalization):
+            mean, variance = graph.weights_of(step.layer)
+            which = source.graph.inputs.index(step.inputs[0])
+            axes = tuple(axis for axis, size in enumerate(mean.shape) if size == 1)
+            total = np.zeros(mean.shape)
+            for rows in everything.chunks():
+                part = everything.inputs(rows)[which]
+                total += len(part) * part.mean(axes, np.float64, keepdims=True)
+            # An independent sample would differ by about one standard error, not a fiftieth.
+            room = 0.02 * np.sqrt(variance / len(everything)) + 1e-6 * abs(mean)
+            if mean.any() and np.all(abs(total / len(everything) - mean) <= room):
+                raise UserError(
+                    f"The prior's layer {graph.label(step.layer)} was adapted on all the examples, "
+                    "so the prior has seen them. Adapt it on --prior_rows alone."
+                )
+
+
+def _is_suspect(kind: str, layer: Any) -> bool:
+    """People adapt a Normalization layer on their data before they save the initial weights."""
+    parts = compat.parts_of(layer)
+    return kind == "init" and any(isinstance(part, keras.layers.Normalization) for part in parts)
+
+
+def _same(first: Any, second: Any) -> bool:
+    return all(map(np.array_equal, graph.weights_of(first), graph.weights_of(second)))
+
+
+def _signature(layer: Any) -> Any:
+    return type(layer).__name__, [array.shape for array in graph.weights_of(layer)]
+
+
+def _describe(layer: Any) -> str:
+    return "nothing" if layer is None else f"{graph.label(layer)} with {_signature(layer)[1]}"

@@ -1,0 +1,152 @@
+"""Searches posteriors and prior variances on a subset of the examples.
+
+Its estimates only guide the choice. What is reported is estimated again, with fresh noise.
+"""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from thesis_repro.bounds.inequalities import master_bound
+from thesis_repro.bounds.unions import event_count
+from thesis_repro.certification import choices
+from thesis_repro.certification.families import PosteriorFamily, families
+from thesis_repro.certification.priors import Prior
+from thesis_repro.gibbs.model_curvature import model_curvature
+from thesis_repro.gibbs.model_engine import Plan, count_errors
+from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence, layerwise
+from thesis_repro.gibbs.spread import spreads_of
+from thesis_repro.networks.mlp import squared_distance
+from thesis_repro.progress import track
+from thesis_repro.store.hashing import random_stream
+
+_MOST_FEATURE_VALUES = 50_000_000
+_LEAST_GAIN = 1e-4
+
+
+class Effort(NamedTuple):
+    examples: int
+    block: int
+    trials: int  # for each family, after the first scan
+
+
+_DENSE, _OTHER = Effort(3000, 1, 24), Effort(1000, 25, 8)
+
+
+class Cell(NamedTuple):
+    weight_step: int  # the KL's weight is 2 ** weight_step / n
+    variance_steps: tuple[int, ...]  # for each layer, a position on the grid of prior variances
+
+    @property
+    def prior_variances(self) -> list[float]:
+        return [choices.PRIOR_VARIANCES[step] for step in self.variance_steps]
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    family: PosteriorFamily
+    cell: Cell
+    n: int
+    risk: float
+    bound: float  # as screened: not a certificate
+
+    def posterior(self) -> Gaussian:
+        return self.family.posterior(2.0**self.cell.weight_step / self.n, self.cell.prior_variances)
+
+
+class Search:
+    def __init__(self, prior: Prior, delta: float, seed: int) -> None:
+        self._prior, self._network, self._delta, self._seed = prior, prior.network, delta, seed
+        self._effort, self._n = _DENSE if self._network.is_dense else _OTHER, len(prior.examples)
+        size = min(self._effort.examples, 1 + _MOST_FEATURE_VALUES // self._network.feature_size)
+        subset = prior.examples.subset(random_stream(seed, "subset").permutation(self._n)[:size])
+        self._features, self._y = self._network.all_features(subset), subset.labels()
+        passes = max(1, min(size, 4 * len(subset)) // len(subset))
+        self._plan = Plan(passes, min(self._effort.block, self._network.chunk))
+        pairs = zip(self._network.mean, prior.mean, strict=True)
+        self._shifts = [squared_distance([own], [other]) for own, other in pairs]
+        self.screened: list[tuple[str, float, float]] = []  # family, risk and bound
+
+    def best_of_each_family(self) -> list[Trial]:
+        """The best first."""
+        # The curvature at the weights themselves understates what noise meets further out. So it
+        # serves only to find a posterior, over which the curvature is then averaged.
+        rough = self._scan(
+            self._families(isotropic(self._network.mean, 1e-20))[-1], range(-6, 7, 2)
+        )
+        found: list[Trial] = []
+        for family in track(self._families(rough.posterior())[::-1], "searching posteriors"):
+            centre = found[0].cell.weight_step if found else rough.cell.weight_step
+            found.append(self._refine(self._scan(family, range(centre - 2, centre + 3, 2))))
+        if rough.bound < found[0].bound:
+            found[0] = self._refine(rough)
+        return sorted(found, key=lambda trial: trial.bound)
+
+    def _families(self, noise: Gaussian) -> list[PosteriorFamily]:
+        rng = random_stream(self._seed, "curvature")
+        curvatures = model_curvature(self._network, self._features, spreads_of(noise), rng)
+        return families(self._network.mean, curvatures)
+
+    def _scan(self, family: PosteriorFamily, weight_steps: range) -> Trial:
+        cells = [self._predicted(family, step) for step in weight_steps]
+        return min((self._try(family, cell) for cell in cells), key=lambda trial: trial.bound)
+
+    def _predicted(self, family: PosteriorFamily, weight_step: int) -> Cell:
+        """The prior variances that the quadratic objective favours, with their price included."""
+        objectives = family.objectives(2.0**weight_step / self._n, self._shifts)
+        layers, total = len(objectives), objectives.sum(axis=0)
+        gain = (total.min() - objectives.min(axis=1).sum()) / 2
+        price = (layers - 1) * math.log(len(choices.PRIOR_VARIANCES))
+        if gain > price and layers <= choices.MOST_LAYERS_WITH_OWN_VARIANCE:
+            return Cell(weight_step, tuple(objectives.argmin(axis=1).tolist()))
+        return Cell(weight_step, (int(total.argmin()),) * layers)
+
+    def _refine(self, best: Trial) -> Trial:
+        """Step to a better neighbour, and try the same step again first."""
+        seen, moves = {best.cell}, list(self._moves(best.cell))
+        while len(seen) <= self._effort.trials:
+            untried = ((move, cell) for move in moves if (cell := _moved(best.cell, move)))
+            step = next(((move, cell) for move, cell in untried if cell not in seen), None)
+            if step is None:
+                break
+            move, cell = step
+            seen.add(cell)
+            moves.remove(move)
+            trial = self._try(best.family, cell)
+            if trial.bound < best.bound - _LEAST_GAIN:
+                best, moves = trial, [move, *moves]
+            else:
+                moves.append(move)
+        return best
+
+    def _moves(self, cell: Cell) -> Iterator[Cell]:
+        layers = len(cell.variance_steps)
+        for weight, variance in ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, 1)):
+            yield Cell(weight, (variance,) * layers)
+        if len(set(cell.variance_steps)) > 1:
+            for layer in np.argsort([-mean.size for mean in self._network.mean]):
+                for sign in (-1, 1):
+                    yield Cell(0, tuple(sign * int(index == layer) for index in range(layers)))
+
+    def _try(self, family: PosteriorFamily, cell: Cell) -> Trial:
+        variances = cell.prior_variances
+        posterior = family.posterior(2.0**cell.weight_step / self._n, variances)
+        kl = kl_divergence(posterior, layerwise(self._prior.mean, variances))
+        # Every trial has the same noise, so that their differences stand out.
+        rng = random_stream(self._seed, "screening")
+        spreads = spreads_of(posterior)
+        errors = count_errors(self._network, spreads, self._features, self._y, self._plan, rng)
+        risk = errors / (self._plan.passes * len(self._y))
+        share = self._delta / event_count("sample", choices.variance_unions(variances))
+        bound = master_bound(risk, kl=kl, n=self._n, delta=share)
+        self.screened.append((family.name, risk, bound))
+        return Trial(family, cell, self._n, risk, bound)
+
+
+def _moved(cell: Cell, move: Cell) -> Cell | None:
+    steps = tuple(map(sum, zip(cell.variance_steps, move.variance_steps, strict=True)))
+    inside = min(steps) >= 0 and max(steps) < len(choices.PRIOR_VARIANCES)
+    return Cell(cell.weight_step + move.weight_step, steps) if inside else None

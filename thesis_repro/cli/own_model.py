@@ -1,0 +1,110 @@
+"""The commands for a user's own model."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from thesis_repro.certification.verify import Check, check_ledgers, ledgers_of
+from thesis_repro.cli.flags import ModelOptions, Options
+from thesis_repro.cli.quiet import import_tensorflow
+from thesis_repro.errors import UserError
+from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.store.files import read_json, require_writable
+
+
+def certify(options: Options, arguments: Sequence[str]) -> None:
+    given = options.own
+    if arguments or not (given.model and given.data):
+        raise UserError("`certify` takes only flags, and needs --model=FILE and --data=FILE.")
+    require_writable(options.out, "--out")
+    files = _load(given)
+    from thesis_repro.certification.certify import certify as certify_model
+    from thesis_repro.data.user_files import read_rows
+
+    (confidence,) = (section for section in options.sections if isinstance(section, Confidence))
+    with warnings.catch_warnings():
+        # The summary prints them.
+        warnings.simplefilter("ignore", UserWarning)
+        result = certify_model(
+            **files,
+            prior_rows=None if given.prior_rows is None else read_rows(given.prior_rows),
+            delta=confidence.delta,
+            seed=options.seed,
+            classes=given.classes or None,
+            divide_by=given.divide_by,
+            allow_overlap=given.allow_overlap,
+        )
+    print(result, flush=True)
+    result.save(options.out)
+    posterior = ", and the posterior" if result.posteriors else ""
+    print(f"\nWritten to {options.out}: certificate.json, summary.html, the plot{posterior}")
+
+
+def verify(options: Options, arguments: Sequence[str]) -> int:
+    given = options.own
+    if len(arguments) != 1:
+        raise UserError("`verify` takes one file, such as results/certificate.json.")
+    path = Path(arguments[0]).expanduser()
+    path = path / "certificate.json" if path.is_dir() else path
+    content = read_json(path)
+    with_evidence = any((given.model, given.data, given.init, given.prior, given.holdout))
+    if with_evidence and not (given.model and given.data and "certificates" in content):
+        raise UserError("To check hashes, give --model, --data and a certificate.json.")
+    try:
+        if not ledgers_of(content):
+            raise UserError(f"{path} holds no certificates.")
+        sound = _show(check_ledgers(content))
+        if sound and with_evidence:
+            sound = _show(_evidence(content, path.parent, given))
+    except (LookupError, TypeError, AttributeError) as error:
+        raise UserError(f"{path} is damaged ({error!r}). Generate it again.") from error
+    scope = "" if with_evidence else " Give --model and --data to check the hashes and the KL too."
+    print(f"Verified.{scope if 'certificates' in content else ''}" if sound else "NOT verified.")
+    return 0 if sound else 1
+
+
+def _show(checks: Iterable[Check]) -> bool:
+    sound = True
+    for what, failure in checks:
+        print(f"FAILED  {what}: {failure}" if failure else f"ok      {what}")
+        sound = sound and not failure
+    return sound
+
+
+def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Iterable[Check]:
+    files = _load(given)
+    from thesis_repro.certification.evidence import check_evidence
+    from thesis_repro.certification.intake import Intake
+    from thesis_repro.networks.classifier import Classifier
+
+    classifier = Classifier(files["model"])
+    names = content["classes"] if len(content["classes"] or ()) == classifier.classes else None
+    intake = Intake(classifier, names, content["divide_by"])
+    examples = intake.examples(files["x"], files["y"], "The data")
+    held_out = intake.held_out(files["holdout"]) if given.holdout else None
+    sources = {k: Classifier(files[k], f"--{k}") for k in ("init", "prior") if files[k] is not None}
+    return check_evidence(content, folder, classifier, examples, sources, held_out)
+
+
+def _load(given: ModelOptions) -> dict[str, Any]:
+    """The files, under the names of the arguments of `certify`."""
+    for flag in ("model", "init", "prior"):
+        if (name := getattr(given, flag)) and not Path(name).expanduser().exists():
+            raise UserError(f"--{flag} names {name}, which does not exist.")
+    import_tensorflow()
+    from thesis_repro.data.user_files import DataReader
+    from thesis_repro.networks.classifier import input_specs
+    from thesis_repro.networks.model_files import load_model
+
+    def load(name: str | None, like: Any = None) -> Any:
+        if not name:
+            return None
+        return load_model(Path(name).expanduser(), allow_code=given.allow_code, like=like)
+
+    model = load(given.model)
+    reader = DataReader(input_specs(model), given.label, given.decimal)
+    x, y = reader.read(str(given.data))
+    holdout = reader.read(given.holdout, held_out=True) if given.holdout else None
+    priors = {"init": load(given.init, model), "prior": load(given.prior, model)}
+    return {"model": model, "x": x, "y": y, "holdout": holdout, **priors}

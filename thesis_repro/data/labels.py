@@ -1,0 +1,87 @@
+"""Labels as people have them: integers, one-hot rows, a column vector or names."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from thesis_repro.errors import UserError
+
+_NUMBER = re.compile(r"-?[\d.]+")
+
+
+def class_numbers(
+    labels: Any, classes: int, names: Sequence[Any] | None, source: str
+) -> tuple[np.ndarray, list[str] | None]:
+    """Each label's class, and the names of the classes in order, if they have any.
+
+    Names are taken in sorted order, as Keras and scikit-learn take them, unless `names` is given.
+    """
+    y, order = np.asarray(labels), None if names is None else [*map(_name, names)]
+    if y.ndim == 2 and y.shape[1] > 1:
+        return _from_one_hot(y, classes, source), order
+    if y.shape[1:] not in ((), (1,)) or not y.ndim:
+        raise UserError(f"{source} has labels of shape {y.shape}: give one for each example.")
+    y = y.reshape(-1)
+    if y.dtype.kind == "O":
+        y = _from_objects(y, source)
+    if y.dtype.kind == "S":
+        y = np.char.decode(y, "utf-8")
+    if y.dtype.kind == "f" and np.isnan(y).any():
+        raise UserError(f"{source} has a NaN label in row {np.argmax(np.isnan(y))}.")
+    # Numbers are the classes' own, unless the names are numbers too, such as -1 and 1.
+    renumbered = order is not None and all(map(_NUMBER.fullmatch, order))
+    if y.dtype.kind in "biuf" and not renumbered:
+        return _in_range(y, classes, source), order
+    return _from_names(y, classes, order, source)
+
+
+def _from_objects(y: np.ndarray, source: str) -> np.ndarray:
+    for row, label in enumerate(y):
+        if not isinstance(label, str | bytes | int | float | np.generic) or label != label:
+            raise UserError(f"{source} has the label {label!r} in row {row}, which is no class.")
+    return np.array(y.tolist())
+
+
+def _from_one_hot(y: np.ndarray, classes: int, source: str) -> np.ndarray:
+    if y.shape[1] != classes:
+        raise UserError(f"{source} has labels of shape {y.shape}, for {classes} classes.")
+    good = ((y == 1).sum(axis=1) == 1) & ((y == 0).sum(axis=1) == classes - 1)
+    if not good.all():
+        raise UserError(f"{source} has a label in row {np.argmin(good)} that is not one-hot.")
+    return y.argmax(axis=1).astype(np.int32)
+
+
+def _in_range(y: np.ndarray, classes: int, source: str) -> np.ndarray:
+    good = np.isin(y, range(classes))
+    if not good.all():
+        row = np.argmin(good)
+        raise UserError(
+            f"{source} has the label {y[row]:g} in row {row}, out of the range 0 to {classes - 1} "
+            "of the model's classes. If they are numbered otherwise, list them with --classes."
+        )
+    return y.astype(np.int32)
+
+
+def _from_names(
+    y: np.ndarray, classes: int, names: list[str] | None, source: str
+) -> tuple[np.ndarray, list[str]]:
+    values, positions = np.unique(y, return_inverse=True)
+    seen = [_name(value) for value in values.tolist()]
+    order = seen if names is None else names
+    if len(set(order)) != classes or len(order) != classes:
+        shown = ", ".join(map(repr, order[:12])) + (", ..." if len(order) > 12 else "")
+        raise UserError(
+            f"The model has {classes} classes, but the labels name {len(set(order))}: {shown}. "
+            "List each class once, in the model's order, with --classes."
+        )
+    for index, name in enumerate(seen):
+        if name not in order:
+            row = np.argmax(positions == index)
+            raise UserError(f"{source} has the label {name!r} in row {row}: use one of {order}.")
+    return np.array([order.index(name) for name in seen], np.int32)[positions], order
+
+
+def _name(value: Any) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

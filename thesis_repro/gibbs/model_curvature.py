@@ -1,0 +1,114 @@
+"""The Fisher information of any Keras classifier: its diagonal, and its Kronecker factors.
+
+It shapes posteriors and enters no bound, so an approximation costs only tightness.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+from scipy import linalg
+
+from thesis_repro.gibbs.sites import LinearSite, Site, first_input
+from thesis_repro.gibbs.spread import Spread
+from thesis_repro.gibbs.stochastic import Features, StochasticModel, new_seed
+from thesis_repro.networks.training import cross_entropy
+from thesis_repro.progress import track
+
+# Beyond these sizes a factor's eigenvectors cost too much to find, or to apply to each kernel.
+_WIDEST_DENSE, _WIDEST_SHARED = 4096, 600
+
+
+class Factor(NamedTuple):
+    values: np.ndarray
+    basis: np.ndarray
+
+
+class Curvature(NamedTuple):
+    """One layer's. Only Dense layers and convolutions of moderate width have factors."""
+
+    diagonal: np.ndarray
+    inputs: Factor | None = None
+    outputs: Factor | None = None
+
+
+def model_curvature(
+    network: StochasticModel,
+    features: Features,
+    spreads: Sequence[Spread],
+    rng: np.random.Generator,
+) -> list[Curvature]:
+    """The Fisher, averaged over weights drawn from `spreads`, with labels from the network."""
+
+    def moments(batch: Features, spreads: Sequence[Spread], seed: tf.Tensor) -> Any:
+        return _moments(network, batch, spreads, seed)
+
+    size, count, totals = 100 if network.is_dense else 25, len(features[0]), None
+    for start in track(range(0, count, size), "curvature"):
+        batch = [tensor[start : start + size] for tensor in features]
+        found = network.call(moments, batch, list(spreads), new_seed(rng))
+        totals = found if totals is None else tf.nest.map_structure(tf.add, totals, found)
+    means = tf.nest.map_structure(
+        lambda total: np.nan_to_num(total.numpy() / count, posinf=0, neginf=0), totals
+    )
+    return [Curvature(diagonal, *map(_decompose, factors)) for diagonal, *factors in means]
+
+
+def _moments(
+    network: StochasticModel, batch: Features, spreads: Sequence[Spread], seed: tf.Tensor
+) -> list[list[tf.Tensor]]:
+    """For each site, sums over the batch: the squared gradient, then its factors if any."""
+    *seeds, label_seed = tf.unstack(tf.random.experimental.stateless_split(seed, len(spreads) + 1))
+    weights = [spread.draw(each) for spread, each in zip(spreads, seeds, strict=True)]
+    inputs, products = {}, {}
+
+    def at_site(index: int, site: Site, args: Any, kwargs: Any) -> Any:
+        if not isinstance(site, LinearSite):
+            return site.apply(args, kwargs, weights[index])
+        x = first_input(args, kwargs)
+        inputs[index] = tf.cast(x, tf.float32)
+        products[index] = site.transform(inputs[index], weights[index])
+        return site.finish(x, products[index])
+
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        sources = [site.variables or [w] for site, w in zip(network.sites, weights, strict=True)]
+        tape.watch(sources)
+        logits = network.classifier.logits(network.outputs(batch, at_site))
+        labels = tf.random.stateless_categorical(logits, 1, label_seed)[:, 0]
+        labels = tf.minimum(labels, logits.shape[1] - 1)  # logits of NaN give no class
+        loss = cross_entropy(logits, labels) * tf.cast(tf.shape(logits)[0], tf.float32)
+    gradients, errors = tape.gradient(loss, (sources, products), unconnected_gradients="zero")
+    found = []
+    for index, site in enumerate(network.sites):
+        parts = [
+            tf.reshape(tf.cast(tf.convert_to_tensor(g), tf.float32), [-1]) for g in gradients[index]
+        ]
+        # With sampled labels the examples' gradients are independent and have mean zero, so the
+        # square of their sum estimates the sum of their squares.
+        sums = [tf.square(tf.reshape(tf.concat(parts, 0), weights[index].shape))]
+        if isinstance(site, LinearSite):
+            sums = _linear_moments(site, inputs[index], errors[index], sums[0])
+        found.append(sums)
+    return found
+
+
+def _linear_moments(
+    site: LinearSite, x: tf.Tensor, errors: tf.Tensor, squares: tf.Tensor
+) -> list[tf.Tensor]:
+    factored = max(squares.shape) <= (_WIDEST_DENSE if site.meets_once else _WIDEST_SHARED)
+    if not (factored or site.meets_once):
+        return [squares]
+    rows, errors = site.extend(site.patches(x)), tf.reshape(errors, (-1, squares.shape[1]))
+    if site.meets_once:
+        squares = tf.matmul(tf.square(rows), tf.square(errors), transpose_a=True)
+    if not factored:
+        return [squares]
+    positions = tf.cast(tf.shape(rows)[0] / tf.shape(x)[0], tf.float32)
+    inputs = tf.matmul(rows, rows, transpose_a=True) / positions
+    return [squares, inputs, tf.matmul(errors, errors, transpose_a=True)]
+
+
+def _decompose(factor: np.ndarray) -> Factor:
+    values, basis = linalg.eigh(factor.astype(np.float64), driver="evd")
+    return Factor(np.maximum(values, 0), np.ascontiguousarray(basis, np.float32))

@@ -1,0 +1,244 @@
+"""How each kind of Keras layer takes noise. Every site sees its layer's weights as one matrix."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.errors import UserError
+from thesis_repro.gibbs.spread import Spread
+from thesis_repro.networks import compat, graph
+from thesis_repro.networks.classifier import PROBE_SIZE
+from thesis_repro.networks.copying import set_weights
+
+_NORMALISERS = (keras.layers.BatchNormalization, keras.layers.Normalization)
+_LARGEST_SCALE = 1e7  # Keras's Normalization never divides by less than its inverse
+
+
+class Site:
+    """Any layer. Its weights are assigned to it, so the examples of a block share them."""
+
+    per_example = False
+    workspace = 0  # values that one example needs, beyond its activations
+
+    def __init__(self, layer: Any) -> None:
+        self.layer = layer
+
+    def read(self, layer: Any) -> np.ndarray:
+        """The matrix of `layer`: this site's own, or its counterpart in a prior."""
+        return np.concatenate([array.ravel() for array in graph.weights_of(layer)])[:, None]
+
+    def write(self, layer: Any, matrix: np.ndarray) -> None:
+        set_weights(layer, [part.numpy() for part in self._parts(matrix)])
+
+    def apply(self, args: Any, kwargs: Any, weights: tf.Tensor) -> Any:
+        for variable, part in zip(self.variables, self._parts(weights), strict=True):
+            variable.assign(tf.cast(part, variable.dtype))
+        return self.layer(*args, **kwargs)
+
+    def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
+        """The outputs under fresh weights. Every use of the layer must pass the same seed."""
+        return self.apply(args, kwargs, spread.draw(seed))
+
+    @property
+    def variables(self) -> list[tf.Variable]:
+        """Where the gradient for the weights arrives, if not at the matrix itself."""
+        return [compat.raw(variable) for variable in self.layer.weights]
+
+    def _parts(self, matrix: Any) -> list[tf.Tensor]:
+        shapes = [tuple(variable.shape) for variable in self.layer.weights]
+        parts = tf.split(tf.reshape(matrix, [-1]), [math.prod(shape) for shape in shapes])
+        return [tf.reshape(part, shape) for part, shape in zip(parts, shapes, strict=True)]
+
+
+class _OwnSite(Site):
+    """A layer whose computation we repeat, so that each example can have weights of its own."""
+
+    def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
+        super().__init__(layer)
+        self.per_example = all(x.shape[0] == PROBE_SIZE for x in inputs)
+
+    def apply(self, args: Any, kwargs: Any, weights: tf.Tensor) -> tf.Tensor:
+        """`weights` is one matrix, or one for each example."""
+        x = first_input(args, kwargs)
+        return self.finish(x, self.transform(tf.cast(x, tf.float32), weights))
+
+    def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
+        count = None if shared else tf.shape(first_input(args, kwargs))[0]
+        return self.apply(args, kwargs, spread.draw(seed, count))
+
+    def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        raise NotImplementedError
+
+    def finish(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        outputs = tf.cast(outputs, self.layer.compute_dtype)
+        if activation := getattr(self.layer, "activation", None):
+            outputs = activation(outputs)
+        if self.layer.supports_masking:
+            compat.pass_mask(x, outputs)
+        return outputs
+
+    @property
+    def variables(self) -> list[tf.Variable]:
+        return []
+
+
+class LinearSite(_OwnSite):
+    """A Dense layer. The matrix is its kernel, with its bias as a last row."""
+
+    def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
+        super().__init__(layer, inputs)
+        self.fan_in = math.prod(layer.kernel.shape[:-1])
+        # Then an example meets each weight once, and its pre-activations can be sampled instead.
+        self.meets_once = self.per_example and [x.shape.rank for x in inputs] == [2]
+        size = math.prod(layer.kernel.shape)
+        self.workspace = 2 * self.fan_in if self.meets_once else 2 * size
+
+    def read(self, layer: Any) -> np.ndarray:
+        return np.vstack([array.reshape(-1, array.shape[-1]) for array in graph.weights_of(layer)])
+
+    def patches(self, x: tf.Tensor) -> tf.Tensor:
+        """What the kernel multiplies, with the batch first and the fan-in last."""
+        return x
+
+    def extend(self, patches: tf.Tensor) -> tf.Tensor:
+        """As rows for the whole matrix: with a 1 for the bias, if there is one."""
+        rows = tf.reshape(patches, (-1, self.fan_in))
+        return tf.pad(rows, [(0, 0), (0, 1)], constant_values=1) if self.layer.use_bias else rows
+
+    def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
+        if not self.meets_once:
+            return super().sample(args, kwargs, spread, seed, shared)
+        x = first_input(args, kwargs)
+        return self.finish(x, spread.draw_products(self.extend(tf.cast(x, tf.float32)), seed))
+
+    def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        if weights.shape.rank == 2:
+            outputs = self._multiply(x, weights[: self.fan_in])
+            return tf.nn.bias_add(outputs, weights[-1]) if self.layer.use_bias else outputs
+        patches = self.patches(x)
+        outputs = tf.reshape(patches, (tf.shape(x)[0], -1, self.fan_in)) @ weights[:, : self.fan_in]
+        if self.layer.use_bias:
+            outputs += weights[:, -1:]
+        outputs = tf.reshape(outputs, tf.concat([tf.shape(patches)[:-1], weights.shape[-1:]], 0))
+        return tf.ensure_shape(outputs, patches.shape[:-1].concatenate(weights.shape[-1:]))
+
+    def _multiply(self, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        return x @ kernel if x.shape.rank == 2 else tf.tensordot(x, kernel, 1)
+
+
+class ConvolutionSite(LinearSite):
+    """Conv1D or Conv2D: a Dense layer on patches. One dimension counts as an image of one row."""
+
+    def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
+        super().__init__(layer, inputs)
+        self._size, self._strides, self._rates = (
+            (1, *values)[-2:] for values in (layer.kernel_size, layer.strides, layer.dilation_rate)
+        )
+        self._padding = "SAME" if layer.padding == "same" else "VALID"
+        self.workspace += self.patches(tf.cast(inputs[0][:1], tf.float32)).shape.num_elements()
+
+    def patches(self, x: tf.Tensor) -> tf.Tensor:
+        images = self._as_images(x)
+        _, height, width, channels = images.shape
+        # Extracting patches is slow, so it is done to the pixels' numbers, and then gathered.
+        numbers = tf.reshape(tf.range(1, height * width + 1), (1, height, width, 1))
+        window = ([1, *values, 1] for values in (self._size, self._strides, self._rates))
+        places = tf.image.extract_patches(numbers, *window, self._padding)[0]
+        pixels = tf.pad(
+            tf.reshape(images, (-1, height * width, channels)), [(0, 0), (1, 0), (0, 0)]
+        )
+        positions = places.shape[4 - x.shape.rank : 2]
+        return tf.reshape(tf.gather(pixels, places, axis=1), (-1, *positions, self.fan_in))
+
+    def _multiply(self, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        filters = tf.reshape(kernel, (*self._size, -1, kernel.shape[-1]))
+        outputs = tf.nn.convolution(
+            self._as_images(x), filters, self._strides, self._padding, dilations=self._rates
+        )
+        return outputs if x.shape.rank == 4 else outputs[:, 0]
+
+    def _as_images(self, x: tf.Tensor) -> tf.Tensor:
+        if self.layer.padding == "causal":
+            x = tf.pad(x, [(0, 0), (self._rates[1] * (self._size[1] - 1), 0), (0, 0)])
+        return x if x.shape.rank == 4 else x[:, None]
+
+
+class AffineSite(_OwnSite):
+    """A normalising layer, with its learnt statistics folded into a row of scales and of shifts.
+
+    A layer without gamma cannot hold a negative scale, so its row has the scales' logarithms.
+    """
+
+    def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
+        super().__init__(layer, inputs)
+        self._is_batch_norm = isinstance(layer, keras.layers.BatchNormalization)
+        self._logarithmic = not (self._is_batch_norm and layer.scale)
+
+    def read(self, layer: Any) -> np.ndarray:
+        if self._is_batch_norm:
+            mean, variance = _flat(layer.moving_mean), _flat(layer.moving_variance)
+            scale = (_flat(layer.gamma) if layer.scale else 1) / np.sqrt(variance + layer.epsilon)
+            shift = (_flat(layer.beta) if layer.center else 0) - mean * scale
+        else:
+            mean, variance = _flat(layer.mean), _flat(layer.variance)
+            # A constant column becomes zero at any scale, and a huge one would amplify the noise.
+            scale = np.minimum(np.where(variance > 0, variance, 1) ** -0.5, _LARGEST_SCALE)
+            shift = -mean * scale
+        return np.stack([np.log(scale) if self._logarithmic else scale, shift])
+
+    def write(self, layer: Any, matrix: np.ndarray) -> None:
+        scale, shift = _flat(self._scale(matrix[0])), _flat(matrix[1])
+        if not self._is_batch_norm:
+            compat.set_statistics(layer, -shift / scale, scale**-2.0)
+            return
+        gamma = [scale * np.sqrt(1 + layer.epsilon)] if layer.scale else []
+        variance = np.ones_like(scale) if layer.scale else scale**-2.0 - layer.epsilon
+        centre = [shift, 0 * shift] if layer.center else [-shift / scale]
+        shape = layer.moving_mean.shape
+        layer.set_weights([row.reshape(shape) for row in (*gamma, *centre, variance)])
+
+    def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        axes = {axis % x.shape.rank for axis in tf.nest.flatten(self.layer.axis)}
+        shape = [-1, *(x.shape[axis] if axis in axes else 1 for axis in range(1, x.shape.rank))]
+        scale, shift = (tf.reshape(row, shape) for row in tf.unstack(weights, axis=-2))
+        return x * self._scale(scale) + shift
+
+    def _scale(self, row: Any) -> Any:
+        return tf.minimum(tf.exp(row), _LARGEST_SCALE) if self._logarithmic else row
+
+
+def site_for(layer: Any, inputs: Sequence[tf.Tensor]) -> Site:
+    """`inputs` has the probe's input for each use of the layer."""
+    kind = type(layer)
+    if kind in _NORMALISERS and not getattr(layer, "invert", False):
+        return AffineSite(layer, inputs)
+    if any(isinstance(part, _NORMALISERS) for part in compat.parts_of(layer)):
+        raise UserError(
+            f"Layer {graph.label(layer)} holds learnt statistics that cannot be folded into a "
+            "scale and a shift. Use plain normalising layers, or freeze it and give it in --prior."
+        )
+    arrays = graph.weights_of(layer)
+    if any(array.dtype.kind != "f" for array in arrays):
+        raise UserError(
+            f"Layer {graph.label(layer)} has whole-number weights, which take no noise."
+        )
+    plain = len(arrays) == 1 + getattr(layer, "use_bias", 0) and layer.compute_dtype == "float32"
+    if plain and kind is keras.layers.Dense:
+        return LinearSite(layer, inputs)
+    convolves = plain and kind in (keras.layers.Conv1D, keras.layers.Conv2D) and layer.groups == 1
+    ranks = {x.shape.rank for x in inputs} if convolves else None
+    if convolves and layer.data_format == "channels_last" and ranks == {layer.rank + 2}:
+        return ConvolutionSite(layer, inputs)
+    return Site(layer)
+
+
+def first_input(args: Any, kwargs: Any) -> Any:
+    return args[0] if args else kwargs.get("inputs")
+
+
+def _flat(values: Any) -> np.ndarray:
+    return np.array(values).astype(np.float64).ravel()

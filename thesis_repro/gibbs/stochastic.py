@@ -1,0 +1,150 @@
+"""A Keras classifier whose weights are drawn from a Gaussian, with its frozen front set apart."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.data.examples import Examples
+from thesis_repro.gibbs.sites import LinearSite, Site, first_input, site_for
+from thesis_repro.gibbs.spread import Spread
+from thesis_repro.networks import graph
+from thesis_repro.networks.classifier import PROBE_SIZE, Classifier, chunk_size, is_wrong
+from thesis_repro.networks.copying import copy_model
+from thesis_repro.networks.mlp import Weights
+
+Features = list[tf.Tensor]
+
+
+class StochasticModel:
+    """`frozen` has the positions, among the layers with weights, of those that take no noise."""
+
+    def __init__(
+        self, classifier: Classifier, frozen: Collection[int], inputs: Sequence[np.ndarray]
+    ) -> None:
+        # A copy of its own, because some sites assign to their layers.
+        self.classifier, self._graph = classifier, graph.Graph(copy_model(classifier.model))
+        classifier.probe(inputs)
+        self.positions = [i for i in range(len(self._graph.weighted)) if i not in frozen]
+        layers = [self._graph.weighted[position] for position in self.positions]
+        seen: dict[int, list[tf.Tensor]] = {}
+
+        def note(layer: Any, args: Any, kwargs: Any) -> Any:
+            seen.setdefault(id(layer), []).append(first_input(args, kwargs))
+            return layer(*args, **kwargs)
+
+        given = [tf.constant(np.resize(x, (PROBE_SIZE, *x.shape[1:]))) for x in inputs]
+        probed = graph.run(
+            self._graph.steps, dict(zip(self._graph.inputs, given, strict=True)), note
+        )
+        self.sites = [site_for(layer, seen[id(layer)]) for layer in layers]
+        self.mean = self.read(classifier)
+        self._split = graph.split_before(self._graph, layers, probed)
+        self.chunk = chunk_size(probed, sum(site.workspace for site in self.sites))
+        self.feature_size = sum(probed[s].shape.num_elements() for s in self._split.handed)
+        self.feature_size //= PROBE_SIZE
+        self._compiled: dict[str, Any] = {}
+
+    @property
+    def per_example(self) -> bool:
+        """Whether every example of a batch can have a network of its own."""
+        return all(site.per_example for site in self.sites)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether a sample costs little more than a forward pass through dense layers."""
+        linear = [site for site in self.sites if isinstance(site, LinearSite)]
+        return self.per_example and all(site.meets_once for site in linear)
+
+    def read(self, classifier: Classifier) -> Weights:
+        """The matrices of the noisy layers in a classifier of the same architecture."""
+        layers = (classifier.graph.weighted[position] for position in self.positions)
+        pairs = zip(self.sites, layers, strict=True)
+        return [site.read(layer).astype(np.float32) for site, layer in pairs]
+
+    def realise(self, weights: Weights) -> keras.Model:
+        """A new Keras model with these matrices."""
+        model = copy_model(self.classifier.model)
+        layers = graph.Graph(model).weighted
+        for site, position, matrix in zip(self.sites, self.positions, weights, strict=True):
+            site.write(layers[position], matrix)
+        return model
+
+    def features(self, inputs: Sequence[np.ndarray]) -> Features:
+        """What the front hands to the noisy layers."""
+        return list(self.call(self._front, [tf.constant(array) for array in inputs]))
+
+    def all_features(self, examples: Examples) -> Features:
+        chunks = [self.features(examples.inputs(rows)) for rows in examples.chunks(self.chunk)]
+        return [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
+
+    def outputs(self, features: Features, at_site: Callable[[int, Site, Any, Any], Any]) -> Any:
+        """Run the back, with `at_site` in place of each noisy layer."""
+        indices = {id(site.layer): index for index, site in enumerate(self.sites)}
+
+        def caller(layer: Any, args: Any, kwargs: Any) -> Any:
+            if (index := indices.get(id(layer))) is None:
+                return layer(*args, **kwargs)
+            return at_site(index, self.sites[index], args, kwargs)
+
+        given = dict(zip(self._split.handed, features, strict=True))
+        return graph.run(self._split.back, given, caller)[self._graph.outputs[0]]
+
+    def sampled_outputs(
+        self, features: Features, spreads: Sequence[Spread], seed: tf.Tensor, shared: bool
+    ) -> tf.Tensor:
+        """Unless the examples may have a `shared` draw, each gets an independent network."""
+        if not (shared or self.per_example):
+            raise ValueError("this model has layers whose draws a whole batch must share")
+        seeds = tf.random.experimental.stateless_split(seed, len(self.sites))
+        return self.outputs(
+            features, lambda i, site, *given: site.sample(*given, spreads[i], seeds[i], shared)
+        )
+
+    def sampled_scores(
+        self, features: Features, spreads: Sequence[Spread], rng: np.random.Generator, shared: bool
+    ) -> tf.Tensor:
+        return self.call(self._sampled_scores, features, list(spreads), new_seed(rng), shared)
+
+    def count_errors(
+        self,
+        features: Features,
+        y: np.ndarray,
+        spreads: Sequence[Spread],
+        rng: np.random.Generator,
+        shared: bool,
+    ) -> int:
+        scores = self.sampled_scores(features, spreads, rng, shared)
+        return int(np.count_nonzero(is_wrong(scores, y)))
+
+    def call(self, function: Callable[..., Any], batch: Features, *others: Any) -> Any:
+        """Run a function of a batch, compiled once for all batch sizes if compiling pays."""
+        if not self.classifier.needs_compiling:
+            return function(batch, *others)
+        specs = (
+            [tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype) for tensor in batch],
+            *tf.nest.map_structure(_spec, others),
+        )
+        key = f"{function.__qualname__}{specs}"
+        if key not in self._compiled:
+            self._compiled[key] = tf.function(function).get_concrete_function(*specs)
+        return self._compiled[key](batch, *others)
+
+    def _front(self, inputs: Features) -> Features:
+        values = graph.run(self._split.front, dict(zip(self._graph.inputs, inputs, strict=True)))
+        return [values[slot] for slot in self._split.handed]
+
+    def _sampled_scores(
+        self, features: Features, spreads: Sequence[Spread], seed: tf.Tensor, shared: bool
+    ) -> tf.Tensor:
+        return self.classifier.scores(self.sampled_outputs(features, spreads, seed, shared))
+
+
+def new_seed(rng: np.random.Generator) -> tf.Tensor:
+    return tf.constant(rng.integers(2**63, size=2))
+
+
+def _spec(value: Any) -> Any:
+    return tf.TensorSpec(value.shape, value.dtype) if isinstance(value, tf.Tensor) else value

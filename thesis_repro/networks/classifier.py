@@ -1,0 +1,204 @@
+"""A private copy of a user's Keras classifier, checked at the door."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.errors import UserError, first_line
+from thesis_repro.networks import compat, graph
+from thesis_repro.networks.copying import copy_model
+from thesis_repro.progress import track
+from thesis_repro.store.hashing import digest_arrays
+
+# A prime, so that a layer which folds the batch into another axis cannot keep its size by luck.
+PROBE_SIZE = 13
+_VALUES_PER_CHUNK = 8_000_000
+
+
+class Classifier:
+    def __init__(self, model: Any, role: str = "The model") -> None:
+        self.specs = input_specs(model, role)
+        graph.Graph(model)  # it refuses what a copy might hide
+        self._original, self.model = model, copy_model(model)
+        self.graph = graph.Graph(self.model)
+        shapes = [tuple(tensor.shape) for tensor in self.model.outputs]
+        if len(shapes) != 1 or len(shapes[0]) > 2 or None in shapes[0][1:]:
+            raise UserError(f"{role} must output one row of class scores, not {shapes}.")
+        outputs = shapes[0][1] if len(shapes[0]) == 2 else 1
+        self.classes = max(2, outputs)
+        self._threshold = _threshold(self.graph) if outputs == 1 else None
+        self._gives_probabilities = self._threshold == 0.5
+        for layer in self.graph.weighted:
+            arrays = [array for array in graph.weights_of(layer) if array.dtype.kind == "f"]
+            if not all(np.isfinite(array).all() for array in arrays):
+                raise UserError(f"{role} has NaN or infinite weights in {graph.label(layer)}.")
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return digest_arrays(a for layer in self.graph.weighted for a in graph.weights_of(layer))
+
+    def probe(self, inputs: Sequence[np.ndarray]) -> graph.Values:
+        """Every tensor for a few examples. Refuses a model that is not a function of each alone."""
+        rows = np.resize(np.arange(len(inputs[0])), PROBE_SIZE)
+        before = [graph.weights_of(layer) for layer in self.graph.weighted]
+        whole, again, alone = (
+            self._trace([array[chosen] for array in inputs]) for chosen in (rows, rows, rows[-1:])
+        )
+        for layer, weights in zip(self.graph.weighted, before, strict=True):
+            if not all(map(np.array_equal, weights, graph.weights_of(layer))):
+                raise UserError(f"Layer {graph.label(layer)} changes its weights as it predicts.")
+        for step in self.graph.steps:
+            for slot in step.outputs:
+                _require_pure(step.layer, whole[slot], again[slot], alone[slot])
+        outputs = np.asarray(whole[self.graph.outputs[0]], np.float32)
+        given = [tf.constant(array[rows]) for array in inputs]
+        if not _close(outputs, _call(self._original, given)):
+            raise UserError(
+                "The model predicts differently when rebuilt from its layers' get_config() and "
+                "weights. Make each custom layer's get_config() complete."
+            )
+        if self._threshold is None:
+            sums = np.allclose(outputs.sum(axis=1), 1, atol=0.01)
+            self._gives_probabilities = bool(sums and outputs.min() >= 0)
+        return whole
+
+    def _trace(self, inputs: Sequence[np.ndarray]) -> graph.Values:
+        def call(layer: Any, args: Any, kwargs: Any) -> Any:
+            try:
+                return layer(*args, **kwargs)
+            except Exception as error:
+                raise UserError(
+                    f"Layer {graph.label(layer)} fails on these inputs: {first_line(error)}"
+                ) from error
+
+        given = dict(zip(self.graph.inputs, map(tf.constant, inputs), strict=True))
+        return graph.run(self.graph.steps, given, call)
+
+    def scores(self, outputs: tf.Tensor) -> tf.Tensor:
+        """A score for each class, of which the highest is the prediction."""
+        outputs = tf.cast(outputs, tf.float32)
+        if self._threshold is None:
+            return outputs
+        column = tf.reshape(outputs, (-1, 1))
+        return tf.concat([tf.zeros_like(column) + self._threshold, column], axis=1)
+
+    def logits(self, outputs: tf.Tensor) -> tf.Tensor:
+        """Log-probabilities up to a constant. They shape posteriors, and enter no bound."""
+        if (logits := getattr(outputs, "_keras_logits", None)) is not None:
+            outputs = tf.cast(logits, tf.float32)
+            single = self._threshold is not None
+            return tf.pad(tf.reshape(outputs, (-1, 1)), [(0, 0), (1, 0)]) if single else outputs
+        scores = self.scores(outputs)
+        if not self._gives_probabilities:
+            return scores
+        if self._threshold is not None:
+            scores = tf.stack([1 - scores[:, 1], scores[:, 1]], axis=1)
+        return tf.math.log(scores + 1e-20)
+
+    def mistakes(self, examples: Examples) -> np.ndarray:
+        """Whether the model gets each example wrong."""
+        size = chunk_size(self.probe(examples.inputs(slice(PROBE_SIZE))))
+        predict = functools.partial(_call, self.model)
+        if len(examples) > 20 * size or self.needs_compiling:
+            predict = tf.function(predict, reduce_retracing=True)
+        found = []
+        for rows in track(examples.chunks(size), "predicting"):
+            outputs = predict([tf.constant(array) for array in examples.inputs(rows)])
+            found.append(is_wrong(self.scores(outputs), examples.labels(rows)).numpy())
+        return np.concatenate(found)
+
+    @property
+    def needs_compiling(self) -> bool:
+        """Dense layers run as fast without, and compiling would dominate a small job."""
+        return any(type(layer) is not keras.layers.Dense for layer in self.graph.weighted)
+
+
+def input_specs(model: Any, role: str = "The model") -> list[InputSpec]:
+    _require_model(model, role)
+    return [
+        InputSpec(tensor.name, tuple(tensor.shape)[1:], tf.as_dtype(tensor.dtype).name)
+        for tensor in model.inputs
+    ]
+
+
+def is_wrong(scores: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """A tie or a NaN is an error."""
+    own = tf.gather(scores, y[:, None], batch_dims=1)
+    return tf.reduce_sum(tf.cast(scores < own, tf.int32), axis=1) < tf.shape(scores)[1] - 1
+
+
+def chunk_size(probed: graph.Values, extra: int = 0) -> int:
+    """How many examples to run at once, if each also needs `extra` values of working space."""
+    tensors = [value for value in probed.values() if isinstance(value, tf.Tensor)]
+    each = sum(tensor.shape.num_elements() for tensor in tensors) // PROBE_SIZE + extra
+    return int(np.clip(_VALUES_PER_CHUNK // each, 8, 4000))
+
+
+def _call(model: keras.Model, inputs: list[tf.Tensor]) -> tf.Tensor:
+    return tf.nest.flatten(model(compat.pack_inputs(model, inputs), training=False))[0]
+
+
+def _require_model(model: Any, role: str) -> None:
+    if not compat.on_tensorflow():
+        raise UserError("Keras is not using TensorFlow. Set KERAS_BACKEND=tensorflow.")
+    if not isinstance(model, keras.Model):
+        kind = f"{type(model).__module__}.{type(model).__name__}"
+        raise UserError(f"{role} must be a model of Keras {keras.__version__}, not a {kind}.")
+    if not graph.is_composite(model):
+        raise UserError(
+            f"{role}, {graph.label(model)}, is a subclass of Model, whose layers cannot be "
+            "followed. Rebuild it as a Sequential or Functional model."
+        )
+    if not model.built or not getattr(model, "inputs", None):
+        raise UserError(f"{role} has no known input shape. Start it with keras.Input(shape).")
+    for part in compat.parts_of(model):
+        if getattr(part, "stateful", False) is True and isinstance(part, keras.layers.RNN):
+            raise UserError(
+                f"Layer {graph.label(part)} carries state between examples. Set stateful=False."
+            )
+
+
+def _threshold(steps: graph.Graph) -> float:
+    """Where a single output changes class: 0.5 after a sigmoid, and 0 for a logit."""
+    shaping = (keras.layers.Flatten, keras.layers.Reshape, keras.layers.Dropout)
+    makers = {slot: step for step in steps.steps for slot in step.outputs}
+    step = makers[steps.outputs[0]]
+    while isinstance(step.layer, shaping) and step.inputs[0] in makers:
+        step = makers[step.inputs[0]]
+    function = getattr(step.layer, "activation", None) or getattr(step.layer, "function", None)
+    name = getattr(function, "__name__", type(step.layer).__name__).lower()
+    if name in ("sigmoid", "hard_sigmoid"):
+        return 0.5
+    if name in ("linear", "tanh"):
+        return 0.0
+    raise UserError(
+        f"The single output of {graph.label(step.layer)} is neither a sigmoid nor a logit, so its "
+        "class is unclear. End the model with Dense(1) or Dense(1, 'sigmoid')."
+    )
+
+
+def _require_pure(layer: Any, whole: Any, again: Any, alone: Any) -> None:
+    if not isinstance(whole, tf.Tensor):
+        return
+    if not _close(whole, again):
+        raise UserError(f"Layer {graph.label(layer)} is random or keeps state in inference mode.")
+    if whole.shape[:1] == [PROBE_SIZE] and not _close(whole[-1:], alone, scale=whole):
+        raise UserError(f"Layer {graph.label(layer)} mixes the examples of a batch.")
+
+
+def _close(first: Any, second: Any, scale: Any = None) -> bool:
+    """Equal but for rounding, which differs with the batch size and is coarse in 16 bits."""
+    first, second = np.asarray(first), np.asarray(second)
+    if first.dtype.kind in "OSU":
+        return np.array_equal(first, second)
+    coarse = min(first.dtype.itemsize, second.dtype.itemsize) == 2
+    sizes = np.abs(np.asarray(first if scale is None else scale, np.float64))
+    size = np.max(sizes, initial=0, where=np.isfinite(sizes))
+    room = (0.05 if coarse else 1e-3) * size + 1e-7
+    pair = first.astype(np.float64), second.astype(np.float64)
+    return first.shape == second.shape and np.allclose(*pair, rtol=0, atol=room, equal_nan=True)

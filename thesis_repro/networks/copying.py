@@ -1,0 +1,69 @@
+"""Copies of a user's model, so that the original is never touched."""
+
+from typing import Any
+
+import keras
+
+from thesis_repro.errors import UserError, first_line
+from thesis_repro.networks import compat
+from thesis_repro.networks.graph import is_composite, label
+
+
+def copy_model(model: keras.Model, *, weights: bool = True) -> keras.Model:
+    """The same architecture in new layers, with the same weights or with fresh ones."""
+    copies: dict[int, Any] = {}
+
+    def copy(layer: Any) -> Any:
+        # Remembered, so that a layer which two nested models share stays shared.
+        if id(layer) not in copies:
+            if is_composite(layer):
+                copies[id(layer)] = keras.models.clone_model(layer, clone_function=copy)
+            else:
+                copies[id(layer)] = _copy_layer(layer)
+        return copies[id(layer)]
+
+    twin = copy(model)
+    if not twin.built:
+        twin.build(model.input_shape)
+    for layer in compat.parts_of(model):
+        if id(layer) in copies and not is_composite(layer):
+            _check_and_fill(layer, copies[id(layer)], weights)
+    if len(twin.weights) != len(model.weights):
+        raise UserError("The model ties weights between layers, or has some outside any layer.")
+    return twin
+
+
+def _copy_layer(layer: Any) -> Any:
+    if isinstance(layer, keras.layers.Lambda):
+        return compat.copy_lambda(layer)
+    # The user's own classes and activations are at hand, whether or not they were registered.
+    parts = compat.parts_of(layer)
+    known: list[Any] = [*map(type, parts), *(getattr(part, "activation", None) for part in parts)]
+    own = {
+        each.__name__: each
+        for each in known
+        if hasattr(each, "__name__") and not each.__module__.startswith("keras.")
+    }
+    try:
+        with keras.utils.custom_object_scope(own):
+            return type(layer).from_config(layer.get_config())
+    except Exception as error:
+        raise UserError(
+            f"Layer {label(layer)} cannot be rebuilt from its get_config(): {first_line(error)}"
+        ) from error
+
+
+def _check_and_fill(layer: Any, copy: Any, weights: bool) -> None:
+    shapes = [[tuple(v.shape) for v in getattr(each, "weights", [])] for each in (layer, copy)]
+    if shapes[0] != shapes[1]:
+        raise UserError(f"Layer {label(layer)} has other weights when rebuilt from get_config().")
+    if weights and shapes[0]:
+        set_weights(copy, layer.get_weights())
+
+
+def set_weights(layer: Any, weights: Any) -> None:
+    layer.set_weights(weights)
+    for part in compat.parts_of(layer):
+        if isinstance(part, keras.layers.Normalization):
+            # It computes with tensors that it derives from its variables.
+            part.finalize_state()

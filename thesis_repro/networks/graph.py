@@ -1,0 +1,142 @@
+"""A Sequential or Functional model as a flat list of steps, so that it can be run in parts."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.errors import UserError
+from thesis_repro.networks import compat
+
+
+class Slot:
+    """Stands for a tensor that flows between steps."""
+
+
+class Step(NamedTuple):
+    layer: Any
+    arguments: tuple[Any, Any]  # positional and named, with slots in place of tensors
+    outputs: list[Slot]
+
+    @property
+    def inputs(self) -> list[Slot]:
+        return [leaf for leaf in tf.nest.flatten(self.arguments) if isinstance(leaf, Slot)]
+
+
+Values = dict[Slot, tf.Tensor]
+# Gives a step's outputs from its layer, its positional arguments and its named ones.
+Caller = Callable[[Any, Any, Any], Any]
+
+
+def call_plainly(layer: Any, args: Any, kwargs: Any) -> Any:
+    return layer(*args, **kwargs)
+
+
+def label(layer: Any) -> str:
+    return f"{layer.name!r} ({type(layer).__name__})"
+
+
+def is_composite(layer: Any) -> bool:
+    return isinstance(layer, keras.Sequential) or compat.is_functional(layer)
+
+
+def weights_of(layer: Any) -> list[np.ndarray]:
+    """The layer's numbers. A Normalization layer may hold its own as constants, not variables."""
+    if isinstance(layer, keras.layers.Normalization):
+        return [np.array(layer.mean), np.array(layer.variance)]
+    return [np.array(variable) for variable in getattr(layer, "weights", [])]
+
+
+class Graph:
+    """Nested models are opened up, and a layer that is used twice has two steps."""
+
+    def __init__(self, model: keras.Model) -> None:
+        self.steps: list[Step] = []
+        self.inputs = [Slot() for _ in model.inputs]
+        self.outputs = self._add_model(model, self.inputs)
+        self.layers = list({id(step.layer): step.layer for step in self.steps}.values())
+        self.weighted = [
+            layer
+            for layer in self.layers
+            if getattr(layer, "weights", None) or isinstance(layer, keras.layers.Normalization)
+        ]
+
+    def _add_model(self, model: keras.Model, inputs: list[Slot]) -> list[Slot]:
+        if isinstance(model, keras.Sequential):
+            for layer in model.layers:
+                if not isinstance(layer, keras.layers.InputLayer):
+                    argument = inputs[0] if len(inputs) == 1 else inputs
+                    inputs = self._add_layer(layer, ((argument,), {}), 1)
+            return inputs
+        slots = dict(zip(map(id, model.inputs), inputs, strict=True))
+        for call in compat.calls_of(model):
+            if call.kwargs.get("training") is True:
+                raise UserError(
+                    f"Layer {label(call.layer)} is called with training=True, so it has no "
+                    "inference mode. Build the model without that argument."
+                )
+            arguments = tf.nest.map_structure(
+                lambda leaf: slots.get(id(leaf), leaf), (tuple(call.args), dict(call.kwargs))
+            )
+            outputs = self._add_layer(call.layer, arguments, len(call.outputs))
+            slots.update(zip(map(id, call.outputs), outputs, strict=True))
+        return [slots[id(tensor)] for tensor in model.outputs]
+
+    def _add_layer(self, layer: Any, arguments: tuple[Any, Any], outputs: int) -> list[Slot]:
+        step = Step(layer, arguments, [Slot() for _ in range(outputs)])
+        if is_composite(layer):
+            given = arguments[0][0] if arguments[0] else arguments[1]["inputs"]
+            return self._add_model(layer, tf.nest.flatten(given))
+        self.steps.append(step)
+        return step.outputs
+
+
+def run(
+    steps: Iterable[Step], given: Mapping[Slot, tf.Tensor], caller: Caller = call_plainly
+) -> Values:
+    """Every tensor that the steps compute from the given ones, in inference mode."""
+    values = dict(given)
+    for step in steps:
+        args, kwargs = tf.nest.map_structure(
+            lambda leaf: values[leaf] if isinstance(leaf, Slot) else leaf, step.arguments
+        )
+        outputs = tf.nest.flatten(caller(step.layer, args, kwargs))
+        values.update(zip(step.outputs, outputs, strict=True))
+    return values
+
+
+class Split(NamedTuple):
+    front: list[Step]
+    handed: list[Slot]  # what the back takes from the front, or from the inputs
+    back: list[Step]
+
+
+def split_before(graph: Graph, layers: Sequence[Any], probed: Values) -> Split:
+    """The front has the steps that these layers cannot affect, so it needs to run only once.
+
+    What crosses the cut has one row for each example and no mask, as the probe shows.
+    """
+    late = {id(step) for step in graph.steps if any(step.layer is layer for layer in layers)}
+    size = len(probed[graph.inputs[0]])
+    while True:
+        made: set[Slot] = set()
+        for step in graph.steps:
+            if id(step) in late or made.intersection(step.inputs):
+                late.add(id(step))
+                made.update(step.outputs)
+        back = [step for step in graph.steps if id(step) in late]
+        needed = itertools.chain(*(step.inputs for step in back), graph.outputs)
+        handed = [slot for slot in dict.fromkeys(needed) if slot not in made]
+        unfit = {slot for slot in handed if not _is_plain_batch(probed[slot], size)}
+        makers = {id(step) for step in graph.steps if unfit.intersection(step.outputs)}
+        if not makers:
+            return Split([step for step in graph.steps if id(step) not in late], handed, back)
+        late |= makers
+
+
+def _is_plain_batch(value: Any, size: int) -> bool:
+    batched = isinstance(value, tf.Tensor) and value.shape.rank and value.shape[0] == size
+    return bool(batched) and compat.mask_of(value) is None

@@ -1,0 +1,21 @@
+"""The templates of every page. Text is escaped in HTML, so that it stays text."""
+
+import base64
+
+import jinja2
+
+from thesis_repro.reporting.tables import escape_markdown
+
+
+def render_page(name: str, **values: object) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("thesis_repro.reporting"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["md"] = escape_markdown
+    templates.filters["embedded"] = lambda path: base64.b64encode(path.read_bytes()).decode()
+    return templates.get_template(name).render(**values)
