@@ -1,8 +1,8 @@
 import os
 import runpy
 import types
-from pathlib import Path
 import urllib.request
+from pathlib import Path
 
 import hypothesis
 import numpy as np

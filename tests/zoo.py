@@ -6,7 +6,7 @@ from keras import layers
 
 from thesis_repro.data.examples import checked_examples, input_arrays
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.classifier import Classifier, input_specs
 
 
 class Gate(layers.Layer):
@@ -46,7 +46,7 @@ def normalised():
 def residual():
     inputs = keras.Input((6, 5, 2))
     inner = chain((3, 3, 3), layers.Conv2D(3, 2, padding="same", dilation_rate=2, use_bias=False))
-    x = layers.Conv2D(3, (2, 3), 2, "same", activation="relu")(inputs)
+    x = layers.Conv2D(3, (2, 3), 2, "same", activation="relu")(layers.RandomFlip()(inputs))
     x = layers.BatchNormalization()(x + inner(x, training=False))
     return keras.Model(inputs, layers.Dense(3)(layers.GlobalAveragePooling2D()(x)))
 
@@ -57,7 +57,7 @@ def sequence():
 
 
 def siamese():
-    inputs = {name: keras.Input((3,), name=name) for name in ("left", "right")}
+    inputs = {name: keras.Input((3,)) for name in ("left", "right")}
     shared = layers.Dense(4, "tanh")
     gap = layers.Lambda(lambda pair: pair[0] - pair[1])([shared(x) for x in inputs.values()])
     return keras.Model(inputs, layers.Dense(2)(gap))
@@ -91,7 +91,8 @@ def inputs_for(model, count, rng):
         whole = "int" in str(tensor.dtype)
         return rng.integers(6, size=shape, dtype=np.int32) if whole else rng.normal(size=shape)
 
-    arrays = {tensor.name: one(tensor) for tensor in model.inputs}
+    pairs = zip(input_specs(model), model.inputs, strict=True)
+    arrays = {spec.name: one(tensor) for spec, tensor in pairs}
     arrays = {k: v if v.dtype == np.int32 else v.astype(np.float32) for k, v in arrays.items()}
     return arrays if len(arrays) > 1 else next(iter(arrays.values()))
 

@@ -12,9 +12,11 @@ from keras import layers
 from scipy import optimize, stats
 
 from thesis_repro import certify
+from thesis_repro.bounds import choices
 from thesis_repro.bounds.unions import event_count
-from thesis_repro.certification import choices, priors, search
+from thesis_repro.certification import priors
 from thesis_repro.certification.verify import check_ledgers
+from thesis_repro.ch2_variational import search
 from thesis_repro.networks.copying import copy_model
 
 
@@ -75,7 +77,7 @@ def test_a_prior_leaves_its_rows_out_of_n_and_out_of_the_bound(case):
     assert [c.n for c in result.certificates] == [150] * 5
     assert result.certificates[0].inputs["covers"] == "prior"
     x[rows] += 0.25
-    assert bounds(certify(model, x, y, prior=start, prior_rows=np.arange(300) % 2 == 0)) == bounds(
+    assert bounds(certify(model, x, y, prior=start, prior_rows=1 - np.arange(300) % 2)) == bounds(
         result
     )
 
@@ -112,6 +114,7 @@ def test_a_model_of_any_kind_is_certified_and_left_as_it_was(name, zoo, rng):
     [
         lambda: [layers.Dense(1)],
         lambda: [layers.Dense(1, "sigmoid")],
+        lambda: [layers.Dense(1, "sigmoid"), layers.Activation("linear")],
         lambda: [layers.Dense(1), layers.Activation("sigmoid"), layers.Flatten()],
     ],
 )
@@ -187,7 +190,8 @@ def endless(x, y):
         ),
         (lambda m, s, x, y: {"init": s.get_weights()}, "must be a model"),
         (lambda m, s, x, y: {"prior": s}, "go together"),
-        (lambda m, s, x, y: {"prior": s, "prior_rows": [300]}, "from 0 to 299"),
+        (lambda m, s, x, y: {"prior": s, "prior_rows": [0, 1, 300]}, "from 0 to 299"),
+        (lambda m, s, x, y: {"prior": s, "prior_rows": (0, 150)}, "For a range"),
         (lambda m, s, x, y: {"prior": s, "prior_rows": range(300)}, "every row"),
         (lambda m, s, x, y: {"delta": 1}, "above 0 and below 1"),
     ],
@@ -205,11 +209,21 @@ def test_a_checkpoint_is_not_taken_for_initial_weights(case):
         certify(model, x, y, init=start)
 
 
+def test_a_layer_that_training_may_have_changed_in_the_prior_too_is_caught(case, zoo):
+    base = layers.Dense(4, name="culprit")
+    start, model = (zoo.chain((4,), base, layers.Dense(3)) for _ in range(2))
+    with pytest.raises(ValueError, match="share the trainable layer 'culprit'"):
+        certify(model, *case[2:], init=start)
+    with pytest.warns(UserWarning) as caught:
+        certify(model, *case[2:], init=copy_model(start))
+    assert any("'culprit' (Dense) is trainable" in str(warning.message) for warning in caught)
+
+
 def test_a_prior_that_was_normalised_on_every_row_is_refused(case, zoo):
     *_, x, y = case
     adapted = layers.Normalization(name="culprit")
     adapted.adapt(x)
-    prior, model = (zoo.chain((4,), adapted, layers.Dense(3)) for _ in range(2))
+    prior, model = (zoo.chain((4,), layers.Flatten(), adapted, layers.Dense(3)) for _ in range(2))
     with pytest.raises(ValueError, match="'culprit'.*adapted on all"):
         certify(model, x, y, prior=prior, prior_rows=range(100))
 

@@ -12,7 +12,7 @@ from scipy import special, stats
 
 from thesis_repro import certify
 from thesis_repro.certification import certify as certify_module
-from thesis_repro.certification import search
+from thesis_repro.ch2_variational import search
 
 DIMENSION, N, DELTA, LEVEL = 40, 100, 0.2, 0.001
 SIGNALS = {"true labels": 0.35, "random labels": 0.0}
@@ -48,7 +48,7 @@ def least_squares(x, y, start):
 
 
 def failures(zoo, signal, samples, calls):
-    """For each kind of certificate: in how many samples one failed, and the kind's share of delta."""
+    """For each kind of certificate: in how many samples one failed, and its share of delta."""
     models = {name: zoo.chain((DIMENSION,), layers.Dense(1)) for name in ("model", "init", "prior")}
     failed, shares = collections.Counter(), {}
     for seed in range(samples):

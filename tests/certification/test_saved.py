@@ -102,6 +102,16 @@ def test_only_the_evidence_shows_an_understated_kl_or_other_files(saved, out, zo
     assert "the KL is" in capsys.readouterr().out
 
 
+def test_the_evidence_recounts_the_errors_of_a_prior(saved, tmp_path, capsys):
+    model, init, data, _ = saved[1]
+    flags = [model, data, init.replace("--init", "--prior")]
+    assert main(["certify", *flags, "--prior_rows=0:50", f"--out={tmp_path}"]) == 0
+    assert main(["verify", str(tmp_path), *flags]) == 0
+    edit(tmp_path, lambda c: c[0].update(empirical_risk=0.0))
+    assert main(["verify", str(tmp_path), *flags]) == 1
+    assert "more than the ledger counts" in capsys.readouterr().out
+
+
 def test_the_loaded_posterior_errs_as_its_certificate_says(saved, out, zoo):
     posterior, data = load_posterior(out), np.load(saved[0] / "data.npz")
     x, y, risk = data["x"], np.searchsorted(NAMES, data["y"]), posterior.certificate.empirical_risk
@@ -117,6 +127,10 @@ def test_the_loaded_posterior_errs_as_its_certificate_says(saved, out, zoo):
 def test_a_damaged_posterior_or_another_model_is_refused(out, zoo, rng):
     with pytest.raises(UserError, match="The model is not the one"):
         load_posterior(out, zoo.solver(rng)[0])
+    same_weights = zoo.chain((4,), keras.layers.Rescaling(-1.0), keras.layers.Dense(3))
+    same_weights.set_weights(load_posterior(out).network.classifier.model.get_weights())
+    with pytest.raises(UserError, match="The model is not the one"):
+        load_posterior(out, same_weights)
     for path in out.glob("posterior-*.npz"):
         path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(UserError, match="Cannot read the posterior"):

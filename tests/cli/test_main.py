@@ -35,6 +35,13 @@ TINY = [
     "--synthetic_dimensions=1,4",
     "--synthetic_steps=20",
     "--synthetic_trials=1",
+    "--talk_tasks=fashion_lenet",
+    "--talk_size=100",
+    "--sgd_epochs=1",
+    "--prefix_fractions=0.5",
+    "--prefix_samples=100",
+    "--distance_fractions=0.5",
+    "--sgld_steps=8",
 ]
 
 
@@ -48,13 +55,12 @@ def numbers(path):
 
 
 def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(tmp_path, rng, capsys):
-    splits = {}
-    for split, size in (("train", 600), ("test", 200)):
-        splits[f"y_{split}"] = labels = rng.integers(10, size=size)
-        splits[f"x_{split}"] = rng.integers(100, size=(size, 32, 32, 3)) + 15 * labels.reshape(
-            -1, 1, 1, 1
-        )
-    np.savez(tmp_path / "cifar10.npz", **splits)
+    for name, shape in (("cifar10", (32, 32, 3)), ("fashion", (28, 28))):
+        splits = {}
+        for split, size in (("train", 600), ("test", 200)):
+            splits[f"y_{split}"] = labels = rng.integers(10, size=size)
+            splits[f"x_{split}"] = (rng.integers(100, size=(*shape[::-1], size)) + 15 * labels).T
+        np.savez(tmp_path / f"{name}.npz", **splits)
     out = tmp_path / "out"
     # The factored posteriors' 3073 x 3073 eigenproblem is slow at any sample size.
     slow = ["fig2.5", "tableB.5"]

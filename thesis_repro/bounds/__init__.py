@@ -9,14 +9,26 @@ from thesis_repro.bounds.inequalities import (
     monte_carlo_bound,
 )
 from thesis_repro.bounds.kl import binary_kl, kl_inverse
+from thesis_repro.bounds.margin import margin_bound
+from thesis_repro.bounds.slides import (
+    comparator_bound,
+    gibbs_epsilon,
+    lever_bound,
+    private_prior_bound,
+)
 
 __all__ = [
     "Certificate",
     "binary_kl",
     "catoni_bound",
+    "comparator_bound",
+    "gibbs_epsilon",
     "holdout_bound",
     "kl_inverse",
+    "lever_bound",
+    "margin_bound",
     "master_bound",
     "mcallester_bound",
     "monte_carlo_bound",
+    "private_prior_bound",
 ]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from thesis_repro.bounds import choices
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.issuing import (
     GIBBS,
@@ -18,11 +19,11 @@ from thesis_repro.bounds.issuing import (
     holdout_certificate,
 )
 from thesis_repro.bounds.unions import Union
-from thesis_repro.certification import advice, choices, priors
+from thesis_repro.certification import advice, priors
 from thesis_repro.certification.intake import Intake, overlapping_rows, unseen_rows
 from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.result import Certification
-from thesis_repro.certification.search import Search
+from thesis_repro.ch2_variational.search import Search, Target
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.model_engine import default_plan, estimate_model_risks
@@ -79,12 +80,12 @@ def certify(
         run.add_holdout(
             "model", classifier, held_out, overlapping_rows(held_out, examples, allow_overlap)
         )
-    if prior is not None:
-        run.add_holdout("prior", sources["prior"], unseen)
     for kind in sources or ["zero"]:
         try:
             rows = unseen if kind == "prior" else examples
             run.add_gibbs(priors.build_prior(kind, classifier, sources.get(kind), rows))
+            if kind == "prior":
+                run.add_holdout("prior", sources[kind], rows)
         except priors.Uncertifiable as error:
             if held_out is None:
                 raise
@@ -116,6 +117,7 @@ class _Run:
     def source(self, kind: str, model: Any) -> Classifier:
         source = Classifier(model, f"--{kind}")
         priors.require_twin(kind, self.classifier, source)
+        self.warnings += priors.doubts_about_frozen(kind, self.classifier, source)
         if kind == "init":
             error = float(source.mistakes(self._survey).mean())
             if advice.beats_guessing(error, self._survey.labels()):
@@ -160,7 +162,11 @@ class _Run:
 
     def add_gibbs(self, prior: priors.Prior) -> None:
         network, n = prior.network, len(prior.examples)
-        search = Search(prior, self.delta / self._kinds, self.seed)
+        search = Search(
+            Target(network, network.mean, prior.mean, prior.examples),
+            self.delta / self._kinds,
+            self.seed,
+        )
         # Elsewhere a full estimate costs far more than the search, so only the winner gets one.
         trials = search.best_of_each_family()[: None if network.is_dense else 1]
         self._screened += search.screened
@@ -210,6 +216,8 @@ class _Run:
             "chance": chance,
             "train_error": self._error,
             "hashes": {"data": self.examples.digest, "model": self.classifier.digest},
+            "input_shapes": (shapes := [list(spec.shape) for spec in self.examples.specs]),
+            "signature": self.classifier.signature(shapes),
             "screened": self._screened,
         }
         help_ = advice.what_would_help(certificates, chance)

@@ -25,9 +25,10 @@ def check_evidence(
     held_out: Examples | None,
 ) -> Iterator[Check]:
     """`sources` has the models given as init and prior, if any."""
+    other = None if classifier.is_recorded(content) else "it is not the one that was certified"
     basics = [
-        attempt(f"the {name}'s hash", _same, name, digest, content["hashes"])
-        for name, digest in (("model", classifier.digest), ("data", examples.digest))
+        Check("the model's hash and outputs", other),
+        attempt("the data's hash", _same, "data", examples.digest, content["hashes"]),
     ]
     yield from basics
     if any(check.failure for check in basics):
@@ -43,8 +44,10 @@ def check_evidence(
             what = f"{name}: the held-out data's hash and errors"
             yield attempt(what, _check_holdout, certificate, classifier, held_out, examples)
         elif inputs["covers"] == "prior" and "prior" in sources:
-            what = f"{name}: the prior's hash"
-            yield attempt(what, _same, "prior", sources["prior"].digest, certificate.hashes)
+            what = f"{name}: the prior's hash and errors"
+            yield attempt(
+                what, _check_prior, certificate, content, folder, sources["prior"], examples
+            )
 
 
 def _same(name: str, digest: str, hashes: Mapping[str, str]) -> None:
@@ -95,5 +98,25 @@ def _check_holdout(
     _check_sample(certificate, held_out)
     wrong = classifier.mistakes(held_out)
     wrong[overlapping_rows(held_out, training, allowed=True)] = True
+    _check_errors(certificate, wrong)
+
+
+def _check_prior(
+    certificate: Certificate,
+    content: dict[str, Any],
+    folder: Path,
+    prior: Classifier,
+    examples: Examples,
+) -> None:
+    _same("prior", prior.digest, certificate.hashes)
+    beside = [c["hashes"] for c in content["certificates"] if c["inputs"].get("prior") == "prior"]
+    if not beside:
+        raise ValueError("no posterior records the prior's rows")
+    unseen = examples.subset(np.setdiff1d(examples.rows, read_stored(folder, beside[0]).prior_rows))
+    _check_sample(certificate, unseen)
+    _check_errors(certificate, prior.mistakes(unseen))
+
+
+def _check_errors(certificate: Certificate, wrong: np.ndarray) -> None:
     if (errors := int(wrong.sum())) > round(certificate.empirical_risk * certificate.n):
         raise ValueError(f"the model makes {errors} errors, more than the ledger counts")

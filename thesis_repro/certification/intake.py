@@ -58,11 +58,16 @@ def unseen_rows(prior_rows: Any, x: Any, count: int) -> np.ndarray:
     if isinstance(prior_rows, slice):
         prior_rows = range(count)[prior_rows]
     rows = np.asarray(sorted(prior_rows) if isinstance(prior_rows, set) else prior_rows)
-    if rows.dtype == bool and rows.shape == (count,):
+    if rows.shape == (count,) and np.isin(rows, (0, 1)).all():
         rows = np.flatnonzero(rows)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise UserError(
             "--prior_rows must be a list of row numbers, or a mask with one for each row."
+        )
+    if rows.size in (1, 2):
+        raise UserError(
+            f"--prior_rows lists rows, and has only {rows.tolist()}. For a range, give start:stop "
+            "(in Python, range(start, stop))."
         )
     if rows.size and isinstance(x, tf.data.Dataset):
         raise UserError(

@@ -28,8 +28,7 @@ class Posterior:
         """Ties the certificate to all that it was computed from."""
         examples, classifier = prior.examples, prior.network.classifier
         seen = np.setdiff1d(np.arange(len(examples.y)), examples.rows)
-        shapes = [spec.shape for spec in examples.specs]
-        stored = Stored(gaussian, prior.mean, seen, shapes)
+        stored = Stored(gaussian, prior.mean, seen)
         hashes = {"data": examples.digest, "model": classifier.digest, **stored.hashes()}
         certificate = dataclasses.replace(certificate, hashes=hashes)
         return cls(certificate, stored, prior.network, examples.divisor)

@@ -23,7 +23,6 @@ class Stored:
     gaussian: Gaussian
     prior_mean: Weights
     prior_rows: np.ndarray
-    input_shapes: Sequence[Sequence[Any]]
 
     def kl(self, prior_variances: Sequence[float]) -> float:
         for covariance in self.gaussian.covariances:
@@ -35,7 +34,7 @@ class Stored:
         return {"prior": digest_arrays(self.prior_mean), "posterior": digest_json(digests)}
 
     def save(self, folder: Path) -> Path:
-        header = {"format": FORMAT, "layers": len(self.prior_mean), "inputs": self.input_shapes}
+        header = {"format": FORMAT, "layers": len(self.prior_mean)}
         arrays: dict[str, Any] = {"header": json.dumps(header), "prior_rows": self.prior_rows}
         arrays |= {f"prior_mean.{index}": mean for index, mean in enumerate(self.prior_mean)}
         path = posterior_path(folder, self.hashes())
@@ -68,7 +67,7 @@ def read_stored(folder: Path, hashes: Any) -> Stored:
             mean, prior = ([archive[f"{n}.{i}"] for i in layers] for n in ("mean", "prior_mean"))
             covariances = [Covariance(*(archive.get(f"{n}.{i}") for n in _FIELDS)) for i in layers]
             gaussian = Gaussian(mean, covariances)
-            return Stored(gaussian, prior, archive["prior_rows"], header["inputs"])
+            return Stored(gaussian, prior, archive["prior_rows"])
     except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
         reason = getattr(error, "strerror", None) or first_line(error)
         raise UserError(f"Cannot read the posterior {path}: {reason}.") from error

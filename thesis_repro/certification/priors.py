@@ -7,13 +7,14 @@ from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
-from thesis_repro.certification.choices import MOST_LAYERS_FROZEN_FREELY
+from thesis_repro.bounds.choices import MOST_LAYERS_FROZEN_FREELY
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat, graph
-from thesis_repro.networks.classifier import PROBE_SIZE, Classifier
+from thesis_repro.networks.classifier import PROBE_SIZE, Classifier, chunk_size
 from thesis_repro.networks.mlp import Weights
 
 MAX_NOISY_WEIGHTS = 20_000_000
@@ -98,6 +99,24 @@ def require_twin(kind: str, classifier: Classifier, source: Classifier) -> None:
         )
 
 
+def doubts_about_frozen(kind: str, classifier: Classifier, source: Classifier) -> list[str]:
+    """A layer may equal the prior's only because both were read after it was trained."""
+    models = (graph.Graph(each.original).weighted for each in (classifier, source))
+    for own, other in zip(*models, strict=True):
+        if own is other and own.trainable_weights:
+            raise UserError(
+                f"The model and --{kind} share the trainable layer {graph.label(own)}, so training "
+                "changed both. Save the model before training, and load that copy."
+            )
+    pairs = zip(classifier.graph.weighted, source.graph.weighted, strict=True)
+    unmoved = [own for own, other in pairs if own.trainable_weights and _same(own, other)]
+    return [
+        f"Layer {graph.label(layer)} is trainable, yet equals its twin in --{kind}. If that was "
+        "saved after the layer was trained on this data, no PAC-Bayes bound holds."
+        for layer in unmoved[:1]
+    ]
+
+
 def was_trained(classifier: Classifier, source: Classifier) -> bool:
     """Whether the source's last bias, which training moved further, had already left zero."""
     own, other = classifier.graph.weighted[-1], source.graph.weighted[-1]
@@ -107,24 +126,24 @@ def was_trained(classifier: Classifier, source: Classifier) -> bool:
 
 
 def require_unadapted(source: Classifier, everything: Examples) -> None:
-    """Refuse a prior whose first Normalization layer has the means of all the examples."""
-    for step in source.graph.steps:
-        on_input = step.inputs and step.inputs[0] in source.graph.inputs
-        if on_input and isinstance(step.layer, keras.layers.Normalization):
-            mean, variance = graph.weights_of(step.layer)
-            which = source.graph.inputs.index(step.inputs[0])
-            axes = tuple(axis for axis, size in enumerate(mean.shape) if size == 1)
-            total = np.zeros(mean.shape)
-            for rows in everything.chunks():
-                part = everything.inputs(rows)[which]
-                total += len(part) * part.mean(axes, np.float64, keepdims=True)
-            # An independent sample would differ by about one standard error, not a fiftieth.
-            room = 0.02 * np.sqrt(variance / len(everything)) + 1e-6 * abs(mean)
-            if mean.any() and np.all(abs(total / len(everything) - mean) <= room):
-                raise UserError(
-                    f"The prior's layer {graph.label(step.layer)} was adapted on all the examples, "
-                    "so the prior has seen them. Adapt it on --prior_rows alone."
-                )
+    """Refuse a prior with a Normalization layer that has the means of all the examples."""
+    steps = source.graph.steps
+    for index, step in enumerate(steps):
+        if not isinstance(step.layer, keras.layers.Normalization):
+            continue
+        mean, variance = graph.weights_of(step.layer)
+        axes, total = tuple(np.flatnonzero(np.equal(mean.shape, 1))), np.zeros(mean.shape)
+        for rows in everything.chunks(chunk_size(source.probe(everything.inputs(slice(1))))):
+            given = zip(source.graph.inputs, map(tf.constant, everything.inputs(rows)), strict=True)
+            part = np.asarray(graph.run(steps[:index], dict(given))[step.inputs[0]])
+            total += len(part) * part.mean(axes, np.float64, keepdims=True)
+        # An independent sample would differ by about one standard error, not a fiftieth.
+        room = 0.02 * np.sqrt(variance / len(everything)) + 1e-6 * abs(mean)
+        if mean.any() and np.all(abs(total / len(everything) - mean) <= room):
+            raise UserError(
+                f"The prior's layer {graph.label(step.layer)} was adapted on all the examples, so "
+                "the prior has seen them. Adapt it on --prior_rows alone."
+            )
 
 
 def _is_suspect(kind: str, layer: Any) -> bool:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
 import thesis_repro
 from thesis_repro.bounds.certificate import Certificate
@@ -89,11 +88,11 @@ def load_posterior(
             raise UserError(f"{path} is missing. Give the certified model as `model`.")
         model = load_model(path, allow_code=allow_code)
     classifier = Classifier(model)
-    for name, digest in {"model": classifier.digest, **stored.hashes()}.items():
-        if digest != certificate.hashes[name]:
-            raise UserError(f"The {name} is not the one that {folder / LEDGER} is about.")
-    pairs = zip(classifier.specs, stored.input_shapes, strict=True)
-    inputs = [np.zeros((1, *shape), spec.dtype) for spec, shape in pairs]
+    if not classifier.is_recorded(content):
+        raise UserError(f"The model is not the one that {folder / LEDGER} is about.")
+    if not stored.hashes().items() <= certificate.hashes.items():
+        raise UserError(f"The posterior is not the one that {folder / LEDGER} is about.")
+    inputs = classifier.blank_inputs(content["input_shapes"])
     network = StochasticModel(classifier, certificate.inputs["frozen"], inputs)
     return Posterior(certificate, stored, network, content["divide_by"])
 

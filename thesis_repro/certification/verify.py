@@ -4,9 +4,9 @@ import collections
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from thesis_repro.bounds import choices
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.unions import event_count
-from thesis_repro.certification import choices
 from thesis_repro.reporting.results import ledgers
 from thesis_repro.reporting.tables import percent_up
 
@@ -46,11 +46,13 @@ def check_ledgers(content: dict[str, Any]) -> Iterator[Check]:
 def _check_one(ledger: dict[str, Any], content: dict[str, Any]) -> None:
     certificate = Certificate.from_dict(ledger)
     certificate.check()
-    if "certificates" not in content or certificate.classifier != "gibbs":
+    if "certificates" not in content or certificate.inputs["covers"] == "model":
         return
     inputs = certificate.inputs
     if certificate.n > content["examples"]:
         raise ValueError(f"n is {certificate.n}, with only {content['examples']} examples")
+    if certificate.classifier != "gibbs":
+        return
     if ledger["mc_samples"] > inputs["passes"] * certificate.n // inputs["block"]:
         raise ValueError("its passes and blocks give fewer Monte Carlo samples than it counts")
     needed = choices.variance_unions(inputs["prior_variances"])

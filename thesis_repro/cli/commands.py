@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from thesis_repro.cli.flags import Options
 from thesis_repro.cli.quiet import import_tensorflow
 from thesis_repro.data.problems import Selection, family_of, images_of
+from thesis_repro.data_priors.settings import BOUND_TASKS, TASKS, Talk
 from thesis_repro.errors import UserError
 from thesis_repro.reporting.tables import Table
 from thesis_repro.runner import catalogue
@@ -67,6 +68,9 @@ def _require_data(options: Options, needs: set[str]) -> None:
     families = {"cifar"} if catalogue.CIFAR in needs else set()
     if catalogue.BOTH in needs:
         families.update(map(family_of, space.settings(Selection).datasets))
+    if needs & {catalogue.GREYS, catalogue.EVERY}:
+        used = TASKS if catalogue.EVERY in needs else BOUND_TASKS
+        families.update(name.split("_")[0] for name in space.settings(Talk).tasks if name in used)
     if families and options.data_dir and not options.data_dir.is_dir():
         raise UserError(f"{options.data_dir} is not a folder: see --data_dir or THESIS_REPRO_DATA.")
     for family in sorted(families):

@@ -49,6 +49,10 @@ class ModelOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise UserError(f"--decimal must be . or , and not {self.decimal!r}.")
+        if self.prior_rows == "":
+            raise UserError(
+                "--prior_rows is empty. If the prior saw no row, say --prior_rows=none."
+            )
         for name in ("init", "prior", "holdout"):
             if getattr(self, name) == "":
                 raise UserError(f"--{name} is empty: name a file, or leave the flag out.")

@@ -11,7 +11,7 @@ USAGE = """\
 Usage: thesis-repro COMMAND [FLAGS]
 
   list [ID ...]        the figures and tables, with what each needs and costs
-  reproduce [ID ...]   compute them; the default is fig1, and the groups are ch1, ch2, ch3, all
+  reproduce [ID ...]   compute them; the default is fig1, the groups are ch1, ch2, ch3, talk, all
   report               set the thesis's claims beside the results in --out
   certify              prove bounds on the error of --model, trained on --data
   verify FILE          recompute each bound in a file; exit with 1 if one does not follow

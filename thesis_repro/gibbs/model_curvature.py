@@ -38,25 +38,30 @@ def model_curvature(
     features: Features,
     spreads: Sequence[Spread],
     rng: np.random.Generator,
+    factors: bool = True,
 ) -> list[Curvature]:
     """The Fisher, averaged over weights drawn from `spreads`, with labels from the network."""
 
-    def moments(batch: Features, spreads: Sequence[Spread], seed: tf.Tensor) -> Any:
-        return _moments(network, batch, spreads, seed)
+    def moments(batch: Features, spreads: Sequence[Spread], seed: tf.Tensor, factors: bool) -> Any:
+        return _moments(network, batch, spreads, seed, factors)
 
     size, count, totals = 100 if network.is_dense else 25, len(features[0]), None
     for start in track(range(0, count, size), "curvature"):
         batch = [tensor[start : start + size] for tensor in features]
-        found = network.call(moments, batch, list(spreads), new_seed(rng))
+        found = network.call(moments, batch, list(spreads), new_seed(rng), factors)
         totals = found if totals is None else tf.nest.map_structure(tf.add, totals, found)
     means = tf.nest.map_structure(
         lambda total: np.nan_to_num(total.numpy() / count, posinf=0, neginf=0), totals
     )
-    return [Curvature(diagonal, *map(_decompose, factors)) for diagonal, *factors in means]
+    return [Curvature(diagonal, *map(_decompose, others)) for diagonal, *others in means]
 
 
 def _moments(
-    network: StochasticModel, batch: Features, spreads: Sequence[Spread], seed: tf.Tensor
+    network: StochasticModel,
+    batch: Features,
+    spreads: Sequence[Spread],
+    seed: tf.Tensor,
+    factors: bool,
 ) -> list[list[tf.Tensor]]:
     """For each site, sums over the batch: the squared gradient, then its factors if any."""
     *seeds, label_seed = tf.unstack(tf.random.experimental.stateless_split(seed, len(spreads) + 1))
@@ -88,15 +93,17 @@ def _moments(
         # square of their sum estimates the sum of their squares.
         sums = [tf.square(tf.reshape(tf.concat(parts, 0), weights[index].shape))]
         if isinstance(site, LinearSite):
-            sums = _linear_moments(site, inputs[index], errors[index], sums[0])
+            sums = _linear_moments(site, inputs[index], errors[index], sums[0], factors)
         found.append(sums)
     return found
 
 
 def _linear_moments(
-    site: LinearSite, x: tf.Tensor, errors: tf.Tensor, squares: tf.Tensor
+    site: LinearSite, x: tf.Tensor, errors: tf.Tensor, squares: tf.Tensor, factors: bool
 ) -> list[tf.Tensor]:
-    factored = max(squares.shape) <= (_WIDEST_DENSE if site.meets_once else _WIDEST_SHARED)
+    factored = factors and max(squares.shape) <= (
+        _WIDEST_DENSE if site.meets_once else _WIDEST_SHARED
+    )
     if not (factored or site.meets_once):
         return [squares]
     rows, errors = site.extend(site.patches(x)), tf.reshape(errors, (-1, squares.shape[1]))

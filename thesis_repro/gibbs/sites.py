@@ -75,8 +75,8 @@ class _OwnSite(Site):
 
     def finish(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         outputs = tf.cast(outputs, self.layer.compute_dtype)
-        if activation := getattr(self.layer, "activation", None):
-            outputs = activation(outputs)
+        if hasattr(self.layer, "activation"):
+            outputs = self.layer.activation(outputs)
         if self.layer.supports_masking:
             compat.pass_mask(x, outputs)
         return outputs

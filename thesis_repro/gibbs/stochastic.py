@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.sites import LinearSite, Site, first_input, site_for
+from thesis_repro.gibbs.sites import LinearSite, first_input, site_for
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.networks import graph
 from thesis_repro.networks.classifier import PROBE_SIZE, Classifier, chunk_size, is_wrong
@@ -80,12 +80,13 @@ class StochasticModel:
         chunks = [self.features(examples.inputs(rows)) for rows in examples.chunks(self.chunk)]
         return [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
 
-    def outputs(self, features: Features, at_site: Callable[[int, Site, Any, Any], Any]) -> Any:
+    def outputs(self, features: Features, at_site: Callable[..., Any]) -> Any:
         """Run the back, with `at_site` in place of each noisy layer."""
         indices = {id(site.layer): index for index, site in enumerate(self.sites)}
 
         def caller(layer: Any, args: Any, kwargs: Any) -> Any:
-            if (index := indices.get(id(layer))) is None:
+            index = indices.get(id(layer))
+            if index is None:
                 return layer(*args, **kwargs)
             return at_site(index, self.sites[index], args, kwargs)
 
@@ -119,6 +120,14 @@ class StochasticModel:
         scores = self.sampled_scores(features, spreads, rng, shared)
         return int(np.count_nonzero(is_wrong(scores, y)))
 
+    def error_rate(self, weights: Weights, examples: Examples) -> float:
+        """Of the network with these matrices and no noise."""
+        matrices, errors = [tf.constant(layer) for layer in weights], 0
+        for rows in examples.chunks(self.chunk):
+            scores = self.call(self._plain_scores, self.features(examples.inputs(rows)), matrices)
+            errors += np.count_nonzero(is_wrong(scores, examples.labels(rows)))
+        return float(errors / len(examples))
+
     def call(self, function: Callable[..., Any], batch: Features, *others: Any) -> Any:
         """Run a function of a batch, compiled once for all batch sizes if compiling pays."""
         if not self.classifier.needs_compiling:
@@ -135,6 +144,10 @@ class StochasticModel:
     def _front(self, inputs: Features) -> Features:
         values = graph.run(self._split.front, dict(zip(self._graph.inputs, inputs, strict=True)))
         return [values[slot] for slot in self._split.handed]
+
+    def _plain_scores(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
+        outputs = self.outputs(features, lambda i, site, *given: site.apply(*given, weights[i]))
+        return self.classifier.scores(outputs)
 
     def _sampled_scores(
         self, features: Features, spreads: Sequence[Spread], seed: tf.Tensor, shared: bool

@@ -1,7 +1,7 @@
 """A private copy of a user's Keras classifier, checked at the door."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -24,7 +24,7 @@ class Classifier:
     def __init__(self, model: Any, role: str = "The model") -> None:
         self.specs = input_specs(model, role)
         graph.Graph(model)  # it refuses what a copy might hide
-        self._original, self.model = model, copy_model(model)
+        self.original, self.model = model, copy_model(model)
         self.graph = graph.Graph(self.model)
         shapes = [tuple(tensor.shape) for tensor in self.model.outputs]
         if len(shapes) != 1 or len(shapes[0]) > 2 or None in shapes[0][1:]:
@@ -42,6 +42,28 @@ class Classifier:
     def digest(self) -> str:
         return digest_arrays(a for layer in self.graph.weighted for a in graph.weights_of(layer))
 
+    def blank_inputs(self, shapes: Sequence[Sequence[Any]]) -> list[np.ndarray]:
+        """Made-up examples of these shapes, the same on every machine, at three scales."""
+        found = []
+        for spec, shape in zip(self.specs, shapes, strict=True):
+            waves = np.sin(np.arange(1.0, np.prod(shape, dtype=int) + 1) ** 1.5).reshape(shape)
+            scaled = [scale * waves for scale in (0.05, 1, 50)]
+            whole = [waves > level for level in (-0.5, 0, 0.5)]
+            found.append(np.array(scaled if "float" in spec.dtype else whole, spec.dtype))
+        return found
+
+    def signature(self, shapes: Sequence[Sequence[Any]]) -> list[list[float]]:
+        """Some outputs for those examples. Unlike `digest`, they tell architectures apart."""
+        outputs = _call(self.model, [tf.constant(array) for array in self.blank_inputs(shapes)])
+        return np.nan_to_num(np.asarray(outputs, np.float32)).reshape(3, -1)[:, :10].tolist()
+
+    def is_recorded(self, record: Mapping[str, Any]) -> bool:
+        """Whether this is the model that a certificate.json is about."""
+        if self.digest != record["hashes"]["model"]:
+            return False
+        rows = zip(self.signature(record["input_shapes"]), record["signature"], strict=True)
+        return all(np.allclose(own, other, 0, 0.02 * np.abs(other).max()) for own, other in rows)
+
     def probe(self, inputs: Sequence[np.ndarray]) -> graph.Values:
         """Every tensor for a few examples. Refuses a model that is not a function of each alone."""
         rows = np.resize(np.arange(len(inputs[0])), PROBE_SIZE)
@@ -57,7 +79,7 @@ class Classifier:
                 _require_pure(step.layer, whole[slot], again[slot], alone[slot])
         outputs = np.asarray(whole[self.graph.outputs[0]], np.float32)
         given = [tf.constant(array[rows]) for array in inputs]
-        if not _close(outputs, _call(self._original, given)):
+        if not _close(outputs, _call(self.original, given)):
             raise UserError(
                 "The model predicts differently when rebuilt from its layers' get_config() and "
                 "weights. Make each custom layer's get_config() complete."
@@ -89,7 +111,8 @@ class Classifier:
 
     def logits(self, outputs: tf.Tensor) -> tf.Tensor:
         """Log-probabilities up to a constant. They shape posteriors, and enter no bound."""
-        if (logits := getattr(outputs, "_keras_logits", None)) is not None:
+        logits = getattr(outputs, "_keras_logits", None)
+        if logits is not None:
             outputs = tf.cast(logits, tf.float32)
             single = self._threshold is not None
             return tf.pad(tf.reshape(outputs, (-1, 1)), [(0, 0), (1, 0)]) if single else outputs
@@ -120,9 +143,12 @@ class Classifier:
 
 def input_specs(model: Any, role: str = "The model") -> list[InputSpec]:
     _require_model(model, role)
+    structure = compat.input_structure(model)
+    keys = sorted(structure) if isinstance(structure, dict) else []
+    names = keys if len(keys) == len(model.inputs) else [tensor.name for tensor in model.inputs]
     return [
-        InputSpec(tensor.name, tuple(tensor.shape)[1:], tf.as_dtype(tensor.dtype).name)
-        for tensor in model.inputs
+        InputSpec(name, tuple(tensor.shape)[1:], tf.as_dtype(tensor.dtype).name)
+        for name, tensor in zip(names, model.inputs, strict=True)
     ]
 
 
@@ -140,7 +166,8 @@ def chunk_size(probed: graph.Values, extra: int = 0) -> int:
 
 
 def _call(model: keras.Model, inputs: list[tf.Tensor]) -> tf.Tensor:
-    return tf.nest.flatten(model(compat.pack_inputs(model, inputs), training=False))[0]
+    packed = tf.nest.pack_sequence_as(compat.input_structure(model), inputs)
+    return tf.nest.flatten(model(packed, training=False))[0]
 
 
 def _require_model(model: Any, role: str) -> None:
@@ -165,13 +192,11 @@ def _require_model(model: Any, role: str) -> None:
 
 def _threshold(steps: graph.Graph) -> float:
     """Where a single output changes class: 0.5 after a sigmoid, and 0 for a logit."""
-    shaping = (keras.layers.Flatten, keras.layers.Reshape, keras.layers.Dropout)
     makers = {slot: step for step in steps.steps for slot in step.outputs}
     step = makers[steps.outputs[0]]
-    while isinstance(step.layer, shaping) and step.inputs[0] in makers:
+    while _changes_no_value(step.layer) and step.inputs[0] in makers:
         step = makers[step.inputs[0]]
-    function = getattr(step.layer, "activation", None) or getattr(step.layer, "function", None)
-    name = getattr(function, "__name__", type(step.layer).__name__).lower()
+    name = _function_name(step.layer)
     if name in ("sigmoid", "hard_sigmoid"):
         return 0.5
     if name in ("linear", "tanh"):
@@ -180,6 +205,17 @@ def _threshold(steps: graph.Graph) -> float:
         f"The single output of {graph.label(step.layer)} is neither a sigmoid nor a logit, so its "
         "class is unclear. End the model with Dense(1) or Dense(1, 'sigmoid')."
     )
+
+
+def _function_name(layer: Any) -> str:
+    function = getattr(layer, "activation", None) or getattr(layer, "function", None)
+    return str(getattr(function, "__name__", type(layer).__name__)).lower()
+
+
+def _changes_no_value(layer: Any) -> bool:
+    name = _function_name(layer)
+    linear = isinstance(layer, keras.layers.Activation) and name == "linear"
+    return linear or name in ("flatten", "reshape", "dropout", "identity", "squeeze")
 
 
 def _require_pure(layer: Any, whole: Any, again: Any, alone: Any) -> None:

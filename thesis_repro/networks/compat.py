@@ -70,8 +70,8 @@ def mask_of(tensor: Any) -> Any:
 
 
 def pass_mask(source: tf.Tensor, target: tf.Tensor) -> None:
-    if (mask := mask_of(source)) is not None:
-        target._keras_mask = mask
+    if mask_of(source) is not None:
+        target._keras_mask = mask_of(source)
 
 
 def copy_lambda(layer: Any) -> Any:
@@ -82,12 +82,11 @@ def copy_lambda(layer: Any) -> Any:
     )
 
 
-def pack_inputs(model: keras.Model, inputs: list[Any]) -> Any:
-    """The inputs in the structure that the model was built with: alone, a list or a dictionary."""
+def input_structure(model: keras.Model) -> Any:
+    """The inputs as the model was built with them: one alone, a list or a dictionary."""
     if isinstance(model, keras.Sequential):
-        return inputs[0] if len(inputs) == 1 else inputs
-    structure = model._nested_inputs if KERAS_MAJOR == 2 else model._inputs_struct
-    return tf.nest.pack_sequence_as(structure, inputs)
+        return model.inputs[0] if len(model.inputs) == 1 else model.inputs
+    return model._nested_inputs if KERAS_MAJOR == 2 else model._inputs_struct
 
 
 def set_statistics(layer: Any, mean: np.ndarray, variance: np.ndarray) -> None:

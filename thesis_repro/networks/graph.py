@@ -90,6 +90,9 @@ class Graph:
         if is_composite(layer):
             given = arguments[0][0] if arguments[0] else arguments[1]["inputs"]
             return self._add_model(layer, tf.nest.flatten(given))
+        if isinstance(layer, keras.layers.Layer):
+            # Some layers, such as those that augment, take training mode unless told otherwise.
+            arguments[1]["training"] = False
         self.steps.append(step)
         return step.outputs
 

@@ -1,6 +1,7 @@
 """Ordinary training by minibatches, and the thesis's trained networks."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -50,11 +51,12 @@ class Minimiser:
                 rows = order[start : start + batch_size]
                 with tf.GradientTape(watch_accessed_variables=False) as tape:
                     tape.watch(watched)
-                    value = loss(tf.gather(x, rows), tf.gather(y, rows), tf.stack([key, start]))
+                    inputs = tf.nest.map_structure(functools.partial(tf.gather, indices=rows), x)
+                    value = loss(inputs, tf.gather(y, rows), tf.stack([key, start]))
                 gradients = tape.gradient(value, watched)
                 optimizer.apply_gradients(list(zip(gradients, variables, strict=True)))
 
-        self._epoch = tf.function(epoch)
+        self._epoch = tf.function(epoch, reduce_retracing=True)
 
     def run(
         self,
@@ -70,6 +72,23 @@ class Minimiser:
         for _ in track(range(epochs), label):
             key = tf.constant(rng.integers(2**62), tf.int64)
             self._epoch(inputs, y, rng.permutation(len(y)), size, key)
+
+    def follow(
+        self,
+        x: Any,
+        y: np.ndarray,
+        order: np.ndarray,
+        batch_size: int,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        """Take the rows in this order. A loss with noise in it needs `rng`."""
+        key = tf.constant(rng.integers(2**62) if rng else 0, tf.int64)
+        self._epoch(x, y, order, tf.constant(batch_size, tf.int64), key)
+
+
+def batches(n: int, length: int, rng: np.random.Generator) -> np.ndarray:
+    """This many rows, from one shuffled epoch after another."""
+    return np.concatenate([rng.permutation(n) for _ in range(-(-length // n))])[:length]
 
 
 def require_finite(weights: mlp.Weights, flag: str) -> mlp.Weights:

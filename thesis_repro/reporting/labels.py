@@ -43,6 +43,9 @@ ARCHITECTURES = {
     "convolutional": "Convolutional",
     "locally_connected": "Locally connected",
     "bias_free": "Convolutional, no biases",
+    "mlp": "MLP",
+    "lenet": "LeNet",
+    "convnet": "small convolutional net",
 }
 
 FAMILIES = {
@@ -50,4 +53,11 @@ FAMILIES = {
     "diagonal": Method("Diagonal", VERMILION, "D"),
     "skfac": Method("sK-FAC", GREEN, "s"),
     "kronecker": Method("Kronecker", ORANGE, "h"),
+}
+
+TALK_METHODS = {
+    "coupled": "Coupled SGD (Gibbs)",
+    "direct": "Direct minimisation (Gibbs)",
+    "oracle_covariance": "Oracle covariance",
+    "prefix_holdout": "Hold-out, the prior's network",
 }

@@ -1,7 +1,9 @@
 """Look-ups in a result, as `<id>.json` holds it."""
 
+import collections
 import math
-from collections.abc import Iterator, Sequence
+import statistics
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 Result = dict[str, Any]
@@ -11,6 +13,22 @@ Point = dict[str, Any]
 def points_of(result: Result, dataset: str, method: str) -> list[Point]:
     """Raises KeyError if the result has no such series."""
     return {(s["dataset"], s["method"]): s["points"] for s in result["series"]}[dataset, method]
+
+
+def talk_points(result: Result, dataset: str, architecture: str, method: str) -> list[Point]:
+    """The talk has several networks for one data set."""
+    found = {(s["dataset"], s["architecture"], s["method"]): s["points"] for s in result["series"]}
+    return found[dataset, architecture, method]
+
+
+def mean_by(
+    points: Sequence[Point], value: Callable[[Point], float], *fields: str
+) -> dict[tuple[Any, ...], float]:
+    """The mean value of the points that agree in these fields: a mean over seeds."""
+    groups = collections.defaultdict(list)
+    for point in points:
+        groups[tuple(map(point.get, fields))].append(value(point))
+    return {place: statistics.fmean(values) for place, values in groups.items()}
 
 
 def ledgers(result: Result) -> Iterator[dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import Any
 from thesis_repro.errors import UserError
 
 MNIST, CIFAR, BOTH, NO_DATA = "MNIST", "CIFAR-10", "MNIST, CIFAR-10", "nothing"
+GREYS, EVERY = "MNIST, Fashion-MNIST", "MNIST, Fashion-MNIST, CIFAR-10"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +37,8 @@ _PLOTS2, _PLOTS3 = "reporting.chapter2_plots:", "reporting.chapter3_plots:"
 _CH2, _CH3 = "ch2_variational.experiments:", "ch3_privacy.experiments:"
 _CH1, _PLOTS1 = "ch1_spectral.experiments:", "reporting.chapter1_plots:"
 _SKETCH, _SKETCHES = "ch1_spectral.schematics:", "reporting.chapter1_schematics:"
+_TALK = "reporting.talk_plots:"
+_TALK_VIEWS = f"{_TALK}draw_bounds", f"{_TALK}best_bounds"
 _HEADLINE = "runner.headline:all_chapters_on_mnist"
 
 # fmt: off
@@ -96,6 +99,18 @@ ENTRIES = (
            f"{_CH3}optimised_against_prior"),
     Entry("figC.3", "ch3", "The last layer's inputs on every data set", BOTH, 27,
           f"{_CH3}all_latent_pictures", f"{_PLOTS3}draw_latent"),
+    Entry("talk.gibbs", "talk", "Lever's and the privacy bound for SGLD (optimistic)", MNIST, 3,
+          "data_priors.langevin:gibbs_curves", f"{_TALK}draw_gibbs"),
+    Entry("talk.oracle", "talk", "Only a data-dependent oracle prior is non-vacuous", NO_DATA, 0,
+          "data_priors.toy:oracle_priors", f"{_TALK}draw_oracle"),
+    Entry("talk.distance", "talk", "How well SGD on a prefix predicts SGD", EVERY, 25,
+          "data_priors.distance:scaled_distances", f"{_TALK}draw_distances"),
+    Entry("talk.coupled", "talk", "Bounds for SGD's weights with coupled priors", GREYS, 30,
+          "data_priors.coupled:coupled_bounds", *_TALK_VIEWS),
+    Entry("talk.covariance", "talk", "The same with an oracle covariance", GREYS, 30,
+          "data_priors.coupled:oracle_covariance", *_TALK_VIEWS),
+    Entry("talk.direct", "talk", "Minimising the bound directly", GREYS, 20,
+          "data_priors.direct:direct_bounds", *_TALK_VIEWS),
 )
 # fmt: on
 

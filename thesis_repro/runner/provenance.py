@@ -5,6 +5,7 @@ from thesis_repro.ch2_variational import settings as chapter2
 from thesis_repro.ch3_privacy import settings as chapter3
 from thesis_repro.data.problems import DataSettings, Selection
 from thesis_repro.data.sources import SOURCES
+from thesis_repro.data_priors import settings as talk
 from thesis_repro.gibbs import settings as gibbs
 from thesis_repro.networks.settings import CifarTraining, MnistTraining
 from thesis_repro.reporting.results import Result
@@ -33,6 +34,14 @@ SECTIONS: tuple[type[Section], ...] = (
     chapter3.Optimised,
     chapter3.Latent,
     chapter3.Synthetic,
+    talk.Talk,
+    talk.Sgd,
+    talk.Prefixes,
+    talk.Coupled,
+    talk.Distance,
+    talk.Direct,
+    talk.Langevin,
+    talk.Toy,
 )
 
 

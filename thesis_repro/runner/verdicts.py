@@ -9,14 +9,14 @@ from thesis_repro.errors import UserError
 from thesis_repro.reporting.report import Finding, ReportSection
 from thesis_repro.reporting.results import Result, ledgers
 from thesis_repro.runner.catalogue import ENTRIES, Entry
-from thesis_repro.runner.claims import chapter1, chapter2, chapter3
+from thesis_repro.runner.claims import chapter1, chapter2, chapter3, talk
 from thesis_repro.runner.claims.model import Claim
 from thesis_repro.runner.claims.reasons import REASONS
 from thesis_repro.runner.provenance import why_not_current
 from thesis_repro.runner.reproduce import render, table_of
 from thesis_repro.store.files import read_json
 
-CLAIMS = (*chapter1.CLAIMS, *chapter2.CLAIMS, *chapter3.CLAIMS)
+CLAIMS = (*chapter1.CLAIMS, *chapter2.CLAIMS, *chapter3.CLAIMS, *talk.CLAIMS)
 UNEXPLAINED = "The cause has not been found."
 
 

@@ -20,4 +20,9 @@ STAGE_VERSIONS = {
     "posterior_mean": 1,
     "latent": 1,
     "synthetic": 1,
+    "sgd_run": 1,
+    "prefix_run": 1,
+    "coupled_cell": 1,
+    "direct_cell": 1,
+    "sgld": 1,
 }

@@ -1,4 +1,4 @@
-"""Every choice of prior that `certify` may make, declared in advance, and what each one costs."""
+"""Every choice of prior for a Keras model, declared in advance, and what each one costs."""
 
 import math
 from collections.abc import Collection, Sequence

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thesis_repro.certification.choices import PRIOR_VARIANCES
+from thesis_repro.bounds.choices import PRIOR_VARIANCES
 from thesis_repro.ch2_variational.closed_forms import optimal_variance
 from thesis_repro.gibbs.model_curvature import Curvature
 from thesis_repro.gibbs.posterior import Covariance, Gaussian
@@ -60,12 +60,13 @@ class PosteriorFamily:
         return found
 
 
-def families(mean: Weights, curvatures: Sequence[Curvature]) -> list[PosteriorFamily]:
+def families(
+    mean: Weights, curvatures: Sequence[Curvature], names: Sequence[str]
+) -> list[PosteriorFamily]:
     """Those that fit. In a factored family, a layer without factors stays diagonal."""
-    makers = {"isotropic": _isotropic, "diagonal": _diagonal}
-    if any(curvature.inputs for curvature in curvatures):
-        makers |= {"skfac": _skfac, "kronecker": _kronecker}
-    return [PosteriorFamily(name, mean, [*map(make, curvatures)]) for name, make in makers.items()]
+    has_factors = any(curvature.inputs for curvature in curvatures)
+    fitting = [name for name in names if has_factors or name not in FACTORED]
+    return [PosteriorFamily(name, mean, [*map(FAMILIES[name], curvatures)]) for name in fitting]
 
 
 def _isotropic(curvature: Curvature) -> Axes:
@@ -88,3 +89,12 @@ def _kronecker(curvature: Curvature) -> Axes:
     if not (inputs and outputs):
         return _diagonal(curvature)
     return Axes(np.outer(inputs.values, outputs.values), inputs.basis, outputs.basis)
+
+
+FAMILIES = {
+    "isotropic": _isotropic,
+    "diagonal": _diagonal,
+    "skfac": _skfac,
+    "kronecker": _kronecker,
+}
+FACTORED = {"skfac", "kronecker"}

@@ -5,21 +5,22 @@ Its estimates only guide the choice. What is reported is estimated again, with f
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from thesis_repro.bounds import choices
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.bounds.unions import event_count
-from thesis_repro.certification import choices
-from thesis_repro.certification.families import PosteriorFamily, families
-from thesis_repro.certification.priors import Prior
+from thesis_repro.ch2_variational.families import FACTORED, FAMILIES, PosteriorFamily, families
+from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.model_engine import Plan, count_errors
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence, layerwise
 from thesis_repro.gibbs.spread import spreads_of
-from thesis_repro.networks.mlp import squared_distance
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks.mlp import Weights, squared_distance
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 
@@ -34,6 +35,13 @@ class Effort(NamedTuple):
 
 
 _DENSE, _OTHER = Effort(3000, 1, 24), Effort(1000, 25, 8)
+
+
+class Target(NamedTuple):
+    network: StochasticModel
+    mean: Weights
+    prior_mean: Weights
+    examples: Examples  # those that the bound is computed on
 
 
 class Cell(NamedTuple):
@@ -53,42 +61,55 @@ class Trial:
     risk: float
     bound: float  # as screened: not a certificate
 
+    @property
+    def kl_weight(self) -> float:
+        return 2.0**self.cell.weight_step / self.n
+
     def posterior(self) -> Gaussian:
-        return self.family.posterior(2.0**self.cell.weight_step / self.n, self.cell.prior_variances)
+        return self.family.posterior(self.kl_weight, self.cell.prior_variances)
 
 
 class Search:
-    def __init__(self, prior: Prior, delta: float, seed: int) -> None:
-        self._prior, self._network, self._delta, self._seed = prior, prior.network, delta, seed
-        self._effort, self._n = _DENSE if self._network.is_dense else _OTHER, len(prior.examples)
+    """With `per_layer`, each layer may have a prior variance of its own."""
+
+    def __init__(self, target: Target, delta: float, seed: int, *, per_layer: bool = True) -> None:
+        self._network, self._mean, self._prior_mean, examples = target
+        self._delta, self._seed, self._n = delta, seed, len(examples)
+        self._per_layer = per_layer and len(self._mean) <= choices.MOST_LAYERS_WITH_OWN_VARIANCE
+        self._effort = _DENSE if self._network.is_dense else _OTHER
         size = min(self._effort.examples, 1 + _MOST_FEATURE_VALUES // self._network.feature_size)
-        subset = prior.examples.subset(random_stream(seed, "subset").permutation(self._n)[:size])
+        subset = examples.subset(random_stream(seed, "subset").permutation(self._n)[:size])
         self._features, self._y = self._network.all_features(subset), subset.labels()
-        passes = max(1, min(size, 4 * len(subset)) // len(subset))
+        passes = min(4, size // len(subset))
         self._plan = Plan(passes, min(self._effort.block, self._network.chunk))
-        pairs = zip(self._network.mean, prior.mean, strict=True)
+        pairs = zip(self._mean, self._prior_mean, strict=True)
         self._shifts = [squared_distance([own], [other]) for own, other in pairs]
         self.screened: list[tuple[str, float, float]] = []  # family, risk and bound
 
-    def best_of_each_family(self) -> list[Trial]:
-        """The best first."""
+    def best_of_each_family(self, names: Sequence[str] = tuple(FAMILIES)) -> list[Trial]:
+        """The best first. `names` goes from the simplest family to the richest."""
         # The curvature at the weights themselves understates what noise meets further out. So it
         # serves only to find a posterior, over which the curvature is then averaged.
-        rough = self._scan(
-            self._families(isotropic(self._network.mean, 1e-20))[-1], range(-6, 7, 2)
-        )
+        richest = self._families(isotropic(self._mean, 1e-20), names)[-1]
+        rough = self._scan(richest, range(-6, 7, 2))
         found: list[Trial] = []
-        for family in track(self._families(rough.posterior())[::-1], "searching posteriors"):
+        for family in track(self._families(rough.posterior(), names)[::-1], "searching posteriors"):
             centre = found[0].cell.weight_step if found else rough.cell.weight_step
             found.append(self._refine(self._scan(family, range(centre - 2, centre + 3, 2))))
         if rough.bound < found[0].bound:
             found[0] = self._refine(rough)
         return sorted(found, key=lambda trial: trial.bound)
 
-    def _families(self, noise: Gaussian) -> list[PosteriorFamily]:
-        rng = random_stream(self._seed, "curvature")
-        curvatures = model_curvature(self._network, self._features, spreads_of(noise), rng)
-        return families(self._network.mean, curvatures)
+    def risk(self, posterior: Gaussian) -> float:
+        """On the subset. Every call has the same noise, so that differences stand out."""
+        rng, spreads = random_stream(self._seed, "screening"), spreads_of(posterior)
+        errors = count_errors(self._network, spreads, self._features, self._y, self._plan, rng)
+        return errors / (self._plan.passes * len(self._y))
+
+    def _families(self, noise: Gaussian, names: Sequence[str]) -> list[PosteriorFamily]:
+        rng, factors = random_stream(self._seed, "curvature"), bool(FACTORED & set(names))
+        found = model_curvature(self._network, self._features, spreads_of(noise), rng, factors)
+        return families(self._mean, found, names)
 
     def _scan(self, family: PosteriorFamily, weight_steps: range) -> Trial:
         cells = [self._predicted(family, step) for step in weight_steps]
@@ -100,7 +121,7 @@ class Search:
         layers, total = len(objectives), objectives.sum(axis=0)
         gain = (total.min() - objectives.min(axis=1).sum()) / 2
         price = (layers - 1) * math.log(len(choices.PRIOR_VARIANCES))
-        if gain > price and layers <= choices.MOST_LAYERS_WITH_OWN_VARIANCE:
+        if gain > price and self._per_layer:
             return Cell(weight_step, tuple(objectives.argmin(axis=1).tolist()))
         return Cell(weight_step, (int(total.argmin()),) * layers)
 
@@ -127,19 +148,15 @@ class Search:
         for weight, variance in ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, 1)):
             yield Cell(weight, (variance,) * layers)
         if len(set(cell.variance_steps)) > 1:
-            for layer in np.argsort([-mean.size for mean in self._network.mean]):
+            for layer in np.argsort([-mean.size for mean in self._mean]):
                 for sign in (-1, 1):
                     yield Cell(0, tuple(sign * int(index == layer) for index in range(layers)))
 
     def _try(self, family: PosteriorFamily, cell: Cell) -> Trial:
         variances = cell.prior_variances
         posterior = family.posterior(2.0**cell.weight_step / self._n, variances)
-        kl = kl_divergence(posterior, layerwise(self._prior.mean, variances))
-        # Every trial has the same noise, so that their differences stand out.
-        rng = random_stream(self._seed, "screening")
-        spreads = spreads_of(posterior)
-        errors = count_errors(self._network, spreads, self._features, self._y, self._plan, rng)
-        risk = errors / (self._plan.passes * len(self._y))
+        kl = kl_divergence(posterior, layerwise(self._prior_mean, variances))
+        risk = self.risk(posterior)
         share = self._delta / event_count("sample", choices.variance_unions(variances))
         bound = master_bound(risk, kl=kl, n=self._n, delta=share)
         self.screened.append((family.name, risk, bound))

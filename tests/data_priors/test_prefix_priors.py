@@ -1,0 +1,96 @@
+import dataclasses
+import itertools
+
+import numpy as np
+import pytest
+
+from thesis_repro.bounds import Certificate
+from thesis_repro.bounds.unions import event_count
+from thesis_repro.data.sources import Images
+from thesis_repro.data_priors import coupled, coupling, direct
+from thesis_repro.data_priors.settings import Coupled, Direct, Prefixes, Sgd, Talk
+from thesis_repro.data_priors.tasks import task_groups
+from thesis_repro.networks.mlp import squared_distance
+from thesis_repro.store.workspace import Workspace
+
+SECTIONS = [
+    Talk(("mnist_mlp",), size=600, width=0.03, mlp_seeds=1, batch_size=20),
+    Sgd(epochs=3, checkpoints=5),
+    Prefixes((0.0, 0.5), samples=500),
+    Coupled(mnist_errors=(0.3,)),
+    Direct(prior_epochs=2, steps=20, cold_steps=60, cold_rate=0.2),
+]
+
+
+@pytest.fixture
+def space(tmp_path):
+    return Workspace(tmp_path, sections=SECTIONS)
+
+
+@pytest.fixture
+def task(space):
+    ((task,),) = task_groups(space, ["mnist_mlp"])
+    return task
+
+
+def with_changed_rows(task, rows):
+    images, chosen = task.images, task.order[rows]
+    x, y = images.x_train.copy(), images.y_train.copy()
+    x[chosen], y[chosen] = 255 - x[chosen], (y[chosen] + 1) % 10
+    return dataclasses.replace(task, images=Images(x, y, images.x_test, images.y_test, str(rows)))
+
+
+def test_changing_the_examples_outside_the_prefix_leaves_every_candidate_prior_unchanged(
+    space, task, monkeypatch
+):
+    """The priors are recorded inside the experiments, so the split itself is under test."""
+    found = []
+
+    def candidates(*given, original=coupling.candidate_priors):
+        found.extend(every := list(original(*given)))
+        return iter(every)
+
+    def trained(*given, original=direct.prefix_prior):
+        found.append(original(*given))
+        raise InterruptedError
+
+    monkeypatch.setattr(coupling, "candidate_priors", candidates)
+    monkeypatch.setattr(direct, "prefix_prior", trained)
+
+    def priors(task):
+        found.clear()
+        (_, pair) = coupled._pairs(space, task)
+        assert pair.rest.rows.tolist() == task.order[300:].tolist()
+        with pytest.raises(InterruptedError):
+            direct._cell(space, task, 0.5)
+        return np.array([np.concatenate([layer.ravel() for layer in each]) for each in found])
+
+    plain = priors(task)
+    assert len(plain) == 1 + 5 + 1
+    assert np.array_equal(priors(with_changed_rows(task, slice(300, None))), plain)
+    moved = priors(with_changed_rows(task, slice(299, 300))) != plain
+    assert moved.any(axis=1).tolist() == [False, False, True, True, True, True, True]
+
+
+def test_the_priors_first_epoch_is_the_start_of_the_full_run(space, task):
+    run = coupling.Run(task, task.train, 0.003, 0.95)
+    run.follow(next(run.orders(None))[:300])
+    _, first = itertools.islice(
+        coupling.candidate_priors(space, task, task.train.subset(slice(300))), 2
+    )
+    assert squared_distance(run.weights(""), first) < 1e-10
+
+
+@pytest.mark.parametrize(
+    ("experiment", "epochs"), [(coupled.coupled_bounds, 5), (direct.direct_bounds, 1)]
+)
+def test_a_series_uses_the_rest_alone_and_pays_for_its_whole_grid(experiment, epochs, space):
+    bounds, holdouts = experiment(space)["series"]
+    certificates = [Certificate.from_dict(point["certificate"]) for point in bounds["points"]]
+    assert [certificate.n for certificate in certificates] == [600, 300]
+    for certificate, point in zip(certificates, bounds["points"], strict=True):
+        assert event_count("sample", certificate.unions) == 2 * epochs * 68
+        assert event_count("monte_carlo", certificate.unions) == 2
+        assert point["empirical_risk"] < point["published_bound"] < certificate.bound < 1
+    (holdout,) = (Certificate.from_dict(point["certificate"]) for point in holdouts["points"])
+    assert (holdout.n, event_count("sample", holdout.unions)) == (300, 2 * epochs)

@@ -1,0 +1,76 @@
+"""The bounds on the slides of Dziugaite's talk. Each holds only under its stated conditions."""
+
+import math
+from collections.abc import Callable
+
+from thesis_repro.bounds.checks import (
+    require_count,
+    require_delta,
+    require_non_negative,
+    require_rate,
+)
+from thesis_repro.bounds.inequalities import master_bound
+from thesis_repro.bounds.kl import kl_inverse
+
+
+def comparator_bound(
+    risk: float,
+    *,
+    kl: float,
+    n: int,
+    delta: float,
+    comparator: Callable[[float, float], float],
+    log_moment: float,
+) -> float:
+    """The largest p with comparator(risk, p) <= (KL + log_moment + ln(1 / delta)) / n.
+
+    The comparator must be jointly convex, and `log_moment` at least, for every p and a binomial
+    K, ln E exp(n comparator(K / n, p)). For kl, and for 2 (q - p)^2, ln(2 sqrt(n)) will do.
+    """
+    require_rate("risk", risk)
+    require_non_negative("kl", kl)
+    require_count("n", n)
+    require_delta("delta", delta)
+    budget = (kl + log_moment - math.log(delta)) / n
+    if not comparator(risk, risk) <= budget:
+        raise ValueError("the comparator must be within its budget where its arguments are equal")
+    low, high = float(risk), 1.0
+    while low < (middle := (low + high) / 2) < high:
+        # A NaN fails this test, and so moves the bound up.
+        low, high = (low, middle) if comparator(risk, middle) > budget else (middle, high)
+    return high
+
+
+def lever_bound(
+    risk: float, *, inverse_temperature: float, n: int, delta: float, as_printed: bool = False
+) -> float:
+    """Lever's bound for the exact Gibbs posterior exp(-inverse_temperature * empirical loss).
+
+    That loss lies in [0, 1]. With g = inverse_temperature / sqrt(2n), a = ln(4 sqrt(n) / delta),
+    the KL from the prior exp(-inverse_temperature * true loss) is at most g^2 + 2 g sqrt(a), as
+    docs/talk.md derives. The slide has 4n in place of 2n, which `as_printed` follows.
+    """
+    require_non_negative("inverse_temperature", inverse_temperature)
+    require_count("n", n)
+    require_delta("delta", delta)
+    scale = inverse_temperature / math.sqrt((4 if as_printed else 2) * n)
+    kl = scale * (scale + 2 * math.sqrt(math.log(4 * math.sqrt(n) / delta)))
+    return master_bound(risk, kl=kl, n=n, delta=delta / 2)
+
+
+def private_prior_bound(risk: float, *, kl: float, n: int, delta: float, epsilon: float) -> float:
+    """Dziugaite and Roy's bound, for a prior that is purely private when an example is replaced."""
+    require_non_negative("kl", kl)
+    require_non_negative("epsilon", epsilon)
+    require_count("n", n)
+    require_delta("delta", delta)
+    privacy = epsilon**2 / 2 + epsilon * math.sqrt(math.log(4 / delta) / (2 * n))
+    return kl_inverse(risk, (kl + math.log(4 * math.sqrt(n) / delta)) / n + privacy)
+
+
+def gibbs_epsilon(inverse_temperature: float, *, n: int, loss_range: float = 1.0) -> float:
+    """Thesis Lemma 3.2.4: the pure privacy of one exact sample from a Gibbs posterior."""
+    require_non_negative("inverse_temperature", inverse_temperature)
+    require_non_negative("loss_range", loss_range)
+    require_count("n", n)
+    return 2 * inverse_temperature * loss_range / n

@@ -1,0 +1,1 @@
+"""The experiments of Dziugaite's talk: priors that depend on the data."""

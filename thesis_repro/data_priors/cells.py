@@ -1,0 +1,94 @@
+"""What the talk's certified experiments share: one cell's measurements, and its certificates."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from thesis_repro.bounds import choices, issuing
+from thesis_repro.bounds.inequalities import master_bound
+from thesis_repro.bounds.unions import Union
+from thesis_repro.data.examples import Examples
+from thesis_repro.data_priors.settings import Prefixes
+from thesis_repro.data_priors.tasks import Task
+from thesis_repro.gibbs.model_engine import Plan, estimate_model_risks
+from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence
+from thesis_repro.gibbs.series import Series, estimates_union, point
+from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.networks.mlp import Weights
+from thesis_repro.store.workspace import Workspace
+
+Cell = dict[str, Any]
+
+_PREFIX_PRIOR = (
+    "The prior saw only a random prefix of the data, which the n examples exclude. Its variance is "
+    "on a fixed grid."
+)
+
+
+def samples_for(screened_risk: float, least: int) -> int:
+    """The Monte Carlo term's share of a risk depends on the number of errors, so keep that up."""
+    return round(least * np.clip(0.06 / max(screened_risk, 1e-6), 1, 8))
+
+
+def measure(
+    task: Task,
+    rest: Examples,
+    posterior: Gaussian,
+    prior_mean: Weights,
+    prior_variance: float,
+    samples: int,
+    rng: np.random.Generator,
+) -> Cell:
+    """All that a certificate needs, on the examples outside the prefix and with fresh noise."""
+    network, plan = task.network, Plan(math.ceil(samples / len(rest)))
+    (estimate,) = estimate_model_risks(network, [posterior], rest, plan, rng)
+    return {
+        "n": len(rest),
+        "data": rest.digest,
+        "estimate": estimate,
+        "kl": kl_divergence(posterior, isotropic(prior_mean, prior_variance)),
+        "prior_variance": prior_variance,
+        "prior_error": network.error_rate(prior_mean, rest),
+        "test_error": network.error_rate(posterior.mean, task.test),
+    }
+
+
+def certified_series(
+    space: Workspace, task: Task, method: str, cells: Sequence[Cell], *choice: Union
+) -> list[Series]:
+    """The PAC-Bayes series, and beside it the hold-out bounds on its priors' own networks."""
+    delta, fractions = space.settings(Confidence).delta, space.settings(Prefixes).fractions
+    unions = [
+        Union("seed", task.repeats, ("sample",)),
+        Union("prefix fraction", len(set(fractions)), ("sample",)),
+        *choice,
+    ]
+    bounds, holdouts = [], []
+    for cell in cells:
+        estimate, n, kl = issuing.Estimate(*cell["estimate"]), cell["n"], cell["kl"]
+        details = {k: v for k, v in cell.items() if k not in ("estimate", "data", "prior_error")}
+        family = issuing.Family(n, delta, unions, {"data": cell["data"]})
+        more = [*choices.variance_unions([cell["prior_variance"]]), estimates_union(len(cells))]
+        gibbs = issuing.gibbs_certificate(
+            dataclasses.replace(family, unions=unions + more), estimate, kl
+        )
+        assumptions = issuing.IID, issuing.GIBBS, issuing.GIVEN, _PREFIX_PRIOR
+        # The code behind the talk has no Monte Carlo term and no unions.
+        published = master_bound(estimate.risk, kl=kl, n=n, delta=delta)
+        gibbs = dataclasses.replace(gibbs, assumptions=assumptions)
+        bounds.append(point(estimate.risk, published, gibbs, **details))
+        if cell["fraction"]:
+            holdout = issuing.holdout_certificate(family, cell["prior_error"])
+            given = issuing.IID, issuing.GIVEN, "The network saw only the prefix."
+            holdout = dataclasses.replace(holdout, assumptions=given)
+            place = {k: cell[k] for k in ("fraction", "repeat", "stopping_error") if k in cell}
+            holdouts.append(point(cell["prior_error"], None, holdout, **place))
+    return [task_series(task, method, bounds), task_series(task, "prefix_holdout", holdouts)]
+
+
+def task_series(task: Task, method: str, points: list[dict[str, Any]]) -> Series:
+    names = {"dataset": f"{task.family}10", "architecture": task.architecture, "method": method}
+    return names | {"points": points}

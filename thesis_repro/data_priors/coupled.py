@@ -1,0 +1,119 @@
+"""Bounds for a Gaussian round SGD's own weights, under a coupled prior or an oracle covariance."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thesis_repro.bounds.inequalities import master_bound
+from thesis_repro.bounds.unions import Union
+from thesis_repro.ch2_variational.closed_forms import oracle_pair
+from thesis_repro.ch2_variational.search import Search, Target
+from thesis_repro.data.examples import Examples
+from thesis_repro.data_priors.cells import Cell, certified_series, measure, samples_for, task_series
+from thesis_repro.data_priors.coupling import Nearest, Stop, nearest_priors, sgd_stops
+from thesis_repro.data_priors.settings import BOUND_TASKS, Coupled, Prefixes, Sgd
+from thesis_repro.data_priors.tasks import Task, task_groups
+from thesis_repro.gibbs.model_engine import Plan, estimate_model_risks
+from thesis_repro.gibbs.posterior import kl_divergence
+from thesis_repro.gibbs.series import Series, point
+from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.store.hashing import digest_arrays
+from thesis_repro.store.workspace import Workspace
+
+_ORACLE_WEIGHT_STEPS, _ORACLE_FLOORS = (-2, 0, 2), (1e-8, 1e-6, 1e-4)
+_ORACLE_EXAMPLES = 4000
+
+
+class _Pair(NamedTuple):
+    task: Task
+    fraction: float
+    rest: Examples
+    stop: Stop
+    prior: Nearest
+
+
+def coupled_bounds(space: Workspace) -> dict[str, Any]:
+    groups = task_groups(space, BOUND_TASKS)
+    return {"series": [each for group in groups for each in _series(space, group)[:2]]}
+
+
+def oracle_covariance(space: Workspace) -> dict[str, Any]:
+    groups = task_groups(space, BOUND_TASKS)
+    return {"series": [each for group in groups for each in _series(space, group)[::2]]}
+
+
+def _series(space: Workspace, group: Sequence[Task]) -> list[Series]:
+    """The coupled bounds, their priors' hold-out bounds, and the oracle's values."""
+    cells = [_cell(space, pair) for task in group for pair in _pairs(space, task)]
+    delta, oracles = space.settings(Confidence).delta, []
+    for cell in cells:
+        risk, kl = cell.pop("oracle")
+        place = {name: cell[name] for name in ("fraction", "repeat", "stopping_error", "n")}
+        published = master_bound(risk, kl=kl, n=cell["n"], delta=delta)
+        oracles.append(point(risk, published, None, kl=kl, **place))
+    checkpoint = Union("the prior's epoch", space.settings(Sgd).checkpoints, ("sample",))
+    certified = certified_series(space, group[0], "coupled", cells, checkpoint)
+    return [*certified, task_series(group[0], "oracle_covariance", oracles)]
+
+
+def _pairs(space: Workspace, task: Task) -> Iterator[_Pair]:
+    levels = getattr(space.settings(Coupled), f"{task.family}_errors")
+    stops = sgd_stops(space, task, len(task.order), levels)
+    for fraction in sorted(set(space.settings(Prefixes).fractions)):
+        size = task.prefix_size(fraction)
+        priors = nearest_priors(space, task, np.arange(size), stops)
+        for stop, prior in zip(stops, priors, strict=True):
+            yield _Pair(task, fraction, task.train.subset(slice(size, None)), stop, prior)
+
+
+def _cell(space: Workspace, pair: _Pair) -> Cell:
+    task, fraction, rest, stop, prior = pair
+    samples = space.settings(Prefixes).samples
+
+    def compute() -> Cell:
+        rng = space.random("coupled", *task.name, len(rest), stop.level)
+        target = Target(task.network, stop.weights, prior.weights, rest)
+        search = Search(target, 1e-6, int(rng.integers(2**62)), per_layer=False)
+        (best,) = search.best_of_each_family(["diagonal"])
+        variance, wanted = best.cell.prior_variances[0], samples_for(best.risk, samples)
+        found = measure(task, rest, best.posterior(), prior.weights, variance, wanted, rng)
+        fisher = [axes.curvature for axes in best.family.axes]
+        return found | {"oracle": _oracle(pair, search, fisher, best.kl_weight, rng)}
+
+    key = [task.key, len(rest), stop.level, samples, digest_arrays(stop.weights + prior.weights)]
+    return space.cached("coupled_cell", key, compute) | {
+        "fraction": fraction,
+        "repeat": task.repeat,
+        "stopping_error": stop.level,
+        "reached": stop.reached,
+        "epochs": stop.epochs,
+        "prior_epoch": prior.epoch,
+    }
+
+
+def _oracle(
+    pair: _Pair,
+    search: Search,
+    fisher: Sequence[np.ndarray],
+    kl_weight: float,
+    rng: np.random.Generator,
+) -> tuple[float, float]:
+    """The risk and the KL when each weight's prior variance is the best for it, thesis (2.7)."""
+
+    def build(step: int, floor: float) -> Any:
+        mean, prior_mean = pair.stop.weights, pair.prior.weights
+        return oracle_pair(mean, prior_mean, fisher, kl_weight * 2.0**step, floor)
+
+    def screened(choice: tuple[int, float]) -> float:
+        posterior, prior = build(*choice)
+        kl = kl_divergence(posterior, prior)
+        return master_bound(search.risk(posterior), kl=kl, n=len(pair.rest), delta=0.05)
+
+    best = min(itertools.product(_ORACLE_WEIGHT_STEPS, _ORACLE_FLOORS), key=screened)
+    posterior, prior = build(*best)
+    # No certificate follows, so a fresh estimate on a subset is enough.
+    subset = pair.rest.subset(rng.permutation(len(pair.rest))[:_ORACLE_EXAMPLES])
+    (estimate,) = estimate_model_risks(pair.task.network, [posterior], subset, Plan(1, 25), rng)
+    return estimate.risk, kl_divergence(posterior, prior)

@@ -1,0 +1,147 @@
+"""Gibbs posteriors by SGLD, on true and on random labels.
+
+The bounds are proved for exact samples, which SGLD does not give. Every value here is optimistic.
+"""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from scipy import special
+
+from thesis_repro.bounds.slides import gibbs_epsilon, lever_bound, private_prior_bound
+from thesis_repro.data.problems import Problem, images_of
+from thesis_repro.data_priors.settings import Langevin
+from thesis_repro.errors import UserError
+from thesis_repro.gibbs.posterior import Gaussian, isotropic
+from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.networks import mlp
+from thesis_repro.networks.training import batches, require_finite
+from thesis_repro.progress import track
+from thesis_repro.store.workspace import Workspace
+
+_LARGEST_PULL = 0.02  # the share of the way to the Gaussian's mean that one step may cover
+
+
+def bounded_loss(logits: tf.Tensor, y: tf.Tensor, cap: Any) -> tf.Tensor:
+    """The mean cross-entropy of probabilities kept above exp(-cap), over cap. It is in [0, 1]."""
+    chosen, floor = tf.gather(tf.nn.softmax(logits), y, batch_dims=1), tf.exp(-cap)
+    return -tf.reduce_mean(tf.math.log(floor + (1 - floor) * chosen)) / cap
+
+
+def sgld(
+    base: Gaussian,
+    x: np.ndarray,
+    y: np.ndarray,
+    temperature: float,
+    settings: Langevin,
+    rng: np.random.Generator,
+) -> mlp.Weights:
+    """The end of a chain whose target is the isotropic `base` times exp(-temperature * loss)."""
+    variance = float(base.covariances[0].variances[0, 0])
+    rate = min(settings.rate, _LARGEST_PULL * temperature * variance)
+    factors = (
+        rate,
+        rate / (temperature * variance),
+        np.sqrt(2 * rate / temperature),
+        settings.loss_cap,
+    )
+    rows = batches(len(y), settings.steps * settings.batch_size, rng).reshape(settings.steps, -1)
+    seeds = rng.integers(2**63, size=(settings.steps, len(base.mean), 2))
+    end = _chain(base.sample(rng), base.mean, x, y, rows, seeds, np.array(factors, np.float32))
+    return require_finite([layer.numpy() for layer in end], "--sgld_rate")
+
+
+@tf.function
+def _chain(weights: Any, centre: Any, x: Any, y: Any, rows: Any, seeds: Any, factors: Any) -> Any:
+    rate, pull, deviation, cap = tf.unstack(factors)
+    for step in tf.range(len(rows)):
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            outputs = tf.gather(x, rows[step])
+            for depth, layer in enumerate(weights):
+                outputs = (tf.nn.relu(outputs) if depth else outputs) @ layer[:-1] + layer[-1]
+            loss = bounded_loss(outputs, tf.gather(y, rows[step]), cap)
+        moved = []
+        for depth, gradient in enumerate(tape.gradient(loss, weights)):
+            noise = deviation * tf.random.stateless_normal(gradient.shape, seeds[step, depth])
+            drift = rate * gradient + pull * (weights[depth] - centre[depth])
+            moved.append(weights[depth] - drift + noise)
+        weights = moved
+    return weights
+
+
+def kl_estimate(losses: np.ndarray, temperature: float) -> float:
+    """Thesis (C.28), from the losses of networks drawn from the prior."""
+    return float(-special.logsumexp(-temperature * losses, b=1 / len(losses)))
+
+
+def gibbs_curves(space: Workspace) -> dict[str, Any]:
+    settings, delta = space.settings(Langevin), space.settings(Confidence).delta
+    curves, n = [], settings.size
+    for labels in ("true", "random"):
+        problem, points = _problem(space, labels), []
+        mean = _sample(space, problem, settings.prior_temperature)["weights"]
+        prior = isotropic(mean, settings.prior_deviation**2)
+        rng = space.random("prior draws", labels)
+        draws = (mlp.activations(prior.sample(rng), problem.x) for _ in range(settings.prior_draws))
+        losses = np.array([bounded_loss(d[-1], problem.y, settings.loss_cap) for d in draws], float)
+        for temperature in track(sorted(set(settings.temperatures)), f"SGLD, {labels} labels"):
+            own, second = (_sample(space, problem, temperature, base) for base in (None, prior))
+            bound = functools.partial(private_prior_bound, n=n, delta=delta)
+            risk, kl = own["train_error"], kl_estimate(losses, temperature)
+            points.append(
+                {
+                    "temperature": temperature,
+                    "train_error": risk,
+                    "test_error": own["test_error"],
+                    "lever": lever_bound(
+                        risk, inverse_temperature=temperature, n=n, delta=delta, as_printed=True
+                    ),
+                    "private_sample": bound(risk, kl=0, epsilon=gibbs_epsilon(temperature, n=n)),
+                    "second_train_error": second["train_error"],
+                    "kl_estimate": kl,
+                    "private_prior": bound(
+                        second["train_error"],
+                        kl=kl,
+                        epsilon=gibbs_epsilon(settings.prior_temperature, n=n),
+                    ),
+                }
+            )
+        curves.append({"labels": labels, "points": points})
+    return {"optimistic": True, "curves": curves}
+
+
+def _problem(space: Workspace, labels: str) -> Problem:
+    size, images = space.settings(Langevin).size, images_of(space, "mnist")
+    if size > len(images.y_train):
+        raise UserError(f"--sgld_size is {size}, but MNIST has {len(images.y_train)} examples.")
+    arrays, rng = [], space.random("random labels")
+    for x, y in ((images.x_train, images.y_train), (images.x_test, images.y_test)):
+        x, y = x[:size], y[:size] if labels == "true" else rng.integers(10, size=len(y[:size]))
+        arrays += [np.divide(x.reshape(len(x), -1), 255, dtype=np.float32), y.astype(np.int32)]
+    return Problem(labels, 10, arrays[0], arrays[1], arrays[2], arrays[3], images.digest)
+
+
+def _sample(
+    space: Workspace, problem: Problem, temperature: float, prior: Gaussian | None = None
+) -> dict[str, Any]:
+    """A chain under the Gaussian at zero, or a shorter one under the private prior."""
+    settings = space.settings(Langevin)
+
+    def compute() -> dict[str, Any]:
+        rng = space.random("sgld", problem.name, temperature, prior is None)
+        start = mlp.initial_weights([problem.x.shape[1], *settings.hidden, 10], rng)
+        base = prior or isotropic([np.zeros_like(layer) for layer in start], settings.deviation**2)
+        chain = dataclasses.replace(settings, steps=-(-settings.steps // (4 if prior else 1)))
+        weights = sgld(base, problem.x, problem.y, temperature, chain, rng)
+        return {
+            "weights": weights,
+            "train_error": mlp.error_rate(weights, problem.x, problem.y),
+            "test_error": mlp.error_rate(weights, problem.x_test, problem.y_test),
+        }
+
+    recipe = settings.as_flags() | {"sgld_temperatures": temperature}
+    return space.cached("sgld", [problem.digest, problem.name, recipe, prior is None], compute)

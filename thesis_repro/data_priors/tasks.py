@@ -1,0 +1,131 @@
+"""A data set with a network, in the random order and from the initial weights of one repeat."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.data.problems import images_of
+from thesis_repro.data.sources import Images
+from thesis_repro.data_priors.settings import Talk
+from thesis_repro.errors import UserError
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks.classifier import PROBE_SIZE, Classifier
+from thesis_repro.store.hashing import digest_json
+from thesis_repro.store.workspace import Workspace
+
+# Filters of the convolutions, their size, and the widths of the dense hidden layers.
+_ARCHITECTURES = {
+    "mlp": ((), 0, (600, 600)),
+    "lenet": ((20, 50), 5, (500,)),
+    "convnet": ((16, 32), 3, ()),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    family: str
+    architecture: str
+    repeat: int
+    repeats: int
+    settings: Talk
+    images: Images
+    order: np.ndarray  # every prefix is a start of this permutation
+    seeds: Sequence[int]  # of the initial weights
+
+    @property
+    def name(self) -> tuple[str, str, int]:
+        return self.family, self.architecture, self.repeat
+
+    @property
+    def key(self) -> str:
+        """For the cache: all that decides the examples and the initial weights."""
+        sizes = len(self.order), self.settings.width, self.settings.batch_size
+        return digest_json([self.images.digest, self.name, sizes])
+
+    @property
+    def train(self) -> Examples:
+        return _standardised(self.images, "train").subset(self.order)
+
+    @property
+    def test(self) -> Examples:
+        return _standardised(self.images, "test")
+
+    def prefix_size(self, fraction: float, of: int | None = None) -> int:
+        """Whole batches, so that the first steps on all the examples are those on the prefix."""
+        size, total = self.settings.batch_size, of or len(self.order)
+        return size * min(round(fraction * total / size), (total - 1) // size)
+
+    def initial_model(self) -> keras.Model:
+        return _build(
+            self.architecture, self.settings.width, self.images.x_train.shape[1:], self.seeds
+        )
+
+    @property
+    def network(self) -> StochasticModel:
+        """For posteriors, which bring their own weights. The repeats share it, to compile once."""
+        return _network(self.architecture, self.settings.width, self.images.x_train.shape[1:])
+
+
+def task_groups(space: Workspace, allowed: Sequence[str]) -> Iterator[list[Task]]:
+    """For each chosen data set and network, its repeats."""
+    settings = space.settings(Talk)
+    if not (names := [name for name in dict.fromkeys(settings.tasks) if name in allowed]):
+        raise UserError(f"--talk_tasks must have one of {', '.join(allowed)} for this entry.")
+    for name in names:
+        family, architecture = name.split("_")
+        images = images_of(space, family)
+        repeats = settings.mlp_seeds if architecture == "mlp" else settings.conv_seeds
+        group = []
+        for repeat in range(repeats):
+            rng = space.random("talk", name, repeat)
+            seeds = rng.integers(2**31, size=8).tolist()
+            order = rng.permutation(len(images.y_train))[: settings.size]
+            group.append(
+                Task(family, architecture, repeat, repeats, settings, images, order, seeds)
+            )
+        yield group
+
+
+@functools.lru_cache(maxsize=2)
+def _standardised(images: Images, split: str) -> Examples:
+    """Each image by its own mean and deviation: those of the data set would leak into a prior."""
+    pixels, y = getattr(images, f"x_{split}"), getattr(images, f"y_{split}")
+    x = pixels.reshape(len(y), -1).astype(np.float32)
+    x -= x.mean(axis=1, keepdims=True)
+    x /= np.sqrt(np.einsum("ij,ij->i", x, x) / x.shape[1] + 1)[:, None]
+    spec = InputSpec("image", x.shape[1:], "float32")
+    return Examples([x], [spec], y.astype(np.int32), np.arange(len(y)))
+
+
+def _build(
+    architecture: str, width: float, shape: tuple[int, ...], seeds: Sequence[int]
+) -> keras.Model:
+    filters, size, units = _ARCHITECTURES[architecture]
+    starts = (keras.initializers.GlorotUniform(seed) for seed in seeds)
+
+    def layer(kind: Any, count: int, *others: Any) -> Any:
+        return kind(max(2, round(count * width)), *others, kernel_initializer=next(starts))
+
+    layers = [keras.Input((int(np.prod(shape)),)), keras.layers.Reshape((*shape, 1)[:3])]
+    for count in filters:
+        layers += [
+            layer(keras.layers.Conv2D, count, size),
+            keras.layers.MaxPool2D(),
+            keras.layers.ReLU(),
+        ]
+    layers += [
+        keras.layers.Flatten(),
+        *(layer(keras.layers.Dense, count, "relu") for count in units),
+    ]
+    return keras.Sequential([*layers, keras.layers.Dense(10, kernel_initializer=next(starts))])
+
+
+@functools.lru_cache(maxsize=2)
+def _network(architecture: str, width: float, shape: tuple[int, ...]) -> StochasticModel:
+    probe = np.random.default_rng(0).standard_normal((PROBE_SIZE, np.prod(shape)), np.float32)
+    return StochasticModel(Classifier(_build(architecture, width, shape, range(8))), (), [probe])

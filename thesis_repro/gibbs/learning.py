@@ -1,0 +1,131 @@
+"""Learns a diagonal Gaussian posterior, and its prior's variance, by descent on the bound."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.bounds.choices import PRIOR_VARIANCES
+from thesis_repro.bounds.inequalities import master_bound
+from thesis_repro.gibbs.posterior import Gaussian, diagonal
+from thesis_repro.gibbs.spread import Spread
+from thesis_repro.gibbs.stochastic import Features, StochasticModel
+from thesis_repro.networks import compat
+from thesis_repro.networks.classifier import is_wrong
+from thesis_repro.networks.mlp import Weights
+from thesis_repro.networks.training import Minimiser, batches
+from thesis_repro.progress import track
+
+_ROUND = 20  # steps between updates of the KL's weight
+_SHARPNESS = 6.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Descent:
+    steps: int
+    rate: float
+    batch_size: int
+    first_variance: float  # where the prior's starts
+
+
+@dataclasses.dataclass(frozen=True)
+class Learnt:
+    """A posterior in units of its prior, so that its KL does not depend on the prior's variance."""
+
+    prior_mean: Weights
+    variance_step: int  # a position on the grid of prior variances
+    shifts: Sequence[np.ndarray]
+    log_ratios: Sequence[np.ndarray]
+
+    @property
+    def prior_variance(self) -> float:
+        return PRIOR_VARIANCES[self.variance_step]
+
+    def posterior(self) -> Gaussian:
+        deviation = np.float32(math.sqrt(self.prior_variance))
+        mean = [m + deviation * u for m, u in zip(self.prior_mean, self.shifts, strict=True)]
+        return diagonal(mean, [deviation**2 * np.exp(ratio) for ratio in self.log_ratios])
+
+    def shrunk(self, factor: float) -> "Learnt":
+        shifts, ratios = ([factor * a for a in each] for each in (self.shifts, self.log_ratios))
+        return dataclasses.replace(self, shifts=shifts, log_ratios=ratios)
+
+
+def minimise_bound(
+    network: StochasticModel,
+    prior_mean: Weights,
+    features: Features,
+    y: np.ndarray,
+    descent: Descent,
+    rng: np.random.Generator,
+) -> Learnt:
+    """Descend on a smooth 0-1 risk plus the KL, weighted as the master bound weighs it there."""
+    objective = _Objective(network, prior_mean, descent.first_variance, len(y))
+    rate = keras.optimizers.schedules.CosineDecay(descent.rate, descent.steps)
+    minimiser = Minimiser(objective.loss, objective.variables, compat.FUSED.Adam(rate))
+    size = min(descent.batch_size, len(y))
+    order = batches(len(y), descent.steps * size, rng)
+    for start in track(range(0, descent.steps, _ROUND), "minimising the bound"):
+        objective.reweigh(start / descent.steps)
+        minimiser.follow(features, y, order[start * size : (start + _ROUND) * size], size, rng)
+    return objective.learnt()
+
+
+def kl_weight(risk: float, kl: float, n: int) -> float:
+    """What one nat costs in the master bound, in units of empirical risk: 1 / (beta n)."""
+    risk = min(max(risk, 1 / n), 0.9)
+    bound = min(master_bound(risk, kl=kl, n=n, delta=1e-4), 0.99)
+    return 1 / (n * math.log(bound * (1 - risk) / (risk * (1 - bound))))
+
+
+class _Objective:
+    def __init__(
+        self, network: StochasticModel, prior_mean: Weights, first_variance: float, n: int
+    ) -> None:
+        self._network, self._prior_mean, self._n = network, prior_mean, n
+        self._shifts, self._log_ratios = (
+            [tf.Variable(tf.zeros(layer.shape)) for layer in prior_mean] for _ in range(2)
+        )
+        self._log_variance = tf.Variable(math.log(first_variance))
+        self._weight, self._power, self._risk = tf.Variable(0.0), tf.Variable(1.0), tf.Variable(0.5)
+        self.variables = [*self._shifts, *self._log_ratios, self._log_variance]
+
+    def loss(self, features: Features, y: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        # The variance is always on its grid, and its gradient passes straight through the rounding.
+        snapped = tf.gather(np.log(PRIOR_VARIANCES, dtype=np.float32), self._variance_step())
+        variance = tf.exp(self._log_variance + tf.stop_gradient(snapped - self._log_variance))
+        layers = zip(self._prior_mean, self._shifts, self._log_ratios, strict=True)
+        spreads = [Spread(m + tf.sqrt(variance) * u, variance * tf.exp(r)) for m, u, r in layers]
+        outputs = self._network.sampled_outputs(features, spreads, seed, shared=True)
+        logits = self._network.classifier.logits(outputs)
+        wrong = tf.reduce_mean(tf.cast(is_wrong(logits, y), tf.float32))
+        self._risk.assign_add(0.1 * (wrong - self._risk))
+        # Adam's epsilon expects gradients of about this size.
+        return self._n * (self._smooth_risk(logits, y) + self._weight * self._kl())
+
+    def _smooth_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        """(1 - p^q) / q of rescaled logits: cross-entropy at q = 0, near the 0-1 loss at 1."""
+        centred = logits - tf.reduce_mean(logits, axis=1, keepdims=True)
+        sharp = _SHARPNESS * centred * tf.math.rsqrt(tf.reduce_mean(tf.square(centred)) + 1e-12)
+        surprise = tf.nn.sparse_softmax_cross_entropy_with_logits(y, sharp)
+        return tf.reduce_mean(-tf.math.expm1(-self._power * surprise)) / self._power
+
+    def _kl(self) -> tf.Tensor:
+        ratios = (tf.reduce_sum(tf.math.expm1(ratio) - ratio) / 2 for ratio in self._log_ratios)
+        return tf.add_n([*map(tf.nn.l2_loss, self._shifts), *ratios])
+
+    def _variance_step(self) -> Any:
+        return tf.argmin(abs(np.log(PRIOR_VARIANCES, dtype=np.float32) - self._log_variance))
+
+    def reweigh(self, progress: float) -> None:
+        self._weight.assign(kl_weight(float(self._risk), max(0.0, float(self._kl())), self._n))
+        # The 0-1 loss has no gradient for an example that is far wrong, as most are at first.
+        self._power.assign(min(1.0, 0.2 + 2 * progress))
+
+    def learnt(self) -> Learnt:
+        shifts, ratios = ([v.numpy() for v in each] for each in (self._shifts, self._log_ratios))
+        return Learnt(self._prior_mean, int(self._variance_step()), shifts, ratios)
