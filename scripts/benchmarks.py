@@ -16,15 +16,19 @@ import_tensorflow()
 
 import keras
 import tensorflow as tf
-from tensorflow_privacy.privacy.optimizers.dp_optimizer_keras import DPKerasSGDOptimizer
 
 from thesis_repro.bounds.accounting import Mechanism
 from thesis_repro.ch2_variational import closed_forms, curvature
+from thesis_repro.ch2_variational.families import FAMILIES, families
 from thesis_repro.ch2_variational.mean_field import MeanField
 from thesis_repro.ch3_privacy.dp_sgd import Recipe, train_privately
 from thesis_repro.data.problems import load_problem
+from thesis_repro.data_priors.tasks import task_groups
 from thesis_repro.gibbs.engine import estimate_risks
+from thesis_repro.gibbs.model_curvature import model_curvature
+from thesis_repro.gibbs.model_engine import Plan, estimate_model_risks
 from thesis_repro.gibbs.posterior import isotropic
+from thesis_repro.gibbs.spread import spreads_of
 from thesis_repro.networks import compat, mlp
 from thesis_repro.networks.convnet import build_convnet
 from thesis_repro.networks.locally_connected import LocallyConnected2D
@@ -85,7 +89,37 @@ def engine(space: Workspace, network: TrainedNetwork) -> None:
     print(json.dumps({name: round(seconds[name] / GRID / unit, 3) for name in grids}))
 
 
+def lenet(space: Workspace, network: TrainedNetwork) -> None:
+    task = next(task_groups(space, ["mnist_lenet"]))[0]
+    examples, noisy, rng = task.train.subset(slice(5000)), task.network, space.random("benchmark")
+    (x,), model = examples.inputs(slice(None)), noisy.classifier.model
+    still = spreads_of(isotropic(noisy.mean, 1e-20))
+    found = model_curvature(noisy, noisy.all_features(examples.subset(slice(200))), still, rng)
+    predict = tf.function(lambda inputs: tf.argmax(model(inputs), axis=1))
+
+    def forward(batch: int) -> list[np.ndarray]:
+        return [predict(x[start : start + batch]).numpy() for start in range(0, len(x), batch)]
+
+    plain = {f"batch {size}": functools.partial(forward, size) for size in (50, 250, 1000)}
+    passes = {}
+    for family in families(noisy.mean, found, tuple(FAMILIES)):
+        posterior = family.posterior(1e-5, [1e-3] * len(found))
+        passes[family.name] = functools.partial(
+            estimate_model_risks, noisy, [posterior], examples, Plan(1), rng
+        )
+    seconds = median_seconds({**plain, **passes})
+    unit = min(seconds[name] for name in plain)
+    print(f"LeNet, forward pass over {len(x):,} examples: {unit:.3f} s. One posterior, N = n:")
+    for name in passes:
+        print(f"  {name:<10} {seconds[name]:.3f} s = {seconds[name] / unit:.2f} passes")
+
+
 def dp_sgd(space: Workspace, network: TrainedNetwork) -> None:
+    if not compat.HAS_TF_PRIVACY:
+        print("DP-SGD: skipped, because only the thesis stack has TF-Privacy to compare with.")
+        return
+    from tensorflow_privacy.privacy.optimizers.dp_optimizer_keras import DPKerasSGDOptimizer
+
     x, y, batch, steps = network.problem.x, network.problem.y, 250, 200
     recipe = Recipe(Mechanism(3.0, batch / len(y), steps), rate=0.15)
     model = mlp.build_model(network.initial)
@@ -137,6 +171,9 @@ def vi(space: Workspace, network: TrainedNetwork) -> None:
 
 
 def local(space: Workspace, network: TrainedNetwork) -> None:
+    if compat.KERAS_MAJOR != 2:
+        print("Locally connected: skipped, because only Keras 2 has a layer to compare with.")
+        return
     rng, batch, steps = space.random("benchmark"), 32, 20
     x = rng.random((batch * steps, 32, 32, 3), np.float32)
     y = rng.integers(10, size=len(x), dtype=np.int32)
@@ -157,7 +194,7 @@ def local(space: Workspace, network: TrainedNetwork) -> None:
 
 
 def main(names: list[str]) -> None:
-    benchmarks = {"dp_sgd": dp_sgd, "vi": vi, "local": local, "engine": engine}
+    benchmarks = {"dp_sgd": dp_sgd, "vi": vi, "local": local, "lenet": lenet, "engine": engine}
     if unknown := set(names) - set(benchmarks):
         print(
             f"No benchmark {unknown.pop()!r}: use {', '.join(benchmarks)}.",

@@ -31,7 +31,7 @@ from thesis_repro.gibbs.posterior import kl_divergence, layerwise
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.store.hashing import random_stream
 
-_SURVEY = 2000  # examples on which a model's own error is estimated, for warnings and the plot
+_SURVEY = 2000  # examples on which a model's own error is estimated, for warnings
 
 
 def certify(
@@ -107,11 +107,11 @@ class _Run:
         self._survey = examples.subset(
             random_stream(seed, "survey").permutation(len(examples))[:_SURVEY]
         )
-        self._error = float(classifier.mistakes(self._survey).mean())
+        error = float(classifier.mistakes(self._survey).mean())
         self._exact: list[Certificate] = []
         self._gibbs: list[Posterior] = []
         self._screened: list[tuple[str, float, float]] = []
-        self.warnings = advice.preprocessing_warning(self._error, self._survey.labels())
+        self.warnings = advice.preprocessing_warning(error, self._survey.labels())
         self.warnings += advice.duplicates_warning(examples, "data")
 
     def source(self, kind: str, model: Any) -> Classifier:
@@ -214,7 +214,6 @@ class _Run:
             "classes": names,
             "divide_by": self.examples.divisor,
             "chance": chance,
-            "train_error": self._error,
             "hashes": {"data": self.examples.digest, "model": self.classifier.digest},
             "input_shapes": (shapes := [list(spec.shape) for spec in self.examples.specs]),
             "signature": self.classifier.signature(shapes),
