@@ -30,6 +30,7 @@ def read(tmp_path, text, **options):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         SEMICOLONS,
+        CLEAN.replace("kind", "Kind"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "\n\n,,\n"),

@@ -45,7 +45,8 @@ def preprocessing_warning(error: float, y: np.ndarray) -> list[str]:
         return []
     return [
         f"The model is wrong on {error:.0%} of its training data, which is near chance "
-        f"({chance:.0%}). Check the preprocessing (see --divide_by) and the order of the classes."
+        f"({chance:.0%}). Check the preprocessing (see --divide_by), and the order of the "
+        "columns and of the classes."
     ]
 
 

@@ -1,5 +1,6 @@
 """The `thesis-repro` command."""
 
+import io
 import sys
 from collections.abc import Callable, Sequence
 
@@ -34,6 +35,9 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
     if not arguments or {"-h", "--help", "--helpfull"} & set(arguments):
         print(USAGE, describe_flags(settings="--helpfull" in arguments), sep="\n")
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A user's names may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         options = parse(arguments, default_id)
         command, *rest = options.words or [""]

@@ -30,6 +30,7 @@ class _Layout(NamedTuple):
     line: int  # of the header, from 0
     separator: str
     names: list[str]
+    label: str  # as the header spells it
     decimal: str
 
 
@@ -39,10 +40,10 @@ def read_table(
     """Every column but the label's is an input, in the file's order or in that of `columns`."""
     try:
         layout = _layout(path, label, decimal)
-        named = [name for name in layout.names if name and name != label]
+        named = [name for name in layout.names if name and name != layout.label]
         if columns is not None and (odd := set(columns) ^ set(named)):
             raise UserError(f"The column {min(odd)!r} is in only one of {path} and --data.")
-        return _read(path, layout, str(label), list(columns or named))
+        return _read(path, layout, list(columns or named))
     except UnicodeError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
     except (pd.errors.ParserError, csv.Error) as error:
@@ -55,7 +56,7 @@ def _layout(path: Path, label: str | None, decimal: str | None) -> _Layout:
     headers = []
     for (number, line), separator in itertools.product(enumerate(lines[:50]), _SEPARATORS):
         names = _cells([line], separator)[0]
-        if label in names and sum(map(bool, names)) > 1:
+        if label and label.casefold() in map(str.casefold, names) and sum(map(bool, names)) > 1:
             headers.append((-sum(map(bool, names)), number, separator, names))
     if not headers:
         start = next((line.strip() for line in lines if line.strip()), "")[:120]
@@ -63,11 +64,15 @@ def _layout(path: Path, label: str | None, decimal: str | None) -> _Layout:
         raise UserError(f"{path} {problem}. Set --label to the classes' column. It starts: {start}")
     # A title may hold the label's name too, but the header has more cells.
     _, number, separator, names = min(headers)
+    if label not in names:
+        label = next(name for name in names if name.casefold() == str(label).casefold())
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"{path} has two columns named {twice[0]!r}.")
     rows = _cells(lines[number + 1 :], separator)
     cells = [c for row in rows for name, c in zip(names, row, strict=False) if name != label]
-    return _Layout(number, separator, names, decimal or _decimal_mark(path, cells, separator))
+    return _Layout(
+        number, separator, names, label, decimal or _decimal_mark(path, cells, separator)
+    )
 
 
 def _cells(lines: Sequence[str], separator: str) -> list[list[str]]:
@@ -88,9 +93,9 @@ def _decimal_mark(path: Path, cells: Sequence[str], separator: str) -> str:
     return "," if commas else "."
 
 
-def _read(path: Path, layout: _Layout, label: str, columns: list[str]) -> TableData:
+def _read(path: Path, layout: _Layout, columns: list[str]) -> TableData:
     # One column more than the header has, so that a row with too many cells is seen.
-    names = [*layout.names, ""]
+    names, label = [*layout.names, ""], layout.label
     chunks = pd.read_csv(
         path,
         sep=layout.separator,
