@@ -82,15 +82,16 @@ def test_the_priors_first_epoch_is_the_start_of_the_full_run(space, task):
 
 
 @pytest.mark.parametrize(
-    ("experiment", "epochs"), [(coupled.coupled_bounds, 5), (direct.direct_bounds, 1)]
+    ("experiment", "epochs"), [(coupled.coupled_bounds, 100), (direct.direct_bounds, 1)]
 )
 def test_a_series_uses_the_rest_alone_and_pays_for_its_whole_grid(experiment, epochs, space):
+    """That is the default grid of 3 seeds and 5 prefixes, though the settings run less of it."""
     bounds, holdouts = experiment(space)["series"]
     certificates = [Certificate.from_dict(point["certificate"]) for point in bounds["points"]]
     assert [certificate.n for certificate in certificates] == [600, 300]
     for certificate, point in zip(certificates, bounds["points"], strict=True):
-        assert event_count("sample", certificate.unions) == 2 * epochs * 68
-        assert event_count("monte_carlo", certificate.unions) == 2
+        assert event_count("sample", certificate.unions) == 15 * epochs * 68
+        assert event_count("monte_carlo", certificate.unions) == 15
         assert point["empirical_risk"] < point["published_bound"] < certificate.bound < 1
     (holdout,) = (Certificate.from_dict(point["certificate"]) for point in holdouts["points"])
-    assert (holdout.n, event_count("sample", holdout.unions)) == (300, 2 * epochs)
+    assert (holdout.n, event_count("sample", holdout.unions)) == (300, 15 * epochs)

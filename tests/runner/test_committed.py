@@ -99,6 +99,14 @@ def test_published_values_follow_from_their_points(name, committed):
             assert point["published_bound"] == pytest.approx(expected)
 
 
+def test_the_margin_certificate_is_proved_and_vacuous(committed):
+    (ledger,) = ledgers(committed("fig1.1"))
+    certificate = Certificate.from_dict(ledger)
+    certificate.check()
+    assert (certificate.method, certificate.n) == ("margin", 10_000)
+    assert certificate.bound > 1000
+
+
 def test_the_committed_report_is_that_of_the_committed_results(committed):
     reported = {claim["id"]: claim for claim in committed("report")["claims"]}
     assert len(reported) == len(CLAIMS)

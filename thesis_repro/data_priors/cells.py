@@ -11,7 +11,7 @@ from thesis_repro.bounds import choices, issuing
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.bounds.unions import Union
 from thesis_repro.data.examples import Examples
-from thesis_repro.data_priors.settings import Prefixes
+from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.data_priors.tasks import Task
 from thesis_repro.gibbs.model_engine import Plan, estimate_model_risks
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence
@@ -23,8 +23,8 @@ from thesis_repro.store.workspace import Workspace
 Cell = dict[str, Any]
 
 _PREFIX_PRIOR = (
-    "The prior saw only a random prefix of the data, which the n examples exclude. Its variance is "
-    "on a fixed grid."
+    "Every candidate prior saw only a random prefix of the data, which the n examples exclude. The "
+    "unions pay for the choice among them."
 )
 
 
@@ -61,17 +61,22 @@ def certified_series(
 ) -> list[Series]:
     """The PAC-Bayes series, and beside it the hold-out bounds on its priors' own networks."""
     delta, fractions = space.settings(Confidence).delta, space.settings(Prefixes).fractions
+    # The default grid's scores are public, so narrowing it with flags must not lower the price.
+    seeds = max(each.repeats(task.architecture) for each in (task.settings, Talk()))
+    prefixes = len({*fractions, *Prefixes().fractions})
     unions = [
-        Union("seed", task.repeats, ("sample",)),
-        Union("prefix fraction", len(set(fractions)), ("sample",)),
+        Union("seed", seeds, ("sample",)),
+        Union("prefix fraction", prefixes, ("sample",)),
         *choice,
     ]
+    stops = len({cell.get("stopping_error") for cell in cells})
+    estimates = estimates_union(seeds * prefixes * stops)
     bounds, holdouts = [], []
     for cell in cells:
         estimate, n, kl = issuing.Estimate(*cell["estimate"]), cell["n"], cell["kl"]
         details = {k: v for k, v in cell.items() if k not in ("estimate", "data", "prior_error")}
         family = issuing.Family(n, delta, unions, {"data": cell["data"]})
-        more = [*choices.variance_unions([cell["prior_variance"]]), estimates_union(len(cells))]
+        more = [*choices.variance_unions([cell["prior_variance"]]), estimates]
         gibbs = issuing.gibbs_certificate(
             dataclasses.replace(family, unions=unions + more), estimate, kl
         )
@@ -82,7 +87,7 @@ def certified_series(
         bounds.append(point(estimate.risk, published, gibbs, **details))
         if cell["fraction"]:
             holdout = issuing.holdout_certificate(family, cell["prior_error"])
-            given = issuing.IID, issuing.GIVEN, "The network saw only the prefix."
+            given = issuing.IID, issuing.GIVEN, _PREFIX_PRIOR
             holdout = dataclasses.replace(holdout, assumptions=given)
             place = {k: cell[k] for k in ("fraction", "repeat", "stopping_error") if k in cell}
             holdouts.append(point(cell["prior_error"], None, holdout, **place))

@@ -53,7 +53,8 @@ def _series(space: Workspace, group: Sequence[Task]) -> list[Series]:
         place = {name: cell[name] for name in ("fraction", "repeat", "stopping_error", "n")}
         published = master_bound(risk, kl=kl, n=cell["n"], delta=delta)
         oracles.append(point(risk, published, None, kl=kl, **place))
-    checkpoint = Union("the prior's epoch", space.settings(Sgd).checkpoints, ("sample",))
+    epochs = max(space.settings(Sgd).checkpoints, Sgd().checkpoints)
+    checkpoint = Union("the prior's epoch", epochs, ("sample",))
     certified = certified_series(space, group[0], "coupled", cells, checkpoint)
     return [*certified, task_series(group[0], "oracle_covariance", oracles)]
 

@@ -125,7 +125,7 @@ def nearest_priors(
             best = [
                 min(old, (new, epoch, weights)) for old, new in zip(best, distances, strict=True)
             ]
-            # Past its nearest point a run only moves away. An epoch that long shows it at once.
+            # Past its nearest point a run tends to move away. A long epoch shows that at once.
             patience = 1 if len(rows) > 10_000 else _PATIENCE
             if epoch >= max(nearest for _, nearest, _ in best) + patience:
                 break

@@ -1,6 +1,6 @@
 """Gibbs posteriors by SGLD, on true and on random labels.
 
-The bounds are proved for exact samples, which SGLD does not give. Every value here is optimistic.
+The bounds are proved for exact samples, which SGLD does not give: none is a certificate.
 """
 
 import dataclasses

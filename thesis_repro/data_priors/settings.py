@@ -19,6 +19,9 @@ class Talk(Section):
     conv_seeds: int = setting(1, "Repeats for a convolutional network.")
     batch_size: int = setting(256, "Batch size. A prefix is a whole number of batches.")
 
+    def repeats(self, architecture: str) -> int:
+        return self.mlp_seeds if architecture == "mlp" else self.conv_seeds
+
 
 @dataclasses.dataclass(frozen=True)
 class Sgd(Section):

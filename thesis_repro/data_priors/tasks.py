@@ -31,7 +31,6 @@ class Task:
     family: str
     architecture: str
     repeat: int
-    repeats: int
     settings: Talk
     images: Images
     order: np.ndarray  # every prefix is a start of this permutation
@@ -79,15 +78,12 @@ def task_groups(space: Workspace, allowed: Sequence[str]) -> Iterator[list[Task]
     for name in names:
         family, architecture = name.split("_")
         images = images_of(space, family)
-        repeats = settings.mlp_seeds if architecture == "mlp" else settings.conv_seeds
         group = []
-        for repeat in range(repeats):
+        for repeat in range(settings.repeats(architecture)):
             rng = space.random("talk", name, repeat)
             seeds = rng.integers(2**31, size=8).tolist()
             order = rng.permutation(len(images.y_train))[: settings.size]
-            group.append(
-                Task(family, architecture, repeat, repeats, settings, images, order, seeds)
-            )
+            group.append(Task(family, architecture, repeat, settings, images, order, seeds))
         yield group
 
 
