@@ -54,7 +54,7 @@ def failures(zoo, signal, samples, calls):
     for seed in range(samples):
         rng = np.random.default_rng(seed)
         x, y = draw(N, signal, rng)
-        weights = {"init": rng.normal(0, 0.02, DIMENSION + 1)}
+        weights = {"init": np.append(rng.normal(0, 0.02, DIMENSION), 0)}
         weights["prior"] = least_squares(x[: N // 2], y[: N // 2], weights["init"])
         weights["model"] = least_squares(x, y, weights["prior"])
         for name, model in models.items():
