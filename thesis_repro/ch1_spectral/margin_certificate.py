@@ -43,7 +43,7 @@ def certify_margins(
     delta: float,
     hashes: dict[str, str],
 ) -> Certificate | None:
-    """The best bound on the grid, for pixels in [0, 1]; None if no deviation is small enough.
+    """The best bound at a margin that half the examples clear, if any, for pixels in [0, 1].
 
     `operator_norms` may be upper bounds. `margins` are those of i.i.d. training examples.
     """
@@ -60,7 +60,8 @@ def certify_margins(
     }
     grid = Union("deviation and margin", len(DEVIATIONS) * len(MARGINS), ("sample",))
     family, certificates = Family(len(margins), delta, [grid], hashes), []
-    for level in MARGINS:
+    # A vacuous bound falls without end as the margin grows, so the top of the grid would win.
+    for level in (level for level in MARGINS if level < np.median(margins)):
         if deviation := max((d for d, shift in shifts.items() if shift <= level / 4), default=0):
             inputs = {
                 "margin": level,

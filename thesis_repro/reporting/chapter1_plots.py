@@ -5,8 +5,9 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from thesis_repro.reporting.canvas import panels
 from thesis_repro.reporting.chapter1_schematics import show_pattern
@@ -50,10 +51,19 @@ def draw_sweep(result: Result) -> Figure:
         _mark_levels(left, levels)
         for level, (colour, marker) in zip(levels, _STYLES, strict=False):
             errors = [error_at(curve, level) for curve in curves]
-            right.plot(shares, errors, color=colour, marker=marker, label=f"{level:.2g}")
-        right.set(title="At equal complexity", xlabel=f"Share of {name} copies", ylabel=_GAP)
-        for axis in (right.xaxis, right.yaxis):
-            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+            right.plot(
+                shares,
+                errors,
+                color=colour,
+                marker=marker,
+                label=EngFormatter(places=1, sep="")(level),
+            )
+        right.set(
+            title="At equal complexity (the grey lines)",
+            xlabel=f"Share of {name} copies",
+            ylabel=_GAP,
+        )
+        _in_per_cent(right.xaxis, right.yaxis)
         if levels:
             right.legend(title=_AXIS[result["measure"]], fontsize="small")
     return figure
@@ -77,8 +87,7 @@ def draw_two_architectures(result: Result) -> Figure:
             )
         _frame(upper, result, name.capitalize())
         lower.set(xlabel="Training accuracy", ylabel=_GAP)
-        for axis in (lower.xaxis, lower.yaxis):
-            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+        _in_per_cent(lower.xaxis, lower.yaxis)
     handles, _ = axes[-1].get_legend_handles_labels()
     figure.legend(handles=handles, loc="outside lower center", ncols=2)
     return figure
@@ -117,7 +126,17 @@ def _frame(axes: Axes, result: Result, title: str) -> None:
     axes.set(title=title, xlabel=_AXIS[result["measure"]], ylabel=_GAP)
     if any(len(line.get_xydata()) for line in axes.lines):  # type: ignore[arg-type]
         axes.set_xscale("log")
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        low, high = axes.get_xlim()
+        axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 40 * low else (1, 2, 5)))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    _in_per_cent(axes.yaxis)
+
+
+def _in_per_cent(*axes: Axis) -> None:
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(PercentFormatter(1))
 
 
 def _mark_levels(axes: Axes, levels: list[float]) -> None:

@@ -12,7 +12,30 @@ _OPTIMISED = (
     "and 3 penalties, and the largest penalty is often the best."
 )
 
+_COPIES = (
+    "The error rises with augmentation here, and does so at equal R alone too, so the choice of "
+    "margin is not the cause. Copies replace up to half of the distinct training images, and the "
+    "network fits the rest just as well. The thesis gives no sizes for its changes, which may "
+    "matter: see docs/chapter1.md. Its wider point stands, since equal complexity goes with "
+    "unequal errors."
+)
+
 REASONS = {
+    "fig1.1/scale": (
+        "The author's axis is probably the square of R/margin: ours squared is 1.4e7, and his "
+        "code reports squared norms."
+    ),
+    "fig1.1/control-error": (
+        "Our run never reaches 2e7, so this is its last epoch's error, just outside the range."
+    ),
+    "fig1.[12]/*": _COPIES,
+    "figA.5/*": _COPIES,
+    "fig1.3/*": (
+        "At the last epoch the order is right: the locally connected network is 5 to 7 times less "
+        "complex and has the smaller gap, but it still errs on over a quarter of its training set. "
+        "At equal training accuracy, a comparison that we made after the run, the order is wrong: "
+        "at 65% it is at least 6 times less complex, and its gap is 4 to 6 points larger."
+    ),
     "fig1.4/*": (
         "The curve in the author's code has a factor of 1.4 that the text does not mention. It is "
         "an upper estimate, and without that factor it is within 9% of every measured mean."
