@@ -16,9 +16,7 @@ from thesis_repro.runner.reproduce import table_of
 from thesis_repro.runner.verdicts import CLAIMS, UNEXPLAINED, judge
 
 # These run, but their full results are not in the repository. The report must say so.
-UNCOMMITTED = {"fig1.1", "fig1.2", "fig1.3", "figA.5"} | {
-    e.id for e in ENTRIES if e.group == "talk"
-}
+UNCOMMITTED = {e.id for e in ENTRIES if e.group == "talk"} - {"talk.oracle"}
 COMMITTED = [entry for entry in ENTRIES if entry.id not in UNCOMMITTED]
 WITH_BOUNDS = [e.id for e in ENTRIES if e.group != "talk" and str(e.table).endswith("_bounds")]
 UNCERTIFIED = {"spectral", "oracle_diagonal", "dp_sgd_last_layer"}

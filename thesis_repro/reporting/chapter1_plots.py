@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from thesis_repro.reporting.canvas import panels
 from thesis_repro.reporting.chapter1_schematics import show_pattern
@@ -136,7 +136,7 @@ def _frame(axes: Axes, result: Result, title: str) -> None:
 def _in_per_cent(*axes: Axis) -> None:
     for axis in axes:
         axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
 
 
 def _mark_levels(axes: Axes, levels: list[float]) -> None:

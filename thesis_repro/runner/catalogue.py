@@ -48,7 +48,7 @@ ENTRIES = (
           f"{_CH1}three_data_sets", f"{_PLOTS1}draw_three_data_sets", f"{_TABLES}spectral_values"),
     Entry("fig1.2", "ch1", "Rising shares of augmented images, for R", CIFAR, 33,
           f"{_CH1}augmentation_sweep", f"{_PLOTS1}draw_sweep"),
-    Entry("fig1.3", "ch1", "Convolutional against locally connected networks", CIFAR, 70,
+    Entry("fig1.3", "ch1", "Convolutional against locally connected networks", CIFAR, 60,
           f"{_CH1}two_architectures", f"{_PLOTS1}draw_two_architectures",
           f"{_TABLES}spectral_values"),
     Entry("fig1.4", "ch1", "The norm of layer noise, measured and predicted", NO_DATA, 0,
