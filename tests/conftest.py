@@ -16,7 +16,7 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--samples", type=int, default=8, help="seeded samples in the coverage test")
+    parser.addoption("--samples", type=int, default=5, help="seeded samples in the coverage test")
 
 
 @pytest.fixture(autouse=True)

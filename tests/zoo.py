@@ -64,7 +64,12 @@ def siamese():
 
 
 def recurrent():
-    parts = layers.Embedding(6, 3, mask_zero=True), layers.Dense(3), layers.GRU(4), layers.Dense(3)
+    parts = (
+        layers.Embedding(6, 3, mask_zero=True),
+        layers.Dense(3),
+        layers.SimpleRNN(4),
+        layers.Dense(3),
+    )
     return chain((4,), *parts, dtype="int32")
 
 

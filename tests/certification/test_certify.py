@@ -17,6 +17,7 @@ from thesis_repro.bounds.unions import event_count
 from thesis_repro.certification import priors
 from thesis_repro.certification.verify import check_ledgers
 from thesis_repro.ch2_variational import search
+from thesis_repro.gibbs.model_engine import Plan
 from thesis_repro.networks.copying import copy_model
 
 
@@ -287,6 +288,7 @@ def test_doubtful_data_gets_warnings_and_a_vacuous_bound_gets_advice(case):
 def test_memory_does_not_grow_with_the_data(zoo, rng, monkeypatch):
     # Tracing allocations is slow, and the search sees only a subset of a fixed size.
     monkeypatch.setattr(search, "_DENSE", search.Effort(100, 1, 0))
+    monkeypatch.setattr("thesis_repro.certification.certify.default_plan", lambda *_: Plan(1))
     model, peaks = zoo.chain((500,), layers.Dense(2)), []
     x = rng.integers(256, size=(50_000, 500), dtype=np.uint8)
     y = zoo.predicted(model, x.astype(np.float32))

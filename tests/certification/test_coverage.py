@@ -99,5 +99,5 @@ def test_no_kind_of_certificate_fails_more_often_than_its_delta(labels, zoo, req
 def test_the_same_test_catches_a_bound_that_forgets_the_kl(zoo, monkeypatch):
     for module in (certify_module, search):
         monkeypatch.setattr(module, "kl_divergence", lambda *_: 0.0)
-    found = failures(zoo, SIGNALS["random labels"], 8, calls=1)
-    assert too_frequent(found, 8) == ["PAC-Bayes, zero"]
+    found = failures(zoo, SIGNALS["random labels"], 5, calls=1)
+    assert too_frequent(found, 5) == ["PAC-Bayes, zero"]

@@ -35,10 +35,11 @@ def test_the_engine_computes_what_the_sampled_keras_models_do(name, zoo, rng):
     def with_weights(weights):
         return network.outputs(features, lambda i, site, *given: site.apply(*given, weights[i]))
 
-    np.testing.assert_allclose(with_weights(map_tensors(network.mean)), model(x), atol=1e-4)
+    plain = model(x, training=False)
+    np.testing.assert_allclose(with_weights(map_tensors(network.mean)), plain, atol=1e-4)
     draws = [posterior.sample(rng) for _ in range(8)]
-    drawn = network.realise(draws[0])
-    np.testing.assert_allclose(with_weights(map_tensors(draws[0])), drawn(x), atol=1e-4)
+    drawn = network.realise(draws[0])(x, training=False)
+    np.testing.assert_allclose(with_weights(map_tensors(draws[0])), drawn, atol=1e-4)
     if network.per_example:
         each = [with_weights(map_tensors(draw))[row] for row, draw in enumerate(draws)]
         stacked = [np.stack(layer) for layer in zip(*draws, strict=True)]

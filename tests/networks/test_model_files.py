@@ -66,7 +66,8 @@ def test_ordinary_models_are_not_taken_for_code(name, tmp_path, zoo, rng):
     model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
     model.save(str(tmp_path / "model.keras"))
     x = zoo.inputs_for(model, 3, rng)
-    np.testing.assert_allclose(load_model(tmp_path / "model.keras")(x), model(x), atol=1e-6)
+    both = [each(x, training=False) for each in (load_model(tmp_path / "model.keras"), model)]
+    np.testing.assert_allclose(*both, atol=1e-6)
 
 
 def test_a_saved_model_folder_needs_the_flag_and_the_thesis_stack(tmp_path):

@@ -39,7 +39,7 @@ def split_biases(weights: Weights) -> list[np.ndarray]:
 def join_biases(parts: Sequence[np.ndarray]) -> Weights:
     """A convolution's kernel becomes a matrix with one column for each filter."""
     pairs = zip(parts[::2], parts[1::2], strict=True)
-    return [np.vstack([kernel.reshape(-1, len(bias)), bias]) for kernel, bias in pairs]
+    return [np.vstack([np.reshape(kernel, (-1, len(bias))), bias]) for kernel, bias in pairs]
 
 
 def activations(weights: Weights, x: np.ndarray) -> list[np.ndarray]:
