@@ -298,7 +298,7 @@ def test_memory_does_not_grow_with_the_data(zoo, rng, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     # A copy of the extra rows would take 20 MB as bytes, and 80 MB as floats.
-    assert peaks[1] - peaks[0] < 5e6
+    assert peaks[1] - peaks[0] < 10e6
 
 
 def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):

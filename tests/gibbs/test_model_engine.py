@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from keras import layers
+from scipy import stats
 
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.model_engine import Plan, default_plan, estimate_model_risks
 from thesis_repro.gibbs.posterior import Covariance, Gaussian, isotropic
-from thesis_repro.gibbs.spread import spreads_of
+from thesis_repro.gibbs.spread import spreads_of, standard_normal
 from thesis_repro.gibbs.stochastic import new_seed
 from thesis_repro.networks.graph import Graph
 
@@ -83,6 +84,23 @@ def test_copies_of_an_example_get_independent_networks_and_a_seed_repeats_them(n
     assert len(np.unique(scores(0))) == 200
     assert abs(np.corrcoef(scores(0), scores(1))[0, 1]) < 0.3
     assert np.array_equal(scores(0), scores(0))
+
+
+def test_the_noise_is_standard_normal_and_its_pairs_are_independent(rng):
+    noise = standard_normal((200_001,), new_seed(rng)).numpy()
+    assert stats.kstest(noise, "norm").pvalue > 0.001
+    first, second = noise[:100_000], noise[100_001:]
+    assert stats.kstest(first**2 + second**2, "chi2", (2,)).pvalue > 0.001
+    assert abs(np.corrcoef(first**2, second**2)[0, 1]) < 0.015
+
+
+def test_drawn_matrices_have_the_covariance_that_the_kl_assumes(rng):
+    posterior = rotated([np.zeros((3, 2), np.float32)], rng, scale=1)
+    (spread,), (covariance,) = spreads_of(posterior), posterior.covariances
+    basis = np.kron(covariance.input_basis, covariance.output_basis)
+    expected = basis * covariance.variances.ravel() @ basis.T
+    draws = spread.draw(new_seed(rng), 100_000).numpy().reshape(-1, 6)
+    np.testing.assert_allclose(np.cov(draws.T), expected, atol=0.01)
 
 
 def test_two_layers_of_one_shape_get_different_noise(zoo, rng):

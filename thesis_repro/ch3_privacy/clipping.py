@@ -51,7 +51,8 @@ def own_clipped_sum(
     layers = [step.layer for step in steps.steps]
     parts = list(zip(layers, inputs, tape.gradient(loss, products), strict=True))
     squares = [(_row_squares(a) + float(each.use_bias)) * _row_squares(g) for each, a, g in parts]
-    scale = clip / tf.maximum(clip, tf.sqrt(tf.add_n(squares)))
+    # Not add_n, whose order of summing varies from run to run.
+    scale = clip / tf.maximum(clip, tf.sqrt(tf.reduce_sum(tf.stack(squares), axis=0)))
     sums = {}
     for layer, a, g in parts:
         sums[id(layer.kernel)] = tf.matmul(a, scale * g, transpose_a=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.spread import Spread, spreads_of
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.progress import track
+from thesis_repro.store.hashing import random_stream
+
+_CHUNKS_AT_ONCE = 8
 
 
 class Plan(NamedTuple):
@@ -42,12 +46,22 @@ def estimate_model_risks(
     label: str = "Monte Carlo",
 ) -> list[Estimate]:
     """Every example is used exactly `plan.passes` times, and passes the frozen front once."""
-    spreads, errors = [spreads_of(posterior) for posterior in posteriors], [0] * len(posteriors)
-    for rows in track(examples.chunks(max(1, network.chunk // plan.block) * plan.block), label):
+    spreads, key = [spreads_of(posterior) for posterior in posteriors], int(rng.integers(2**63))
+
+    def errors_in(rows: slice) -> list[int]:
         features, y = network.features(examples.inputs(rows)), examples.labels(rows)
-        for index, each in enumerate(spreads):
-            errors[index] += count_errors(network, each, features, y, plan, rng)
-    return [Estimate(count, plan.passes * len(examples), plan.block) for count in errors]
+        noise = random_stream(key, rows.start)
+        return [count_errors(network, each, features, y, plan, noise) for each in spreads]
+
+    first, *others = examples.chunks(max(1, network.chunk // plan.block) * plan.block)
+    errors = np.array(errors_in(first))  # alone, because it compiles
+    # One chunk keeps few cores busy. Blocks assign to their layers, and so must take turns.
+    with ThreadPoolExecutor(2 if network.per_example else 1) as pool:
+        for start in track(range(0, len(others), _CHUNKS_AT_ONCE), label):
+            errors += np.sum(
+                [*pool.map(errors_in, others[start : start + _CHUNKS_AT_ONCE])], axis=0
+            )
+    return [Estimate(int(count), plan.passes * len(examples), plan.block) for count in errors]
 
 
 def count_errors(

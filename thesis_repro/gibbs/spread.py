@@ -1,6 +1,7 @@
 """One layer's Gaussian as tensors, and the two exact ways to sample it."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -17,13 +18,19 @@ class Spread(NamedTuple):
 
     def draw(self, seed: tf.Tensor, count: tf.Tensor | None = None) -> tf.Tensor:
         """One matrix of weights, or `count` independent ones."""
-        shape = [*([] if count is None else [count]), *self.mean.shape]
-        noise = tf.random.stateless_normal(shape, seed) * tf.sqrt(self.variances)
-        if self.input_basis is not None:
-            noise = tf.einsum("ik,...kj->...ij", self.input_basis, noise)
-        if self.output_basis is not None:
-            noise = tf.einsum("...ik,jk->...ij", noise, self.output_basis)
-        return self.mean + noise
+        rows, columns = self.mean.shape
+        size = 1 if count is None else count
+        if self.input_basis is None and self.output_basis is None:
+            noise = standard_normal((size, rows, columns), seed) * tf.sqrt(self.variances)
+        else:
+            # With the draws in the middle, each rotation is one large product.
+            noise = standard_normal((rows, size, columns), seed) * tf.sqrt(self.variances)[:, None]
+            if self.input_basis is not None:
+                noise = self.input_basis @ tf.reshape(noise, (rows, -1))
+            if self.output_basis is not None:
+                noise = tf.reshape(noise, (-1, columns)) @ tf.transpose(self.output_basis)
+            noise = tf.transpose(tf.reshape(noise, (rows, size, columns)), (1, 0, 2))
+        return self.mean + (noise[0] if count is None else noise)
 
     def draw_products(self, inputs: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         """Each row of `inputs` times a matrix of its own, without drawing the matrices."""
@@ -38,6 +45,14 @@ class Spread(NamedTuple):
         if self.output_basis is not None:
             noise = tf.matmul(noise, self.output_basis, transpose_b=True)
         return products + noise
+
+
+def standard_normal(shape: tuple[Any, ...], seed: tf.Tensor) -> tf.Tensor:
+    """Box and Muller's transform. TensorFlow's own is not vectorised, and is slower."""
+    size = math.prod(shape)
+    uniform = tf.random.stateless_uniform((2, (size + 1) // 2), seed)
+    radius, angle = tf.sqrt(-2 * tf.math.log(1 - uniform[0])), 2 * math.pi * uniform[1]
+    return tf.reshape(tf.concat([radius * tf.cos(angle), radius * tf.sin(angle)], 0)[:size], shape)
 
 
 def spreads_of(posterior: Gaussian) -> list[Spread]:
