@@ -8,7 +8,7 @@ import pytest
 
 from thesis_repro.bounds import Certificate, kl_inverse
 from thesis_repro.bounds.unions import event_count
-from thesis_repro.reporting.results import best_certificate, ledgers, points_of
+from thesis_repro.reporting.results import best_certificate, ledgers, points_of, talk_points
 from thesis_repro.reporting.thesis_values import TABLE_3_1
 from thesis_repro.runner.catalogue import ENTRIES
 from thesis_repro.runner.provenance import why_not_current
@@ -16,7 +16,7 @@ from thesis_repro.runner.reproduce import table_of
 from thesis_repro.runner.verdicts import CLAIMS, UNEXPLAINED, judge
 
 # These run, but their full results are not in the repository. The report must say so.
-UNCOMMITTED = {e.id for e in ENTRIES if e.group == "talk"} - {"talk.oracle"}
+UNCOMMITTED = {"talk.coupled", "talk.covariance", "talk.distance"}
 COMMITTED = [entry for entry in ENTRIES if entry.id not in UNCOMMITTED]
 WITH_BOUNDS = [e.id for e in ENTRIES if e.group != "talk" and str(e.table).endswith("_bounds")]
 UNCERTIFIED = {"spectral", "oracle_diagonal", "dp_sgd_last_layer"}
@@ -103,6 +103,19 @@ def test_the_margin_certificate_is_proved_and_vacuous(committed):
     certificate.check()
     assert (certificate.method, certificate.n) == ("margin", 10_000)
     assert certificate.bound > 1000
+
+
+def test_the_talks_certificates_are_proved_and_direct_minimisation_meets_its_target(committed):
+    result = committed("talk.direct")
+    for series in result["series"]:
+        seeds = 3 if series["architecture"] == "mlp" else 1
+        variances = 68 if series["method"] == "direct" else 1
+        for point in series["points"]:
+            certificate = Certificate.from_dict(point["certificate"])
+            certificate.check()
+            assert certificate.n == pytest.approx(60_000 * (1 - point["fraction"]), abs=128)
+            assert event_count("sample", certificate.unions) == seeds * 5 * variances
+    assert best_certificate(talk_points(result, "mnist10", "lenet", "direct"))["bound"] <= 0.02
 
 
 def test_the_committed_report_is_that_of_the_committed_results(committed):

@@ -6,6 +6,7 @@ to 1.5 points.
 
 import pytest
 
+from thesis_repro import certify
 from thesis_repro.ch2_variational import fronts
 from thesis_repro.ch2_variational import settings as chapter2
 from thesis_repro.ch3_privacy import experiments, last_layer
@@ -14,6 +15,7 @@ from thesis_repro.ch3_privacy.private_runs import tuned_series
 from thesis_repro.ch3_privacy.settings import Optimised, Tuned
 from thesis_repro.data.problems import Selection, load_problem
 from thesis_repro.gibbs.settings import Screening
+from thesis_repro.networks.mlp import build_model
 from thesis_repro.networks.training import trained_network
 from thesis_repro.reporting.results import best_certificate, best_published, points_of
 from thesis_repro.runner.headline import all_chapters_on_mnist
@@ -42,6 +44,13 @@ def test_figure_1_in_full(workspace, committed):
     for claim in CLAIMS:
         if claim.entry == "fig1":
             assert claim.holds(claim.measure(fresh)), claim.id
+
+
+def test_certify_needs_only_the_initial_weights_to_reach_034(workspace):
+    space = workspace()
+    network = trained_network(space, problem := load_problem(space, "mnist10"))
+    model, init = map(build_model, (network.weights, network.initial))
+    assert certify(model, problem.x, problem.y, init=init).certificates[0].bound <= 0.34
 
 
 def only(point, name, power=1):

@@ -21,6 +21,10 @@ _COPIES = (
 )
 
 REASONS = {
+    "talk.direct/*-start": (
+        "Ours is tighter. The likely cause is the objective, a smooth 0-1 loss with the KL "
+        "weighted by the bound's own slope, but we have not isolated it."
+    ),
     "fig1.1/scale": (
         "The author's axis is probably the square of R/margin: ours squared is 1.4e7, and his "
         "code reports squared Frobenius norms."
