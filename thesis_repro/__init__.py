@@ -10,6 +10,8 @@ _PUBLIC = {
     "certify": "certification.certify:certify",
     "load_posterior": "certification.result:load_posterior",
     "LocallyConnected2D": "networks.locally_connected:LocallyConnected2D",
+    "Scattering2D": "networks.scattering:Scattering2D",
+    "train": "certification.train:train",
     "spectral_complexity": "ch1_spectral.model_norms:spectral_complexity",
 }
 

@@ -30,7 +30,7 @@ def explicit_clipped_sum(weights, x, y, clip):
 
 def test_fast_clipping_matches_explicit_gradients_at_any_batch_size(tiny):
     weights, x, y = tiny
-    trainer = PrivateTrainer(mlp.build_model(weights))
+    trainer = PrivateTrainer.of(mlp.build_model(weights))
     for size in (0, 1, 3, 40):
         found = flat(trainer.clipped_sum(x[:size], y[:size], 0.7))
         expected = explicit_clipped_sum(weights, x[:size], y[:size], 0.7)
@@ -42,7 +42,7 @@ def test_the_stand_in_clips_as_the_installed_routine_and_explicit_gradients_do(t
     model = mlp.build_model(weights)
     for size in (0, 1, 40):
         own = flat(own_clipped_sum(model, tf.constant(x[:size]), y[:size], 0.7))
-        installed = flat(PrivateTrainer(model).clipped_sum(x[:size], y[:size], 0.7))
+        installed = flat(PrivateTrainer.of(model).clipped_sum(x[:size], y[:size], 0.7))
         explicit = explicit_clipped_sum(weights, x[:size], y[:size], 0.7)
         np.testing.assert_allclose([own, own], [installed, explicit], atol=1e-4)
 
@@ -51,7 +51,7 @@ def test_one_huge_example_moves_the_sum_by_the_clip(tiny):
     weights, x, y = tiny
     x[0] *= 1e4
     y[0] = mlp.activations(weights, x[:1])[-1].argmin()
-    trainer = PrivateTrainer(mlp.build_model(weights))
+    trainer = PrivateTrainer.of(mlp.build_model(weights))
     both = [flat(trainer.clipped_sum(x[first:], y[first:], 1.0)) for first in (0, 1)]
     assert np.linalg.norm(both[0] - both[1]) == pytest.approx(1, abs=1e-4)
 
@@ -134,4 +134,4 @@ def shared_layer(x):
 def test_a_model_on_which_fast_clipping_leaks_is_refused_by_layer(body):
     inputs = keras.Input((4,))
     with pytest.raises(ValueError, match="culprit"):
-        PrivateTrainer(keras.Model(inputs, keras.layers.Dense(2)(body(inputs))))
+        PrivateTrainer.of(keras.Model(inputs, keras.layers.Dense(2)(body(inputs))))

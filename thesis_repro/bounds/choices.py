@@ -34,3 +34,7 @@ def frozen_unions(frozen: Collection[int], layers: int) -> list[Union]:
         return [Union("how many of the first layers are frozen", 4 * layers, ("sample",))]
     whether = Union("whether scattered layers are frozen", 4, ("sample",))
     return [whether, *[Union("whether one layer is frozen", 2, ("sample",))] * layers]
+
+
+def nearest_variance(variance: float) -> float:
+    return min(PRIOR_VARIANCES, key=lambda each: abs(math.log(each / variance)))

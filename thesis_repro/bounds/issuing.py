@@ -70,11 +70,16 @@ def gibbs_certificate(
     )
 
 
-def private_certificate(family: Family, train_error: float, mechanism: Mechanism) -> Certificate:
-    """A bound for the network that DP-SGD trained, with no weight noise."""
+def private_certificate(
+    family: Family, train_error: float, mechanism: Mechanism, *, shared: bool = False
+) -> Certificate:
+    """A bound for the network that DP-SGD trained, with no weight noise.
+
+    Its privacy events may be `shared` with a Gibbs certificate whose prior is that network.
+    """
     return _issue(
         family,
-        splits.PRIVATE_SPLIT,
+        splits.PRIVATE_GIBBS_SPLIT | {"monte_carlo": 0.0} if shared else splits.PRIVATE_SPLIT,
         mechanism,
         method="private",
         empirical_risk=train_error,

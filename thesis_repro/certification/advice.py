@@ -14,6 +14,10 @@ FIXED_DESIGN = (
     "The architecture, any constants in it, the preprocessing and the seed were fixed without the "
     "n examples. If you tried k of them and kept the best, divide delta by k."
 )
+FIXED_TRAINING = (
+    "The architecture, any constants in it, the preprocessing, the options and the seed were fixed "
+    "without the n examples. If you ran k variants and kept the best, divide delta by k."
+)
 PRIORS = {
     "zero": "The prior is centred at zero, and its variances are on a fixed grid.",
     "init": "The initial weights were not trained on the n examples, or chosen with them.",
@@ -22,6 +26,27 @@ PRIORS = {
         "without regard to their inputs or labels."
     ),
 }
+
+
+def frozen_assumption(labels: Sequence[str]) -> str:
+    others = f" and {len(labels) - 1} more" if len(labels) > 1 else ""
+    return f"The weights of the frozen layers ({labels[0]}{others}) never saw this data."
+
+
+def standardised_warning(examples: Examples) -> list[str]:
+    """Means of a real sample miss 0 by about one standard error, not a fiftieth."""
+    sums = np.zeros(2)
+    for rows in examples.chunks():
+        part = examples.inputs(rows)[0].astype(np.float64)
+        part = part.reshape(len(part), -1)
+        sums = sums + np.stack([part.sum(axis=0), np.square(part).sum(axis=0)], axis=1)
+    total, energy = sums.T
+    if np.count_nonzero(energy) < 3 or np.any(abs(total) > 0.02 * np.sqrt(energy)):
+        return []
+    return [
+        "Every input has mean 0, as if it was standardised on this data. If so, no bound holds: "
+        "give the raw values, and start the model with a Normalization layer that is not adapted."
+    ]
 
 
 def duplicates_warning(examples: Examples, name: str) -> list[str]:
@@ -83,6 +108,16 @@ def what_would_help(certificates: Sequence[Certificate], chance: float) -> list[
             + ("" if own else " The surest help is --holdout: examples that the model never saw.")
         )
     return advice
+
+
+def what_would_help_training(certificates: Sequence[Certificate], chance: float) -> list[str]:
+    if (best := min(each.bound for each in certificates)) < chance:
+        return []
+    return [
+        f"The best bound, {percent_up(best)}%, is no better than chance ({chance:.1%}). It would "
+        "help to bring the inputs to about size 1 (with --divide_by, or with --prior_kind=prefix "
+        "and a Normalization layer that is not adapted), to use a smaller model, or to add data."
+    ]
 
 
 _REMEDIES = {

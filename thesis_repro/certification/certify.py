@@ -22,7 +22,7 @@ from thesis_repro.bounds.unions import Union
 from thesis_repro.certification import advice, priors
 from thesis_repro.certification.intake import Intake, overlapping_rows, unseen_rows
 from thesis_repro.certification.posterior import Posterior
-from thesis_repro.certification.result import Certification
+from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.ch2_variational.search import Search, Target
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
@@ -207,19 +207,9 @@ class _Run:
     def result(self, names: list[str] | None) -> Certification:
         posteriors = sorted(self._gibbs, key=lambda posterior: posterior.certificate.bound)
         certificates = [*self._exact, *(posterior.certificate for posterior in posteriors)]
-        chance = advice.guessing_error(self.examples.labels())
-        details = {
-            "seed": self.seed,
-            "examples": len(self.examples),
-            "classes": names,
-            "divide_by": self.examples.divisor,
-            "chance": chance,
-            "hashes": {"data": self.examples.digest, "model": self.classifier.digest},
-            "input_shapes": (shapes := [list(spec.shape) for spec in self.examples.specs]),
-            "signature": self.classifier.signature(shapes),
-            "screened": self._screened,
-        }
-        help_ = advice.what_would_help(certificates, chance)
+        details = details_of(self.classifier, self.examples, self.seed, names)
+        details["screened"] = self._screened
+        help_ = advice.what_would_help(certificates, details["chance"])
         return Certification(certificates, posteriors, self.warnings, help_, details)
 
     def _kind_union(self, *paid_by: str) -> list[Union]:

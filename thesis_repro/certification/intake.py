@@ -11,6 +11,7 @@ from thesis_repro.data.examples import Examples, checked_examples, input_arrays
 from thesis_repro.data.labels import class_numbers
 from thesis_repro.errors import UserError
 from thesis_repro.networks.classifier import Classifier
+from thesis_repro.store.hashing import random_stream
 
 
 class Intake:
@@ -79,3 +80,9 @@ def unseen_rows(prior_rows: Any, x: Any, count: int) -> np.ndarray:
     if not (unseen := np.setdiff1d(np.arange(count), rows)).size:
         raise UserError("The prior saw every row, which leaves none to compute a bound on.")
     return unseen
+
+
+def prefix_split(examples: Examples, size: int, seed: int) -> tuple[Examples, Examples]:
+    """The prefix and the rest. Only the seed decides, because files are often sorted."""
+    order = random_stream(seed, "prefix").permutation(len(examples))
+    return examples.subset(order[:size]), examples.subset(np.sort(order[size:]))

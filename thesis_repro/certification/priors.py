@@ -7,15 +7,15 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from thesis_repro.bounds.choices import MOST_LAYERS_FROZEN_FREELY
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat, graph
-from thesis_repro.networks.classifier import PROBE_SIZE, Classifier, chunk_size
+from thesis_repro.networks.classifier import PROBE_SIZE, Classifier
 from thesis_repro.networks.mlp import Weights
+from thesis_repro.networks.statistics import layer_adapted_on
 
 MAX_NOISY_WEIGHTS = 20_000_000
 _ADAPTED = tuple(
@@ -32,7 +32,7 @@ class Uncertifiable(UserError):
 class Prior:
     """A prior's mean. Its variances come from the declared grid."""
 
-    kind: str  # zero, init or prior, after the argument that gave it
+    kind: str  # zero, or the argument or the --prior_kind that gave it
     network: StochasticModel
     mean: Weights
     frozen: Sequence[int]
@@ -42,12 +42,7 @@ class Prior:
 def build_prior(
     kind: str, classifier: Classifier, source: Classifier | None, examples: Examples
 ) -> Prior:
-    for layer in classifier.graph.layers:
-        if any(isinstance(part, _ADAPTED) for part in compat.parts_of(layer)):
-            raise Uncertifiable(
-                f"Layer {graph.label(layer)} has a vocabulary or bins that may come from the data "
-                "and cannot take noise. Give --holdout, or apply a fixed version of it beforehand."
-            )
+    require_no_vocabulary(classifier)
     frozen = frozen_layers(kind, classifier, source) if source else []
     layers = classifier.graph.weighted
     noisy = [layer for position, layer in enumerate(layers) if position not in frozen]
@@ -64,6 +59,16 @@ def build_prior(
     except UserError as error:
         raise Uncertifiable(str(error)) from error
     return Prior(kind, network, prior_mean(kind, network, source), frozen, examples)
+
+
+def require_no_vocabulary(classifier: Classifier) -> None:
+    for layer in classifier.graph.layers:
+        if any(isinstance(part, _ADAPTED) for part in compat.parts_of(layer)):
+            raise Uncertifiable(
+                f"Layer {graph.label(layer)} has a vocabulary or bins that may come from the data "
+                "and cannot take noise. Apply a fixed version of it beforehand, or certify with "
+                "--holdout."
+            )
 
 
 def prior_mean(kind: str, network: StochasticModel, source: Classifier | None) -> Weights:
@@ -127,23 +132,11 @@ def was_trained(classifier: Classifier, source: Classifier) -> bool:
 
 def require_unadapted(source: Classifier, everything: Examples) -> None:
     """Refuse a prior with a Normalization layer that has the means of all the examples."""
-    steps = source.graph.steps
-    for index, step in enumerate(steps):
-        if not isinstance(step.layer, keras.layers.Normalization):
-            continue
-        mean, variance = graph.weights_of(step.layer)
-        axes, total = tuple(np.flatnonzero(np.equal(mean.shape, 1))), np.zeros(mean.shape)
-        for rows in everything.chunks(chunk_size(source.probe(everything.inputs(slice(1))))):
-            given = zip(source.graph.inputs, map(tf.constant, everything.inputs(rows)), strict=True)
-            part = np.asarray(graph.run(steps[:index], dict(given))[step.inputs[0]])
-            total += len(part) * part.mean(axes, np.float64, keepdims=True)
-        # An independent sample would differ by about one standard error, not a fiftieth.
-        room = 0.02 * np.sqrt(variance / len(everything)) + 1e-6 * abs(mean)
-        if mean.any() and np.all(abs(total / len(everything) - mean) <= room):
-            raise UserError(
-                f"The prior's layer {graph.label(step.layer)} was adapted on all the examples, so "
-                "the prior has seen them. Adapt it on --prior_rows alone."
-            )
+    if layer := layer_adapted_on(source, everything):
+        raise UserError(
+            f"The prior's layer {graph.label(layer)} was adapted on all the examples, so the "
+            "prior has seen them. Adapt it on --prior_rows alone."
+        )
 
 
 def _is_suspect(kind: str, layer: Any) -> bool:

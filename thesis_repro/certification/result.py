@@ -1,4 +1,4 @@
-"""What `certify` returns, and the folder that it is saved as."""
+"""What `certify` and `train` return, and the folder that it is saved as."""
 
 import contextlib
 import dataclasses
@@ -13,11 +13,14 @@ import keras
 
 import thesis_repro
 from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.certification.advice import guessing_error
 from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.posterior_files import read_stored
+from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.copying import copy_model
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.reporting.certificate_page import summary_text, write_summary
 from thesis_repro.store.files import atomic_write, read_json, require_writable, write_json
@@ -40,6 +43,11 @@ class Certification:
         if not self.posteriors:
             raise UserError("This result has only a hold-out bound, and so no posterior.")
         return self.posteriors[0]
+
+    @property
+    def model(self) -> keras.Model:
+        """A copy of the network without noise. Only a deterministic certificate covers it."""
+        return copy_model(self.posterior.network.classifier.model)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -68,6 +76,23 @@ class Certification:
             (folder / name).unlink(missing_ok=True)
 
 
+def details_of(
+    classifier: Classifier, examples: Examples, seed: int, names: list[str] | None
+) -> dict[str, Any]:
+    shapes = [list(spec.shape) for spec in examples.specs]
+    return {
+        "seed": seed,
+        "examples": len(examples),
+        "classes": names,
+        "divide_by": examples.divisor,
+        "chance": guessing_error(examples.labels()),
+        "hashes": {"data": examples.digest, "model": classifier.digest},
+        "input_shapes": shapes,
+        "signature": classifier.signature(shapes),
+        "screened": [],
+    }
+
+
 def load_posterior(
     folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
 ) -> Posterior:
@@ -83,7 +108,7 @@ def load_posterior(
     certificate = Certificate.from_dict(min(ledgers, key=lambda ledger: ledger["bound"]))
     stored = read_stored(folder, certificate.hashes)
     if model is None:
-        path = _model_path(folder, certificate.hashes["model"])
+        path = model_path(folder, certificate.hashes["model"])
         if not path.exists():
             raise UserError(f"{path} is missing. Give the certified model as `model`.")
         model = load_model(path, allow_code=allow_code)
@@ -97,12 +122,12 @@ def load_posterior(
     return Posterior(certificate, stored, network, content["divide_by"])
 
 
-def _model_path(folder: Path, digest: str) -> Path:
+def model_path(folder: Path, digest: str) -> Path:
     return folder / f"model-{digest[:12]}.keras"
 
 
 def _save_model(classifier: Classifier, folder: Path) -> list[str]:
-    path = _model_path(folder, classifier.digest)
+    path = model_path(folder, classifier.digest)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch) / path.name
         try:

@@ -11,7 +11,7 @@ import tensorflow as tf
 from thesis_repro.networks import compat, graph
 
 # From inputs, labels and the clip, to one sum for each trainable variable.
-ClippedSum = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], Sequence[tf.Tensor]]
+ClippedSum = Callable[[Any, tf.Tensor, tf.Tensor], Sequence[tf.Tensor]]
 
 
 def clipped_sum_for(model: keras.Model) -> ClippedSum:
@@ -33,10 +33,6 @@ def clipped_sum_for(model: keras.Model) -> ClippedSum:
 def own_clipped_sum(
     model: keras.Model, x: tf.Tensor, y: tf.Tensor, clip: tf.Tensor
 ) -> list[tf.Tensor]:
-    """An example's gradient for a kernel is the outer product of its input a and its error g.
-
-    So its squared norm, with the bias's, is (|a|^2 + 1) |g|^2.
-    """
     steps, inputs, products = graph.Graph(model), [], []
 
     def call(layer: Any, args: Any, _: Any) -> tf.Tensor:
@@ -49,15 +45,31 @@ def own_clipped_sum(
         logits = graph.run(steps.steps, {steps.inputs[0]: x}, call)[steps.outputs[0]]
         loss = tf.reduce_sum(tf.nn.sparse_softmax_cross_entropy_with_logits(y, logits))
     layers = [step.layer for step in steps.steps]
-    parts = list(zip(layers, inputs, tape.gradient(loss, products), strict=True))
-    squares = [(_row_squares(a) + float(each.use_bias)) * _row_squares(g) for each, a, g in parts]
-    # Not add_n, whose order of summing varies from run to run.
-    scale = clip / tf.maximum(clip, tf.sqrt(tf.reduce_sum(tf.stack(squares), axis=0)))
-    sums = {}
-    for layer, a, g in parts:
-        sums[id(layer.kernel)] = tf.matmul(a, scale * g, transpose_a=True)
-        sums[id(layer.bias)] = tf.reduce_sum(scale * g, axis=0)
+    rows = [
+        tf.pad(a, [(0, 0), (0, int(layer.use_bias))], constant_values=1)
+        for layer, a in zip(layers, inputs, strict=True)
+    ]
+    totals, sums = clip_outer_products(rows, tape.gradient(loss, products), clip), {}
+    for layer, total in zip(layers, totals, strict=True):
+        sums[id(layer.kernel)], sums[id(layer.bias)] = total[: layer.kernel.shape[0]], total[-1]
     return [sums[id(variable)] for variable in model.trainable_variables]
+
+
+def clip_outer_products(
+    inputs: Sequence[tf.Tensor], errors: Sequence[tf.Tensor], clip: tf.Tensor
+) -> list[tf.Tensor]:
+    """An example's gradient for a matrix is the outer product of its input a and its error g.
+
+    So its squared norm is |a|^2 |g|^2. An example on which that overflows adds nothing.
+    """
+    pairs = list(zip(inputs, errors, strict=True))
+    # Not add_n, whose order of summing varies from run to run.
+    norm = tf.sqrt(tf.reduce_sum([_row_squares(a) * _row_squares(g) for a, g in pairs], axis=0))
+    scale = tf.where(tf.math.is_finite(norm), clip / tf.maximum(clip, norm), 0.0)
+    return [
+        tf.matmul(tf.where(scale > 0, a, 0.0), tf.where(scale > 0, scale * g, 0.0), True)
+        for a, g in pairs
+    ]
 
 
 def _row_squares(rows: tf.Tensor) -> tf.Tensor:

@@ -4,13 +4,14 @@ import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.accounting import Mechanism
-from thesis_repro.ch3_privacy.clipping import clipped_sum_for
+from thesis_repro.ch3_privacy.clipping import ClippedSum, clipped_sum_for
 from thesis_repro.networks import mlp
 from thesis_repro.progress import track
 
@@ -26,30 +27,33 @@ class Recipe:
 
 
 class PrivateTrainer:
-    """Trains one Keras classifier, whose outputs are logits. It compiles once for all its runs."""
+    """Trains these variables, on inputs of the given spec. It compiles once for all its runs."""
 
-    def __init__(self, model: keras.Model) -> None:
-        self.model = model
-        self._sizes = [int(tf.size(variable)) for variable in model.trainable_variables]
+    def __init__(self, variables: Sequence[Any], summed: ClippedSum, inputs: Any) -> None:
+        self._variables, self._inputs = variables, inputs
+        self._sizes = [int(tf.size(variable)) for variable in variables]
         # An open batch dimension: Poisson batches vary in size, and may be empty.
-        batch = tf.TensorSpec(model.input_shape), tf.TensorSpec([None], tf.int32)
-        scalar = tf.TensorSpec([])
-        clipped_sum = tf.function(clipped_sum_for(model), input_signature=[*batch, scalar])
+        batch, scalar = (inputs, tf.TensorSpec([None], tf.int32)), tf.TensorSpec([])
+        clipped_sum = tf.function(summed, input_signature=[*batch, scalar])
 
         @tf.function(input_signature=[*batch, scalar, tf.TensorSpec([None]), scalar])
-        def step(
-            x: tf.Tensor, y: tf.Tensor, clip: tf.Tensor, noise: tf.Tensor, size: tf.Tensor
-        ) -> None:
+        def step(x: Any, y: tf.Tensor, clip: tf.Tensor, noise: tf.Tensor, size: tf.Tensor) -> None:
             parts = clipped_sum(x, y, clip), tf.split(noise, self._sizes)
-            for variable, total, normal in zip(model.trainable_variables, *parts, strict=True):
+            for variable, total, normal in zip(variables, *parts, strict=True):
                 variable.assign_sub(size * (total + tf.reshape(normal, variable.shape)))
 
         self.clipped_sum, self._step = clipped_sum, step
 
+    @classmethod
+    def of(cls, model: keras.Model) -> "PrivateTrainer":
+        """For a dense network whose outputs are logits."""
+        inputs = tf.TensorSpec(model.input_shape)
+        return cls(model.trainable_variables, clipped_sum_for(model), inputs)
+
     def train(
         self,
         start: Sequence[np.ndarray],
-        x: np.ndarray,
+        x: Any,
         y: np.ndarray,
         recipe: Recipe,
         rng: np.random.Generator,
@@ -57,29 +61,32 @@ class PrivateTrainer:
     ) -> list[np.ndarray]:
         """The weights that one run outputs. `start` must not depend on the data."""
         mechanism = recipe.mechanism
-        self.model.set_weights(start)
+        for variable, values in zip(self._variables, start, strict=True):
+            variable.assign(values)
         # The expected batch size, because the actual one would leak and could be zero.
         size = tf.constant(recipe.rate / (mechanism.sampling_rate * len(y)), tf.float32)
         clip = tf.constant(recipe.clip, tf.float32)
         averaged = max(1, round(recipe.averaged_fraction * mechanism.steps))
-        totals = [tf.zeros_like(variable) for variable in self.model.weights]
+        totals = [tf.zeros_like(variable) for variable in self._variables]
         draws = self._draws(x, y, recipe, rng)
         for remaining in track(range(mechanism.steps, 0, -1), label):
             inputs, labels, noise = next(draws)
             self._step(inputs, labels, clip, noise, size)
             if remaining <= averaged:
-                totals = [t + v for t, v in zip(totals, self.model.weights, strict=True)]
+                totals = [t + v for t, v in zip(totals, self._variables, strict=True)]
         return [total.numpy() / np.float32(averaged) for total in totals]
 
     def _draws(
-        self, x: np.ndarray, y: np.ndarray, recipe: Recipe, rng: np.random.Generator
+        self, x: Any, y: np.ndarray, recipe: Recipe, rng: np.random.Generator
     ) -> Iterator[tuple[tf.Tensor, ...]]:
         def draw() -> tuple[tf.Tensor, ...]:
             rows = poisson_batch(len(y), recipe.mechanism.sampling_rate, rng)
             noise = rng.standard_normal(sum(self._sizes), np.float32)
             noise *= recipe.mechanism.noise_multiplier * recipe.clip
-            batch = x[rows].astype(np.float32, copy=False), y[rows].astype(np.int32)
-            return tuple(tf.constant(array) for array in (*batch, noise))
+            batch = tf.nest.map_structure(
+                lambda a, s: tf.constant(a[rows], s.dtype), x, self._inputs
+            )
+            return batch, tf.constant(y[rows], tf.int32), tf.constant(noise)
 
         # The noise costs about as much as the gradients, so the next step's is drawn meanwhile.
         with ThreadPoolExecutor(1) as pool:
@@ -114,4 +121,4 @@ def train_privately(
 
 @functools.lru_cache(maxsize=4)
 def _trainer(shapes: tuple[tuple[int, ...], ...]) -> PrivateTrainer:
-    return PrivateTrainer(mlp.build_model([np.zeros(shape, np.float32) for shape in shapes]))
+    return PrivateTrainer.of(mlp.build_model([np.zeros(shape, np.float32) for shape in shapes]))

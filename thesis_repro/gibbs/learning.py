@@ -71,7 +71,8 @@ def minimise_bound(
     order = batches(len(y), descent.steps * size, rng)
     for start in track(range(0, descent.steps, _ROUND), "minimising the bound"):
         objective.reweigh(start / descent.steps)
-        minimiser.follow(features, y, order[start * size : (start + _ROUND) * size], size, rng)
+        rows = order[start * size : (start + _ROUND) * size]
+        minimiser.follow(features, y, rows, size, rng.integers(2**62))
     return objective.learnt()
 
 
@@ -100,12 +101,31 @@ class _Objective:
         variance = tf.exp(self._log_variance + tf.stop_gradient(snapped - self._log_variance))
         layers = zip(self._prior_mean, self._shifts, self._log_ratios, strict=True)
         spreads = [Spread(m + tf.sqrt(variance) * u, variance * tf.exp(r)) for m, u, r in layers]
-        outputs = self._network.sampled_outputs(features, spreads, seed, shared=True)
-        logits = self._network.classifier.logits(outputs)
-        wrong = tf.reduce_mean(tf.cast(is_wrong(logits, y), tf.float32))
-        self._risk.assign_add(0.1 * (wrong - self._risk))
         # Adam's epsilon expects gradients of about this size.
-        return self._n * (self._smooth_risk(logits, y) + self._weight * self._kl())
+        return self._n * (
+            self._sampled_risk(features, y, spreads, seed) + self._weight * self._kl()
+        )
+
+    def _sampled_risk(
+        self, features: Features, y: tf.Tensor, spreads: Sequence[Spread], seed: tf.Tensor
+    ) -> tf.Tensor:
+        """Only its gradient matters."""
+        network = self._network
+
+        def risk(outputs: tf.Tensor) -> tf.Tensor:
+            logits = network.classifier.logits(outputs)
+            wrong = tf.reduce_mean(tf.cast(is_wrong(logits, y), tf.float32))
+            self._risk.assign_add(0.1 * (wrong - self._risk))
+            return self._smooth_risk(logits, y)
+
+        if not any(site.variables for site in network.sites):
+            return risk(network.sampled_outputs(features, spreads, seed, shared=True))
+        # No gradient passes through an assignment to a layer, so it is carried across.
+        seeds = tf.random.experimental.stateless_split(seed, len(spreads))
+        drawn = [spread.draw(seeds[index]) for index, spread in enumerate(spreads)]
+        slopes = network.gradients(features, [*map(tf.stop_gradient, drawn)], risk)
+        pairs = zip(slopes, drawn, strict=True)
+        return sum(tf.reduce_sum(tf.stop_gradient(slope) * matrix) for slope, matrix in pairs)
 
     def _smooth_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
         """(1 - p^q) / q of rescaled logits: cross-entropy at q = 0, near the 0-1 loss at 1."""

@@ -12,7 +12,7 @@ from scipy import linalg
 
 from thesis_repro.gibbs.sites import LinearSite, Site, first_input
 from thesis_repro.gibbs.spread import Spread
-from thesis_repro.gibbs.stochastic import Features, StochasticModel, new_seed
+from thesis_repro.gibbs.stochastic import Features, StochasticModel, as_matrix, new_seed
 from thesis_repro.networks.training import cross_entropy
 from thesis_repro.progress import track
 
@@ -86,12 +86,9 @@ def _moments(
     gradients, errors = tape.gradient(loss, (sources, products), unconnected_gradients="zero")
     found = []
     for index, site in enumerate(network.sites):
-        parts = [
-            tf.reshape(tf.cast(tf.convert_to_tensor(g), tf.float32), [-1]) for g in gradients[index]
-        ]
         # With sampled labels the examples' gradients are independent and have mean zero, so the
         # square of their sum estimates the sum of their squares.
-        sums = [tf.square(tf.reshape(tf.concat(parts, 0), weights[index].shape))]
+        sums = [tf.square(as_matrix(gradients[index], weights[index].shape))]
         if isinstance(site, LinearSite):
             sums = _linear_moments(site, inputs[index], errors[index], sums[0], factors)
         found.append(sums)

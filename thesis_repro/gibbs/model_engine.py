@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -11,12 +11,15 @@ import tensorflow as tf
 from thesis_repro.bounds.issuing import Estimate
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.posterior import Gaussian
+from thesis_repro.gibbs.sites import LinearSite, first_input
 from thesis_repro.gibbs.spread import Spread, spreads_of
-from thesis_repro.gibbs.stochastic import Features, StochasticModel
+from thesis_repro.gibbs.stochastic import Features, StochasticModel, new_seed
+from thesis_repro.networks.classifier import is_wrong
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 
 _CHUNKS_AT_ONCE = 8
+_HEAD_SCORES = 500_000
 
 
 class Plan(NamedTuple):
@@ -74,9 +77,35 @@ def count_errors(
 ) -> int:
     """The errors in `plan.passes` passes over these features."""
     shared = plan.block > 1 or not network.per_example
+    if network.head and not shared:
+        return _count_head_errors(network, spreads[0], features, y, plan.passes, rng)
     size, errors = plan.block if shared else network.chunk, 0
     for start in range(0, plan.passes * len(y), size):
         rows = np.arange(start, min(start + size, plan.passes * len(y))) % len(y)
         batch = [tf.gather(tensor, rows) for tensor in features]
         errors += network.count_errors(batch, y[rows], spreads, rng, shared)
+    return errors
+
+
+def _count_head_errors(
+    network: StochasticModel,
+    spread: Spread,
+    features: Features,
+    y: np.ndarray,
+    passes: int,
+    rng: np.random.Generator,
+) -> int:
+    """Where only the last layer is noisy, the passes share its means and variances."""
+
+    def at_site(_: int, site: LinearSite, args: Any, kwargs: Any) -> tf.Tensor:
+        x = first_input(args, kwargs)
+        rows = site.extend(tf.cast(x, tf.float32))
+        return site.finish(x, spread.draw_products(rows, new_seed(rng), passes))
+
+    size, errors = max(1, _HEAD_SCORES // (passes * network.classifier.classes)), 0
+    for start in range(0, len(y), size):
+        rows = slice(start, start + size)
+        outputs = network.outputs([features[0][rows]], at_site)
+        wrong = is_wrong(network.classifier.scores(outputs), np.tile(y[rows], passes))
+        errors += int(np.count_nonzero(wrong))
     return errors

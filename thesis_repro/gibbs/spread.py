@@ -32,14 +32,19 @@ class Spread(NamedTuple):
             noise = tf.transpose(tf.reshape(noise, (rows, size, columns)), (1, 0, 2))
         return self.mean + (noise[0] if count is None else noise)
 
-    def draw_products(self, inputs: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-        """Each row of `inputs` times a matrix of its own, without drawing the matrices."""
+    def draw_products(self, inputs: tf.Tensor, seed: tf.Tensor, passes: int = 1) -> tf.Tensor:
+        """Each row of `inputs` times a matrix of its own, without drawing the matrices.
+
+        The rows of further passes follow those of the first, and cost only their noise.
+        """
         rotated = inputs if self.input_basis is None else inputs @ self.input_basis
         if self.variances.shape[0] == 1:
             variance = tf.reduce_sum(tf.square(rotated), axis=1, keepdims=True) * self.variances
         else:
             variance = tf.square(rotated) @ self.variances
         products = inputs @ self.mean
+        if passes > 1:
+            products, variance = (tf.tile(each, (passes, 1)) for each in (products, variance))
         # The square root has no gradient at 0, which a layer without a bias can meet.
         noise = tf.sqrt(variance + 1e-30) * tf.random.stateless_normal(tf.shape(products), seed)
         if self.output_basis is not None:

@@ -8,14 +8,18 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
+from thesis_repro.errors import UserError
 from thesis_repro.gibbs.sites import LinearSite, first_input, site_for
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.networks import graph
-from thesis_repro.networks.classifier import PROBE_SIZE, Classifier, chunk_size, is_wrong
+from thesis_repro.networks.classifier import PROBE_SIZE, Classifier, is_wrong
 from thesis_repro.networks.copying import copy_model
 from thesis_repro.networks.mlp import Weights
 
 Features = list[tf.Tensor]
+
+MAX_FEATURE_VALUES = 500_000_000
+_KEEP_ORDER = (None, keras.activations.linear, keras.activations.softmax, keras.activations.sigmoid)
 
 
 class StochasticModel:
@@ -27,6 +31,7 @@ class StochasticModel:
         # A copy of its own, because some sites assign to their layers.
         self.classifier, self._graph = classifier, graph.Graph(copy_model(classifier.model))
         classifier.probe(inputs)
+        self.frozen = sorted(frozen)
         self.positions = [i for i in range(len(self._graph.weighted)) if i not in frozen]
         layers = [self._graph.weighted[position] for position in self.positions]
         seen: dict[int, list[tf.Tensor]] = {}
@@ -42,7 +47,7 @@ class StochasticModel:
         self.sites = [site_for(layer, seen[id(layer)]) for layer in layers]
         self.mean = self.read(classifier)
         self._split = graph.split_before(self._graph, layers, probed)
-        self.chunk = chunk_size(probed, sum(site.workspace for site in self.sites))
+        self.chunk = classifier.chunk_size(probed, sum(site.workspace for site in self.sites))
         self.feature_size = sum(probed[s].shape.num_elements() for s in self._split.handed)
         self.feature_size //= PROBE_SIZE
         self._compiled: dict[str, Any] = {}
@@ -57,6 +62,18 @@ class StochasticModel:
         """Whether a sample costs little more than a forward pass through dense layers."""
         linear = [site for site in self.sites if isinstance(site, LinearSite)]
         return self.per_example and all(site.meets_once for site in linear)
+
+    @property
+    def head(self) -> LinearSite | None:
+        """The only site, if it is a Dense layer whose products are the logits."""
+        site, (first, *rest) = self.sites[0], self._split.back
+        if len(self.sites) > 1 or not self.is_dense or not isinstance(site, LinearSite):
+            return None
+        closing = (keras.layers.Activation, keras.layers.Softmax)
+        if first.layer is not site.layer or not all(isinstance(s.layer, closing) for s in rest):
+            return None
+        functions = (getattr(step.layer, "activation", None) for step in self._split.back)
+        return site if all(function in _KEEP_ORDER for function in functions) else None
 
     def read(self, classifier: Classifier) -> Weights:
         """The matrices of the noisy layers in a classifier of the same architecture."""
@@ -77,6 +94,7 @@ class StochasticModel:
         return list(self.call(self._front, [tf.constant(array) for array in inputs]))
 
     def all_features(self, examples: Examples) -> Features:
+        require_room(len(examples) * self.feature_size)
         chunks = [self.features(examples.inputs(rows)) for rows in examples.chunks(self.chunk)]
         return [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
 
@@ -122,11 +140,33 @@ class StochasticModel:
 
     def error_rate(self, weights: Weights, examples: Examples) -> float:
         """Of the network with these matrices and no noise."""
+        errors = sum(
+            self.count_mistakes(weights, self.features(examples.inputs(r)), examples.labels(r))
+            for r in examples.chunks(self.chunk)
+        )
+        return errors / len(examples)
+
+    def count_mistakes(self, weights: Weights, features: Features, y: np.ndarray) -> int:
         matrices, errors = [tf.constant(layer) for layer in weights], 0
-        for rows in examples.chunks(self.chunk):
-            scores = self.call(self._plain_scores, self.features(examples.inputs(rows)), matrices)
-            errors += np.count_nonzero(is_wrong(scores, examples.labels(rows)))
-        return float(errors / len(examples))
+        for start in range(0, len(y), self.chunk):
+            rows = slice(start, start + self.chunk)
+            scores = self.call(self._plain_scores, [each[rows] for each in features], matrices)
+            errors += int(np.count_nonzero(is_wrong(scores, y[rows])))
+        return errors
+
+    def gradients(
+        self,
+        features: Features,
+        weights: Sequence[tf.Tensor],
+        loss: Callable[[tf.Tensor], tf.Tensor],
+    ) -> list[tf.Tensor]:
+        """Of a function of the outputs, for each matrix, also where a site assigns it."""
+        sources = [site.variables or [w] for site, w in zip(self.sites, weights, strict=True)]
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(sources)
+            value = loss(self._plain_outputs(features, weights))
+        found = tape.gradient(value, sources, unconnected_gradients="zero")
+        return [as_matrix(parts, w.shape) for parts, w in zip(found, weights, strict=True)]
 
     def call(self, function: Callable[..., Any], batch: Features, *others: Any) -> Any:
         """Run a function of a batch, compiled once for all batch sizes if compiling pays."""
@@ -145,14 +185,30 @@ class StochasticModel:
         values = graph.run(self._split.front, dict(zip(self._graph.inputs, inputs, strict=True)))
         return [values[slot] for slot in self._split.handed]
 
+    def _plain_outputs(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
+        return self.outputs(features, lambda i, site, *given: site.apply(*given, weights[i]))
+
     def _plain_scores(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
-        outputs = self.outputs(features, lambda i, site, *given: site.apply(*given, weights[i]))
-        return self.classifier.scores(outputs)
+        return self.classifier.scores(self._plain_outputs(features, weights))
 
     def _sampled_scores(
         self, features: Features, spreads: Sequence[Spread], seed: tf.Tensor, shared: bool
     ) -> tf.Tensor:
         return self.classifier.scores(self.sampled_outputs(features, spreads, seed, shared))
+
+
+def require_room(values: int) -> None:
+    if values > MAX_FEATURE_VALUES:
+        raise UserError(
+            f"Training would keep {values:,} input values in memory, and the limit is "
+            f"{MAX_FEATURE_VALUES:,}. A random subset of the data gives a valid certificate."
+        )
+
+
+def as_matrix(gradients: Sequence[Any], shape: tf.TensorShape) -> tf.Tensor:
+    """The gradients of a layer's variables, some of them sparse, in the layout of its site."""
+    parts = [tf.reshape(tf.cast(tf.convert_to_tensor(g), tf.float32), [-1]) for g in gradients]
+    return tf.reshape(tf.concat(parts, 0), shape)
 
 
 def new_seed(rng: np.random.Generator) -> tf.Tensor:

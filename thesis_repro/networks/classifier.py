@@ -12,6 +12,7 @@ from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat, graph
 from thesis_repro.networks.copying import copy_model
+from thesis_repro.networks.scattering import Scattering2D
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
 
@@ -125,7 +126,7 @@ class Classifier:
 
     def mistakes(self, examples: Examples) -> np.ndarray:
         """Whether the model gets each example wrong."""
-        size = chunk_size(self.probe(examples.inputs(slice(PROBE_SIZE))))
+        size = self.chunk_size(self.probe(examples.inputs(slice(PROBE_SIZE))))
         predict = functools.partial(_call, self.model)
         if len(examples) > 20 * size or self.needs_compiling:
             predict = tf.function(predict, reduce_retracing=True)
@@ -134,6 +135,13 @@ class Classifier:
             outputs = predict([tf.constant(array) for array in examples.inputs(rows)])
             found.append(is_wrong(self.scores(outputs), examples.labels(rows)).numpy())
         return np.concatenate(found)
+
+    def chunk_size(self, probed: graph.Values, extra: int = 0) -> int:
+        """How many examples to run at once, if each also needs `extra` values of working space."""
+        tensors = [value for value in probed.values() if isinstance(value, tf.Tensor)]
+        each = sum(tensor.shape.num_elements() for tensor in tensors) // PROBE_SIZE + extra
+        each += sum(x.workspace for x in self.graph.layers if isinstance(x, Scattering2D))
+        return int(np.clip(_VALUES_PER_CHUNK // each, 8, 4000))
 
     @property
     def needs_compiling(self) -> bool:
@@ -156,13 +164,6 @@ def is_wrong(scores: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
     """A tie or a NaN is an error."""
     own = tf.gather(scores, y[:, None], batch_dims=1)
     return tf.reduce_sum(tf.cast(scores < own, tf.int32), axis=1) < tf.shape(scores)[1] - 1
-
-
-def chunk_size(probed: graph.Values, extra: int = 0) -> int:
-    """How many examples to run at once, if each also needs `extra` values of working space."""
-    tensors = [value for value in probed.values() if isinstance(value, tf.Tensor)]
-    each = sum(tensor.shape.num_elements() for tensor in tensors) // PROBE_SIZE + extra
-    return int(np.clip(_VALUES_PER_CHUNK // each, 8, 4000))
 
 
 def _call(model: keras.Model, inputs: list[tf.Tensor]) -> tf.Tensor:

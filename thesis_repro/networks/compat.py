@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 from typing import Any, NamedTuple
 
 import keras
@@ -63,6 +64,11 @@ def calls_of(model: keras.Model) -> list[Call]:
 def parts_of(layer: Any) -> list[Any]:
     """The layer and all the layers inside it. Keras 3's plain operations have none."""
     return list(layer._flatten_layers()) if isinstance(layer, keras.layers.Layer) else [layer]
+
+
+def takes_training(layer: Any) -> bool:
+    """Whether the layer can tell training from inference."""
+    return "training" in inspect.signature(layer.call).parameters
 
 
 def mask_of(tensor: Any) -> Any:

@@ -1,16 +1,33 @@
 """Copies of a user's model, so that the original is never touched."""
 
+import random
 from typing import Any
 
 import keras
+import numpy as np
 
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat
 from thesis_repro.networks.graph import is_composite, label
 
 
-def copy_model(model: keras.Model, *, weights: bool = True) -> keras.Model:
-    """The same architecture in new layers, with the same weights or with fresh ones."""
+def copy_model(model: keras.Model) -> keras.Model:
+    """The same architecture and weights, in new layers."""
+    return _clone(model, None)
+
+
+def fresh_copy(model: keras.Model, rng: np.random.Generator) -> keras.Model:
+    """Only frozen layers keep their weights. `rng` seeds all the others, and all random layers."""
+    # Keras seeds from Python's generator whatever has no seed in its config.
+    state = random.getstate()
+    random.seed(int(rng.integers(2**62)))
+    try:
+        return _clone(model, rng)
+    finally:
+        random.setstate(state)
+
+
+def _clone(model: keras.Model, rng: np.random.Generator | None) -> keras.Model:
     copies: dict[int, Any] = {}
 
     def copy(layer: Any) -> Any:
@@ -19,7 +36,7 @@ def copy_model(model: keras.Model, *, weights: bool = True) -> keras.Model:
             if is_composite(layer):
                 copies[id(layer)] = keras.models.clone_model(layer, clone_function=copy)
             else:
-                copies[id(layer)] = _copy_layer(layer)
+                copies[id(layer)] = _copy_layer(layer, rng)
         return copies[id(layer)]
 
     twin = copy(model)
@@ -27,13 +44,13 @@ def copy_model(model: keras.Model, *, weights: bool = True) -> keras.Model:
         twin.build(model.input_shape)
     for layer in compat.parts_of(model):
         if id(layer) in copies and not is_composite(layer):
-            _check_and_fill(layer, copies[id(layer)], weights)
+            _check_and_fill(layer, copies[id(layer)], rng is None or not layer.trainable)
     if len(twin.weights) != len(model.weights):
         raise UserError("The model ties weights between layers, or has some outside any layer.")
     return twin
 
 
-def _copy_layer(layer: Any) -> Any:
+def _copy_layer(layer: Any, rng: np.random.Generator | None) -> Any:
     if isinstance(layer, keras.layers.Lambda):
         return compat.copy_lambda(layer)
     # The user's own classes and activations are at hand, whether or not they were registered.
@@ -46,11 +63,21 @@ def _copy_layer(layer: Any) -> Any:
     }
     try:
         with keras.utils.custom_object_scope(own):
-            return type(layer).from_config(layer.get_config())
+            config = layer.get_config()
+            return type(layer).from_config(config if rng is None else _reseeded(config, rng))
     except Exception as error:
         raise UserError(
             f"Layer {label(layer)} cannot be rebuilt from its get_config(): {first_line(error)}"
         ) from error
+
+
+def _reseeded(config: Any, rng: np.random.Generator) -> Any:
+    if not isinstance(config, dict):
+        return config
+    return {
+        name: int(rng.integers(1, 2**30)) if name == "seed" else _reseeded(value, rng)
+        for name, value in config.items()
+    }
 
 
 def _check_and_fill(layer: Any, copy: Any, weights: bool) -> None:

@@ -14,12 +14,14 @@ from typing import Any, NamedTuple
 
 import h5py
 import keras
+import numpy as np
 
-# Importing the layer registers it with Keras.
-import thesis_repro.networks.locally_connected  # noqa: F401
+# Importing the layers registers them with Keras.
+import thesis_repro.networks.locally_connected
+import thesis_repro.networks.scattering  # noqa: F401
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat
-from thesis_repro.networks.copying import copy_model
+from thesis_repro.networks.copying import fresh_copy
 
 _STACKS = {2: "thesis", 3: "current"}
 _CODE_CLASSES = {"Lambda", "__lambda__", "TFSMLayer", "TensorFlowOpLayer", "TorchModuleWrapper"}
@@ -54,7 +56,7 @@ def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> ker
     try:
         with _named(path, contents.suffix) as named, _quiet():
             if contents.suffix and contents.config is None:
-                model = copy_model(like, weights=False)
+                model = fresh_copy(like, np.random.default_rng(0))
                 model.load_weights(str(named))
                 return model
             return keras.models.load_model(str(named), compile=False, safe_mode=not allow_code)

@@ -60,7 +60,7 @@ class Minimiser:
 
     def run(
         self,
-        x: np.ndarray | tf.Tensor,
+        x: Any,
         y: np.ndarray,
         *,
         epochs: int,
@@ -68,22 +68,16 @@ class Minimiser:
         rng: np.random.Generator,
         label: str = "training",
     ) -> None:
-        inputs, size = tf.convert_to_tensor(x), tf.constant(batch_size, tf.int64)
+        inputs = tf.nest.map_structure(tf.convert_to_tensor, x)
         for _ in track(range(epochs), label):
-            key = tf.constant(rng.integers(2**62), tf.int64)
-            self._epoch(inputs, y, rng.permutation(len(y)), size, key)
+            key = rng.integers(2**62)
+            self.follow(inputs, y, rng.permutation(len(y)), batch_size, key)
 
     def follow(
-        self,
-        x: Any,
-        y: np.ndarray,
-        order: np.ndarray,
-        batch_size: int,
-        rng: np.random.Generator | None = None,
+        self, x: Any, y: np.ndarray, order: np.ndarray, batch_size: int, key: Any = 0
     ) -> None:
-        """Take the rows in this order. A loss with noise in it needs `rng`."""
-        key = tf.constant(rng.integers(2**62) if rng else 0, tf.int64)
-        self._epoch(x, y, order, tf.constant(batch_size, tf.int64), key)
+        """Take the rows in this order. A loss with noise in it needs a new `key` each time."""
+        self._epoch(x, y, order, tf.constant(batch_size, tf.int64), tf.constant(key, tf.int64))
 
 
 def batches(n: int, length: int, rng: np.random.Generator) -> np.ndarray:

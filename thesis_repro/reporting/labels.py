@@ -53,6 +53,7 @@ FAMILIES = {
     "diagonal": Method("Diagonal", VERMILION, "D"),
     "skfac": Method("sK-FAC", GREEN, "s"),
     "kronecker": Method("Kronecker", ORANGE, "h"),
+    "rotated": Method("Last-layer", SKY, "p"),
 }
 
 TALK_METHODS = {

@@ -1,0 +1,113 @@
+"""Trains and certifies each cell of the table of records."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from thesis_repro.certification import advice
+from thesis_repro.certification.fitting import estimate_risk
+from thesis_repro.certification.train import Training
+from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.data.problems import family_of, images_of
+from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.copying import copy_model
+from thesis_repro.records import designs
+from thesis_repro.records.settings import Records
+from thesis_repro.store.workspace import Workspace
+
+EXPLORED = (
+    "The design was explored only on the test split and, for a prefix prior, on the prefix. It was "
+    "fixed before the n examples were scored. The field's usual designs, from which it borrows, "
+    "were developed on this data set, and no union pays for that."
+)
+
+
+def records(space: Workspace) -> dict[str, Any]:
+    settings = space.settings(Records)
+    cells = [
+        (d, m) for m in dict.fromkeys(settings.methods) for d in dict.fromkeys(settings.datasets)
+    ]
+    return {"series": [Cell(space, *cell).series() for cell in cells]}
+
+
+class Cell:
+    def __init__(self, space: Workspace, dataset: str, method: str) -> None:
+        self._space, self._dataset, self._method = space, dataset, method
+        self._family, self._settings = family_of(dataset), space.settings(Records)
+        self._images, self._design = (
+            images_of(space, self._family),
+            designs.design_of(self._family, method),
+        )
+        self._options = designs.options_of(self._family, method, self._settings.scale)
+        sizes = self._settings.size, self._settings.scale
+        self._key = [self._images.digest, method, self._design, sizes]
+
+    def series(self) -> dict[str, Any]:
+        delta = self._space.settings(Confidence).delta
+        # Only a prefix prior is slow enough to be a stage of its own.
+        weights = self.prefix_prior()["weights"] if self._method == "prefix" else None
+        cell = self._space.cached(
+            "record", [self._key, delta], lambda: self._certify(weights, delta)
+        )
+        return {
+            "dataset": self._dataset,
+            "method": self._method,
+            "front_end": isinstance(self._design, designs.Scattered),
+            "design": self._design._asdict(),
+            **cell,
+        }
+
+    def prefix_prior(self) -> dict[str, Any]:
+        """It touches none of the n examples, so a design may be explored with it."""
+
+        def compute() -> dict[str, Any]:
+            model = self._training().prior_network()
+            error = Classifier(model).mistakes(self._examples("test")).mean()
+            return {"weights": model.get_weights(), "test_error": float(error)}
+
+        return self._space.cached("record_prior", self._key, compute)
+
+    def _certify(self, weights: list[np.ndarray] | None, delta: float) -> dict[str, Any]:
+        training = self._training()
+        prior = training.prior_network() if weights is None else copy_model(training.start)
+        if weights:
+            prior.set_weights(weights)
+        result, test = training.certify(prior, delta, None), self._examples("test")
+        network, gaussian = result.posterior.network, result.posterior.stored.gaussian
+        features, y = network.all_features(test), test.labels()
+        estimate, _ = estimate_risk(network, gaussian, features, y, self._space.random("test"))
+        errors = {
+            "gibbs": estimate.risk,
+            "deterministic": network.count_mistakes(network.mean, features, y) / len(y),
+        }
+        points = []
+        for certificate in sorted(result.certificates, key=lambda c: c.classifier != "gibbs"):
+            stated = [
+                EXPLORED if a == advice.FIXED_TRAINING else a for a in certificate.assumptions
+            ]
+            points.append(
+                {
+                    "empirical_risk": certificate.empirical_risk,
+                    "published_bound": None,
+                    "certificate": dataclasses.replace(
+                        certificate, assumptions=tuple(stated)
+                    ).to_dict(),
+                    "test_error": errors[certificate.classifier],
+                }
+            )
+        kept = {name: result.details[name] for name in ("examples", "training")}
+        return {"points": points, "warnings": result.warnings, **kept}
+
+    def _training(self) -> Training:
+        examples = self._examples("train")
+        shape = examples.specs[0].shape
+        model = designs.build(self._family, self._method, shape, self._settings.scale)
+        return Training(Classifier(model), examples, self._options, self._space.seed)
+
+    def _examples(self, split: str) -> Examples:
+        pixels, y = (getattr(self._images, f"{part}_{split}") for part in "xy")
+        spec = InputSpec("image", (*pixels.shape[1:], 1)[:3], "float32")
+        rows = np.arange(min(len(y), self._settings.size))
+        return Examples([pixels], [spec], y.astype(np.int32), rows, 255.0)

@@ -1,0 +1,21 @@
+"""The settings of the records. The designs themselves are no flags: trying one has a price."""
+
+import dataclasses
+
+from thesis_repro.settings import Rule, Section, one_of, setting
+
+DATASETS = ("mnist10", "fashion10", "cifar10")
+METHODS = ("data_free", "private", "prefix")
+
+
+@dataclasses.dataclass(frozen=True)
+class Records(Section):
+    prefix = "records_"
+    datasets: tuple[str, ...] = setting(DATASETS, "The table's columns.", one_of(*DATASETS))
+    methods: tuple[str, ...] = setting(METHODS, "The table's rows.", one_of(*METHODS))
+    size: int = setting(60_000, "Use at most this many examples of each split.")
+    scale: float = setting(
+        1.0,
+        "Shrink each design's widths and epochs by this factor.",
+        Rule("above 0 and at most 1", lambda value: 0 < value <= 1),
+    )
