@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from thesis_repro.cli.flags import parse
-from thesis_repro.cli.quiet import import_tensorflow
+from thesis_repro.startup import import_tensorflow
 
 import_tensorflow()
 

@@ -23,7 +23,7 @@ class Work:
 
 def test_an_entry_is_computed_once_and_comes_back_whole(tmp_path):
     work = Work()
-    first, again = (Cache(tmp_path).get("training", {"a": 1}, work) for _ in range(2))
+    first, again = (Cache(tmp_path).get("entry", work) for _ in range(2))
     assert work.calls == 1
     assert again.seconds == first.seconds
     np.testing.assert_equal(again.values, work())
@@ -50,10 +50,10 @@ def test_the_key_the_seed_and_the_stage_version_each_make_a_new_entry(tmp_path, 
 )
 def test_a_damaged_entry_is_computed_again(tmp_path, damage, capsys):
     work = Work()
-    Cache(tmp_path).get("training", 1, work)
+    Cache(tmp_path).get("entry", work)
     (path,) = tmp_path.glob("*.npz")
     path.write_bytes(damage(path.read_bytes()))
-    entry = Cache(tmp_path).get("training", 1, work)
+    entry = Cache(tmp_path).get("entry", work)
     assert work.calls == 2
     np.testing.assert_equal(entry.values, work())
     assert "damaged" in capsys.readouterr().err
@@ -64,15 +64,15 @@ def test_an_interrupted_stage_leaves_no_entry_and_no_lock_held(tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Cache(tmp_path).get("training", 1, interrupted)
+        Cache(tmp_path).get("entry", interrupted)
     assert not list(tmp_path.glob("*.npz"))
-    assert Cache(tmp_path).get("training", 1, Work()).values["plain"] == [1, "a"]
+    assert Cache(tmp_path).get("entry", Work()).values["plain"] == [1, "a"]
 
 
 def test_runs_that_share_a_cache_share_the_work(tmp_path):
     work = Work()
     with ThreadPoolExecutor(4) as pool:
-        entries = list(pool.map(lambda _: Cache(tmp_path).get("training", 1, work), range(4)))
+        entries = list(pool.map(lambda _: Cache(tmp_path).get("entry", work), range(4)))
     assert work.calls == 1
     assert len({entry.seconds for entry in entries}) == 1
 

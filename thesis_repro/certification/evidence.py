@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification import priors
-from thesis_repro.certification.intake import overlapping_rows
-from thesis_repro.certification.posterior_files import read_stored
+from thesis_repro.certification.architecture import initial_model
+from thesis_repro.certification.intake import overlapping_rows, prefix_split
+from thesis_repro.certification.posterior_files import Stored, read_stored
 from thesis_repro.certification.verify import Check, attempt
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.stochastic import StochasticModel
@@ -35,7 +37,10 @@ def check_evidence(
         return
     for number, certificate in enumerate(map(Certificate.from_dict, content["certificates"]), 1):
         inputs, name = certificate.inputs, f"certificate {number}"
-        if inputs["covers"] == "posterior":
+        if "training" in content:
+            what = f"{name}: hashes, rows and {'KL' if certificate.mc_samples else 'errors'}"
+            yield attempt(what, _check_trained, certificate, content, folder, classifier, examples)
+        elif inputs["covers"] == "posterior":
             source = sources.get(inputs["prior"])
             given = source or inputs["prior"] == "zero"
             what = f"{name}: hashes and KL" + ("" if given else f" (without --{inputs['prior']})")
@@ -68,11 +73,7 @@ def _check_gibbs(
     examples: Examples,
     source: Classifier | None,
 ) -> None:
-    inputs, stored = certificate.inputs, read_stored(folder, certificate.hashes)
-    for name, digest in {"model": classifier.digest, **stored.hashes()}.items():
-        _same(name, digest, certificate.hashes)
-    _check_sample(certificate, examples.subset(np.setdiff1d(examples.rows, stored.prior_rows)))
-    network = StochasticModel(classifier, inputs["frozen"], examples.inputs(slice(PROBE_SIZE)))
+    inputs, (stored, network) = certificate.inputs, _open(certificate, folder, classifier, examples)
     if not _agree(network.mean, stored.gaussian.mean):
         raise ValueError("the posterior is not centred at the model")
     if source or inputs["prior"] == "zero":
@@ -82,8 +83,47 @@ def _check_gibbs(
         mean = priors.prior_mean(inputs["prior"], network, source)
         if frozen != inputs["frozen"] or not _agree(mean, stored.prior_mean):
             raise ValueError("the prior is not the one that was certified")
+
+
+def _check_trained(
+    certificate: Certificate,
+    content: dict[str, Any],
+    folder: Path,
+    classifier: Classifier,
+    examples: Examples,
+) -> None:
+    """The saved model is the prior's network, or the posterior's centre if the prior is init."""
+    prefix, rest = prefix_split(examples, content["training"]["prefix"], content["seed"])
+    _check_sample(certificate, rest)
+    if certificate.classifier != "gibbs":
+        _same("model", classifier.digest, certificate.hashes)
+        _check_errors(certificate, classifier.mistakes(rest))
+        return
+    stored, network = _open(certificate, folder, classifier, examples)
+    if not np.array_equal(stored.prior_rows, np.sort(prefix.rows)):
+        raise ValueError("the prefix is not the one that the seed gives")
+    if certificate.inputs["prior"] != "init":
+        mean = network.mean
+    elif content["versions"]["keras"] == keras.__version__:
+        mean = network.read(Classifier(initial_model(classifier, content["seed"])))
+    else:
+        return  # another Keras draws other weights from the same seed
+    if not _agree(mean, stored.prior_mean):
+        raise ValueError("the prior is not the one that was certified")
+
+
+def _open(
+    certificate: Certificate, folder: Path, classifier: Classifier, examples: Examples
+) -> tuple[Stored, StochasticModel]:
+    """The saved posterior, once its hashes, its sample and its KL are checked."""
+    inputs, stored = certificate.inputs, read_stored(folder, certificate.hashes)
+    for name, digest in {"model": classifier.digest, **stored.hashes()}.items():
+        _same(name, digest, certificate.hashes)
+    _check_sample(certificate, examples.subset(np.setdiff1d(examples.rows, stored.prior_rows)))
     if not (kl := stored.kl(inputs["prior_variances"])) <= certificate.kl * (1 + 1e-9) + 1e-9:
         raise ValueError(f"the KL is {kl:.6g}, not {certificate.kl:.6g}")
+    probe = examples.inputs(slice(PROBE_SIZE))
+    return stored, StochasticModel(classifier, inputs["frozen"], probe)
 
 
 def _agree(first: list[np.ndarray], second: list[np.ndarray]) -> bool:

@@ -35,7 +35,7 @@ def private_recipe(
     width = math.sqrt(max(fans, default=16))
     clip = max(0.25 * width, 1.0)
     # The noise that each weight gathers is then about the size of an initial weight.
-    rate = rate or signal * n / (steps * clip * width)
+    rate = rate or 1.5 * signal * n / (steps * clip * width)
     return Recipe(Mechanism(noise, sampled, steps), rate, clip, _AVERAGED)
 
 

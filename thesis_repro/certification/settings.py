@@ -2,39 +2,47 @@
 
 import dataclasses
 import numbers
+from typing import Any
 
 from thesis_repro.errors import UserError
-from thesis_repro.settings import POSITIVE, PROBABILITY, Rule, one_of
+from thesis_repro.settings import POSITIVE, PROBABILITY, Rule, one_of, setting
 
 _WHOLE = Rule("a whole number from 1", lambda v: isinstance(v, numbers.Integral) and v >= 1)
-_RULES = {
-    "prior_kind": one_of("init", "prefix", "private"),
-    "prefix_fraction": PROBABILITY,
-    "epochs": _WHOLE,
-    "rate": POSITIVE,
-    "noise_multiplier": POSITIVE,
-}
 _ONLY_FOR = {"prefix_fraction": "prefix", "noise_multiplier": "private"}
+
+
+def _optional(kind: type, description: str, rule: Rule = POSITIVE) -> Any:
+    about = {"help": description, "rule": rule, "type": kind}
+    return dataclasses.field(default=None, metadata=about)
 
 
 @dataclasses.dataclass(frozen=True)
 class TrainingOptions:
-    prior_kind: str = "prefix"
-    prefix_fraction: float | None = None
-    epochs: int | None = None
-    rate: float | None = None
-    noise_multiplier: float | None = None
+    prior_kind: str = setting(
+        "prefix",
+        "For `train`, the prior: init, prefix or private.",
+        one_of("init", "prefix", "private"),
+    )
+    prefix_fraction: float | None = _optional(
+        float,
+        "The share of the data that a prefix prior learns from; half by default.",
+        PROBABILITY,
+    )
+    epochs: int | None = _optional(int, "Epochs of training; by default, chosen from n.", _WHOLE)
+    rate: float | None = _optional(float, "The learning rate; each kind of prior has a default.")
+    noise_multiplier: float | None = _optional(float, "DP-SGD's noise; by default, chosen from n.")
 
     def __post_init__(self) -> None:
-        for name, value in dataclasses.asdict(self).items():
-            if value is None and name != "prior_kind":
+        for field in dataclasses.fields(self):
+            name, value, rule = field.name, getattr(self, field.name), field.metadata["rule"]
+            if value is None and field.default is None:
                 continue
-            if not _RULES[name].holds(value):
-                raise UserError(f"--{name} must be {_RULES[name].wording}, not {value!r}.")
+            if not rule.holds(value):
+                raise UserError(f"--{name} must be {rule.wording}, not {value!r}.")
             if (kind := _ONLY_FOR.get(name, self.prior_kind)) != self.prior_kind:
                 raise UserError(f"--{name} applies only to --prior_kind={kind}.")
             # NumPy's numbers would not go into a ledger.
-            object.__setattr__(self, name, value.item() if hasattr(value, "item") else value)
+            object.__setattr__(self, name, field.metadata.get("type", str)(value))
 
     def prefix_size(self, examples: int) -> int:
         if self.prior_kind != "prefix":

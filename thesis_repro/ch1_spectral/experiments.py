@@ -48,8 +48,7 @@ def _extremes(space: Workspace, architecture: str) -> list[RunKey]:
 def _curves(space: Workspace, keys: Sequence[RunKey], measure: str) -> dict[str, Any]:
     """Each epoch gains `complexity`: the measure over the mean margin, if that is positive."""
     curves = []
-    for key in keys:
-        epochs = run(space, key)["epochs"]
+    for key, epochs in zip(keys, space.map(lambda k: run(space, k)["epochs"], keys), strict=True):
         for epoch in epochs:
             epoch["complexity"] = epoch[measure] / epoch["margin"] if epoch["margin"] > 0 else None
         curves.append(key._asdict() | {"epochs": epochs})

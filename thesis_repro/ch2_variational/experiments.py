@@ -7,7 +7,7 @@ from thesis_repro.ch2_variational import fronts
 from thesis_repro.ch2_variational.loss_profile import loss_profile
 from thesis_repro.data.problems import Selection, load_problem
 from thesis_repro.gibbs.series import Series, SeriesMaker, risk_complexity
-from thesis_repro.networks.training import trained_network, trained_networks
+from thesis_repro.networks.training import map_networks, trained_network
 from thesis_repro.store.workspace import Workspace
 
 BASELINES: tuple[SeriesMaker, ...] = (
@@ -32,8 +32,7 @@ def loss_profiles(space: Workspace) -> dict[str, Any]:
     """The thesis shows the 2-class problems; without one among --datasets, show those named."""
     names = space.settings(Selection).datasets
     shown = [name for name in names if name.endswith("2")] or names
-    networks = trained_networks(space, shown)
-    return {"profiles": [loss_profile(space, network) for network in networks]}
+    return {"profiles": map_networks(space, partial(loss_profile, space), shown)}
 
 
 def diagonal_closed_forms(space: Workspace) -> dict[str, Any]:
@@ -48,19 +47,26 @@ def beyond_mean_field(space: Workspace) -> dict[str, Any]:
 
 def running_times(space: Workspace) -> dict[str, Any]:
     """The grids that were searched, and the seconds that each took when it was computed."""
-    rows, totals = [], {}
-    for name in space.settings(Selection).datasets:
-        with space.meter() as everything:
-            with space.meter() as training:
-                network = trained_network(space, load_problem(space, name))
-            rows.append({"dataset": name, "method": "training", "seconds": sum(training.values())})
-            for make in (*BASELINES, *DIAGONAL_FORMS, *FACTORED_FORMS):
-                with space.meter() as spent:
-                    found = make(space, network)
-                rows.append(_grid_of(found) | {"seconds": sum(spent.values())})
-        # Work that two methods share counts in both rows, and once here.
-        totals[name] = sum(everything.values())
-    return {"rows": rows, "total_seconds": totals}
+    names = space.settings(Selection).datasets
+    tables, totals = zip(*space.map(partial(_times, space), names), strict=True)
+    rows = [row for table in tables for row in table]
+    return {"rows": rows, "total_seconds": dict(zip(names, totals, strict=True))}
+
+
+def _times(space: Workspace, name: str) -> tuple[list[dict[str, Any]], float]:
+    """Work that two methods share counts in both rows, and once in the total."""
+
+    def row(make: SeriesMaker) -> dict[str, Any]:
+        with space.meter() as spent:
+            found = make(space, network)
+        return _grid_of(found) | {"seconds": sum(spent.values())}
+
+    with space.meter() as everything:
+        with space.meter() as training:
+            network = trained_network(space, load_problem(space, name))
+        first = {"dataset": name, "method": "training", "seconds": sum(training.values())}
+        rows = space.map(row, (*BASELINES, *DIAGONAL_FORMS, *FACTORED_FORMS))
+    return [first, *rows], sum(everything.values())
 
 
 def _grid_of(found: Series) -> dict[str, Any]:

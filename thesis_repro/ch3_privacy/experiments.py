@@ -1,6 +1,6 @@
 """Figures 3.1 to 3.4, C.2 and C.3, and Tables 3.1 to 3.3."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from thesis_repro.ch2_variational.fronts import isotropic_series
@@ -10,7 +10,7 @@ from thesis_repro.ch3_privacy.private_runs import private_series, tuned_series
 from thesis_repro.ch3_privacy.synthetic import phase_diagram, transition_at
 from thesis_repro.data.problems import Selection
 from thesis_repro.gibbs.series import risk_complexity
-from thesis_repro.networks.training import trained_networks
+from thesis_repro.networks.training import TrainedNetwork, map_networks
 from thesis_repro.reporting.results import knee
 from thesis_repro.store.workspace import Workspace
 
@@ -47,37 +47,30 @@ def all_latent_pictures(space: Workspace) -> dict[str, Any]:
 
 
 def generative_against_discriminative(space: Workspace) -> dict[str, Any]:
-    networks = trained_networks(space, space.settings(Selection).datasets)
-    return {
-        "rows": [
-            {"dataset": network.problem.name, **last_layer.linear_errors(space, network)}
-            for network in networks
-        ]
-    }
+    return {"rows": _each(space, last_layer.linear_errors, space.settings(Selection).datasets)}
 
 
 def predicted_complexities(space: Workspace) -> dict[str, Any]:
     """Table 3.3. The prediction is half the epsilon at which the synthetic task breaks down."""
     transition = phase_diagram(space)["transition"]
-    rows = []
-    for network in trained_networks(space, space.settings(Selection).datasets):
+
+    def row(space: Workspace, network: TrainedNetwork) -> dict[str, Any]:
         dimension = last_layer.dimension(space, network)
         critical = transition_at(transition, dimension)
-        rows.append(
-            {
-                "dataset": network.problem.name,
-                "dimension": dimension,
-                "predicted": critical and critical / 2,
-                "complexity": knee(last_layer.last_layer_series(space, network)["points"])[1],
-            }
-        )
-    return {"rows": rows}
+        return {
+            "dimension": dimension,
+            "predicted": critical and critical / 2,
+            "complexity": knee(last_layer.last_layer_series(space, network)["points"])[1],
+        }
+
+    return {"rows": _each(space, row, space.settings(Selection).datasets)}
 
 
 def _latent_pictures(space: Workspace, names: Sequence[str]) -> dict[str, Any]:
-    return {
-        "panels": [
-            {"dataset": network.problem.name, **last_layer.clouds(space, network)}
-            for network in trained_networks(space, names)
-        ]
-    }
+    return {"panels": _each(space, last_layer.clouds, names)}
+
+
+def _each(
+    space: Workspace, measure: Callable[..., dict[str, Any]], names: Sequence[str]
+) -> list[dict[str, Any]]:
+    return map_networks(space, lambda n: {"dataset": n.problem.name, **measure(space, n)}, names)

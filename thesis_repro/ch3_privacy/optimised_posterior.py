@@ -30,6 +30,7 @@ from thesis_repro.gibbs.settings import Confidence, Screening
 from thesis_repro.networks import mlp
 from thesis_repro.networks.training import Minimiser, TrainedNetwork, cross_entropy
 from thesis_repro.progress import track
+from thesis_repro.reporting.results import Point
 from thesis_repro.store.hashing import digest_arrays
 from thesis_repro.store.workspace import Workspace
 
@@ -67,8 +68,9 @@ def optimised_series(space: Workspace, network: TrainedNetwork) -> Series:
     plain = [p["published_bound"] for p in private_points(space, problem, runs, certified=False)]
     starts = runs[int(np.argmin(plain)) :][: settings.priors]
     cells = list(itertools.product(starts, settings.penalties))
-    points = []
-    for run, penalty in track(cells, f"{problem.name}: optimised posteriors"):
+
+    def at(cell: tuple[PrivateRun, float]) -> Point:
+        run, penalty = cell
         mean, rate = _stable_fit(space, problem, run, penalty)
         risks = _screened_risks(space, problem, mean, priors.variances)
         distance = mlp.squared_distance(mean, run.weights)
@@ -80,18 +82,18 @@ def optimised_series(space: Workspace, network: TrainedNetwork) -> Series:
         kl = kl_divergence(posterior, isotropic(run.weights, variance))
         (estimate,) = full_estimates(space, problem, [posterior], "optimised posterior")
         unions = runs_union(runs), priors.union_for(variance), estimates_union(len(cells))
-        points.append(
-            point(
-                estimate.risk,
-                _published(space, problem, run, estimate.risk, kl, variance),
-                gibbs_certificate(family(space, problem, *unions), estimate, kl, mechanism),
-                kl=kl,
-                prior_variance=variance,
-                penalty=penalty,
-                rate=rate,
-                noise_multiplier=mechanism.noise_multiplier,
-            )
+        return point(
+            estimate.risk,
+            _published(space, problem, run, estimate.risk, kl, variance),
+            gibbs_certificate(family(space, problem, *unions), estimate, kl, mechanism),
+            kl=kl,
+            prior_variance=variance,
+            penalty=penalty,
+            rate=rate,
+            noise_multiplier=mechanism.noise_multiplier,
         )
+
+    points = space.map(at, track(cells, f"{problem.name}: optimised posteriors"))
     return series(problem, "dp_sgd_optimised", points)
 
 

@@ -44,7 +44,7 @@ def private_runs(
     space: Workspace, problem: Problem, start: mlp.Weights, recipes: Sequence[Recipe]
 ) -> list[PrivateRun]:
     label = f"{problem.name}: private runs"
-    return [_run(space, problem, start, recipe) for recipe in track(recipes, label)]
+    return space.map(lambda recipe: _run(space, problem, start, recipe), track(recipes, label))
 
 
 def thesis_runs(space: Workspace, problem: Problem) -> list[PrivateRun]:

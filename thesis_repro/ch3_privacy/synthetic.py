@@ -43,14 +43,12 @@ def phase_diagram(space: Workspace) -> dict[str, Any]:
         for noise in reversed(log_grid(settings.noise_range, settings.noise_points))
     ]
     dimensions = sorted(set(settings.dimensions))
-    rows = [
-        space.cached(
-            "synthetic",
-            [dimension, settings.as_flags(), private.clip],
-            functools.partial(_accuracies, space, dimension, recipes),
-        )
-        for dimension in track(dimensions, "synthetic task")
-    ]
+
+    def row(dimension: int) -> dict[str, Any]:
+        compute = functools.partial(_accuracies, space, dimension, recipes)
+        return space.cached("synthetic", [dimension, settings.as_flags(), private.clip], compute)
+
+    rows = space.map(row, track(dimensions, "synthetic task"))
     epsilons = [moments_epsilon(recipe.mechanism, private.delta) for recipe in recipes]
     critical = [critical_epsilon(epsilons, row["train"]) for row in rows]
     found = {

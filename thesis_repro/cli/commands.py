@@ -1,17 +1,25 @@
 """What each command does. Heavy imports wait until a command needs them."""
 
+import collections
+import contextlib
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from thesis_repro.cli.flags import Options
-from thesis_repro.cli.quiet import import_tensorflow
+import joblib
+
+from thesis_repro.cli.flags import Options, SweepOptions
 from thesis_repro.data.problems import Selection, family_of, images_of
 from thesis_repro.data_priors.settings import BOUND_TASKS, TASKS, Talk
 from thesis_repro.errors import UserError
+from thesis_repro.records.settings import Records
+from thesis_repro.reporting.results import Result
 from thesis_repro.reporting.tables import Table
 from thesis_repro.runner import catalogue
+from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.provenance import why_not_current
+from thesis_repro.startup import import_tensorflow
 from thesis_repro.store.files import require_writable
 from thesis_repro.store.workspace import Workspace
 
@@ -24,24 +32,69 @@ def list_entries(options: Options, arguments: Sequence[str]) -> None:
 
 
 def reproduce(options: Options, arguments: Sequence[str]) -> None:
-    entries = catalogue.select(arguments or options.ids)
-    _require_data(options, {entry.needs for entry in entries})
+    entries, sweep = catalogue.select(arguments or options.ids), options.sweep
+    seeds = range(options.seed, options.seed + sweep.seeds)
+    places = options.sections, options.cache_dir, options.data_dir
+    jobs = [Job(entry, seed, *places) for entry in entries for seed in seeds]
+    _require_data(jobs[0].workspace(), entries)
     require_writable(options.out, "--out")
-    import_tensorflow()
     from thesis_repro.runner import reproduce as runner
 
-    for number, entry in enumerate(entries, 1):
-        print(f"[{number}/{len(entries)}] {entry.id}: {entry.title}", file=sys.stderr)
-        result = runner.reproduce(entry, _workspace(options), options.out)
-        print(f"\n{entry.id}: {entry.title}")
-        if warning := why_not_current(result):
-            print(warning)
-        if table := runner.table_of(entry, result):
-            print(f"\n{table.text()}\n\n{textwrap.fill(table.note, 96)}")
-        kinds = [".json"]
-        kinds += [".png", ".pdf"] if entry.drawing else []
-        kinds += [".csv", ".tex"] if entry.table else []
-        print(f"Written: {options.out / entry.id}{', '.join(kinds)}", flush=True)
+    found: dict[str, dict[int, Result]] = collections.defaultdict(dict)
+    with _results(jobs, sweep) as results:
+        for job, result in results:
+            entry, first = job.entry, job.seed == options.seed
+            out = options.out if first else options.out / f"seed-{job.seed}"
+            runner.save(entry, result, out)
+            kinds = [".json", *[".png", ".pdf"] * bool(entry.drawing)]
+            title = _title(job, sweep) + "".join(f"\n{w}" for w in [why_not_current(result)] if w)
+            _show(title, runner.table_of(entry, result), out / entry.id, kinds)
+            found[entry.id][job.seed] = result
+            if len(found[entry.id]) == len(seeds) > 1:
+                table = runner.save_spread(entry, [found[entry.id][s] for s in seeds], options.out)
+                path = options.out / f"{entry.id}.spread"
+                _show(f"{entry.id}: the spread over seeds", table, path, [".png", ".pdf"])
+
+
+@contextlib.contextmanager
+def _results(jobs: Sequence[Job], sweep: SweepOptions) -> Iterator[Iterator[tuple[Job, Result]]]:
+    from thesis_repro.runner.parallel import run_jobs
+    from thesis_repro.runner.pools import ClusterPool, LocalPool, Pool
+
+    if not sweep.scheduler and sweep.workers == 1:
+        import_tensorflow(sweep.threads)
+        yield _serial(jobs, sweep)
+        return
+    require_writable(jobs[0].cache_dir, "--cache_dir")
+    threads = sweep.threads
+    if sweep.scheduler:
+        pool: Pool = ClusterPool(sweep.scheduler, threads)
+    else:
+        threads = threads or max(1, joblib.cpu_count() // sweep.workers)
+        pool = LocalPool(sweep.workers, threads)
+    with contextlib.closing(pool):
+        import_tensorflow(threads)
+        yield run_jobs(jobs, pool)
+
+
+def _serial(jobs: Sequence[Job], sweep: SweepOptions) -> Iterator[tuple[Job, Result]]:
+    from thesis_repro.runner.reproduce import compute
+
+    for number, job in enumerate(jobs, 1):
+        print(f"[{number}/{len(jobs)}] {_title(job, sweep)}", file=sys.stderr)
+        yield job, compute(job.entry, job.workspace())
+
+
+def _title(job: Job, sweep: SweepOptions) -> str:
+    return f"{job.entry.id}: {job.entry.title}" + (f" (seed {job.seed})" if sweep.seeds > 1 else "")
+
+
+def _show(title: str, table: Table | None, path: Path, kinds: list[str]) -> None:
+    print(f"\n{title}")
+    if table:
+        print(f"\n{table.text()}\n\n{textwrap.fill(table.note, 96)}")
+        kinds = [*kinds, ".csv", ".tex"]
+    print(f"Written: {path}{', '.join(kinds)}", flush=True)
 
 
 def report(options: Options, arguments: Sequence[str]) -> None:
@@ -56,22 +109,18 @@ def report(options: Options, arguments: Sequence[str]) -> None:
     print(f"Written: {options.out / 'report'}.json, .md and .html")
 
 
-def _workspace(options: Options) -> Workspace:
-    return Workspace(
-        options.cache_dir, data_dir=options.data_dir, seed=options.seed, sections=options.sections
-    )
-
-
-def _require_data(options: Options, needs: set[str]) -> None:
+def _require_data(space: Workspace, entries: Sequence[catalogue.Entry]) -> None:
     """Find every data set now, so that a missing one does not end the run half-way."""
-    space = _workspace(options)
+    needs = {entry.needs for entry in entries if entry.group != "records"}
     families = {"cifar"} if catalogue.CIFAR in needs else set()
+    if any(entry.group == "records" for entry in entries):
+        families.update(map(family_of, space.settings(Records).datasets))
     if catalogue.BOTH in needs:
         families.update(map(family_of, space.settings(Selection).datasets))
     if needs & {catalogue.GREYS, catalogue.EVERY}:
         used = TASKS if catalogue.EVERY in needs else BOUND_TASKS
         families.update(name.split("_")[0] for name in space.settings(Talk).tasks if name in used)
-    if families and options.data_dir and not options.data_dir.is_dir():
-        raise UserError(f"{options.data_dir} is not a folder: see --data_dir or THESIS_REPRO_DATA.")
+    if families and space.data_dir and not space.data_dir.is_dir():
+        raise UserError(f"{space.data_dir} is not a folder: see --data_dir or THESIS_REPRO_DATA.")
     for family in sorted(families):
         images_of(space, family)

@@ -8,6 +8,7 @@ from typing import Any
 
 from absl import flags
 
+from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.errors import UserError
 from thesis_repro.runner.provenance import SECTIONS
 from thesis_repro.settings import Section
@@ -59,6 +60,25 @@ class ModelOptions:
 
 
 @dataclasses.dataclass(frozen=True)
+class SweepOptions:
+    """The flags that say how often and where the experiments run."""
+
+    seeds: int = _flag("Repeat with this many seeds, from --seed up, and draw the spread.", 1)
+    workers: int = _flag("Run independent stages in this many local processes.", 1)
+    scheduler: str | None = _flag("Run them on the Dask cluster at this address.")
+    threads: int = _flag("Threads in each process; 0 shares out the cores.", 0)
+
+    def __post_init__(self) -> None:
+        for name, least in (("seeds", 1), ("workers", 1), ("threads", 0)):
+            if (value := getattr(self, name)) < least:
+                raise UserError(f"--{name} must be {least} or more, not {value}.")
+        if self.scheduler == "":
+            raise UserError("--scheduler is empty: give an address, such as tcp://host:8786.")
+        if self.scheduler and self.workers > 1:
+            raise UserError("Give --workers or --scheduler: a cluster has workers of its own.")
+
+
+@dataclasses.dataclass(frozen=True)
 class Options:
     words: Sequence[str]  # the command and its arguments
     ids: Sequence[str]
@@ -68,6 +88,8 @@ class Options:
     seed: int
     sections: Sequence[Section]
     own: ModelOptions
+    training: TrainingOptions
+    sweep: SweepOptions
 
 
 def define_flags() -> flags.FlagValues:
@@ -81,8 +103,10 @@ def define_flags() -> flags.FlagValues:
     _define(values, "seed", 0, "Seed of every random choice.")
     _define(values, "quick", False, "Run every stage on a small scale.")
     _define(values, "ids", (), "What to reproduce if no id is given; for flagfiles.")
-    for field in dataclasses.fields(ModelOptions):
-        _define(values, field.name, field.default, field.metadata["help"])
+    for group in (SweepOptions, ModelOptions, TrainingOptions):
+        for field in dataclasses.fields(group):
+            about = field.metadata
+            _define(values, field.name, field.default, about["help"], about.get("type"))
     for kind in SECTIONS:
         for field in dataclasses.fields(kind):
             _define(values, kind.prefix + field.name, field.default, field.metadata["help"])
@@ -108,7 +132,9 @@ def parse(arguments: Sequence[str], default_id: str = "fig1") -> Options:
         Path(values.cache_dir).expanduser(),
         values.seed,
         [_section(kind, values) for kind in SECTIONS],
-        ModelOptions(**{f.name: values[f.name].value for f in dataclasses.fields(ModelOptions)}),
+        _group(ModelOptions, values),
+        _group(TrainingOptions, values),
+        _group(SweepOptions, values),
     )
 
 
@@ -124,8 +150,14 @@ def describe_flags(*, settings: bool) -> str:
     )
 
 
-def _define(values: flags.FlagValues, name: str, default: Any, description: str) -> None:
-    define = _DEFINERS[type(default)]
+def _group(group: Any, values: flags.FlagValues) -> Any:
+    return group(**{field.name: values[field.name].value for field in dataclasses.fields(group)})
+
+
+def _define(
+    values: flags.FlagValues, name: str, default: Any, description: str, kind: type | None = None
+) -> None:
+    define = _DEFINERS[kind or type(default)]
     if isinstance(default, tuple):
         default = [str(item) for item in default]
     define(name, default, description, flag_values=values)

@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 
 from thesis_repro.cli import commands, own_model
 from thesis_repro.cli.flags import Options, describe_flags, parse
-from thesis_repro.errors import UserError
+from thesis_repro.errors import UserError, first_line
 
 USAGE = """\
 Usage: thesis-repro COMMAND [FLAGS]
 
   list [ID ...]        the figures and tables, with what each needs and costs
-  reproduce [ID ...]   compute them; the default is fig1, the groups are ch1, ch2, ch3, talk, all
+  reproduce [ID ...]   compute them; default fig1; groups ch1, ch2, ch3, talk, records, all
   report               set the thesis's claims beside the results in --out
   certify              prove bounds on the error of --model, trained on --data
+  train                train --model on --data from fresh weights, and prove bounds on its error
   verify FILE          recompute each bound in a file; exit with 1 if one does not follow
 
 Flags (--helpfull adds every experiment's settings):
@@ -26,6 +27,7 @@ COMMANDS: dict[str, Callable[[Options, Sequence[str]], int | None]] = {
     "reproduce": commands.reproduce,
     "report": commands.report,
     "certify": own_model.certify,
+    "train": own_model.train,
     "verify": own_model.verify,
 }
 
@@ -46,6 +48,10 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
         return COMMANDS[command](options, rest) or 0
     except UserError as error:
         print(f"thesis-repro: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        # The machine's fault, such as a full disk under a library's temporary files.
+        print(f"thesis-repro: {first_line(error)}. Mend that, and run it again.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)

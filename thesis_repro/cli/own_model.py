@@ -1,15 +1,17 @@
 """The commands for a user's own model."""
 
+import dataclasses
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.certification.verify import Check, check_ledgers, ledgers_of
-from thesis_repro.cli.flags import ModelOptions, Options
-from thesis_repro.cli.quiet import import_tensorflow
+from thesis_repro.cli.flags import ModelOptions, Options, SweepOptions
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.startup import import_tensorflow
 from thesis_repro.store.files import read_json, require_writable
 
 
@@ -17,28 +19,56 @@ def certify(options: Options, arguments: Sequence[str]) -> None:
     given = options.own
     if arguments or not (given.model and given.data):
         raise UserError("`certify` takes only flags, and needs --model=FILE and --data=FILE.")
-    require_writable(options.out, "--out")
-    files = _load(given)
+    if options.training != TrainingOptions():
+        raise UserError("--prior_kind and its options are for `train`. `certify` trains nothing.")
+    _prepare(options)
+    files = _load(given, options.sweep.threads)
     from thesis_repro.certification.certify import certify as certify_model
     from thesis_repro.data.user_files import read_rows
 
+    rows = None if given.prior_rows is None else read_rows(given.prior_rows)
+    _run(certify_model, options, **files, prior_rows=rows, allow_overlap=given.allow_overlap)
+
+
+def train(options: Options, arguments: Sequence[str]) -> None:
+    given = options.own
+    if arguments or not (given.model and given.data):
+        raise UserError("`train` takes only flags, and needs --model=FILE and --data=FILE.")
+    for flag in ("init", "prior", "prior_rows", "holdout"):
+        if getattr(given, flag):
+            raise UserError(
+                f"--{flag} is for `certify`. `train` makes its prior: see --prior_kind."
+            )
+    _prepare(options)
+    files = _load(given, options.sweep.threads)
+    from thesis_repro.certification.train import train as train_model
+
+    data = {name: files[name] for name in ("model", "x", "y")}
+    _run(train_model, options, **data, **dataclasses.asdict(options.training))
+
+
+def _prepare(options: Options) -> None:
+    if options.sweep != SweepOptions(threads=options.sweep.threads):
+        raise UserError("--seeds, --workers and --scheduler are only for `reproduce`.")
+    require_writable(options.out, "--out")
+
+
+def _run(function: Callable[..., Any], options: Options, **arguments: Any) -> None:
     (confidence,) = (section for section in options.sections if isinstance(section, Confidence))
     with warnings.catch_warnings():
         # The summary prints them.
         warnings.simplefilter("ignore", UserWarning)
-        result = certify_model(
-            **files,
-            prior_rows=None if given.prior_rows is None else read_rows(given.prior_rows),
+        result = function(
+            **arguments,
             delta=confidence.delta,
             seed=options.seed,
-            classes=given.classes or None,
-            divide_by=given.divide_by,
-            allow_overlap=given.allow_overlap,
+            classes=options.own.classes or None,
+            divide_by=options.own.divide_by,
         )
     print(result, flush=True)
     result.save(options.out)
-    posterior = ", and the posterior" if result.posteriors else ""
-    print(f"\nWritten to {options.out}: certificate.json, summary.html, the plot{posterior}")
+    files = ", ".join(["certificate.json", *read_json(options.out / "certificate.json")["files"]])
+    print(f"\nWritten to {options.out}: {files}, summary.html and the plot")
 
 
 def verify(options: Options, arguments: Sequence[str]) -> int:
@@ -76,9 +106,15 @@ def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Ite
     files = _load(given)
     from thesis_repro.certification.evidence import check_evidence
     from thesis_repro.certification.intake import Intake
+    from thesis_repro.certification.result import model_path
     from thesis_repro.networks.classifier import Classifier
+    from thesis_repro.networks.model_files import load_model
 
     classifier = Classifier(files["model"])
+    if "training" in content and classifier.digest == content["hashes"]["architecture"]:
+        # The architecture that `train` was given stands for the model that it saved.
+        saved = model_path(folder, content["hashes"]["model"])
+        classifier = Classifier(load_model(saved, allow_code=given.allow_code))
     names = content["classes"] if len(content["classes"] or ()) == classifier.classes else None
     intake = Intake(classifier, names, content["divide_by"])
     examples = intake.examples(files["x"], files["y"], "The data")
@@ -87,12 +123,12 @@ def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Ite
     return check_evidence(content, folder, classifier, examples, sources, held_out)
 
 
-def _load(given: ModelOptions) -> dict[str, Any]:
+def _load(given: ModelOptions, threads: int = 0) -> dict[str, Any]:
     """The files, under the names of the arguments of `certify`."""
     for flag in ("model", "init", "prior"):
         if (name := getattr(given, flag)) and not Path(name).expanduser().exists():
             raise UserError(f"--{flag} names {name}, which does not exist.")
-    import_tensorflow()
+    import_tensorflow(threads)
     from thesis_repro.data.user_files import DataReader
     from thesis_repro.networks.classifier import input_specs
     from thesis_repro.networks.model_files import load_model

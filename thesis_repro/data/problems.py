@@ -67,7 +67,8 @@ def merge_classes(labels: np.ndarray, classes: int, merging: str) -> np.ndarray:
 
 
 def images_of(space: Workspace, family: str) -> Images:
-    images = load_images(family, space.data_dir, space.cache.folder / "downloads")
+    downloads = space.cache.folder / "downloads"
+    images = space.given_data.get(family) or load_images(family, space.data_dir, downloads)
     space.used_data[family] = images.digest
     return images
 

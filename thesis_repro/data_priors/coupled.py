@@ -1,7 +1,8 @@
 """Bounds for a Gaussian round SGD's own weights, under a coupled prior or an oracle covariance."""
 
+import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.data_priors.cells import Cell, certified_series, measure, samples_for, task_series
 from thesis_repro.data_priors.coupling import Nearest, Stop, nearest_priors, sgd_stops
 from thesis_repro.data_priors.settings import BOUND_TASKS, Coupled, Prefixes, Sgd
-from thesis_repro.data_priors.tasks import Task, task_groups
+from thesis_repro.data_priors.tasks import Task, map_tasks
 from thesis_repro.gibbs.model_engine import Plan, estimate_model_risks
 from thesis_repro.gibbs.posterior import kl_divergence
 from thesis_repro.gibbs.series import Series, point
@@ -35,18 +36,17 @@ class _Pair(NamedTuple):
 
 
 def coupled_bounds(space: Workspace) -> dict[str, Any]:
-    groups = task_groups(space, BOUND_TASKS)
-    return {"series": [each for group in groups for each in _series(space, group)[:2]]}
+    groups = map_tasks(space, functools.partial(_cells, space), BOUND_TASKS)
+    return {"series": [each for group in groups for each in _series(space, *group)[:2]]}
 
 
 def oracle_covariance(space: Workspace) -> dict[str, Any]:
-    groups = task_groups(space, BOUND_TASKS)
-    return {"series": [each for group in groups for each in _series(space, group)[::2]]}
+    groups = map_tasks(space, functools.partial(_cells, space), BOUND_TASKS)
+    return {"series": [each for group in groups for each in _series(space, *group)[::2]]}
 
 
-def _series(space: Workspace, group: Sequence[Task]) -> list[Series]:
+def _series(space: Workspace, task: Task, cells: Sequence[Cell]) -> list[Series]:
     """The coupled bounds, their priors' hold-out bounds, and the oracle's values."""
-    cells = [_cell(space, pair) for task in group for pair in _pairs(space, task)]
     delta, oracles = space.settings(Confidence).delta, []
     for cell in cells:
         risk, kl = cell.pop("oracle")
@@ -55,18 +55,22 @@ def _series(space: Workspace, group: Sequence[Task]) -> list[Series]:
         oracles.append(point(risk, published, None, kl=kl, **place))
     epochs = max(space.settings(Sgd).checkpoints, Sgd().checkpoints)
     checkpoint = Union("the prior's epoch", epochs, ("sample",))
-    certified = certified_series(space, group[0], "coupled", cells, checkpoint)
-    return [*certified, task_series(group[0], "oracle_covariance", oracles)]
+    certified = certified_series(space, task, "coupled", cells, checkpoint)
+    return [*certified, task_series(task, "oracle_covariance", oracles)]
 
 
-def _pairs(space: Workspace, task: Task) -> Iterator[_Pair]:
+def _cells(space: Workspace, task: Task) -> list[Cell]:
     levels = getattr(space.settings(Coupled), f"{task.family}_errors")
     stops = sgd_stops(space, task, len(task.order), levels)
-    for fraction in sorted(set(space.settings(Prefixes).fractions)):
+
+    def at(fraction: float) -> list[Cell]:
         size = task.prefix_size(fraction)
         priors = nearest_priors(space, task, np.arange(size), stops)
-        for stop, prior in zip(stops, priors, strict=True):
-            yield _Pair(task, fraction, task.train.subset(slice(size, None)), stop, prior)
+        rest, pairs = task.train.subset(slice(size, None)), zip(stops, priors, strict=True)
+        return [_cell(space, _Pair(task, fraction, rest, *pair)) for pair in pairs]
+
+    fractions = sorted(set(space.settings(Prefixes).fractions))
+    return [cell for found in space.map(at, fractions) for cell in found]
 
 
 def _cell(space: Workspace, pair: _Pair) -> Cell:

@@ -13,7 +13,7 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.data_priors.cells import Cell, certified_series, measure, samples_for
 from thesis_repro.data_priors.coupling import Run
 from thesis_repro.data_priors.settings import BOUND_TASKS, Direct, Prefixes
-from thesis_repro.data_priors.tasks import Task, task_groups
+from thesis_repro.data_priors.tasks import Task, map_tasks
 from thesis_repro.gibbs.learning import Descent, Learnt, minimise_bound
 from thesis_repro.gibbs.posterior import isotropic, kl_divergence
 from thesis_repro.networks.mlp import Weights
@@ -25,11 +25,13 @@ _COLD_VARIANCE, _WARM_VARIANCE = 2.0**-10, 2.0**-15
 
 
 def direct_bounds(space: Workspace) -> dict[str, Any]:
-    fractions, found = sorted(set(space.settings(Prefixes).fractions)), []
-    for group in task_groups(space, BOUND_TASKS):
-        cells = [_cell(space, task, fraction) for task in group for fraction in fractions]
-        found += certified_series(space, group[0], "direct", cells)
-    return {"series": found}
+    fractions = sorted(set(space.settings(Prefixes).fractions))
+
+    def cells(task: Task) -> list[Cell]:
+        return space.map(functools.partial(_cell, space, task), fractions)
+
+    groups = map_tasks(space, cells, BOUND_TASKS)
+    return {"series": [s for t, own in groups for s in certified_series(space, t, "direct", own)]}
 
 
 def prefix_prior(space: Workspace, task: Task, prefix: Examples) -> Weights:

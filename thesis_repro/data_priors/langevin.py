@@ -79,39 +79,45 @@ def kl_estimate(losses: np.ndarray, temperature: float) -> float:
 
 
 def gibbs_curves(space: Workspace) -> dict[str, Any]:
-    settings, delta = space.settings(Langevin), space.settings(Confidence).delta
-    curves, n = [], settings.size
-    for labels in ("true", "random"):
-        problem, points = _problem(space, labels), []
-        mean = _sample(space, problem, settings.prior_temperature)["weights"]
-        prior = isotropic(mean, settings.prior_deviation**2)
-        rng = space.random("prior draws", labels)
-        draws = (mlp.activations(prior.sample(rng), problem.x) for _ in range(settings.prior_draws))
-        losses = np.array([bounded_loss(d[-1], problem.y, settings.loss_cap) for d in draws], float)
-        for temperature in track(sorted(set(settings.temperatures)), f"SGLD, {labels} labels"):
-            own, second = (_sample(space, problem, temperature, base) for base in (None, prior))
-            bound = functools.partial(private_prior_bound, n=n, delta=delta)
-            risk, kl = own["train_error"], kl_estimate(losses, temperature)
-            points.append(
-                {
-                    "temperature": temperature,
-                    "train_error": risk,
-                    "test_error": own["test_error"],
-                    "lever": lever_bound(
-                        risk, inverse_temperature=temperature, n=n, delta=delta, as_printed=True
-                    ),
-                    "private_sample": bound(risk, kl=0, epsilon=gibbs_epsilon(temperature, n=n)),
-                    "second_train_error": second["train_error"],
-                    "kl_estimate": kl,
-                    "private_prior": bound(
-                        second["train_error"],
-                        kl=kl,
-                        epsilon=gibbs_epsilon(settings.prior_temperature, n=n),
-                    ),
-                }
-            )
-        curves.append({"labels": labels, "points": points})
+    curves = space.map(functools.partial(_curve, space), ("true", "random"))
     return {"optimistic": True, "curves": curves}
+
+
+def _curve(space: Workspace, labels: str) -> dict[str, Any]:
+    settings, delta = space.settings(Langevin), space.settings(Confidence).delta
+    problem, n = _problem(space, labels), settings.size
+    mean = _sample(space, problem, settings.prior_temperature)["weights"]
+    prior = isotropic(mean, settings.prior_deviation**2)
+    temperatures = sorted(set(settings.temperatures))
+    chains = space.map(
+        lambda temperature: [_sample(space, problem, temperature, base) for base in (None, prior)],
+        track(temperatures, f"SGLD, {labels} labels"),
+    )
+    rng = space.random("prior draws", labels)
+    draws = (mlp.activations(prior.sample(rng), problem.x) for _ in range(settings.prior_draws))
+    losses = np.array([bounded_loss(d[-1], problem.y, settings.loss_cap) for d in draws], float)
+    bound, points = functools.partial(private_prior_bound, n=n, delta=delta), []
+    for temperature, (own, second) in zip(temperatures, chains, strict=True):
+        risk, kl = own["train_error"], kl_estimate(losses, temperature)
+        points.append(
+            {
+                "temperature": temperature,
+                "train_error": risk,
+                "test_error": own["test_error"],
+                "lever": lever_bound(
+                    risk, inverse_temperature=temperature, n=n, delta=delta, as_printed=True
+                ),
+                "private_sample": bound(risk, kl=0, epsilon=gibbs_epsilon(temperature, n=n)),
+                "second_train_error": second["train_error"],
+                "kl_estimate": kl,
+                "private_prior": bound(
+                    second["train_error"],
+                    kl=kl,
+                    epsilon=gibbs_epsilon(settings.prior_temperature, n=n),
+                ),
+            }
+        )
+    return {"labels": labels, "points": points}
 
 
 def _problem(space: Workspace, labels: str) -> Problem:

@@ -2,8 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import keras
 import numpy as np
@@ -18,6 +18,7 @@ from thesis_repro.networks.classifier import PROBE_SIZE, Classifier
 from thesis_repro.store.hashing import digest_json
 from thesis_repro.store.workspace import Workspace
 
+T = TypeVar("T")
 # Filters of the convolutions, their size, and the widths of the dense hidden layers.
 _ARCHITECTURES = {
     "mlp": ((), 0, (600, 600)),
@@ -70,8 +71,18 @@ class Task:
         return _network(self.architecture, self.settings.width, self.images.x_train.shape[1:])
 
 
+def map_tasks(
+    space: Workspace, function: Callable[[Task], list[T]], allowed: Sequence[str]
+) -> list[tuple[Task, list[T]]]:
+    """For each chosen data set and network: its first repeat, and what all its repeats give."""
+
+    def one(group: Sequence[Task]) -> tuple[Task, list[T]]:
+        return group[0], [each for found in space.map(function, group) for each in found]
+
+    return space.map(one, task_groups(space, allowed))
+
+
 def task_groups(space: Workspace, allowed: Sequence[str]) -> Iterator[list[Task]]:
-    """For each chosen data set and network, its repeats."""
     settings = space.settings(Talk)
     if not (names := [name for name in dict.fromkeys(settings.tasks) if name in allowed]):
         raise UserError(f"--talk_tasks must have one of {', '.join(allowed)} for this entry.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 import tensorflow as tf
 
@@ -59,7 +60,7 @@ def estimate_model_risks(
     first, *others = examples.chunks(max(1, network.chunk // plan.block) * plan.block)
     errors = np.array(errors_in(first))  # alone, because it compiles
     # One chunk keeps few cores busy. Blocks assign to their layers, and so must take turns.
-    with ThreadPoolExecutor(2 if network.per_example else 1) as pool:
+    with ThreadPoolExecutor(min(2, joblib.cpu_count()) if network.per_example else 1) as pool:
         for start in track(range(0, len(others), _CHUNKS_AT_ONCE), label):
             errors += np.sum(
                 [*pool.map(errors_in, others[start : start + _CHUNKS_AT_ONCE])], axis=0

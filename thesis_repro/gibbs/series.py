@@ -10,7 +10,7 @@ from thesis_repro.data.problems import Problem
 from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.settings import Confidence, MonteCarlo
-from thesis_repro.networks.training import TrainedNetwork, trained_networks
+from thesis_repro.networks.training import TrainedNetwork, map_networks
 from thesis_repro.reporting.results import Point
 from thesis_repro.store.hashing import digest_arrays
 from thesis_repro.store.workspace import Workspace
@@ -68,16 +68,19 @@ def risk_complexity(
     space: Workspace, names: Sequence[str], makers: Sequence[SeriesMaker]
 ) -> dict[str, Any]:
     """Every series on every problem, with each network's own errors for the validation star."""
-    datasets, found = {}, []
-    for network in trained_networks(space, names):
+
+    def one(network: TrainedNetwork) -> tuple[dict[str, Any], list[Series]]:
         problem = network.problem
         hashes = {"data": digest_arrays([problem.x_test, problem.y_test])}
         held_out = Family(len(problem.y_test), space.settings(Confidence).delta, hashes=hashes)
-        datasets[problem.name] = {
+        dataset = {
             "classes": problem.classes,
             "train_error": network.train_error,
             "test_error": network.test_error,
             "certificate": holdout_certificate(held_out, network.test_error).to_dict(),
         }
-        found += [make(space, network) for make in makers]
-    return {"datasets": datasets, "series": found}
+        return dataset, space.map(lambda make: make(space, network), makers)
+
+    datasets, found = zip(*map_networks(space, one, names), strict=True)
+    flat = [each for group in found for each in group]
+    return {"datasets": dict(zip(names, datasets, strict=True)), "series": flat}

@@ -2,8 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import keras
 import numpy as np
@@ -17,6 +17,7 @@ from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
 from thesis_repro.store.workspace import Workspace
 
+T = TypeVar("T")
 # The loss of a batch, from its inputs, its labels and a seed for stateless noise.
 BatchLoss = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor]
 
@@ -132,8 +133,13 @@ def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
     return TrainedNetwork(problem, initial, digest=digest, **values)
 
 
-def trained_networks(space: Workspace, names: Sequence[str]) -> Iterator[TrainedNetwork]:
-    return (trained_network(space, load_problem(space, name)) for name in names)
+def map_networks(
+    space: Workspace, function: Callable[[TrainedNetwork], T], names: Sequence[str]
+) -> list[T]:
+    """The function of each problem's trained network."""
+    return space.map(
+        lambda name: function(trained_network(space, load_problem(space, name))), names
+    )
 
 
 def _recipe(space: Workspace, problem: Problem) -> MnistTraining | CifarTraining:

@@ -34,8 +34,8 @@ class Convolutional(NamedTuple):
 
 
 SCATTERED = {
-    "mnist": Scattered(5, 6, True, 25.0),
-    "fashion": Scattered(6, 6, False, 25.0),
+    "mnist": Scattered(4, 8, True, 25.0),
+    "fashion": Scattered(7, 6, False, 25.0),
     "cifar": Scattered(4, 8, False, 20.0),
 }
 CONVOLUTIONAL = {

@@ -29,7 +29,7 @@ def records(space: Workspace) -> dict[str, Any]:
     cells = [
         (d, m) for m in dict.fromkeys(settings.methods) for d in dict.fromkeys(settings.datasets)
     ]
-    return {"series": [Cell(space, *cell).series() for cell in cells]}
+    return {"series": space.map(lambda cell: Cell(space, *cell).series(), cells)}
 
 
 class Cell:

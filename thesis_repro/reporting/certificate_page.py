@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from thesis_repro.reporting import risk_complexity
 from thesis_repro.reporting.canvas import panels, save_picture
-from thesis_repro.reporting.labels import BLACK, FAMILIES, GREY, PURPLE, Method
+from thesis_repro.reporting.labels import BLACK, FAMILIES, GREY, PURPLE, VERMILION, Method
 from thesis_repro.reporting.pages import render_page
 from thesis_repro.reporting.results import Result
 from thesis_repro.reporting.tables import Table, percent, percent_up
@@ -27,7 +27,18 @@ _HOLDOUTS = {
     "model": Method("Hold-out, your model", PURPLE, "*"),
     "prior": Method("Hold-out, the prior's network", BLACK, "P"),
 }
-_PRIORS = {"zero": "prior at 0", "init": "prior at init", "prior": "your prior"}
+_TRAINED_COVERS = {
+    "model": "the trained model itself",
+    "posterior": "the posterior: a classifier that draws fresh weights for each prediction",
+}
+_PRIVATE = Method("DP-SGD, the trained model", VERMILION, "*")
+_PRIORS = {
+    "zero": "prior at 0",
+    "init": "prior at init",
+    "prior": "your prior",
+    "prefix": "prefix prior",
+    "private": "private prior",
+}
 
 
 def summary_text(content: Result) -> str:
@@ -60,7 +71,7 @@ def write_summary(content: Result, folder: Path) -> None:
 def _statements(content: Result) -> list[str]:
     """The tightest bound on each classifier."""
     found = []
-    for covers, words in _COVERS.items():
+    for covers, words in (_TRAINED_COVERS if "training" in content else _COVERS).items():
         if own := [c for c in content["certificates"] if c["inputs"]["covers"] == covers]:
             bound = min(ledger["bound"] for ledger in own)
             found.append(f"The error is at most {percent_up(bound)}% for {words}.")
@@ -90,7 +101,7 @@ def _assumptions(content: Result) -> list[str]:
 def _style(ledger: Ledger) -> Method:
     inputs = ledger["inputs"]
     if inputs["covers"] in _HOLDOUTS:
-        return _HOLDOUTS[inputs["covers"]]
+        return _PRIVATE if ledger["method"] == "private" else _HOLDOUTS[inputs["covers"]]
     family = FAMILIES[inputs["posterior"]]
     return family._replace(name=f"{family.name} posterior, {_PRIORS[inputs['prior']]}")
 
@@ -115,7 +126,7 @@ def _draw(content: Result) -> Figure:
     figure, (axes,) = panels(1, size=(7.6, 4.4), extra=0)
     ledgers, chance = content["certificates"], content["chance"]
     risk_complexity.frame(axes, chance)
-    reach = min(1.0, math.ceil(12 * max(ledger["bound"] for ledger in ledgers)) / 10)
+    reach = min(1.0, math.ceil(24 * max(ledger["bound"] for ledger in ledgers)) / 20)
     axes.set(xlim=(0, reach), ylim=(0, reach))
     for family, risk, bound in content["screened"]:
         axes.plot(risk, bound - risk, ".", ms=3, alpha=0.45, color=FAMILIES[family].colour)

@@ -66,7 +66,7 @@ def percent(value: float | None, digits: int = 1) -> str:
     return "" if value is None else f"{100 * value:.{digits}f}"
 
 
-def percent_up(bound: float) -> str:
+def percent_up(bound: float, digits: int = 1) -> str:
     """A certified bound in per cent. Rounding it down would state what was not proved."""
-    exact = decimal.Decimal(bound).quantize(decimal.Decimal("0.001"), decimal.ROUND_CEILING)
-    return f"{100 * exact:.1f}"
+    step = decimal.Decimal(10) ** -(digits + 2)
+    return f"{100 * decimal.Decimal(bound).quantize(step, decimal.ROUND_CEILING):.{digits}f}"

@@ -111,6 +111,8 @@ ENTRIES = (
           "data_priors.coupled:oracle_covariance", *_TALK_VIEWS),
     Entry("talk.direct", "talk", "Minimising the bound directly", GREYS, 20,
           "data_priors.direct:direct_bounds", *_TALK_VIEWS),
+    Entry("records", "records", "Our certificates beside the published ones", EVERY, 60,
+          "records.experiments:records", "reporting.records:draw", "reporting.records:table"),
 )
 # fmt: on
 

@@ -1,5 +1,10 @@
 """Every group of settings, and whether a stored result is what today's code gives by default."""
 
+import contextlib
+from importlib import metadata
+from typing import Any
+
+import thesis_repro
 from thesis_repro.ch1_spectral import settings as chapter1
 from thesis_repro.ch2_variational import settings as chapter2
 from thesis_repro.ch3_privacy import settings as chapter3
@@ -8,9 +13,12 @@ from thesis_repro.data.sources import SOURCES
 from thesis_repro.data_priors import settings as talk
 from thesis_repro.gibbs import settings as gibbs
 from thesis_repro.networks.settings import CifarTraining, MnistTraining
+from thesis_repro.records.settings import Records
 from thesis_repro.reporting.results import Result
 from thesis_repro.settings import Section
 from thesis_repro.store.stages import STAGE_VERSIONS
+
+_PACKAGES = ("keras", "tensorflow-probability", "tensorflow-privacy", "dp-accounting", "numpy")
 
 SECTIONS: tuple[type[Section], ...] = (
     DataSettings,
@@ -42,6 +50,7 @@ SECTIONS: tuple[type[Section], ...] = (
     talk.Direct,
     talk.Langevin,
     talk.Toy,
+    Records,
 )
 
 
@@ -59,3 +68,22 @@ def why_not_current(result: Result) -> str | None:
         if version != STAGE_VERSIONS.get(stage):
             return f"Computed by another version of the stage {stage!r}."
     return None
+
+
+def package_versions() -> tuple[str, dict[str, str]]:
+    """Ours, and the libraries'."""
+    # Imported by now if it was needed. Its distribution's name varies with the platform.
+    import tensorflow as tf
+
+    packages = {"tensorflow": tf.__version__}
+    for name in _PACKAGES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            packages[name] = metadata.version(name)
+    return thesis_repro.__version__, packages
+
+
+def code_versions() -> dict[str, Any]:
+    """All that two machines must share to compute the same stages."""
+    own, packages = package_versions()
+    stages = {f"the stage {name} at": number for name, number in STAGE_VERSIONS.items()}
+    return {"thesis-repro": own, **packages, **stages}

@@ -1,39 +1,32 @@
 """Runs a catalogue entry, and writes its result, picture and table."""
 
-import contextlib
 import platform
-from importlib import metadata
+from collections.abc import Sequence
 from pathlib import Path
 
-import thesis_repro
+from matplotlib.figure import Figure
+
+from thesis_repro.reporting import spread
 from thesis_repro.reporting.canvas import save_picture
-from thesis_repro.reporting.results import Result
+from thesis_repro.reporting.results import Result, ledgers
 from thesis_repro.reporting.tables import Table
 from thesis_repro.runner.catalogue import Entry, resolve
-from thesis_repro.runner.provenance import why_not_current
+from thesis_repro.runner.provenance import package_versions, why_not_current
 from thesis_repro.store.files import write_json
 from thesis_repro.store.workspace import Workspace
 
-_PACKAGES = ("keras", "tensorflow-probability", "tensorflow-privacy", "dp-accounting", "numpy")
 
-
-def reproduce(entry: Entry, space: Workspace, out: Path) -> Result:
+def compute(entry: Entry, space: Workspace) -> Result:
     """`space` must be fresh, because what it has noted becomes the result's provenance."""
     with space.meter() as spent:
         numbers = resolve(entry.experiment)(space)
-    # Imported by now if the entry needed it. Its distribution's name varies with the platform.
-    import tensorflow as tf
-
-    packages = {"tensorflow": tf.__version__}
-    for name in _PACKAGES:
-        with contextlib.suppress(metadata.PackageNotFoundError):
-            packages[name] = metadata.version(name)
-    result = {
+    own, packages = package_versions()
+    return {
         "id": entry.id,
         "settings": space.used_settings,
         "seed": space.seed,
         "versions": {
-            "thesis_repro": thesis_repro.__version__,
+            "thesis_repro": own,
             "python": platform.python_version(),
             "packages": packages,
             "stages": space.used_stages,
@@ -42,9 +35,11 @@ def reproduce(entry: Entry, space: Workspace, out: Path) -> Result:
         "seconds": sum(spent.values()),
         **numbers,
     }
+
+
+def save(entry: Entry, result: Result, out: Path) -> None:
     write_json(out / f"{entry.id}.json", result)
     render(entry, result, out)
-    return result
 
 
 def render(entry: Entry, result: Result, out: Path) -> None:
@@ -57,3 +52,25 @@ def render(entry: Entry, result: Result, out: Path) -> None:
 
 def table_of(entry: Entry, result: Result) -> Table | None:
     return resolve(entry.table)(result) if entry.table else None
+
+
+def save_spread(entry: Entry, results: Sequence[Result], out: Path) -> Table | None:
+    """Write the picture of all the seeds' results, and the table of their ranges."""
+    name, seeds = f"{entry.id}.spread", [result["seed"] for result in results]
+    tables = [table for result in results if (table := table_of(entry, result))]
+    notes = [f"Seeds {seeds[0]} to {seeds[-1]}."]
+    notes[0] += " The labels are the first seed's, and the others are faint." * bool(entry.drawing)
+    notes += [spread.caution(len(seeds))] if any(ledgers(results[0])) else []
+    notes += filter(None, [why_not_current(results[0])])
+
+    def draw(_: Result) -> Figure:
+        if entry.drawing:
+            return spread.overlay(resolve(entry.drawing), results)
+        return spread.strips(tables)
+
+    save_picture(draw, {"id": name}, out, "\n".join(notes))
+    if not tables:
+        return None
+    table = spread.ranges(tables)
+    table.save(out, name)
+    return table

@@ -4,7 +4,7 @@ import json
 import sys
 import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,20 +25,28 @@ class Entry(NamedTuple):
     seconds: float
 
 
+def entry_name(stage: str, key: Any) -> str:
+    return f"{stage}-{digest_json([STAGE_VERSIONS[stage], key])[:32]}"
+
+
 class Cache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def get(self, stage: str, key: Any, compute: Callable[[], Values]) -> Entry:
-        """Return the stage's values for `key`, computing them unless a whole entry exists."""
-        name = f"{stage}-{digest_json([STAGE_VERSIONS[stage], key])[:32]}"
-        path = self.folder / f"{name}.npz"
-        if entry := _read(path):
+    def find(self, name: str) -> Entry | None:
+        """None if the entry is absent or damaged."""
+        try:
+            return _load(self._path(name))
+        except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile):
+            return None
+
+    def get(self, name: str, compute: Callable[[], Values]) -> Entry:
+        """Computes the entry unless a whole one exists."""
+        if entry := self.find(name):
             return entry
-        require_writable(self.folder, "--cache_dir")
-        # A second run waits for the entry instead of repeating it. The lock dies with its holder.
-        with FileLock(path.with_suffix(".lock")):
-            if entry := _read(path):
+        path = self._path(name)
+        with self._lock(name):
+            if entry := self.find(name):
                 return entry
             if path.exists():
                 print(f"Cache entry {path.name} is damaged; computing it again.", file=sys.stderr)
@@ -47,6 +55,25 @@ class Cache:
             _write(path, values, time.perf_counter() - start)
         # Read it back, so that a cold run and a repeat see the same types.
         return _load(path)
+
+    def export(self, names: Iterable[str]) -> dict[str, bytes]:
+        return {name: self._path(name).read_bytes() for name in names}
+
+    def receive(self, files: Mapping[str, bytes]) -> None:
+        """Take entries from another cache. Ours stay, since later stages may rest on them."""
+        for name, content in files.items():
+            with self._lock(name):
+                if not self.find(name):
+                    with atomic_write(self._path(name)) as stream:
+                        stream.write(content)
+
+    def _lock(self, name: str) -> FileLock:
+        """A second run waits for an entry instead of repeating it. A lock dies with its holder."""
+        require_writable(self.folder, "--cache_dir")
+        return FileLock(self._path(name).with_suffix(".lock"))
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{Path(name).name}.npz"
 
 
 def _write(path: Path, values: Values, seconds: float) -> None:
@@ -75,10 +102,3 @@ def _load(path: Path) -> Entry:
         for name, count in header["lists"].items():
             values[name] = [archive[f"{name}.{index}"] for index in range(count)]
     return Entry(path.stem, values, header["seconds"])
-
-
-def _read(path: Path) -> Entry | None:
-    try:
-        return _load(path)
-    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile):
-        return None

@@ -1,8 +1,10 @@
 """Files that are either whole or absent."""
 
 import contextlib
+import glob
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,6 +26,9 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(path)
+        # What a killed run left of this file.
+        for stale in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+            stale.unlink(missing_ok=True)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
@@ -35,9 +40,8 @@ def require_writable(folder: Path, flag: str) -> None:
     """Fail now rather than after an hour of computing."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        probe = folder / f".{uuid.uuid4().hex}.partial"
-        probe.touch()
-        probe.unlink()
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(b"room")
     except OSError as error:
         raise UserError(
             f"Cannot write in {folder}: {error.strerror}. Choose another folder with {flag}."

@@ -1,18 +1,20 @@
 """What an experiment works with, and a record of what it used."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from thesis_repro.settings import Section
-from thesis_repro.store.cache import Cache, Values
+from thesis_repro.store.cache import Cache, Entry, Values, entry_name
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.store.stages import STAGE_VERSIONS
 
 S = TypeVar("S", bound=Section)
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Workspace:
@@ -25,9 +27,11 @@ class Workspace:
         data_dir: Path | None = None,
         seed: int = 0,
         sections: Iterable[Section] = (),
+        given_data: Mapping[str, Any] | None = None,
     ) -> None:
         self.cache = Cache(cache_dir)
         self.data_dir = data_dir
+        self.given_data = given_data or {}  # data sets that need not be read from a disk
         self.seed = seed
         self._sections = {type(section): section for section in sections}
         self.used_settings: dict[str, Any] = {}
@@ -49,11 +53,18 @@ class Workspace:
         Fetch upstream stages before this call, not inside `compute`: a repeat from the cache must
         record the same provenance as a cold run.
         """
-        entry = self.cache.get(stage, [self.seed, key], compute)
+        entry = self._entry(entry_name(stage, [self.seed, key]), compute)
         self.used_stages[stage] = STAGE_VERSIONS[stage]
         for meter in self._meters:
             meter[entry.name] = entry.seconds
         return entry.values
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """The results in order. No call may depend on another, so that workers can share them."""
+        return [function(item) for item in items]
+
+    def _entry(self, name: str, compute: Callable[[], Values]) -> Entry:
+        return self.cache.get(name, compute)
 
     @contextlib.contextmanager
     def meter(self) -> Iterator[dict[str, float]]:

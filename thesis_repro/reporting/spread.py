@@ -1,0 +1,84 @@
+"""The spread of any entry over seeds, from its own picture and its own table."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from thesis_repro.reporting.canvas import Drawing, panels
+from thesis_repro.reporting.labels import BLUE
+from thesis_repro.reporting.results import Result
+from thesis_repro.reporting.tables import Table
+
+_NUMBER = re.compile(r"-?\d[\d,]*(\.\d+)?(e[-+]?\d+)?")
+
+
+def caution(count: int) -> str:
+    return f"A certificate holds for its own seed: the best of {count} may fail {count} times as often."
+
+
+def overlay(draw: Drawing, results: Sequence[Result]) -> Figure:
+    """The first seed's picture, with the other seeds' lines and markers faintly behind."""
+    figure, *others = map(draw, results)
+    for other in others:
+        for axes, source in zip(figure.axes, other.axes, strict=False):
+            for line in source.lines:
+                if line.get_transform() is source.transData:
+                    (copy,) = axes.plot(*line.get_data(), **_style(line), alpha=0.3, zorder=1.5)
+                    copy.set_gid("other seed")
+    return figure
+
+
+def ranges(tables: Sequence[Table]) -> Table:
+    """Each number as its least and its greatest value over the seeds that have its row."""
+    rows = [[_range(cells) for cells in zip(*group, strict=True)] for group in _rows(tables)]
+    note = f"The least to the greatest value over {len(tables)} seeds. {caution(len(tables))}"
+    return Table(tables[0].header, rows, note)
+
+
+def strips(tables: Sequence[Table]) -> Figure:
+    """For an entry with no picture: a panel for each column of numbers, and a dot for each seed."""
+    groups, header = _rows(tables), tables[0].header
+    numeric = [c for c in range(len(header)) if any(_value(g[0][c]) is not None for g in groups)]
+    varying = [c for c in numeric if any(len({row[c] for row in g}) > 1 for g in groups)]
+    columns = varying or numeric
+    figure, axes = panels(len(columns), size=(3.4, 1 + 0.22 * len(groups)), columns=4, extra=0.4)
+    names = [", ".join(filter(None, group[0][: numeric[0]])) for group in groups]
+    for index, (panel, column) in enumerate(zip(axes, columns, strict=True)):
+        for height, group in enumerate(groups):
+            values = np.array([_value(row[column]) for row in group], float)
+            panel.plot(values, np.full(len(values), height), "o-", color=BLUE, alpha=0.5, ms=4)
+        panel.set(xlabel=header[column], ylim=(len(groups) - 0.5, -0.5))
+        panel.set_yticks(range(len(groups)), [""] * len(groups) if index % 4 else names)
+    return figure
+
+
+def _style(line: Any) -> dict[str, Any]:
+    names = ("color", "linestyle", "linewidth", "marker", "markersize", "markerfacecolor")
+    return {name: getattr(line, f"get_{name}")() for name in names}
+
+
+def _rows(tables: Sequence[Table]) -> list[list[Sequence[str]]]:
+    """The seeds' rows, grouped by their first two cells, or by as much of them as is a name."""
+    groups: dict[Any, list[Sequence[str]]] = {}
+    for table in tables:
+        seen: list[Any] = []
+        for row in table.rows:
+            seen.append([cell for cell in row[:2] if _value(cell) is None])
+            groups.setdefault((*seen[-1], seen.count(seen[-1])), []).append(row)
+    return list(groups.values())
+
+
+def _range(cells: Sequence[str]) -> str:
+    distinct = list(dict.fromkeys(cells))
+    numbers = sorted((value, cell) for cell in distinct if (value := _value(cell)) is not None)
+    if len(numbers) > 1:
+        words = [cell for cell in distinct if _value(cell) is None]
+        distinct = [f"{numbers[0][1]} to {numbers[-1][1]}", *words]
+    return " or ".join(cell or "none" for cell in distinct) if len(distinct) > 1 else distinct[0]
+
+
+def _value(cell: str) -> float | None:
+    return float(cell.replace(",", "")) if _NUMBER.fullmatch(cell) else None

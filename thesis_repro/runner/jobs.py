@@ -1,0 +1,41 @@
+"""One entry with one seed, as plain data that any process can run or replay."""
+
+import contextlib
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from thesis_repro.runner.catalogue import Entry, resolve
+from thesis_repro.settings import Section
+from thesis_repro.store.replay import Place, Replay, Unfinished
+from thesis_repro.store.workspace import Workspace
+
+# A worker reports back after this long, so that its death loses little more than one stage.
+_REPORT_SECONDS = 30.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    entry: Entry
+    seed: int
+    sections: Sequence[Section]
+    cache_dir: Path
+    data_dir: Path | None
+
+    def workspace(self) -> Workspace:
+        return Workspace(self.cache_dir, **self._options)
+
+    def replay(self, place: Place, seconds: float | None = None, **more: Any) -> Replay:
+        return Replay(self.cache_dir, place=place, seconds=seconds, **self._options, **more)
+
+    def advance(self, place: Place, data: Mapping[str, Any] | None = None) -> list[str]:
+        """Compute at least one stage there. Gives the names of the new cache entries."""
+        space = self.replay(place, _REPORT_SECONDS, given_data=data)
+        with contextlib.suppress(Unfinished):
+            resolve(self.entry.experiment)(space)
+        return space.computed
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"data_dir": self.data_dir, "seed": self.seed, "sections": self.sections}

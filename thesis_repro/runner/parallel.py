@@ -1,0 +1,77 @@
+"""Runs jobs on a pool of workers, which only ever fill the cache.
+
+Each result is then computed here, from the cache, by the very code of a serial run.
+"""
+
+import collections
+import queue
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from thesis_repro import progress
+from thesis_repro.reporting.results import Result
+from thesis_repro.runner.jobs import Job
+from thesis_repro.runner.pools import Pool
+from thesis_repro.runner.reproduce import compute
+from thesis_repro.store.cache import Cache
+from thesis_repro.store.replay import Gap, Place, Unfinished
+
+
+def run_jobs(jobs: Sequence[Job], pool: Pool) -> Iterator[tuple[Job, Result]]:
+    """Each job with its result, as soon as it is whole."""
+    sweep = _Sweep(jobs, pool)
+    for number in range(len(jobs)):
+        yield from sweep.look(number, ())
+        # Looking through many jobs takes a while, and the workers should not wait for that.
+        while not sweep.finished.empty():
+            yield from sweep.take(*sweep.finished.get())
+    for _ in progress.counter("stages from workers"):
+        if not sweep.waiting:
+            break
+        yield from sweep.take(*sweep.finished.get())
+
+
+class _Sweep:
+    def __init__(self, jobs: Sequence[Job], pool: Pool) -> None:
+        self._jobs, self._pool = jobs, pool
+        self.finished: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        # For each entry that a worker is computing, the jobs that need it. The first one sent it.
+        self.waiting: dict[str, list[tuple[int, Gap]]] = {}
+        self._gaps: collections.Counter[int] = collections.Counter()
+        self._futures: dict[str, Any] = {}  # Dask cancels a task that nobody holds
+
+    def look(self, number: int, place: Place) -> Iterator[tuple[Job, Result]]:
+        """Send off what this place still needs. With nothing left out, look at the whole job."""
+        job = self._jobs[number]
+        space = job.replay(place)
+        try:
+            with progress.hidden_bars():
+                result = compute(job.entry, space)
+        except Unfinished as stop:
+            gaps = stop.gaps
+        else:
+            yield job, result
+            return
+        for gap in gaps:
+            self._gaps[number] += 1
+            self.waiting.setdefault(gap.entry, []).append((number, gap))
+            if gap.entry not in self._futures:
+                self._send(job, gap, [*space.used_data])
+        if not self._gaps[number]:
+            yield from self.look(number, ())
+
+    def take(self, entry: str, future: Any) -> Iterator[tuple[Job, Result]]:
+        needs = self.waiting.pop(entry)
+        job, gap = self._jobs[needs[0][0]], needs[0][1]
+        self._pool.collect(job, future)
+        del self._futures[entry]
+        if not Cache(job.cache_dir).find(entry):
+            # Another processor rounded the stage's inputs otherwise, and so gave it another name.
+            job.advance(gap.place)
+        for number, gap in needs:
+            self._gaps[number] -= 1
+            yield from self.look(number, gap.place)
+
+    def _send(self, job: Job, gap: Gap, families: Sequence[str]) -> None:
+        future = self._futures[gap.entry] = self._pool.submit(job, gap, families)
+        future.add_done_callback(lambda done: self.finished.put((gap.entry, done)))

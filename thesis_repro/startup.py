@@ -1,0 +1,41 @@
+"""Imports TensorFlow without its start-up noise, and gives a process its share of the cores."""
+
+import importlib
+import logging
+import os
+import sys
+import warnings
+
+import threadpoolctl
+
+
+def import_tensorflow(threads: int = 0) -> None:
+    """With no number of `threads`, each library takes every core."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # Otherwise the first process takes all of a GPU's memory.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    if threads:
+        _limit_threads(threads)
+    # Its C++ code writes some lines before it reads the log level.
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as sink:  # noqa: PTH123
+            os.dup2(sink.fileno(), 2)
+            config = importlib.import_module("tensorflow").config
+            config.list_logical_devices()
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+    # A GPU would otherwise round the factors of each product to 10 bits.
+    config.experimental.enable_tensor_float_32_execution(False)
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", message="`layer.add_variable` is deprecated")
+
+
+def _limit_threads(threads: int) -> None:
+    """The variables are for libraries that have not started yet. NumPy's BLAS has."""
+    pools = ("TF_NUM_INTRAOP", "TF_NUM_INTEROP", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM")
+    os.environ.update({f"{pool}_THREADS": str(threads) for pool in pools})
+    os.environ["LOKY_MAX_CPU_COUNT"] = str(threads)
+    threadpoolctl.threadpool_limits(threads)
