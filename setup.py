@@ -32,6 +32,6 @@ setup(
         *listed("thesis", "; python_version < '3.12'"),
         *listed("current", "; python_version >= '3.12'"),
     ],
-    extras_require={"dev": listed("dev")},
+    extras_require={"cluster": listed("cluster"), "dev": listed("dev") + listed("cluster")},
     entry_points={"console_scripts": ["thesis-repro = thesis_repro.cli.main:main"]},
 )

@@ -11,6 +11,8 @@ import pytest
 from thesis_repro.store.workspace import Workspace
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# As `reproduce` sets it, which it cannot do once another test has started TensorFlow.
+os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

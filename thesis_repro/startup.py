@@ -9,13 +9,22 @@ import warnings
 import threadpoolctl
 
 
-def import_tensorflow(threads: int = 0) -> None:
-    """With no number of `threads`, each library takes every core."""
+def import_tensorflow(threads: int | None = None, cores: int | None = None) -> None:
+    """One operation may use `threads`, and the process `cores`. None leaves that to the libraries.
+
+    The threads of one operation share out its sums, so their number changes the rounding.
+    """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Otherwise the first process takes all of a GPU's memory.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     if threads:
-        _limit_threads(threads)
+        # The variables are for libraries that have not started yet. NumPy's BLAS has.
+        pools = ("TF_NUM_INTRAOP", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM")
+        os.environ.update({f"{pool}_THREADS": str(threads) for pool in pools})
+        threadpoolctl.threadpool_limits(threads)
+    if cores:
+        at_once = str(max(1, cores // (threads or 1)))
+        os.environ.update(TF_NUM_INTEROP_THREADS=at_once, LOKY_MAX_CPU_COUNT=at_once)
     # Its C++ code writes some lines before it reads the log level.
     sys.stderr.flush()
     saved = os.dup(2)
@@ -31,11 +40,3 @@ def import_tensorflow(threads: int = 0) -> None:
     config.experimental.enable_tensor_float_32_execution(False)
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", message="`layer.add_variable` is deprecated")
-
-
-def _limit_threads(threads: int) -> None:
-    """The variables are for libraries that have not started yet. NumPy's BLAS has."""
-    pools = ("TF_NUM_INTRAOP", "TF_NUM_INTEROP", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM")
-    os.environ.update({f"{pool}_THREADS": str(threads) for pool in pools})
-    os.environ["LOKY_MAX_CPU_COUNT"] = str(threads)
-    threadpoolctl.threadpool_limits(threads)

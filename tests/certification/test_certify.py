@@ -290,6 +290,8 @@ def test_memory_does_not_grow_with_the_data(zoo, rng, monkeypatch):
     monkeypatch.setattr(search, "_DENSE", search.Effort(100, 1, 0))
     monkeypatch.setattr("thesis_repro.certification.certify.default_plan", lambda *_: Plan(1))
     model, peaks = zoo.chain((500,), layers.Dense(2)), []
+    # With two chunks at once, the peak depends on whether their peaks happen to coincide.
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     x = rng.integers(256, size=(50_000, 500), dtype=np.uint8)
     y = zoo.predicted(model, x.astype(np.float32))
     for count in (10_000, 50_000):

@@ -42,6 +42,9 @@ TINY = [
     "--prefix_samples=100",
     "--distance_fractions=0.5",
     "--sgld_steps=8",
+    "--records_datasets=fashion10",
+    "--records_size=100",
+    "--records_scale=0.05",
 ]
 
 

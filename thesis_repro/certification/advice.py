@@ -30,7 +30,7 @@ PRIORS = {
 
 def frozen_assumption(labels: Sequence[str]) -> str:
     others = f" and {len(labels) - 1} more" if len(labels) > 1 else ""
-    return f"The weights of the frozen layers ({labels[0]}{others}) never saw this data."
+    return f"The frozen weights or preset statistics in {labels[0]}{others} never saw this data."
 
 
 def standardised_warning(examples: Examples) -> list[str]:

@@ -30,6 +30,16 @@ def learnt_positions(classifier: Classifier) -> list[int]:
     return [i for i, layer in enumerate(classifier.graph.weighted) if layer.trainable_weights]
 
 
+def kept_layers(classifier: Classifier) -> list[Any]:
+    """The layers whose numbers come from the user: frozen ones, and preset statistics."""
+    parts = [part for layer in classifier.graph.weighted for part in compat.parts_of(layer)]
+    return [
+        part
+        for part in parts
+        if (not part.trainable if part.weights else isinstance(part, keras.layers.Normalization))
+    ]
+
+
 def awaits_adapting(layer: Any) -> bool:
     if not (isinstance(layer, keras.layers.Normalization) and layer.weights):
         return False
@@ -39,7 +49,7 @@ def awaits_adapting(layer: Any) -> bool:
 
 def require_trainable(classifier: Classifier, examples: Examples) -> None:
     """Refuse an architecture that already holds something of the data."""
-    priors.require_no_vocabulary(classifier)
+    priors.require_visible_weights(classifier, examples)
     for layer in classifier.graph.weighted:
         for part in compat.parts_of(layer):
             adaptable = isinstance(part, keras.layers.Normalization) and part.weights

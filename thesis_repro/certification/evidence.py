@@ -39,6 +39,8 @@ def check_evidence(
         inputs, name = certificate.inputs, f"certificate {number}"
         if "training" in content:
             what = f"{name}: hashes, rows and {'KL' if certificate.mc_samples else 'errors'}"
+            if inputs.get("prior") == "init" and not _same_keras(content):
+                what += " (not the prior's mean, which this Keras would draw otherwise)"
             yield attempt(what, _check_trained, certificate, content, folder, classifier, examples)
         elif inputs["covers"] == "posterior":
             source = sources.get(inputs["prior"])
@@ -94,6 +96,8 @@ def _check_trained(
 ) -> None:
     """The saved model is the prior's network, or the posterior's centre if the prior is init."""
     prefix, rest = prefix_split(examples, content["training"]["prefix"], content["seed"])
+    if rest.digest != certificate.hashes["data"]:
+        raise ValueError("the seed splits the data otherwise: are its rows in another order?")
     _check_sample(certificate, rest)
     if certificate.classifier != "gibbs":
         _same("model", classifier.digest, certificate.hashes)
@@ -104,12 +108,16 @@ def _check_trained(
         raise ValueError("the prefix is not the one that the seed gives")
     if certificate.inputs["prior"] != "init":
         mean = network.mean
-    elif content["versions"]["keras"] == keras.__version__:
+    elif _same_keras(content):
         mean = network.read(Classifier(initial_model(classifier, content["seed"])))
     else:
-        return  # another Keras draws other weights from the same seed
+        return
     if not _agree(mean, stored.prior_mean):
         raise ValueError("the prior is not the one that was certified")
+
+
+def _same_keras(content: dict[str, Any]) -> bool:
+    return bool(content["versions"]["keras"] == keras.__version__)
 
 
 def _open(

@@ -42,7 +42,7 @@ class Prior:
 def build_prior(
     kind: str, classifier: Classifier, source: Classifier | None, examples: Examples
 ) -> Prior:
-    require_no_vocabulary(classifier)
+    require_visible_weights(classifier, examples)
     frozen = frozen_layers(kind, classifier, source) if source else []
     layers = classifier.graph.weighted
     noisy = [layer for position, layer in enumerate(layers) if position not in frozen]
@@ -61,7 +61,8 @@ def build_prior(
     return Prior(kind, network, prior_mean(kind, network, source), frozen, examples)
 
 
-def require_no_vocabulary(classifier: Classifier) -> None:
+def require_visible_weights(classifier: Classifier, examples: Examples) -> None:
+    """Refuse what a model may have learnt outside the weights that a prior accounts for."""
     for layer in classifier.graph.layers:
         if any(isinstance(part, _ADAPTED) for part in compat.parts_of(layer)):
             raise Uncertifiable(
@@ -69,6 +70,11 @@ def require_no_vocabulary(classifier: Classifier) -> None:
                 "and cannot take noise. Apply a fixed version of it beforehand, or certify with "
                 "--holdout."
             )
+    if classifier.has_stray_variables(examples.inputs(slice(1))):
+        raise Uncertifiable(
+            "A Lambda or a custom layer uses variables that are not among the model's weights. "
+            "Make the layer that holds them a part of the model."
+        )
 
 
 def prior_mean(kind: str, network: StochasticModel, source: Classifier | None) -> Weights:

@@ -7,7 +7,7 @@ from typing import Any
 from thesis_repro.errors import UserError
 from thesis_repro.settings import POSITIVE, PROBABILITY, Rule, one_of, setting
 
-_WHOLE = Rule("a whole number from 1", lambda v: isinstance(v, numbers.Integral) and v >= 1)
+_WHOLE = Rule("a whole number from 1", lambda v: v >= 1 and isinstance(v, numbers.Integral))
 _ONLY_FOR = {"prefix_fraction": "prefix", "noise_multiplier": "private"}
 
 

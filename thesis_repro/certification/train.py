@@ -199,8 +199,7 @@ class Training:
 
     @property
     def _assumptions(self) -> tuple[str, ...]:
-        layers = self._given.graph.weighted
-        kept = [graph.label(each) for each in layers if each.weights and not each.trainable]
+        kept = [*map(graph.label, architecture.kept_layers(self._given))]
         return (
             issuing.IID,
             advice.ORIGINALS,

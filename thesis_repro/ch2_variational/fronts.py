@@ -54,9 +54,8 @@ def variational_series(space: Workspace, network: TrainedNetwork, prior: str = "
         {"beta": beta, "prior_variance": deviation**2}
         for beta, deviation in itertools.product(betas, deviations)
     ]
-    posteriors = [
-        _fit_mean_field(space, network, **cell) for cell in track(details, f"{problem.name}: VI")
-    ]
+    cells = track(details, f"{problem.name}: VI")
+    posteriors = space.map(lambda cell: _fit_mean_field(space, network, **cell), cells)
     return _whole_grid(space, network, "vi", prior, posteriors, details)
 
 

@@ -13,7 +13,8 @@ from thesis_repro.gibbs.stochastic import Features, StochasticModel
 
 def model_clipped_sum(network: StochasticModel, matrices: Sequence[tf.Variable]) -> ClippedSum:
     """Fast clipping where each example meets each weight once, and else one example at a time."""
-    return functools.partial(_fast if network.is_dense else _one_at_a_time, network, matrices)
+    dense = all(isinstance(site, LinearSite) and site.meets_once for site in network.sites)
+    return functools.partial(_fast if dense else _one_at_a_time, network, matrices)
 
 
 def _fast(

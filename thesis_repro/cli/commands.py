@@ -7,8 +7,6 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import joblib
-
 from thesis_repro.cli.flags import Options, SweepOptions
 from thesis_repro.data.problems import Selection, family_of, images_of
 from thesis_repro.data_priors.settings import BOUND_TASKS, TASKS, Talk
@@ -61,19 +59,17 @@ def _results(jobs: Sequence[Job], sweep: SweepOptions) -> Iterator[Iterator[tupl
     from thesis_repro.runner.parallel import run_jobs
     from thesis_repro.runner.pools import ClusterPool, LocalPool, Pool
 
+    # One thread by default, so that the numbers depend neither on the cores nor on the workers.
+    threads = sweep.threads or 1
     if not sweep.scheduler and sweep.workers == 1:
-        import_tensorflow(sweep.threads)
+        import_tensorflow(threads)
         yield _serial(jobs, sweep)
         return
     require_writable(jobs[0].cache_dir, "--cache_dir")
-    threads = sweep.threads
-    if sweep.scheduler:
-        pool: Pool = ClusterPool(sweep.scheduler, threads)
-    else:
-        threads = threads or max(1, joblib.cpu_count() // sweep.workers)
-        pool = LocalPool(sweep.workers, threads)
+    address = sweep.scheduler
+    pool: Pool = ClusterPool(address, threads) if address else LocalPool(sweep.workers, threads)
     with contextlib.closing(pool):
-        import_tensorflow(threads)
+        import_tensorflow(threads, threads)
         yield run_jobs(jobs, pool)
 
 

@@ -66,7 +66,9 @@ class SweepOptions:
     seeds: int = _flag("Repeat with this many seeds, from --seed up, and draw the spread.", 1)
     workers: int = _flag("Run independent stages in this many local processes.", 1)
     scheduler: str | None = _flag("Run them on the Dask cluster at this address.")
-    threads: int = _flag("Threads in each process; 0 shares out the cores.", 0)
+    threads: int = _flag(
+        "Threads for one operation; 0 is 1 for `reproduce`, and else all cores.", 0
+    )
 
     def __post_init__(self) -> None:
         for name, least in (("seeds", 1), ("workers", 1), ("threads", 0)):

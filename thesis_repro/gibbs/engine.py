@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from thesis_repro.bounds.issuing import Estimate
 from thesis_repro.gibbs.posterior import Gaussian
+from thesis_repro.networks.classifier import is_wrong
 from thesis_repro.progress import track
 
 CHUNK = 1000
@@ -92,7 +93,7 @@ def _count_errors(layers: list[_Layer], x: tf.Tensor, y: tf.Tensor, seeds: tf.Te
                 inputs = tf.nn.relu(outputs)
                 outputs = _affine(inputs, layer.kernel, layer.bias)
                 outputs += _perturbation(layer, member, _energy(layer, inputs), normal)
-            return _wrong(outputs, y)
+            return tf.reduce_sum(tf.cast(is_wrong(outputs, y), tf.int32))
 
         counts = tf.map_fn(member_errors, tf.range(members), parallel_iterations=4)
         errors += tf.ensure_shape(counts, [members])
@@ -125,9 +126,3 @@ def _perturbation(
     if layer.output_basis is None:
         return noise
     return tf.matmul(noise, layer.output_basis, transpose_b=True)
-
-
-def _wrong(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-    true_logit = tf.gather(logits, y[:, None], batch_dims=1)
-    beaten = tf.reduce_sum(tf.cast(logits < true_logit, tf.int32), axis=1)
-    return tf.reduce_sum(tf.cast(beaten < logits.shape[1] - 1, tf.int32))

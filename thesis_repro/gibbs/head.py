@@ -84,6 +84,7 @@ class _Objective:
         self, rows: np.ndarray, basis: np.ndarray | None, y: np.ndarray, prior: HeadPrior, n: int
     ) -> None:
         self._n, self._nats, self._count, self._chunks = n, prior.nats, len(y), []
+        self._measure = tf.function(_risk_and_slopes)
         for start in range(0, len(y), _CHUNK):
             part, labels = rows[start : start + _CHUNK], y[start : start + _CHUNK]
             rotated = part if basis is None else part @ basis
@@ -116,7 +117,7 @@ class _Objective:
         shifts, log_ratios = point[:-1].reshape(2, *units.shape)
         shifts = units * shifts
         given = [tf.constant(a, tf.float32) for a in (shifts, log_ratios, point[-1])]
-        parts = [_risk_and_slopes(*chunk, *given) for chunk in self._chunks]
+        parts = [self._measure(*chunk, *given) for chunk in self._chunks]
         risk, *slopes = (np.sum(each, axis=0) / self._count for each in zip(*parts, strict=True))
         kl = (np.sum(shifts**2) + np.sum(np.expm1(log_ratios) - log_ratios)) / 2
         risk = float(np.clip(risk, 1e-7, 1 - 1e-4))
@@ -133,7 +134,6 @@ class _Objective:
         return bound, np.concatenate([np.ravel(each) for each in gradient])
 
 
-@tf.function(reduce_retracing=True)
 def _risk_and_slopes(
     rows: tf.Tensor, prior_scores: tf.Tensor, y: tf.Tensor, *point: tf.Tensor
 ) -> list[tf.Tensor]:

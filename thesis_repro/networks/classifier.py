@@ -45,12 +45,15 @@ class Classifier:
 
     def blank_inputs(self, shapes: Sequence[Sequence[Any]]) -> list[np.ndarray]:
         """Made-up examples of these shapes, the same on every machine, at three scales."""
+        # An embedding takes small whole numbers, even from an input of floats.
+        embeds = any(isinstance(p, keras.layers.Embedding) for p in compat.parts_of(self.model))
         found = []
         for spec, shape in zip(self.specs, shapes, strict=True):
             waves = np.sin(np.arange(1.0, np.prod(shape, dtype=int) + 1) ** 1.5).reshape(shape)
             scaled = [scale * waves for scale in (0.05, 1, 50)]
             whole = [waves > level for level in (-0.5, 0, 0.5)]
-            found.append(np.array(scaled if "float" in spec.dtype else whole, spec.dtype))
+            is_real = "float" in spec.dtype and not embeds
+            found.append(np.array(scaled if is_real else whole, spec.dtype))
         return found
 
     def signature(self, shapes: Sequence[Sequence[Any]]) -> list[list[float]]:
@@ -89,6 +92,18 @@ class Classifier:
             sums = np.allclose(outputs.sum(axis=1), 1, atol=0.01)
             self._gives_probabilities = bool(sums and outputs.min() >= 0)
         return whole
+
+    def has_stray_variables(self, inputs: Sequence[np.ndarray]) -> bool:
+        """Whether it reads variables that it does not own, as a function in a Lambda can."""
+        parts = compat.parts_of(self.model)
+        ours = ("keras.", "thesis_repro.")
+        foreign = (not type(part).__module__.startswith(ours) for part in parts)
+        if not any(foreign) and not any(isinstance(part, keras.layers.Lambda) for part in parts):
+            return False
+        self.probe(inputs)
+        traced = tf.function(functools.partial(_call, self.model))
+        read = traced.get_concrete_function([*map(tf.constant, inputs)]).variables
+        return bool({*map(id, read)} - {id(compat.raw(each)) for each in self.model.variables})
 
     def _trace(self, inputs: Sequence[np.ndarray]) -> graph.Values:
         def call(layer: Any, args: Any, kwargs: Any) -> Any:

@@ -44,7 +44,7 @@ def _clone(model: keras.Model, rng: np.random.Generator | None) -> keras.Model:
         twin.build(model.input_shape)
     for layer in compat.parts_of(model):
         if id(layer) in copies and not is_composite(layer):
-            _check_and_fill(layer, copies[id(layer)], rng is None or not layer.trainable)
+            _check_and_fill(layer, copies[id(layer)], rng is None)
     if len(twin.weights) != len(model.weights):
         raise UserError("The model ties weights between layers, or has some outside any layer.")
     return twin
@@ -84,8 +84,19 @@ def _check_and_fill(layer: Any, copy: Any, weights: bool) -> None:
     shapes = [[tuple(v.shape) for v in getattr(each, "weights", [])] for each in (layer, copy)]
     if shapes[0] != shapes[1]:
         raise UserError(f"Layer {label(layer)} has other weights when rebuilt from get_config().")
-    if weights and shapes[0]:
+    if not shapes[0]:
+        return
+    if {*map(id, layer.weights)} & {*map(id, copy.weights)}:
+        raise UserError(
+            f"Layer {label(layer)} shares its weights with every copy, because its get_config() "
+            "holds a live layer. Serialise that with keras.layers.serialize."
+        )
+    if weights:
         set_weights(copy, layer.get_weights())
+        return
+    for own, twin in zip(compat.parts_of(layer), compat.parts_of(copy), strict=True):
+        if own.weights and not own.trainable:
+            set_weights(twin, own.get_weights())
 
 
 def set_weights(layer: Any, weights: Any) -> None:

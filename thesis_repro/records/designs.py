@@ -57,15 +57,17 @@ def options_of(family: str, method: str, scale: float) -> TrainingOptions:
     return TrainingOptions(PRIOR_KINDS[method], noise_multiplier=noise)
 
 
-def build(family: str, method: str, shape: Sequence[int], scale: float) -> keras.Model:
+def build(family: str, method: str, shape: Sequence[Any], scale: float) -> keras.Model:
     design = design_of(family, method)
     if isinstance(design, Convolutional):
         layers = [*_convolutions(design, shape[0], scale), keras.layers.Dense(10)]
     else:
-        sizes = (math.ceil(math.sqrt(scale) * size) for size in (design.cells, design.angles))
+        cells, angles = (
+            math.ceil(math.sqrt(scale) * size) for size in (design.cells, design.angles)
+        )
         # The front end centres its features, and a head that starts at zero is the best prior.
         head = keras.layers.Dense(10, use_bias=False, kernel_initializer="zeros")
-        layers = [Scattering2D(*sizes, design.per_cell), keras.layers.Flatten(), head]
+        layers = [Scattering2D(cells, angles, design.per_cell), keras.layers.Flatten(), head]
     return keras.Sequential([keras.Input(tuple(shape)), *layers])
 
 

@@ -18,9 +18,14 @@ from thesis_repro.records.settings import Records
 from thesis_repro.store.workspace import Workspace
 
 EXPLORED = (
-    "The design was explored only on the test split and, for a prefix prior, on the prefix. It was "
-    "fixed before the n examples were scored. The field's usual designs, from which it borrows, "
-    "were developed on this data set, and no union pays for that."
+    "The design was explored only on the test split, and was fixed before the n examples were "
+    "scored. The field's usual designs, from which it borrows, were developed on this data set, "
+    "and no union pays for that."
+)
+SAME_PREFIX = "The design was also tried on this prefix."
+OTHER_PREFIX = (
+    "The design was also tried, once, on the prefix of the full run with seed 0. That overlaps "
+    "these n examples, and no union pays for it."
 )
 
 
@@ -84,9 +89,8 @@ class Cell:
         }
         points = []
         for certificate in sorted(result.certificates, key=lambda c: c.classifier != "gibbs"):
-            stated = [
-                EXPLORED if a == advice.FIXED_TRAINING else a for a in certificate.assumptions
-            ]
+            stated = [each for each in certificate.assumptions if each != advice.FIXED_TRAINING]
+            stated += self._explored()
             points.append(
                 {
                     "empirical_risk": certificate.empirical_risk,
@@ -99,6 +103,10 @@ class Cell:
             )
         kept = {name: result.details[name] for name in ("examples", "training")}
         return {"points": points, "warnings": result.warnings, **kept}
+
+    def _explored(self) -> list[str]:
+        same = self._space.seed == 0 and self._settings.size >= len(self._images.y_train)
+        return [EXPLORED, *[SAME_PREFIX if same else OTHER_PREFIX] * (self._method == "prefix")]
 
     def _training(self) -> Training:
         examples = self._examples("train")

@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"-?\d[\d,]*(\.\d+)?(e[-+]?\d+)?")
 
 
 def caution(count: int) -> str:
-    return f"A certificate holds for its own seed: the best of {count} may fail {count} times as often."
+    return f"Each seed has its own delta: the best of {count} may fail {count} times as often."
 
 
 def overlay(draw: Drawing, results: Sequence[Result]) -> Figure:

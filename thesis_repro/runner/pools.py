@@ -11,6 +11,7 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any, Protocol
 
+import joblib
 from joblib.externals import loky
 
 from thesis_repro import progress
@@ -41,8 +42,9 @@ class Pool(Protocol):
 
 class LocalPool:
     def __init__(self, workers: int, threads: int) -> None:
+        share = threads, max(1, joblib.cpu_count() // workers)
         self._executor = loky.ProcessPoolExecutor(
-            workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(threads,)
+            workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=share
         )
 
     def submit(self, job: Job, gap: Gap, families: Iterable[str]) -> Any:
@@ -130,8 +132,8 @@ def _keep(value: Any) -> Any:
 
 
 @functools.cache
-def _start_worker(threads: int) -> None:
-    import_tensorflow(threads)
+def _start_worker(threads: int, cores: int) -> None:
+    import_tensorflow(threads, cores)
     progress.hide_bars()
 
 
@@ -147,7 +149,7 @@ def _on_cluster(
 
     worker = distributed.get_worker()
     with _TURN, tempfile.TemporaryDirectory(dir=worker.local_directory) as folder:
-        _start_worker(threads or worker.state.nthreads)
+        _start_worker(threads, worker.state.nthreads)
         if (own := code_versions()) != versions:
             name = next(name for name in (*versions, *own) if own.get(name) != versions.get(name))
             raise UserError(

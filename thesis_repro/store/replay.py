@@ -51,7 +51,8 @@ class Replay(Workspace):
             raise Unfinished
         if self.computed:
             raise Unfinished  # so that other workers can take some of the items
-        results, gaps, read = [], [], list(before)
+        gaps: list[Gap] = []
+        results, read = [], list(before)
         for index, item in enumerate(items):
             self._here, self._calls, self._read = (*outer, call, index), 0, list(before)
             try:
