@@ -165,7 +165,7 @@ def test_other_layers_learn_too(name, kind, zoo, rng, brief):
     model, y = getattr(zoo, name)(), rng.integers(2, size=400)
     x = zoo.inputs_for(model, 400, rng)
     x[..., 0] += np.expand_dims(4 * y - 2, tuple(range(1, x.ndim - 1)))
-    result = train(model, x, y, prior_kind=kind, epochs=12 if kind == "private" else 60)
+    result = train(model, x, y, prior_kind=kind, epochs={"private": 12, "prefix": 60}.get(kind))
     assert result.posterior.certificate.empirical_risk < 0.2
     assert result.posterior.kl == pytest.approx(result.posterior.certificate.kl)
     assert np.mean(zoo.predicted(result.model, x) != y) < 0.2

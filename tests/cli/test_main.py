@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from thesis_repro.cli.flags import parse
@@ -14,38 +13,6 @@ from thesis_repro.cli.main import main
 from thesis_repro.runner.catalogue import ENTRIES
 
 ROOT = Path(__file__).parents[2]
-TINY = [
-    "--quick",
-    "--train_size=600",
-    "--test_size=200",
-    "--mnist_hidden=12,12",
-    "--cifar_hidden=16,16",
-    "--cifar_rate=0.0001",
-    "--invariance_size=100",
-    "--invariance_channels=2,2",
-    "--invariance_conv_epochs=2",
-    "--invariance_local_epochs=2",
-    "--dp_mnist_steps=10",
-    "--dp_cifar_steps=5",
-    "--dp_noise_points=2",
-    "--tuned_steps=5",
-    "--screen_widenings=0",
-    "--vi_mnist_deviation_points=1",
-    "--vi_cifar_deviation_points=1",
-    "--synthetic_dimensions=1,4",
-    "--synthetic_steps=20",
-    "--synthetic_trials=1",
-    "--talk_tasks=fashion_lenet",
-    "--talk_size=100",
-    "--sgd_epochs=1",
-    "--prefix_fractions=0.5",
-    "--prefix_samples=100",
-    "--distance_fractions=0.5",
-    "--sgld_steps=8",
-    "--records_datasets=fashion10",
-    "--records_size=100",
-    "--records_scale=0.05",
-]
 
 
 def settings(*arguments):
@@ -53,24 +20,16 @@ def settings(*arguments):
     return {name: value for section in sections for name, value in section.as_flags().items()}
 
 
-def numbers(path):
-    return {key: value for key, value in json.loads(path.read_text()).items() if key != "seconds"}
-
-
-def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(tmp_path, rng, capsys):
-    for name, shape in (("cifar10", (32, 32, 3)), ("fashion", (28, 28))):
-        splits = {}
-        for split, size in (("train", 600), ("test", 200)):
-            splits[f"y_{split}"] = labels = rng.integers(10, size=size)
-            splits[f"x_{split}"] = (rng.integers(100, size=(*shape[::-1], size)) + 15 * labels).T
-        np.savez(tmp_path / f"{name}.npz", **splits)
+def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(
+    tmp_path, tiny_flags, numbers, capsys
+):
     out = tmp_path / "out"
     # The factored posteriors' 3073 x 3073 eigenproblem is slow at any sample size.
     slow = ["fig2.5", "tableB.5"]
     rest = [entry.id for entry in ENTRIES if entry.id not in slow]
     for ids, datasets in ((rest, "mnist2,cifar10"), (slow, "mnist2")):
-        places = [f"--out={out}", f"--data_dir={tmp_path}", f"--datasets={datasets}"]
-        assert main(["reproduce", *ids, *TINY, *places]) == 0
+        places = [f"--out={out}", f"--datasets={datasets}"]
+        assert main(["reproduce", *ids, *tiny_flags, *places]) == 0
     reduced = [entry.id for entry in ENTRIES if numbers(out / f"{entry.id}.json")["settings"]]
     assert capsys.readouterr().out.count("Not the full default run") == len(reduced)
     for entry in ENTRIES:
@@ -88,9 +47,12 @@ def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(tmp_path
     assert {c["verdict"] for c in claims if c["id"].split("/")[0] in reduced} == {"not_run"}
 
 
-def test_a_seed_fixes_the_numbers_cold_resumed_or_cached(tmp_path):
+def test_a_seed_fixes_the_numbers_cold_resumed_or_cached(tmp_path, tiny_flags, numbers):
     def run(cache, *extra):
-        assert main(["reproduce", *TINY, f"--out={tmp_path}", f"--cache_dir={cache}", *extra]) == 0
+        assert (
+            main(["reproduce", *tiny_flags, f"--out={tmp_path}", f"--cache_dir={cache}", *extra])
+            == 0
+        )
         return numbers(tmp_path / "fig1.json")
 
     cache = tmp_path / "cache"
@@ -122,6 +84,9 @@ def test_a_seed_fixes_the_numbers_cold_resumed_or_cached(tmp_path):
         ("reproduce --cache_dir=file/cache", "Choose another folder with --cache_dir"),
         ("reproduce ch2", "CIFAR-10 is not on disk"),
         ("reproduce ch2 --data_dir=absent", "absent is not a folder"),
+        ("reproduce --seeds=0", "--seeds must be 1 or more"),
+        ("reproduce --workers=2 --scheduler=tcp://127.0.0.1:1", "--workers or --scheduler"),
+        ("reproduce records --records_datasets=fashion10", "Fashion-MNIST is not on disk"),
         ("report", "results holds no results"),
         ("report figures", "--out=figures"),
     ],

@@ -26,8 +26,7 @@ def overlay(draw: Drawing, results: Sequence[Result]) -> Figure:
         for axes, source in zip(figure.axes, other.axes, strict=False):
             for line in source.lines:
                 if line.get_transform() is source.transData:
-                    (copy,) = axes.plot(*line.get_data(), **_style(line), alpha=0.3, zorder=1.5)
-                    copy.set_gid("other seed")
+                    axes.plot(*line.get_data(), **_style(line), alpha=0.3, zorder=1.5)
     return figure
 
 
