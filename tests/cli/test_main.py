@@ -24,12 +24,7 @@ def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(
     tmp_path, tiny_flags, numbers, capsys
 ):
     out = tmp_path / "out"
-    # The factored posteriors' 3073 x 3073 eigenproblem is slow at any sample size.
-    slow = ["fig2.5", "tableB.5"]
-    rest = [entry.id for entry in ENTRIES if entry.id not in slow]
-    for ids, datasets in ((rest, "mnist2,cifar10"), (slow, "mnist2")):
-        places = [f"--out={out}", f"--datasets={datasets}"]
-        assert main(["reproduce", *ids, *tiny_flags, *places]) == 0
+    assert main(["reproduce", "all", *tiny_flags, f"--out={out}", "--datasets=mnist2,cifar10"]) == 0
     reduced = [entry.id for entry in ENTRIES if numbers(out / f"{entry.id}.json")["settings"]]
     assert capsys.readouterr().out.count("Not the full default run") == len(reduced)
     for entry in ENTRIES:
@@ -40,7 +35,7 @@ def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(
         listed = set(re.findall(r"^--(\w+)=", flagfile, re.MULTILINE))
         used = set(numbers(out / f"{entry.id}.json")["settings"])
         assert used <= listed
-        # An entry that ran on one of the two data sets has not read the other's settings.
+        # An entry that shows one of the two data sets has not read the other's settings.
         assert {name for name in listed - used if not re.match("mnist_|cifar_", name)} == {"ids"}
     assert main(["report", f"--out={out}"]) == 0
     claims = json.loads((out / "report.json").read_text())["claims"]

@@ -15,7 +15,8 @@ from thesis_repro.certification.posterior_files import Stored, read_stored
 from thesis_repro.certification.verify import Check, attempt
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.classifier import PROBE_SIZE, Classifier
+from thesis_repro.networks.checks import PROBE_SIZE
+from thesis_repro.networks.classifier import Classifier
 
 
 def check_evidence(

@@ -13,7 +13,8 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat, graph
-from thesis_repro.networks.classifier import PROBE_SIZE, Classifier
+from thesis_repro.networks.checks import PROBE_SIZE
+from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.networks.statistics import layer_adapted_on
 

@@ -28,7 +28,8 @@ from thesis_repro.gibbs.posterior import isotropic, kl_divergence
 from thesis_repro.gibbs.settings import Confidence
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.networks import graph
-from thesis_repro.networks.classifier import PROBE_SIZE, Classifier
+from thesis_repro.networks.checks import PROBE_SIZE
+from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.training import require_finite
 from thesis_repro.store.hashing import random_stream
 

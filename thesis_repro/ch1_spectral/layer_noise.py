@@ -5,21 +5,15 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import linalg
 
-from thesis_repro.ch1_spectral.norms import circular_norm
+from thesis_repro.ch1_spectral.norms import circular_norm, sparse_norm
+from thesis_repro.ch1_spectral.schematics import band_pattern, sparsity
 from thesis_repro.ch1_spectral.settings import LayerNoise
 from thesis_repro.errors import UserError
 from thesis_repro.progress import track
 from thesis_repro.store.workspace import Workspace
 
 AUTHORS_FACTOR = 1.4  # in the code behind the thesis's figure, though not in its text
-
-
-def band_pattern(channels: int, filter_size: int, map_size: int) -> np.ndarray:
-    """Where the matrix of a 1-D layer that wraps round its map is not zero."""
-    offsets = np.subtract.outer(np.arange(map_size), np.arange(map_size)) + filter_size // 2
-    return np.tile(offsets % map_size < filter_size, (channels, channels))
 
 
 def noise_norms(space: Workspace) -> dict[str, Any]:
@@ -32,7 +26,7 @@ def noise_norms(space: Workspace) -> dict[str, Any]:
         return {"rows": [_row(count, settings, space.random("noise", count)) for count in counts]}
 
     rows = space.cached("layer_noise", settings.as_flags(), compute)["rows"]
-    return {"rows": rows, "pattern": band_pattern(2, 3, 8).astype(int).tolist()}
+    return {"rows": rows, **sparsity(space)}
 
 
 def _row(channels: int, settings: LayerNoise, rng: np.random.Generator) -> dict[str, Any]:
@@ -42,9 +36,7 @@ def _row(channels: int, settings: LayerNoise, rng: np.random.Generator) -> dict[
         kernel = rng.standard_normal((settings.filter_size, channels, channels))
         norms["convolutional"].append(circular_norm(kernel, [settings.map_size]))
         matrix.data = rng.standard_normal(matrix.nnz)
-        start = rng.standard_normal(matrix.shape[0])
-        (norm,) = linalg.svds(matrix, 1, tol=1e-3, v0=start, return_singular_vectors=False)
-        norms["locally_connected"].append(norm)
+        norms["locally_connected"].append(sparse_norm(matrix, rng))
     leading = 2 * math.sqrt(settings.filter_size * channels)
     return {
         "channels": channels,

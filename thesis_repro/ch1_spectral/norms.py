@@ -59,9 +59,14 @@ def locally_connected_norms(
     if min(matrix.shape) == 1 or not values.any():
         operator = np.linalg.norm(values)
     else:
-        start = np.random.default_rng(0).standard_normal(min(matrix.shape))
-        (operator,) = linalg.svds(matrix, 1, tol=1e-3, v0=start, return_singular_vectors=False)
+        operator = sparse_norm(matrix, np.random.default_rng(0))
     return _with_units(float(operator), np.sum(values**2, axis=2))
+
+
+def sparse_norm(matrix: sparse.csr_array, rng: np.random.Generator) -> float:
+    """The largest singular value, by Lanczos iteration."""
+    start = rng.standard_normal(min(matrix.shape))
+    return float(linalg.svds(matrix, 1, tol=1e-3, v0=start, return_singular_vectors=False)[0])
 
 
 def neyshabur_complexity(layers: Sequence[Norms]) -> float:

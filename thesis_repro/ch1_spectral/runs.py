@@ -11,7 +11,7 @@ import tensorflow as tf
 from thesis_repro.ch1_spectral.model_norms import spectral_complexity
 from thesis_repro.ch1_spectral.settings import Invariance
 from thesis_repro.data import deformations
-from thesis_repro.data.problems import images_of
+from thesis_repro.data.problems import images_of, usable_size
 from thesis_repro.data.sources import Images
 from thesis_repro.errors import UserError
 from thesis_repro.networks import compat, mlp
@@ -34,8 +34,8 @@ class RunKey(NamedTuple):
 def run(space: Workspace, key: RunKey) -> dict[str, Any]:
     """The record of each epoch, and the final weights and margins. Every figure shares it."""
     settings, images = space.settings(Invariance), images_of(space, "cifar")
-    if settings.size > (available := min(len(images.y_train), len(images.y_test))):
-        raise UserError(f"--invariance_size is {settings.size}, but a split has only {available}.")
+    available = min(len(images.y_train), len(images.y_test))
+    usable_size(settings.size, "--invariance_size", "cifar", images, available)
     if len(settings.channels) > 3:
         raise UserError("--invariance_channels has more layers than fit 32 x 32 images: use 3.")
     local = key.architecture == "locally_connected"

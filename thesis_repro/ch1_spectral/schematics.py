@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from thesis_repro.ch1_spectral.layer_noise import band_pattern
 from thesis_repro.store.workspace import Workspace
+
+
+def band_pattern(channels: int, filter_size: int, map_size: int) -> np.ndarray:
+    """Where the matrix of a 1-D layer that wraps round its map is not zero."""
+    offsets = np.subtract.outer(np.arange(map_size), np.arange(map_size)) + filter_size // 2
+    return np.tile(offsets % map_size < filter_size, (channels, channels))
 
 
 def sparsity(space: Workspace) -> dict[str, Any]:

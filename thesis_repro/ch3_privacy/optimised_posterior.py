@@ -116,7 +116,7 @@ def _stable_fit(
         mean = fit_near(
             run.weights, problem.x, problem.y, penalty=penalty, settings=settings, rng=rng
         )
-        return {"mean": mean if all(np.isfinite(layer).all() for layer in mean) else None}
+        return {"mean": mean if mlp.is_finite(mean) else None}
 
     for divisor in (1, 3, 10):
         settings = dataclasses.replace(given, rate=given.rate / divisor)

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from thesis_repro.cli.flags import Options, SweepOptions
+from thesis_repro.cli.options import Options, SweepOptions
 from thesis_repro.data.problems import Selection, family_of, images_of
 from thesis_repro.data_priors.settings import BOUND_TASKS, TASKS, Talk
 from thesis_repro.errors import UserError
@@ -102,7 +102,7 @@ def report(options: Options, arguments: Sequence[str]) -> None:
     sections = report_sections(options.out)
     write_report(options.out, sections)
     print(", ".join(f"{verdict}: {count}" for verdict, count in tally(sections).items()))
-    print(f"Written: {options.out / 'report'}.json, .md and .html")
+    print(f"Written: {options.out / 'report'}.json, .md and .html, and gallery.md beside them")
 
 
 def _require_data(space: Workspace, entries: Sequence[catalogue.Entry]) -> None:

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Callable, Sequence
 
 from thesis_repro.cli import commands, own_model
-from thesis_repro.cli.flags import Options, describe_flags, parse
+from thesis_repro.cli.flags import describe_flags, parse
+from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError, first_line
 
 USAGE = """\

@@ -8,7 +8,7 @@ from typing import Any
 
 from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.certification.verify import Check, check_ledgers, ledgers_of
-from thesis_repro.cli.flags import ModelOptions, Options, SweepOptions
+from thesis_repro.cli.options import ModelOptions, Options, SweepOptions
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.settings import Confidence
 from thesis_repro.startup import import_tensorflow

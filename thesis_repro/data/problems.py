@@ -78,7 +78,7 @@ def load_problem(space: Workspace, name: str) -> Problem:
     family = family_of(name)
     classes = int(name.removeprefix(family))
     images = images_of(space, family)
-    x, y, x_test, y_test = _scaled(images, SOURCES[family].title, settings)
+    x, y, x_test, y_test = _scaled(images, family, settings)
     return Problem(
         name,
         classes,
@@ -90,13 +90,18 @@ def load_problem(space: Workspace, name: str) -> Problem:
     )
 
 
+def usable_size(count: int, flag: str, family: str, images: Images, available: int) -> int:
+    """A small stand-in for a data set is used whole. Its results are marked anyway."""
+    source = SOURCES[family]
+    if count > available and images.digest == source.digest:
+        raise UserError(f"{flag} is {count}, but a split of {source.title} has only {available}.")
+    return min(count, available)
+
+
 @functools.lru_cache(maxsize=2)
-def _scaled(images: Images, title: str, settings: DataSettings) -> tuple[np.ndarray, ...]:
+def _scaled(images: Images, family: str, settings: DataSettings) -> tuple[np.ndarray, ...]:
     def first(count: int, flag: str, pixels: np.ndarray) -> np.ndarray:
-        if count > len(pixels):
-            raise UserError(
-                f"{flag} is {count}, but that split of {title} has only {len(pixels)} examples."
-            )
+        count = usable_size(count, flag, family, images, len(pixels))
         return np.divide(pixels[:count].reshape(count, -1), 255, dtype=np.float32)
 
     return (

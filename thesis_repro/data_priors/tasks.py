@@ -14,7 +14,8 @@ from thesis_repro.data.sources import Images
 from thesis_repro.data_priors.settings import Talk
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.classifier import PROBE_SIZE, Classifier
+from thesis_repro.networks.checks import PROBE_SIZE
+from thesis_repro.networks.classifier import Classifier
 from thesis_repro.store.hashing import digest_json
 from thesis_repro.store.workspace import Workspace
 

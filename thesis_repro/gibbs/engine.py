@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from thesis_repro.bounds.issuing import Estimate
 from thesis_repro.gibbs.posterior import Gaussian
-from thesis_repro.networks.classifier import is_wrong
+from thesis_repro.networks.decisions import is_wrong
 from thesis_repro.progress import track
 
 CHUNK = 1000

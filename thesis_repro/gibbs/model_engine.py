@@ -15,7 +15,7 @@ from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.sites import LinearSite, first_input
 from thesis_repro.gibbs.spread import Spread, spreads_of
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, new_seed
-from thesis_repro.networks.classifier import is_wrong
+from thesis_repro.networks.decisions import is_wrong
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 

@@ -11,7 +11,7 @@ import tensorflow as tf
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.networks import compat, graph
-from thesis_repro.networks.classifier import PROBE_SIZE
+from thesis_repro.networks.checks import PROBE_SIZE
 from thesis_repro.networks.copying import set_weights
 
 _NORMALISERS = (keras.layers.BatchNormalization, keras.layers.Normalization)

@@ -12,8 +12,10 @@ from thesis_repro.errors import UserError
 from thesis_repro.gibbs.sites import LinearSite, first_input, site_for
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.networks import graph
-from thesis_repro.networks.classifier import PROBE_SIZE, Classifier, is_wrong
+from thesis_repro.networks.checks import PROBE_SIZE
+from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
+from thesis_repro.networks.decisions import is_wrong
 from thesis_repro.networks.mlp import Weights
 
 Features = list[tf.Tensor]

@@ -11,13 +11,13 @@ import tensorflow as tf
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat, graph
+from thesis_repro.networks.checks import PROBE_SIZE, close, require_model, require_pure
 from thesis_repro.networks.copying import copy_model
+from thesis_repro.networks.decisions import is_wrong, threshold_of
 from thesis_repro.networks.scattering import Scattering2D
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
 
-# A prime, so that a layer which folds the batch into another axis cannot keep its size by luck.
-PROBE_SIZE = 13
 _VALUES_PER_CHUNK = 8_000_000
 
 
@@ -32,7 +32,7 @@ class Classifier:
             raise UserError(f"{role} must output one row of class scores, not {shapes}.")
         outputs = shapes[0][1] if len(shapes[0]) == 2 else 1
         self.classes = max(2, outputs)
-        self._threshold = _threshold(self.graph) if outputs == 1 else None
+        self._threshold = threshold_of(self.graph) if outputs == 1 else None
         self._gives_probabilities = self._threshold == 0.5
         for layer in self.graph.weighted:
             arrays = [array for array in graph.weights_of(layer) if array.dtype.kind == "f"]
@@ -80,10 +80,10 @@ class Classifier:
                 raise UserError(f"Layer {graph.label(layer)} changes its weights as it predicts.")
         for step in self.graph.steps:
             for slot in step.outputs:
-                _require_pure(step.layer, whole[slot], again[slot], alone[slot])
+                require_pure(step.layer, whole[slot], again[slot], alone[slot])
         outputs = np.asarray(whole[self.graph.outputs[0]], np.float32)
         given = [tf.constant(array[rows]) for array in inputs]
-        if not _close(outputs, _call(self.original, given)):
+        if not close(outputs, _call(self.original, given)):
             raise UserError(
                 "The model predicts differently when rebuilt from its layers' get_config() and "
                 "weights. Make each custom layer's get_config() complete."
@@ -165,7 +165,7 @@ class Classifier:
 
 
 def input_specs(model: Any, role: str = "The model") -> list[InputSpec]:
-    _require_model(model, role)
+    require_model(model, role)
     structure = compat.input_structure(model)
     keys = sorted(structure) if isinstance(structure, dict) else []
     names = keys if len(keys) == len(model.inputs) else [tensor.name for tensor in model.inputs]
@@ -175,82 +175,6 @@ def input_specs(model: Any, role: str = "The model") -> list[InputSpec]:
     ]
 
 
-def is_wrong(scores: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-    """A tie or a NaN is an error."""
-    own = tf.gather(scores, y[:, None], batch_dims=1)
-    return tf.reduce_sum(tf.cast(scores < own, tf.int32), axis=1) < tf.shape(scores)[1] - 1
-
-
 def _call(model: keras.Model, inputs: list[tf.Tensor]) -> tf.Tensor:
     packed = tf.nest.pack_sequence_as(compat.input_structure(model), inputs)
     return tf.nest.flatten(model(packed, training=False))[0]
-
-
-def _require_model(model: Any, role: str) -> None:
-    if not compat.on_tensorflow():
-        raise UserError("Keras is not using TensorFlow. Set KERAS_BACKEND=tensorflow.")
-    if not isinstance(model, keras.Model):
-        kind = f"{type(model).__module__}.{type(model).__name__}"
-        raise UserError(f"{role} must be a model of Keras {keras.__version__}, not a {kind}.")
-    if not graph.is_composite(model):
-        raise UserError(
-            f"{role}, {graph.label(model)}, is a subclass of Model, whose layers cannot be "
-            "followed. Rebuild it as a Sequential or Functional model."
-        )
-    if not model.built or not getattr(model, "inputs", None):
-        raise UserError(f"{role} has no known input shape. Start it with keras.Input(shape).")
-    for part in compat.parts_of(model):
-        if getattr(part, "stateful", False) is True and isinstance(part, keras.layers.RNN):
-            raise UserError(
-                f"Layer {graph.label(part)} carries state between examples. Set stateful=False."
-            )
-
-
-def _threshold(steps: graph.Graph) -> float:
-    """Where a single output changes class: 0.5 after a sigmoid, and 0 for a logit."""
-    makers = {slot: step for step in steps.steps for slot in step.outputs}
-    step = makers[steps.outputs[0]]
-    while _changes_no_value(step.layer) and step.inputs[0] in makers:
-        step = makers[step.inputs[0]]
-    name = _function_name(step.layer)
-    if name in ("sigmoid", "hard_sigmoid"):
-        return 0.5
-    if name in ("linear", "tanh"):
-        return 0.0
-    raise UserError(
-        f"The single output of {graph.label(step.layer)} is neither a sigmoid nor a logit, so its "
-        "class is unclear. End the model with Dense(1) or Dense(1, 'sigmoid')."
-    )
-
-
-def _function_name(layer: Any) -> str:
-    function = getattr(layer, "activation", None) or getattr(layer, "function", None)
-    return str(getattr(function, "__name__", type(layer).__name__)).lower()
-
-
-def _changes_no_value(layer: Any) -> bool:
-    name = _function_name(layer)
-    linear = isinstance(layer, keras.layers.Activation) and name == "linear"
-    return linear or name in ("flatten", "reshape", "dropout", "identity", "squeeze")
-
-
-def _require_pure(layer: Any, whole: Any, again: Any, alone: Any) -> None:
-    if not isinstance(whole, tf.Tensor):
-        return
-    if not _close(whole, again):
-        raise UserError(f"Layer {graph.label(layer)} is random or keeps state in inference mode.")
-    if whole.shape[:1] == [PROBE_SIZE] and not _close(whole[-1:], alone, scale=whole):
-        raise UserError(f"Layer {graph.label(layer)} mixes the examples of a batch.")
-
-
-def _close(first: Any, second: Any, scale: Any = None) -> bool:
-    """Equal but for rounding, which differs with the batch size and is coarse in 16 bits."""
-    first, second = np.asarray(first), np.asarray(second)
-    if first.dtype.kind in "OSU":
-        return np.array_equal(first, second)
-    coarse = min(first.dtype.itemsize, second.dtype.itemsize) == 2
-    sizes = np.abs(np.asarray(first if scale is None else scale, np.float64))
-    size = np.max(sizes, initial=0, where=np.isfinite(sizes))
-    room = (0.05 if coarse else 1e-3) * size + 1e-7
-    pair = first.astype(np.float64), second.astype(np.float64)
-    return first.shape == second.shape and np.allclose(*pair, rtol=0, atol=room, equal_nan=True)

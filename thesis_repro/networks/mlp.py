@@ -65,3 +65,7 @@ def error_rate(weights: Weights, x: np.ndarray, y: np.ndarray) -> float:
 def squared_distance(first: Weights, second: Weights) -> float:
     pairs = zip(first, second, strict=True)
     return float(sum(np.sum((a.astype(np.float64) - b) ** 2) for a, b in pairs))
+
+
+def is_finite(weights: Weights) -> bool:
+    return all(np.isfinite(layer).all() for layer in weights)

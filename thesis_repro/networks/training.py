@@ -87,7 +87,7 @@ def batches(n: int, length: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def require_finite(weights: mlp.Weights, flag: str) -> mlp.Weights:
-    if not all(np.isfinite(layer).all() for layer in weights):
+    if not mlp.is_finite(weights):
         raise UserError(f"Training diverged: the weights are not finite. Lower {flag}.")
     return weights
 

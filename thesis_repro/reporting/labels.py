@@ -62,3 +62,12 @@ TALK_METHODS = {
     "oracle_covariance": "Oracle covariance",
     "prefix_holdout": "Hold-out, the prior's network",
 }
+
+
+def dataset_title(dataset: str) -> str:
+    """Outside the thesis, MNIST always has its ten classes."""
+    return DATASETS[dataset].replace("MNIST-10", "MNIST")
+
+
+def task_title(dataset: str, architecture: str) -> str:
+    return f"{dataset_title(dataset)}, {ARCHITECTURES[architecture]}"

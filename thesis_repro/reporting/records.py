@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.labels import BLUE, DATASETS, GREY, PURPLE, VERMILION
+from thesis_repro.reporting.labels import BLUE, GREY, PURPLE, VERMILION, dataset_title
 from thesis_repro.reporting.results import Result
 from thesis_repro.reporting.tables import Table, percent, percent_up
 
@@ -45,7 +45,7 @@ def table(result: Result) -> Table:
             rows.append(
                 [
                     _PRIORS[series["method"]],
-                    _name(series["dataset"]),
+                    dataset_title(series["dataset"]),
                     "scattering" if series["front_end"] else "none",
                     _KINDS[ledger["method"], ledger["classifier"]],
                     percent_up(ledger["bound"], 2),
@@ -83,7 +83,7 @@ def draw(result: Result) -> Figure:
             panel.plot(100 * published[0], row - 0.24, **_MARKS["published"])
             _label(panel, f"{100 * published[0]:g}", 100 * published[0], row - 0.24)
     for panel, dataset in zip(axes, datasets, strict=True):
-        panel.set(title=_name(dataset), xlabel="Error, %", ylim=(len(methods) - 0.5, -0.5))
+        panel.set(title=dataset_title(dataset), xlabel="Error, %", ylim=(len(methods) - 0.5, -0.5))
         panel.set_xlim(0, 1.15 * panel.get_xlim()[1])
         names = [_PRIORS[method] if panel is axes[0] else "" for method in methods]
         panel.set_yticks(range(len(methods)), names)
@@ -97,7 +97,3 @@ def draw(result: Result) -> Figure:
 
 def _label(axes: Any, text: str, x: float, y: float) -> None:
     axes.annotate(text, (x, y), (6, 0), textcoords="offset points", va="center", fontsize="small")
-
-
-def _name(dataset: str) -> str:
-    return DATASETS[dataset].replace("MNIST-10", "MNIST")

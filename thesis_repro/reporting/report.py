@@ -53,7 +53,7 @@ def tally(sections: Sequence[ReportSection]) -> dict[str, int]:
 
 
 def write_report(out: Path, sections: Sequence[ReportSection]) -> None:
-    for name in ("report.md", "report.html"):
+    for name in ("report.md", "report.html", "gallery.md"):
         write_text(out / name, render_page(name, sections=sections, tally=tally))
     claims = [dataclasses.asdict(f) for section in sections for f in section.findings]
     write_json(out / "report.json", {"claims": claims})

@@ -1,7 +1,8 @@
-"""The talk's figures and tables."""
+"""The talk's figures."""
 
 import collections
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from thesis_repro.reporting import labels
 from thesis_repro.reporting.canvas import panels
 from thesis_repro.reporting.labels import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
-from thesis_repro.reporting.results import Point, Result, best_certificate, mean_by, talk_points
-from thesis_repro.reporting.tables import Table, percent, percent_up
+from thesis_repro.reporting.results import Point, Result, talk_points
 
 _LINE: dict[str, Any] = {"marker": "o", "ms": 4, "lw": 1.2}
 _UNPROVED: dict[str, Any] = {"ls": (0, (2, 1.5)), "mfc": "none"}
@@ -50,17 +50,24 @@ def _bounds_panel(axes: Axes, result: Result, task: tuple[str, str], stop: float
             _curve(axes, points, _certified, label, PURPLE, marker="*", ms=7)
         elif series["method"] == "oracle_covariance":
             label = "Oracle covariance (no certificate)"
-            _curve(axes, points, _get("published_bound"), label, BLACK, marker="X", **_UNPROVED)
+            _curve(
+                axes, points, itemgetter("published_bound"), label, BLACK, marker="X", **_UNPROVED
+            )
         else:
             _curve(axes, points, _certified, "PAC-Bayes (certified)", BLUE, ms=3.5)
             label = "Without Monte Carlo and union terms (unproved)"
-            _curve(axes, points, _get("published_bound"), label, BLUE, ms=7, **_UNPROVED)
+            _curve(axes, points, itemgetter("published_bound"), label, BLUE, ms=7, **_UNPROVED)
             _curve(
-                axes, points, _get("empirical_risk"), "Gibbs error on the rest", ORANGE, marker="s"
+                axes,
+                points,
+                itemgetter("empirical_risk"),
+                "Gibbs error on the rest",
+                ORANGE,
+                marker="s",
             )
             label = "Test error of the posterior's mean"
-            _curve(axes, points, _get("test_error"), label, GREY, **_REFERENCE)
-    title = _title(*task) + (f", stopped at {stop:.0%}" if stop else "")
+            _curve(axes, points, itemgetter("test_error"), label, GREY, **_REFERENCE)
+    title = labels.task_title(*task) + (f", stopped at {stop:.0%}" if stop else "")
     axes.set(title=title, xlabel="Prefix fraction", ylabel="Error")
     if stop:
         axes.set_ylim(bottom=0)
@@ -76,9 +83,11 @@ def _bounds_panel(axes: Axes, result: Result, task: tuple[str, str], stop: float
 def draw_distances(result: Result) -> Figure:
     figure, axes = panels(len(result["curves"]), columns=2, size=(4.4, 3.1))
     for panel, curve in zip(axes, result["curves"], strict=True):
-        _curve(panel, curve["points"], _get("prefix"), "The prefix alone", BLUE)
-        _curve(panel, curve["points"], _get("ghost"), "With ghost samples", VERMILION, marker="^")
-        title = _title(curve["dataset"], curve["architecture"])
+        _curve(panel, curve["points"], itemgetter("prefix"), "The prefix alone", BLUE)
+        _curve(
+            panel, curve["points"], itemgetter("ghost"), "With ghost samples", VERMILION, marker="^"
+        )
+        title = labels.task_title(curve["dataset"], curve["architecture"])
         panel.set(title=title, xlabel="Prefix fraction", ylim=(0, None))
         panel.set_ylabel("Squared distance / examples left")
         panel.ticklabel_format(axis="y", scilimits=(0, 0), useMathText=True)
@@ -97,7 +106,7 @@ def draw_gibbs(result: Result) -> Figure:
     ]
     for panel, curve in zip(axes, result["curves"], strict=True):
         for name, label, colour, style in lines:
-            _curve(panel, curve["points"], _get(name), label, colour, "temperature", **style)
+            _curve(panel, curve["points"], itemgetter(name), label, colour, "temperature", **style)
         panel.set(title=f"MNIST, {curve['labels']} labels", xscale="log", ylim=(0, 1.03))
         panel.set(xlabel="Inverse temperature", ylabel="Error")
         panel.yaxis.set_major_formatter(PercentFormatter(1))
@@ -114,7 +123,7 @@ def draw_oracle(result: Result) -> Figure:
     _curve(
         left,
         points,
-        _get("bound"),
+        itemgetter("bound"),
         "Bound (an oracle's: no certificate)",
         BLUE,
         "prefix",
@@ -125,7 +134,7 @@ def draw_oracle(result: Result) -> Figure:
     _curve(
         left,
         points,
-        _get("empirical_risk"),
+        itemgetter("empirical_risk"),
         "Gibbs error on the rest",
         ORANGE,
         "prefix",
@@ -137,44 +146,13 @@ def draw_oracle(result: Result) -> Figure:
     )
     left.set(ylim=(0, 1.03), ylabel="Error")
     left.yaxis.set_major_formatter(PercentFormatter(1))
-    _curve(right, points, _get("expected_kl"), "Closed form", BLACK, "prefix", marker="")
-    _curve(right, points, _get("kl"), "Simulated", BLUE, "prefix", ls="")
+    _curve(right, points, itemgetter("expected_kl"), "Closed form", BLACK, "prefix", marker="")
+    _curve(right, points, itemgetter("kl"), "Simulated", BLUE, "prefix", ls="")
     right.set(yscale="log", ylabel="Mean KL, in nats")
     for panel in (left, right):
         panel.set_xlabel("Examples that the prior is conditioned on")
         panel.legend(fontsize="small", loc="center right" if panel is right else (0.25, 0.58))
     return figure
-
-
-def best_bounds(result: Result) -> Table:
-    rows = []
-    for series in result["series"]:
-        if not (points := series["points"]):
-            continue
-        certificate = best_certificate(points)
-        best = next(p for p in points if p["certificate"] is certificate)
-        published = None
-        if series["method"] != "prefix_holdout":
-            means = mean_by(points, _get("published_bound"), "fraction", "stopping_error")
-            published = min(means.values())
-            best = best if certificate else min(points, key=_get("published_bound"))
-        rows.append(
-            [
-                _title(series["dataset"], series["architecture"]),
-                labels.TALK_METHODS[series["method"]],
-                percent_up(certificate["bound"]) if certificate else "none",
-                f"{best['fraction']:g}",
-                percent(best["empirical_risk"]),
-                f"{best['kl']:,.0f}" if "kl" in best else "",
-                percent(published),
-            ]
-        )
-    header = ["Task", "Method", "Certified %", "Prefix", "Risk %", "KL", "As published %"]
-    note = (
-        "The best cell of each series, with every seed, prefix, epoch and variance charged. The "
-        "last column is the best mean over seeds without Monte Carlo and union terms: unproved."
-    )
-    return Table(header, rows, note)
 
 
 def _curve(
@@ -202,15 +180,6 @@ def _legend(figure: Figure, axes: Axes, columns: int, title: str | None = None) 
     if title is None and any(line.get_marker() == "_" for line in axes.lines):
         title = "Bars span the seeds"
     figure.legend(handles=handles, loc="outside lower center", ncols=columns, title=title)
-
-
-def _title(dataset: str, architecture: str) -> str:
-    name = labels.DATASETS[dataset].replace("MNIST-10", "MNIST")
-    return f"{name}, {labels.ARCHITECTURES[architecture]}"
-
-
-def _get(name: str) -> Callable[[Point], float]:
-    return lambda point: point[name]
 
 
 def _certified(point: Point) -> float:

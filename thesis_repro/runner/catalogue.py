@@ -38,7 +38,7 @@ _CH2, _CH3 = "ch2_variational.experiments:", "ch3_privacy.experiments:"
 _CH1, _PLOTS1 = "ch1_spectral.experiments:", "reporting.chapter1_plots:"
 _SKETCH, _SKETCHES = "ch1_spectral.schematics:", "reporting.chapter1_schematics:"
 _TALK = "reporting.talk_plots:"
-_TALK_VIEWS = f"{_TALK}draw_bounds", f"{_TALK}best_bounds"
+_TALK_VIEWS = f"{_TALK}draw_bounds", "reporting.talk_table:best_bounds"
 _HEADLINE = "runner.headline:all_chapters_on_mnist"
 
 # fmt: off

@@ -1,0 +1,80 @@
+"""What the flags say, apart from the experiments' settings."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.errors import UserError
+from thesis_repro.settings import Section
+
+
+def _flag(description: str, default: Any = None) -> Any:
+    return dataclasses.field(default=default, metadata={"help": description})
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelOptions:
+    """The flags of the commands for a user's own model."""
+
+    model: str | None = _flag("Your classifier, as a .keras or .h5 file.")
+    data: str | None = _flag(
+        "Its training data: .npz, x.npy,y.npy, CSV, TSV or a folder of classes."
+    )
+    label: str | None = _flag("The column, or the array, that holds the classes.")
+    init: str | None = _flag("The model as it was before training.")
+    prior: str | None = _flag("The same architecture, trained without the bound's examples.")
+    prior_rows: str | None = _flag("The rows that the prior saw: a file, 0:30000 or none.")
+    holdout: str | None = _flag("Data that played no part in training or choosing the model.")
+    classes: Sequence[str] = _flag("The labels in the model's order; by default, sorted.", ())
+    divide_by: float = _flag("Divide the inputs by this, such as 255 for pixels.", 1.0)
+    decimal: str | None = _flag("A table's decimal mark, . or , where it is ambiguous.")
+    allow_overlap: bool = _flag("Count held-out rows that occur in training as errors.", False)
+    allow_code: bool = _flag("Load a model file even if that runs code from it.", False)
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise UserError(f"--decimal must be . or , and not {self.decimal!r}.")
+        if self.prior_rows == "":
+            raise UserError(
+                "--prior_rows is empty. If the prior saw no row, say --prior_rows=none."
+            )
+        for name in ("init", "prior", "holdout"):
+            if getattr(self, name) == "":
+                raise UserError(f"--{name} is empty: name a file, or leave the flag out.")
+
+
+@dataclasses.dataclass(frozen=True)
+class SweepOptions:
+    """The flags that say how often and where the experiments run."""
+
+    seeds: int = _flag("Repeat with this many seeds, from --seed up, and draw the spread.", 1)
+    workers: int = _flag("Run independent stages in this many local processes.", 1)
+    scheduler: str | None = _flag("Run them on the Dask cluster at this address.")
+    threads: int = _flag(
+        "Threads for one operation; 0 is 1 for `reproduce`, and else all cores.", 0
+    )
+
+    def __post_init__(self) -> None:
+        for name, least in (("seeds", 1), ("workers", 1), ("threads", 0)):
+            if (value := getattr(self, name)) < least:
+                raise UserError(f"--{name} must be {least} or more, not {value}.")
+        if self.scheduler == "":
+            raise UserError("--scheduler is empty: give an address, such as tcp://host:8786.")
+        if self.scheduler and self.workers > 1:
+            raise UserError("Give --workers or --scheduler: a cluster has workers of its own.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    words: Sequence[str]  # the command and its arguments
+    ids: Sequence[str]
+    out: Path
+    data_dir: Path | None
+    cache_dir: Path
+    seed: int
+    sections: Sequence[Section]
+    own: ModelOptions
+    training: TrainingOptions
+    sweep: SweepOptions
