@@ -27,6 +27,9 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("KERAS_HOME", str(tmp_path / "keras"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache home"))
     monkeypatch.delenv("THESIS_REPRO_DATA", raising=False)
+    # A command sets these for its own process, which here is that of every test.
+    for name in ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.setenv(name, "1")
 
     def offline(*args, **kwargs):
         raise OSError("no network")

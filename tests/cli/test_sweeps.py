@@ -100,7 +100,7 @@ def dask(folder, *arguments):
 
 
 def test_a_cluster_outlives_a_worker_that_is_killed_half_way(
-    tmp_path, tiny_flags, serial, assert_serial
+    tmp_path, tiny_flags, serial, assert_serial, capsys
 ):
     with contextlib.ExitStack() as stack:
         threads, file = stack.enter_context(ThreadPoolExecutor(1)), tmp_path / "scheduler.json"
@@ -121,5 +121,8 @@ def test_a_cluster_outlives_a_worker_that_is_killed_half_way(
         workers[about[busy[0]]["name"]].kill()
         assert run.result(timeout=400) == 0
         assert len(watcher.nthreads()) == 1
+        other = [f"--scheduler={address}", f"--cache_dir={tmp_path / 'other'}", f"--out={tmp_path}"]
+        assert main(["reproduce", "fig1.4", "--noise_map_size=99", "--threads=2", *other]) == 2
+        assert "or restart the workers" in capsys.readouterr().err
     assert_serial(tmp_path)
     assert not (tmp_path / "cache home").exists()

@@ -5,13 +5,14 @@ from thesis_repro.reporting.tables import Table
 
 def test_ranges_follow_rows_by_name_and_numbers_by_value():
     header = ["Task", "Method", "KL"]
-    first = Table(header, [["a", "x", "1,000"], ["a", "y", "2.0"], ["b", "x", "none"]])
+    first = Table(header, [["a", "x", "1,000"], ["a", "y", "2.0"], ["b", "x", "none"]], "Unproved.")
     second = Table(header, [["a", "x", "900"], ["b", "x", "3"]])
     assert spread.ranges([first, second]).rows == [
         ["a", "x", "900 to 1,000"],
         ["a", "y", "2.0"],
         ["b", "x", "none or 3"],
     ]
+    assert spread.ranges([first, second]).note.endswith("Unproved.")
     (axes,) = spread.strips([first, second]).axes
     assert list(axes.lines[0].get_xdata()) == [1000, 900]
 

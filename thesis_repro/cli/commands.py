@@ -56,8 +56,9 @@ def reproduce(options: Options, arguments: Sequence[str]) -> None:
 
 @contextlib.contextmanager
 def _results(jobs: Sequence[Job], sweep: SweepOptions) -> Iterator[Iterator[tuple[Job, Result]]]:
+    from thesis_repro.runner.cluster import ClusterPool
     from thesis_repro.runner.parallel import run_jobs
-    from thesis_repro.runner.pools import ClusterPool, LocalPool, Pool
+    from thesis_repro.runner.pools import LocalPool, Pool
 
     # One thread by default, so that the numbers depend neither on the cores nor on the workers.
     threads = sweep.threads or 1

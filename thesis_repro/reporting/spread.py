@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 from thesis_repro.reporting.canvas import Drawing, panels
@@ -24,17 +25,24 @@ def overlay(draw: Drawing, results: Sequence[Result]) -> Figure:
     figure, *others = map(draw, results)
     for other in others:
         for axes, source in zip(figure.axes, other.axes, strict=False):
+            # A point cloud has axes of its own seed's making.
+            if any(isinstance(c, PathCollection) for c in axes.collections):
+                continue
+            before = axes.get_xlim(), axes.get_ylim()
             for line in source.lines:
                 if line.get_transform() is source.transData:
                     axes.plot(*line.get_data(), **_style(line), alpha=0.3, zorder=1.5)
+            axes.set(
+                xlim=_span(before[0], source.get_xlim()), ylim=_span(before[1], source.get_ylim())
+            )
     return figure
 
 
-def ranges(tables: Sequence[Table]) -> Table:
+def ranges(tables: Sequence[Table], *cautions: str) -> Table:
     """Each number as its least and its greatest value over the seeds that have its row."""
     rows = [[_range(cells) for cells in zip(*group, strict=True)] for group in _rows(tables)]
-    note = f"The least to the greatest value over {len(tables)} seeds. {caution(len(tables))}"
-    return Table(tables[0].header, rows, note)
+    note = f"The least to the greatest value over those of {len(tables)} seeds that have the row."
+    return Table(tables[0].header, rows, " ".join([note, *cautions, tables[0].note]))
 
 
 def strips(tables: Sequence[Table]) -> Figure:
@@ -44,7 +52,8 @@ def strips(tables: Sequence[Table]) -> Figure:
     varying = [c for c in numeric if any(len({row[c] for row in g}) > 1 for g in groups)]
     columns = varying or numeric
     figure, axes = panels(len(columns), size=(3.4, 1 + 0.22 * len(groups)), columns=4, extra=0.4)
-    names = [", ".join(filter(None, group[0][: numeric[0]])) for group in groups]
+    figure.set_figwidth(figure.get_figwidth() + 3)  # for the rows' names
+    names = [", ".join(filter(None, group[0][: min(2, numeric[0])])) for group in groups]
     for index, (panel, column) in enumerate(zip(axes, columns, strict=True)):
         for height, group in enumerate(groups):
             values = np.array([_value(row[column]) for row in group], float)
@@ -54,9 +63,15 @@ def strips(tables: Sequence[Table]) -> Figure:
     return figure
 
 
+def _span(first: tuple[float, float], second: tuple[float, float]) -> tuple[float, float]:
+    """Limits that take in both, in the direction of the first."""
+    low, high = min(*first, *second), max(*first, *second)
+    return (low, high) if first[0] < first[1] else (high, low)
+
+
 def _style(line: Any) -> dict[str, Any]:
     names = ("color", "linestyle", "linewidth", "marker", "markersize", "markerfacecolor")
-    return {name: getattr(line, f"get_{name}")() for name in names}
+    return {name: getattr(line, f"get_{name}")() for name in (*names, "markevery")}
 
 
 def _rows(tables: Sequence[Table]) -> list[list[Sequence[str]]]:

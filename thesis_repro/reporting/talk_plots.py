@@ -178,7 +178,7 @@ def _curve(
 def _legend(figure: Figure, axes: Axes, columns: int, title: str | None = None) -> None:
     handles: Iterable[Any] = axes.get_legend_handles_labels()[0]
     if title is None and any(line.get_marker() == "_" for line in axes.lines):
-        title = "Bars span the seeds"
+        title = "Bars span the repeats"
     figure.legend(handles=handles, loc="outside lower center", ncols=columns, title=title)
 
 

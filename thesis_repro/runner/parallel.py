@@ -4,6 +4,7 @@ Each result is then computed here, from the cache, by the very code of a serial 
 """
 
 import collections
+import contextlib
 import queue
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,6 +17,8 @@ from thesis_repro.runner.reproduce import compute
 from thesis_repro.store.cache import Cache
 from thesis_repro.store.replay import Gap, Place, Unfinished
 
+_CHECK_SECONDS = 5
+
 
 def run_jobs(jobs: Sequence[Job], pool: Pool) -> Iterator[tuple[Job, Result]]:
     """Each job with its result, as soon as it is whole."""
@@ -24,17 +27,17 @@ def run_jobs(jobs: Sequence[Job], pool: Pool) -> Iterator[tuple[Job, Result]]:
         yield from sweep.look(number, ())
         # Looking through many jobs takes a while, and the workers should not wait for that.
         while not sweep.finished.empty():
-            yield from sweep.take(*sweep.finished.get())
+            yield from sweep.take(*sweep.next_finished())
     for _ in progress.counter("stages from workers"):
         if not sweep.waiting:
             break
-        yield from sweep.take(*sweep.finished.get())
+        yield from sweep.take(*sweep.next_finished())
 
 
 class _Sweep:
     def __init__(self, jobs: Sequence[Job], pool: Pool) -> None:
         self._jobs, self._pool = jobs, pool
-        self.finished: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self.finished: queue.SimpleQueue[tuple[str, BaseException | None]] = queue.SimpleQueue()
         # For each entry that a worker is computing, the jobs that need it. The first one sent it.
         self.waiting: dict[str, list[tuple[int, Gap]]] = {}
         self._gaps: collections.Counter[int] = collections.Counter()
@@ -60,10 +63,17 @@ class _Sweep:
         if not self._gaps[number]:
             yield from self.look(number, ())
 
-    def take(self, entry: str, future: Any) -> Iterator[tuple[Job, Result]]:
+    def next_finished(self) -> tuple[str, BaseException | None]:
+        while True:
+            with contextlib.suppress(queue.Empty):
+                return self.finished.get(timeout=_CHECK_SECONDS)
+            self._pool.check()
+
+    def take(self, entry: str, error: BaseException | None) -> Iterator[tuple[Job, Result]]:
+        if error:
+            raise error
         needs = self.waiting.pop(entry)
         job, gap = self._jobs[needs[0][0]], needs[0][1]
-        self._pool.collect(job, future)
         del self._futures[entry]
         if not Cache(job.cache_dir).find(entry):
             # Another processor rounded the stage's inputs otherwise, and so gave it another name.
@@ -73,5 +83,14 @@ class _Sweep:
             yield from self.look(number, gap.place)
 
     def _send(self, job: Job, gap: Gap, families: Sequence[str]) -> None:
-        future = self._futures[gap.entry] = self._pool.submit(job, gap, families)
-        future.add_done_callback(lambda done: self.finished.put((gap.entry, done)))
+        def collect(future: Any) -> None:
+            # In the pool's thread, so that the stages are kept whatever this one is doing.
+            try:
+                self._pool.collect(job, future)
+            except BaseException as error:
+                self.finished.put((gap.entry, error))
+            else:
+                self.finished.put((gap.entry, None))
+
+        self._futures[gap.entry] = self._pool.submit(job, gap, families)
+        self._futures[gap.entry].add_done_callback(collect)

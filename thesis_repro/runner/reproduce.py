@@ -58,9 +58,9 @@ def save_spread(entry: Entry, results: Sequence[Result], out: Path) -> Table | N
     """Write the picture of all the seeds' results, and the table of their ranges."""
     name, seeds = f"{entry.id}.spread", [result["seed"] for result in results]
     tables = [table for result in results if (table := table_of(entry, result))]
-    notes = [f"Seeds {seeds[0]} to {seeds[-1]}."]
-    notes[0] += " The labels are the first seed's, and the others are faint." * bool(entry.drawing)
-    notes += [spread.caution(len(seeds))] if any(ledgers(results[0])) else []
+    cautions = [spread.caution(len(seeds))] if any(ledgers(results[0])) else []
+    first = f"Seed {seeds[0]}, with the lines of the seeds up to {seeds[-1]} faintly behind."
+    notes = [first if entry.drawing else f"Seeds {seeds[0]} to {seeds[-1]}.", *cautions]
     notes += filter(None, [why_not_current(results[0])])
 
     def draw(_: Result) -> Figure:
@@ -71,6 +71,6 @@ def save_spread(entry: Entry, results: Sequence[Result], out: Path) -> Table | N
     save_picture(draw, {"id": name}, out, "\n".join(notes))
     if not tables:
         return None
-    table = spread.ranges(tables)
+    table = spread.ranges(tables, *cautions)
     table.save(out, name)
     return table

@@ -22,13 +22,16 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as stream:
+            begun = partial.stat().st_mtime
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(path)
         # What a killed run left of this file.
         for stale in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
-            stale.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                if stale.stat().st_mtime < begun:
+                    stale.unlink()
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
