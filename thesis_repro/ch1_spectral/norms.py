@@ -57,10 +57,10 @@ def locally_connected_norms(
         )
     )
     if min(matrix.shape) == 1 or not values.any():
-        operator = np.linalg.norm(values)
+        operator = float(np.linalg.norm(values))
     else:
         operator = sparse_norm(matrix, np.random.default_rng(0))
-    return _with_units(float(operator), np.sum(values**2, axis=2))
+    return _with_units(operator, np.sum(values**2, axis=2))
 
 
 def sparse_norm(matrix: sparse.csr_array, rng: np.random.Generator) -> float:

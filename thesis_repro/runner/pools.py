@@ -55,6 +55,9 @@ class LocalPool(Pool):
         except loky.BrokenProcessPool as error:
             raise self._death() from error
 
+    def check(self) -> None:
+        """A local worker's death fails its future, so a long wait is only a long stage."""
+
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)
 
