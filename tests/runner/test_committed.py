@@ -2,12 +2,15 @@
 
 import copy
 import dataclasses
+import json
 import math
 
 import pytest
 
 from thesis_repro.bounds import Certificate, kl_inverse
 from thesis_repro.bounds.unions import event_count
+from thesis_repro.cli.main import main
+from thesis_repro.records.designs import design_of
 from thesis_repro.reporting.results import best_certificate, ledgers, points_of, talk_points
 from thesis_repro.reporting.thesis_values import TABLE_3_1
 from thesis_repro.runner.catalogue import ENTRIES
@@ -15,18 +18,16 @@ from thesis_repro.runner.provenance import why_not_current
 from thesis_repro.runner.reproduce import table_of
 from thesis_repro.runner.verdicts import CLAIMS, UNEXPLAINED, judge
 
-# These run, but their full results are not in the repository. The report must say so.
-UNCOMMITTED = {"talk.coupled", "talk.covariance", "talk.distance"}
-COMMITTED = [entry for entry in ENTRIES if entry.id not in UNCOMMITTED]
 WITH_BOUNDS = [e.id for e in ENTRIES if e.group != "talk" and str(e.table).endswith("_bounds")]
 UNCERTIFIED = {"spectral", "oracle_diagonal", "dp_sgd_last_layer"}
 
 
-@pytest.mark.parametrize("entry", COMMITTED, ids=lambda entry: entry.id)
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
 def test_the_result_is_current_and_its_files_are_there(entry, committed, figures):
     result = committed(entry.id)
     assert (result["id"], result["seed"], why_not_current(result)) == (entry.id, 0, None)
     if entry.drawing:
+        assert f'src="{entry.id}.png"' in (figures / "gallery.md").read_text(encoding="utf-8")
         assert (figures / f"{entry.id}.png").read_bytes().startswith(b"\x89PNG")
         assert (figures / f"{entry.id}.pdf").read_bytes().startswith(b"%PDF")
     if table := table_of(entry, result):
@@ -105,28 +106,53 @@ def test_the_margin_certificate_is_proved_and_vacuous(committed):
     assert certificate.bound > 1000
 
 
-def test_the_talks_certificates_are_proved_and_direct_minimisation_meets_its_target(committed):
-    result = committed("talk.direct")
+@pytest.mark.parametrize(
+    ("method", "epochs", "target"), [("direct", 1, 0.02), ("coupled", 100, 0.14)]
+)
+def test_the_talks_certificates_are_proved_and_meet_their_targets(
+    method, epochs, target, committed
+):
+    result = committed(f"talk.{method}")
     for series in result["series"]:
         seeds = 3 if series["architecture"] == "mlp" else 1
-        variances = 68 if series["method"] == "direct" else 1
+        variances = 68 if series["method"] == method else 1
         for point in series["points"]:
             certificate = Certificate.from_dict(point["certificate"])
             certificate.check()
             assert certificate.n == pytest.approx(60_000 * (1 - point["fraction"]), abs=128)
-            assert event_count("sample", certificate.unions) == seeds * 5 * variances
-    assert best_certificate(talk_points(result, "mnist10", "lenet", "direct"))["bound"] <= 0.02
+            assert event_count("sample", certificate.unions) == seeds * 5 * epochs * variances
+    assert best_certificate(talk_points(result, "mnist10", "lenet", method))["bound"] <= target
+
+
+def test_every_record_verifies_and_meets_its_target(committed, figures):
+    assert main(["verify", str(figures / "records.json")]) == 0
+    targets = {
+        "data_free": (0.105, 0.275, 0.60),
+        "private": (0.08, 0.23, 0.57),
+        "prefix": (0.010, 0.095, 0.21),
+    }
+    for method, row in targets.items():
+        for dataset, target in zip(("mnist10", "fashion10", "cifar10"), row, strict=True):
+            points = points_of(committed("records"), dataset, method)
+            assert len(points) == (1 if method == "data_free" else 2)
+            for point in points:
+                assert point["certificate"]["delta"] == 0.05
+                assert point["test_error"] < point["certificate"]["bound"] <= target
+
+
+def test_the_committed_records_have_the_declared_designs(committed):
+    for series in committed("records")["series"]:
+        design = design_of(series["dataset"].removesuffix("10"), series["method"])
+        assert series["design"] == json.loads(json.dumps(design._asdict()))
 
 
 def test_the_committed_report_is_that_of_the_committed_results(committed):
     reported = {claim["id"]: claim for claim in committed("report")["claims"]}
     assert len(reported) == len(CLAIMS)
     for claim in CLAIMS:
-        if claim.entry in UNCOMMITTED:
-            assert reported[claim.id]["verdict"] == "not_run"
-            continue
         finding = judge(claim, committed(claim.entry), None)
         assert reported[claim.id] == pytest.approx(dataclasses.asdict(finding))
+        assert finding.verdict != "not_run"
         assert finding.reason != UNEXPLAINED
 
 

@@ -58,15 +58,16 @@ def options_of(family: str, method: str, scale: float) -> TrainingOptions:
 
 
 def build(family: str, method: str, shape: Sequence[Any], scale: float) -> keras.Model:
+    """The head is named, because a ledger lists it and Keras's own names count up in a process."""
     design = design_of(family, method)
     if isinstance(design, Convolutional):
-        layers = [*_convolutions(design, shape[0], scale), keras.layers.Dense(10)]
+        layers = [*_convolutions(design, shape[0], scale), keras.layers.Dense(10, name="head")]
     else:
         cells, angles = (
             math.ceil(math.sqrt(scale) * size) for size in (design.cells, design.angles)
         )
         # The front end centres its features, and a head that starts at zero is the best prior.
-        head = keras.layers.Dense(10, use_bias=False, kernel_initializer="zeros")
+        head = keras.layers.Dense(10, use_bias=False, kernel_initializer="zeros", name="head")
         layers = [Scattering2D(cells, angles, design.per_cell), keras.layers.Flatten(), head]
     return keras.Sequential([keras.Input(tuple(shape)), *layers])
 
