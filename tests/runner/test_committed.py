@@ -6,6 +6,7 @@ import json
 import math
 
 import pytest
+from scipy import stats
 
 from thesis_repro.bounds import Certificate, kl_inverse
 from thesis_repro.bounds.unions import event_count
@@ -137,7 +138,9 @@ def test_every_record_verifies_and_meets_its_target(committed, figures):
             assert len(points) == (1 if method == "data_free" else 2)
             for point in points:
                 assert point["certificate"]["delta"] == 0.05
-                assert point["test_error"] < point["certificate"]["bound"] <= target
+                assert (bound := point["certificate"]["bound"]) <= target
+                # The test error is itself an estimate, so it can only contradict a bound clearly.
+                assert stats.binom.sf(10_000 * point["test_error"], 10_000, bound) > 0.001
 
 
 def test_the_committed_records_have_the_declared_designs(committed):

@@ -26,7 +26,7 @@ def list_entries(options: Options, arguments: Sequence[str]) -> None:
     entries = catalogue.select(arguments or ["all"])
     rows = [[e.id, e.group, e.title, e.needs, str(e.minutes or "<1")] for e in entries]
     print(Table(["Id", "Group", "Title", "Needs", "Minutes"], rows).text())
-    print("\nMinutes are for 2 cores and an empty cache. Entries share most of their work.")
+    print("\nMinutes are for one process and an empty cache. Entries share most of their work.")
 
 
 def reproduce(options: Options, arguments: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ class Entry:
     group: str
     title: str
     needs: str
-    minutes: int  # roughly, on 2 cores from an empty cache
+    minutes: int  # roughly, in one process from an empty cache
     experiment: str
     drawing: str | None = None
     table: str | None = None
@@ -99,19 +99,19 @@ ENTRIES = (
            f"{_CH3}optimised_against_prior"),
     Entry("figC.3", "ch3", "The last layer's inputs on every data set", BOTH, 27,
           f"{_CH3}all_latent_pictures", f"{_PLOTS3}draw_latent"),
-    Entry("talk.gibbs", "talk", "Lever's and the privacy bound for SGLD (optimistic)", MNIST, 3,
+    Entry("talk.gibbs", "talk", "Lever's and the privacy bound for SGLD (optimistic)", MNIST, 5,
           "data_priors.langevin:gibbs_curves", f"{_TALK}draw_gibbs"),
     Entry("talk.oracle", "talk", "Only a data-dependent oracle prior is non-vacuous", NO_DATA, 0,
           "data_priors.toy:oracle_priors", f"{_TALK}draw_oracle"),
-    Entry("talk.distance", "talk", "How well SGD on a prefix predicts SGD", EVERY, 25,
+    Entry("talk.distance", "talk", "How well SGD on a prefix predicts SGD", EVERY, 14,
           "data_priors.distance:scaled_distances", f"{_TALK}draw_distances"),
-    Entry("talk.coupled", "talk", "Bounds for SGD's weights with coupled priors", GREYS, 30,
+    Entry("talk.coupled", "talk", "Bounds for SGD's weights with coupled priors", GREYS, 40,
           "data_priors.coupled:coupled_bounds", *_TALK_VIEWS),
-    Entry("talk.covariance", "talk", "The same with an oracle covariance", GREYS, 30,
+    Entry("talk.covariance", "talk", "The same with an oracle covariance", GREYS, 40,
           "data_priors.coupled:oracle_covariance", *_TALK_VIEWS),
-    Entry("talk.direct", "talk", "Minimising the bound directly", GREYS, 20,
+    Entry("talk.direct", "talk", "Minimising the bound directly", GREYS, 32,
           "data_priors.direct:direct_bounds", *_TALK_VIEWS),
-    Entry("records", "records", "Our certificates beside the published ones", EVERY, 60,
+    Entry("records", "records", "Our certificates beside the published ones", EVERY, 75,
           "records.experiments:records", "reporting.records:draw", "reporting.records:table"),
 )
 # fmt: on
