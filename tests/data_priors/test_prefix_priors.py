@@ -56,10 +56,11 @@ def test_changing_the_examples_outside_the_prefix_leaves_every_candidate_prior_u
 
     monkeypatch.setattr(coupling, "candidate_priors", candidates)
     monkeypatch.setattr(direct, "prefix_prior", trained)
+    monkeypatch.setattr(coupled, "_cell", lambda _, pair: pair)
 
     def priors(task):
         found.clear()
-        (_, pair) = coupled._pairs(space, task)
+        (_, pair) = coupled._cells(space, task)
         assert pair.rest.rows.tolist() == task.order[300:].tolist()
         with pytest.raises(InterruptedError):
             direct._cell(space, task, 0.5)
