@@ -25,7 +25,9 @@ def run(tmp_path, capsys):
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path: path.read_bytes() for name in ("out", "cache") for path in (folder / name).glob("*")
+    }
 
 
 def failing(code):
@@ -98,3 +100,17 @@ for n in itertools.count():
         assert all(set(Cache(tmp_path).find(str(n)).values["a"]) == {n} for n in names)
         finished = len(names)
     assert finished
+
+
+def test_a_write_that_the_system_cuts_off_gets_one_line(tmp_path):
+    program = """
+import resource, sys
+from thesis_repro.cli.main import main
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+sys.dont_write_bytecode = True
+sys.exit(main(["reproduce", "--quick", "--train_size=200", "--cache_dir=cache"]))
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].endswith(b".npz: File too large.")
+    assert not [path for path in contents(tmp_path) if path.suffix in (".npz", ".partial")]

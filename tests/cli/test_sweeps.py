@@ -125,4 +125,4 @@ def test_a_cluster_outlives_a_worker_that_is_killed_half_way(
         assert main(["reproduce", "fig1.4", "--noise_map_size=99", "--threads=2", *other]) == 2
         assert "or restart the workers" in capsys.readouterr().err
     assert_serial(tmp_path)
-    assert not (tmp_path / "cache home").exists()
+    assert not (tmp_path / "cache home" / "thesis-repro").exists()

@@ -12,7 +12,7 @@ import numpy as np
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.gibbs.posterior import Covariance, Gaussian, kl_divergence, layerwise
 from thesis_repro.networks.mlp import Weights
-from thesis_repro.store.files import FORMAT, atomic_write
+from thesis_repro.store.files import FORMAT, write_arrays
 from thesis_repro.store.hashing import digest_arrays, digest_json
 
 _FIELDS = [field.name for field in dataclasses.fields(Covariance)]
@@ -38,8 +38,7 @@ class Stored:
         arrays: dict[str, Any] = {"header": json.dumps(header), "prior_rows": self.prior_rows}
         arrays |= {f"prior_mean.{index}": mean for index, mean in enumerate(self.prior_mean)}
         path = posterior_path(folder, self.hashes())
-        with atomic_write(path) as stream:
-            np.savez(stream, **arrays, **self._posterior())
+        write_arrays(path, arrays | self._posterior())
         return path
 
     def _posterior(self) -> dict[str, Any]:

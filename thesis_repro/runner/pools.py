@@ -4,6 +4,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import joblib
@@ -42,27 +43,25 @@ class LocalPool(Pool):
         self._executor = loky.ProcessPoolExecutor(
             workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=share
         )
+        # loky cannot be stopped cleanly with a backlog, so the backlog waits here.
+        self._backlog = ThreadPoolExecutor(workers)
 
     def submit(self, job: Job, gap: Gap, families: Iterable[str]) -> Any:
-        try:
-            return self._executor.submit(job.advance, gap.place)
-        except loky.BrokenProcessPool as error:
-            raise self._death() from error
+        return self._backlog.submit(lambda: self._executor.submit(job.advance, gap.place).result())
 
     def collect(self, job: Job, future: Any) -> None:
         try:
             future.result()
         except loky.BrokenProcessPool as error:
-            raise self._death() from error
+            text = f"A worker was killed. If memory ran out, lower --workers.\n{KEPT}"
+            raise UserError(text) from error
 
     def check(self) -> None:
         """A local worker's death fails its future, so a long wait is only a long stage."""
 
     def close(self) -> None:
+        self._backlog.shutdown(wait=False, cancel_futures=True)
         self._executor.shutdown(kill_workers=True)
-
-    def _death(self) -> UserError:
-        return UserError(f"A worker was killed. If memory ran out, lower --workers.\n{KEPT}")
 
 
 def _start_worker(threads: int, cores: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from filelock import FileLock
 
-from thesis_repro.store.files import atomic_write, require_writable
+from thesis_repro.store.files import atomic_write, require_writable, write_arrays
 from thesis_repro.store.hashing import digest_json
 from thesis_repro.store.stages import STAGE_VERSIONS
 
@@ -88,8 +88,7 @@ def _write(path: Path, values: Values, seconds: float) -> None:
             arrays.update({f"{name}.{index}": item for index, item in enumerate(value)})
         else:
             header["plain"][name] = value
-    with atomic_write(path) as stream:
-        np.savez(stream, __header__=json.dumps(header), **arrays)
+    write_arrays(path, {"__header__": json.dumps(header), **arrays})
 
 
 def _load(path: Path) -> Entry:

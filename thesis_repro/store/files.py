@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import io
 import json
 import os
 import tempfile
@@ -9,6 +10,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
+
+import numpy as np
 
 from thesis_repro.errors import UserError
 
@@ -54,6 +57,14 @@ def require_writable(folder: Path, flag: str) -> None:
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as stream:
         stream.write(text.encode())
+
+
+def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    # By way of memory, because NumPy 1 leaves its archive open and noisy when a write fails.
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays)
+    with atomic_write(path) as stream:
+        stream.write(buffer.getbuffer())
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
