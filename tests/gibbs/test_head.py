@@ -17,7 +17,7 @@ def test_the_quadrature_matches_sampled_scores(rng):
 def test_no_nearby_posterior_has_a_better_bound(zoo, rng):
     x, y = zoo.task(500, rng)
     x, y, zero = x * np.float32([1, 1, 1, 30]), y.astype(np.int32), np.zeros((4, 3), np.float32)
-    posterior, variance = fit_head(x, y, HeadPrior(zero, 1.0), n=500)
+    posterior, variance = fit_head(x, y, HeadPrior(zero, 1.0))
     (mean,), (covariance,) = posterior.mean, posterior.covariances
 
     def bound(stretch, widen):

@@ -41,7 +41,7 @@ def fit_last_layer(
     assert network.head
     rows = np.asarray(network.head.extend(tf.cast(features[0], tf.float32)))
     prior = HeadPrior(network.mean[0], variance or _first_variance(network), bool(variance), nats)
-    return Fit("rotated", *fit_head(rows, y, prior, n=len(y)))
+    return Fit("rotated", *fit_head(rows, y, prior))
 
 
 def fit_layers(

@@ -173,17 +173,14 @@ class Training:
         return Posterior.issue(found, fit.gaussian, prior)
 
     def _network(self, model: keras.Model, noisy: Sequence[int]) -> StochasticModel:
-        classifier = Classifier(model)
-        frozen = [i for i in range(len(classifier.graph.weighted)) if i not in noisy]
-        return StochasticModel(classifier, frozen, self._rest.inputs(slice(PROBE_SIZE)))
+        return _with_noise_on(Classifier(model), noisy, self._rest.inputs(slice(PROBE_SIZE)))
 
     @functools.cached_property
     def _first(self) -> StochasticModel:
         """The initial network. Its probe is made up, so that nothing in it depends on the data."""
         classifier = Classifier(self.start)
-        frozen = np.setdiff1d(range(len(classifier.graph.weighted)), self._learnt).tolist()
         blank = classifier.blank_inputs([spec.shape for spec in self._examples.specs])
-        return StochasticModel(classifier, frozen, blank)
+        return _with_noise_on(classifier, self._learnt, blank)
 
     @functools.cached_property
     def _first_features(self) -> Features:
@@ -208,3 +205,10 @@ class Training:
             *([advice.frozen_assumption(kept)] if kept else []),
             *(issuing.PRIVATE if self._kind == "private" else ()),
         )
+
+
+def _with_noise_on(
+    classifier: Classifier, noisy: Sequence[int], probe: Sequence[np.ndarray]
+) -> StochasticModel:
+    frozen = [i for i in range(len(classifier.graph.weighted)) if i not in noisy]
+    return StochasticModel(classifier, frozen, probe)

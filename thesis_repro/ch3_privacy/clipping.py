@@ -60,16 +60,21 @@ def clip_outer_products(
 ) -> list[tf.Tensor]:
     """An example's gradient for a matrix is the outer product of its input a and its error g.
 
-    So its squared norm is |a|^2 |g|^2. An example on which that overflows adds nothing.
+    So its squared norm is |a|^2 |g|^2.
     """
     pairs = list(zip(inputs, errors, strict=True))
     # Not add_n, whose order of summing varies from run to run.
     norm = tf.sqrt(tf.reduce_sum([_row_squares(a) * _row_squares(g) for a, g in pairs], axis=0))
-    scale = tf.where(tf.math.is_finite(norm), clip / tf.maximum(clip, norm), 0.0)
+    scale = clip_scale(norm, clip)
     return [
         tf.matmul(tf.where(scale > 0, a, 0.0), tf.where(scale > 0, scale * g, 0.0), True)
         for a, g in pairs
     ]
+
+
+def clip_scale(norm: tf.Tensor, clip: tf.Tensor) -> tf.Tensor:
+    """An example whose gradient overflows adds nothing, which is within the clip too."""
+    return tf.where(tf.math.is_finite(norm), clip / tf.maximum(clip, norm), 0.0)
 
 
 def _row_squares(rows: tf.Tensor) -> tf.Tensor:

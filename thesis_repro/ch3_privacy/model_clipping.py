@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from thesis_repro.ch3_privacy.clipping import ClippedSum, clip_outer_products
+from thesis_repro.ch3_privacy.clipping import ClippedSum, clip_outer_products, clip_scale
 from thesis_repro.gibbs.sites import LinearSite, first_input
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 
@@ -54,8 +54,7 @@ def _one_at_a_time(
         example = [tf.gather(tensor, [row]) for tensor in features]
         gradients = network.gradients(example, weights, loss)
         norm = tf.sqrt(tf.reduce_sum([tf.reduce_sum(tf.square(g)) for g in gradients]))
-        # An example whose gradient overflows adds nothing, which is within the clip too.
-        scale = tf.where(tf.math.is_finite(norm), clip / tf.maximum(clip, norm), 0.0)
+        scale = clip_scale(norm, clip)
         pairs = zip(totals, gradients, strict=True)
         totals = [total + tf.math.multiply_no_nan(g, scale) for total, g in pairs]
     return totals

@@ -45,7 +45,7 @@ def reproduce(options: Options, arguments: Sequence[str]) -> None:
             out = options.out if first else options.out / f"seed-{job.seed}"
             runner.save(entry, result, out)
             kinds = [".json", *[".png", ".pdf"] * bool(entry.drawing)]
-            title = _title(job, sweep) + "".join(f"\n{w}" for w in [why_not_current(result)] if w)
+            title = "\n".join(filter(None, [_title(job, sweep), why_not_current(result)]))
             _show(title, runner.table_of(entry, result), out / entry.id, kinds)
             found[entry.id][job.seed] = result
             if len(found[entry.id]) == len(seeds) > 1:

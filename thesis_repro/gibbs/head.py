@@ -20,6 +20,7 @@ _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 _MOST_ROTATED = 5000  # inputs; beyond them the eigenvectors take too long
 _MOMENT_ROWS = 20_000
 _CHUNK = 2000
+_ITERATIONS = 60
 
 
 class HeadPrior(NamedTuple):
@@ -29,22 +30,20 @@ class HeadPrior(NamedTuple):
     nats: float = 15.0  # all that the bound adds to the KL
 
 
-def fit_head(
-    rows: np.ndarray, y: np.ndarray, prior: HeadPrior, *, n: int, iterations: int = 60
-) -> tuple[Gaussian, float]:
+def fit_head(rows: np.ndarray, y: np.ndarray, prior: HeadPrior) -> tuple[Gaussian, float]:
     """The posterior and the prior's variance. `rows` has the layer's inputs, and a 1 for a bias."""
     energies, basis = _principal_axes(rows)
-    objective = _Objective(rows, basis, y, prior, n)
+    objective = _Objective(rows, basis, y, prior)
     # The directions that carry the most noise into the scores start with the least variance.
-    shrink = 1 / (1 + 0.002 * n * energies / max(energies.sum(), 1e-30))
+    shrink = 1 / (1 + 0.002 * len(y) * energies / max(energies.sum(), 1e-30))
     units = np.sqrt(shrink)[:, None] * np.ones(prior.mean.shape)
     start = np.log(units**2) * (not prior.is_fixed)
     point = np.concatenate([np.zeros(units.size), start.ravel(), [math.log(prior.variance)]])
     if not prior.is_fixed:
-        point = objective.descend(point, units, iterations, PRIOR_VARIANCES)
+        point = objective.descend(point, units, _ITERATIONS, PRIOR_VARIANCES)
     variance = nearest_variance(math.exp(point[-1]))
     point[-1] = math.log(variance)
-    point = objective.descend(point, units, iterations // (1 if prior.is_fixed else 6), [variance])
+    point = objective.descend(point, units, _ITERATIONS // (1 if prior.is_fixed else 6), [variance])
     shifts, log_ratios = point[:-1].reshape(2, *units.shape)
     shift = math.sqrt(variance) * units * shifts
     mean = prior.mean + (shift if basis is None else basis @ shift)
@@ -81,9 +80,9 @@ class _Objective:
     """The bound, of shifts and log variances in the prior's units, and its own log variance."""
 
     def __init__(
-        self, rows: np.ndarray, basis: np.ndarray | None, y: np.ndarray, prior: HeadPrior, n: int
+        self, rows: np.ndarray, basis: np.ndarray | None, y: np.ndarray, prior: HeadPrior
     ) -> None:
-        self._n, self._nats, self._count, self._chunks = n, prior.nats, len(y), []
+        self._n, self._nats, self._chunks = len(y), prior.nats, []
         self._measure = tf.function(_risk_and_slopes)
         for start in range(0, len(y), _CHUNK):
             part, labels = rows[start : start + _CHUNK], y[start : start + _CHUNK]
@@ -118,7 +117,7 @@ class _Objective:
         shifts = units * shifts
         given = [tf.constant(a, tf.float32) for a in (shifts, log_ratios, point[-1])]
         parts = [self._measure(*chunk, *given) for chunk in self._chunks]
-        risk, *slopes = (np.sum(each, axis=0) / self._count for each in zip(*parts, strict=True))
+        risk, *slopes = (np.sum(each, axis=0) / self._n for each in zip(*parts, strict=True))
         kl = (np.sum(shifts**2) + np.sum(np.expm1(log_ratios) - log_ratios)) / 2
         risk = float(np.clip(risk, 1e-7, 1 - 1e-4))
         bound = min(kl_inverse(risk, (kl + self._nats) / self._n), 1 - 1e-9)

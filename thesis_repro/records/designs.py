@@ -1,4 +1,4 @@
-"""Each cell's design. All of it is declared here before the cell is scored, and none is tuned.
+"""Each cell's design. It was explored without the cell's n examples, and is declared here.
 
 A cell has one architecture, one seed and one set of options. The only choice that sees its n
 examples is the prior's variance, which pays for its whole grid.

@@ -41,10 +41,8 @@ class Cell:
     def __init__(self, space: Workspace, dataset: str, method: str) -> None:
         self._space, self._dataset, self._method = space, dataset, method
         self._family, self._settings = family_of(dataset), space.settings(Records)
-        self._images, self._design = (
-            images_of(space, self._family),
-            designs.design_of(self._family, method),
-        )
+        self._images = images_of(space, self._family)
+        self._design = designs.design_of(self._family, method)
         self._options = designs.options_of(self._family, method, self._settings.scale)
         sizes = self._settings.size, self._settings.scale
         self._key = [self._images.digest, method, self._design, sizes]

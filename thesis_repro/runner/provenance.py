@@ -1,6 +1,7 @@
 """Every group of settings, and whether a stored result is what today's code gives by default."""
 
 import contextlib
+import functools
 from importlib import metadata
 from typing import Any
 
@@ -82,6 +83,7 @@ def package_versions() -> tuple[str, dict[str, str]]:
     return thesis_repro.__version__, packages
 
 
+@functools.cache
 def code_versions() -> dict[str, Any]:
     """All that two machines must share to compute the same stages."""
     own, packages = package_versions()
