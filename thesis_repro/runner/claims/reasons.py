@@ -102,8 +102,8 @@ REASONS = {
     ),
     "table3.3/cifar2-*": _MERGING,
     "talk.coupled/*": (
-        "Ours are tighter, with and without a prefix. We standardise each image alone, stop SGD "
-        "within a quarter of an epoch, and take the posterior's variances from the Fisher "
+        "Ours are tighter, with and without a prefix. We standardise each image alone, check the "
+        "stopping error four times an epoch, and take the posterior's variances from the Fisher "
         "information, where the code behind the talk uses gradient descent. We have not isolated "
         "which of these gives the gain."
     ),
