@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from thesis_repro.data import tables
 from thesis_repro.data.examples import InputSpec
 from thesis_repro.data.labels import class_numbers
 from thesis_repro.data.user_files import DataReader, read_rows
@@ -22,7 +21,6 @@ def read(tmp_path, text, **options):
     return DataReader(SPECS, **{"label": "kind"} | options).read(str(tmp_path / "table"))
 
 
-@pytest.mark.parametrize("cells_per_chunk", [4, 1000])
 @pytest.mark.parametrize(
     "text",
     [
@@ -37,14 +35,14 @@ def read(tmp_path, text, **options):
         CLEAN.replace("\n", ",\n"),
         "Pets, by kind\n\n" + CLEAN,
         'Pets, 5" tall\n' + CLEAN,
+        '"Pets\nseen in\nMay",,\n' + CLEAN,
+        '"Columns:\nw,x,kind,y,z\n"\n' + CLEAN,
+        CLEAN.replace("a,kind", '"a\n(kg)",kind'),
         "sep=;\nkind;;\n" + SEMICOLONS,
         '"a","kind","b"\n"1,5","cat","-2"\n"0,25","dog","3000"\n"7","cat","0,125"',
     ],
 )
-def test_a_table_saved_another_way_gives_the_same_examples(
-    text, cells_per_chunk, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(tables, "_CELLS_PER_CHUNK", cells_per_chunk)
+def test_a_table_saved_another_way_gives_the_same_examples(text, tmp_path):
     x, y = read(tmp_path, text)
     assert (x.tolist(), y.tolist()) == (X, Y)
 
@@ -54,6 +52,8 @@ def test_a_table_saved_another_way_gives_the_same_examples(
     [
         (CLEAN.replace("0.25", ""), "an empty cell on line 3, column 'a'"),
         ("Title\n\n" + CLEAN.replace("3e3", "NaN"), "'NaN' on line 5, column 'b'"),
+        (CLEAN.replace("cat", '"big\ncat"').replace("3e3", "?"), "'.' on line 4"),
+        ('a,b,kind\n1,2,"cat\n3,4,dog\n', "quote"),
         (CLEAN.replace("dog", ""), "no label on line 3"),
         (CLEAN.replace("0.25,dog,3e3", "0,25,dog,3"), "line 3"),
         (CLEAN.replace("1.5,cat,-2", "1,5,cat,-2,5"), "line 2"),

@@ -1,90 +1,108 @@
-"""CSV and TSV files with a header row, as spreadsheets and people save them."""
+"""CSV and TSV files with a header row, as spreadsheets and people save them.
 
+One parser, the csv module's, finds the header and reads the rows, so that they cannot disagree.
+"""
+
+import array
+import contextlib
 import csv
 import itertools
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from thesis_repro.data.examples import require_size
-from thesis_repro.errors import UserError, first_line
+from thesis_repro.errors import UserError
 
-_SEPARATORS = ",;\t|"
-_SAMPLE_LINES = 500
-_CELLS_PER_CHUNK = 500_000
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-
-
-class TableData(NamedTuple):
-    x: np.ndarray
-    y: np.ndarray
-    columns: list[str]
-
-
-class _Layout(NamedTuple):
-    line: int  # of the header, from 0
-    separator: str
-    names: list[str]
-    label: str  # as the header spells it
-    decimal: str
+_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 def read_table(
     path: Path, label: str | None, decimal: str | None, columns: Sequence[str] | None = None
-) -> TableData:
+) -> tuple[pd.DataFrame, np.ndarray]:
     """Every column but the label's is an input, in the file's order or in that of `columns`."""
     try:
-        layout = _layout(path, label, decimal)
-        named = [name for name in layout.names if name and name != layout.label]
-        if columns is not None and (odd := set(columns) ^ set(named)):
+        separator, start, names, label = _header(path, label)
+        named = [name for name in names if name and name != label]
+        columns = named if columns is None else columns
+        if odd := set(columns) ^ set(named):
             raise UserError(f"The column {min(odd)!r} is in only one of {path} and --data.")
-        return _read(path, layout, list(columns or named))
+        inputs, target = [names.index(name) for name in columns], names.index(label)
+        if not decimal:
+            sample = itertools.islice(_rows(path, separator, start), 500)
+            cells = [c for _, row in sample for c in row[:target] + row[target + 1 :]]
+            decimal = _decimal_mark(path, cells, separator)
+        unnamed = [index for index, name in enumerate(names) if not name]
+        values, labels, source = array.array("d"), [], str(path)
+        for line, row in _rows(path, separator, start):
+            row += [""] * (len(names) - len(row))
+            if stray := [i for i in (*unnamed, *range(len(names), len(row))) if row[i]]:
+                raise UserError(
+                    f"{path} has {row[stray[0]][:60]!r} on line {line} in column {stray[0] + 1}, "
+                    "which has no name. Remove that column, or name it if it is an input."
+                )
+            if "\n" in row[target] and row[target].count(separator) >= len(inputs):
+                raise UserError(f"{path} has a quote on line {line} that takes in other rows.")
+            if row[target].lower() in ("", "nan", "n/a", "#n/a"):
+                raise UserError(f"{path} has no label on line {line}.")
+            if (numbers := _numbers([row[i] for i in inputs], decimal)) is None:
+                bad = next(i for i in inputs if _numbers([row[i]], decimal) is None)
+                raise _not_a_number(path, row[bad], line, names[bad])
+            values.fromlist(numbers)
+            labels.append(row[target])
+            require_size(len(labels), len(values), source)
     except UnicodeError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
-    except (pd.errors.ParserError, csv.Error) as error:
-        raise UserError(f"{path} is not a regular table: {first_line(error)}") from error
+    except csv.Error as error:
+        raise UserError(f"{path} is not a regular table: {error}. Is a quote open?") from error
+    if not labels:
+        raise UserError(f"{path} has a header and no rows.")
+    x = pd.DataFrame(np.frombuffer(values).reshape(len(labels), -1), columns=columns, copy=False)
+    return x, np.array(_numbers(labels, decimal) or labels)
 
 
-def _layout(path: Path, label: str | None, decimal: str | None) -> _Layout:
+def _rows(path: Path, separator: str, after: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything, each with the line that it starts on."""
     with path.open(encoding="utf-8-sig") as stream:
-        lines = list(itertools.islice(stream, _SAMPLE_LINES))
-    headers = []
-    for (number, line), separator in itertools.product(enumerate(lines[:50]), _SEPARATORS):
-        names = _cells([line], separator)[0]
-        if label and label.casefold() in map(str.casefold, names) and sum(map(bool, names)) > 1:
-            headers.append((-sum(map(bool, names)), number, separator, names))
-    if not headers:
-        start = next((line.strip() for line in lines if line.strip()), "")[:120]
+        reader, line = csv.reader(stream, delimiter=separator, skipinitialspace=True), 1
+        for row in reader:
+            if line > after and any(cells := list(map(str.strip, row))):
+                yield line, cells
+            line = reader.line_num + 1
+
+
+def _header(path: Path, label: str | None) -> tuple[str, int, list[str], str]:
+    """Its separator, line and names, and its spelling of the label. Titles mislead csv.Sniffer."""
+    found, wanted = [], (label or "").casefold()
+    for separator in ",;\t|":
+        # With the wrong separator, a wide row is one cell beyond the parser's limit.
+        with contextlib.suppress(csv.Error):
+            for line, names in itertools.islice(_rows(path, separator), 50):
+                if wanted and wanted in map(str.casefold, names) and sum(map(bool, names)) > 1:
+                    found.append((-sum(map(bool, names)), line, separator, names))
+    if not found:
+        with path.open(encoding="utf-8-sig") as stream:
+            start = stream.read(2000).strip().partition("\n")[0][:120]
         problem = f"has no header row with a column {label!r}" if label else "needs --label"
         raise UserError(f"{path} {problem}. Set --label to the classes' column. It starts: {start}")
     # A title may hold the label's name too, but the header has more cells.
-    _, number, separator, names = min(headers)
-    if label not in names:
-        label = next(name for name in names if name.casefold() == str(label).casefold())
+    _, line, separator, names = min(found)
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"{path} has two columns named {twice[0]!r}.")
-    rows = _cells(lines[number + 1 :], separator)
-    cells = [c for row in rows for name, c in zip(names, row, strict=False) if name != label]
-    return _Layout(
-        number, separator, names, label, decimal or _decimal_mark(path, cells, separator)
-    )
-
-
-def _cells(lines: Sequence[str], separator: str) -> list[list[str]]:
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [[cell.strip() for cell in row] for row in rows]
+    spellings = [name for name in names if name.casefold() == wanted]
+    return separator, line, names, label if label in spellings else spellings[0]
 
 
 def _decimal_mark(path: Path, cells: Sequence[str], separator: str) -> str:
     commas = [cell for cell in cells if _COMMA_NUMBER.fullmatch(cell)]
-    points = [cell for cell in cells if "." in cell]
     # Only where semicolons part the cells is a point likely to group thousands.
-    marked = commas or (points if separator == ";" else [])
+    marked = commas or [cell for cell in cells if "." in cell and separator == ";"]
     if marked and all(map(_MAYBE_THOUSANDS.fullmatch, marked)):
         raise UserError(
             f"{path} has numbers such as {marked[0]}, whose mark may be decimal or group "
@@ -93,83 +111,20 @@ def _decimal_mark(path: Path, cells: Sequence[str], separator: str) -> str:
     return "," if commas else "."
 
 
-def _read(path: Path, layout: _Layout, columns: list[str]) -> TableData:
-    # One column more than the header has, so that a row with too many cells is seen.
-    names, label = [*layout.names, ""], layout.label
-    chunks = pd.read_csv(
-        path,
-        sep=layout.separator,
-        encoding="utf-8-sig",
-        header=None,
-        names=range(len(names)),
-        skiprows=layout.line + 1,
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        chunksize=max(1, _CELLS_PER_CHUNK // len(names)),
-    )
-    inputs = [names.index(name) for name in columns]
-    store, found, line = bytearray(), [], layout.line + 2
-    with chunks:
-        for chunk in chunks:
-            if not isinstance(chunk.index, pd.RangeIndex):
-                raise UserError(f"{path} has more cells on line {line} than its header has names.")
-            cells, lines = chunk.to_numpy(), line + np.arange(len(chunk))
-            line += len(chunk)
-            filled = np.array([any(map(str.strip, row)) for row in cells], bool)
-            cells, lines = cells[filled], lines[filled]
-            _require_regular(path, cells, lines, names, label)
-            store.extend(_numbers(path, cells[:, inputs], lines, columns, layout.decimal).tobytes())
-            found += [cell.strip() for cell in cells[:, names.index(label)]]
-            require_size(len(found), len(found) * len(columns), str(path))
-    if not found:
-        raise UserError(f"{path} has a header and no rows.")
-    x = np.frombuffer(store, np.float64).reshape(len(found), -1)
-    return TableData(x, _labels(found, layout.decimal), columns)
-
-
-def _require_regular(
-    path: Path, cells: np.ndarray, lines: np.ndarray, names: list[str], label: str
-) -> None:
-    for index in (index for index, name in enumerate(names) if name in ("", label)):
-        for line, cell in zip(lines, map(str.strip, cells[:, index]), strict=True):
-            if names[index] and cell.lower() in ("", "nan", "n/a", "#n/a"):
-                raise UserError(f"{path} has no label on line {line}.")
-            if cell and not names[index]:
-                raise UserError(
-                    f"{path} has {cell!r} on line {line} in column {index + 1}, which has no name. "
-                    "Remove that column, or name it if it is an input."
-                )
-
-
-def _numbers(
-    path: Path, cells: np.ndarray, lines: np.ndarray, columns: list[str], decimal: str
-) -> np.ndarray:
-    values = _to_floats(cells, decimal)
-    if not (good := np.isfinite(values)).all():
-        row, column = np.argwhere(~good)[0]
-        cell = cells[row, column].strip()
-        hint = " Use one decimal mark (see --decimal) and no thousands marks."
-        raise UserError(
-            f"{path} has {repr(cell) if cell else 'an empty cell'} on line {lines[row]}, column "
-            f"{columns[column]!r}, where a finite number must be, not text or NaN."
-            + (hint if re.search(r"\d[.,' ]\d", cell) else "")
-        )
-    return values
-
-
-def _to_floats(cells: np.ndarray, decimal: str) -> np.ndarray:
-    """NaN where a cell is not a number."""
-    if decimal == ",":
-        swap = str.maketrans(",.", ".,")
-        cells = np.frompyfunc(lambda cell: cell.translate(swap), 1, 1)(cells)
+def _numbers(cells: list[str], decimal: str) -> list[float] | None:
+    """None unless every cell is a finite number."""
+    texts = [cell.translate(_SWAP_MARKS) for cell in cells] if decimal == "," else cells
     try:
-        return cells.astype(np.float64)
+        numbers = list(map(float, texts))
     except ValueError:
-        return np.asarray(pd.to_numeric(cells.ravel(), errors="coerce"), float).reshape(cells.shape)
+        return None
+    return numbers if all(map(math.isfinite, numbers)) else None
 
 
-def _labels(found: list[str], decimal: str) -> np.ndarray:
-    numbers = _to_floats(np.array(found, object), decimal)
-    return numbers if np.isfinite(numbers).all() else np.array(found)
+def _not_a_number(path: Path, cell: str, line: int, column: str) -> UserError:
+    hint = " Use one decimal mark (see --decimal) and no thousands marks."
+    return UserError(
+        f"{path} has {repr(cell[:60]) if cell else 'an empty cell'} on line {line}, column "
+        f"{column!r}, where a finite number must be, not text or NaN."
+        + (hint if re.search(r"\d[.,' ]\d", cell) else "")
+    )

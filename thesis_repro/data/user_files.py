@@ -49,11 +49,9 @@ class DataReader:
             return self._read_npz(path, _HELD_OUT if held_out else _TRAINING)
         if start.startswith(b"\x80"):
             raise UserError(f"{path} is a pickle, which could run code. Save it with numpy.savez.")
-        table = read_table(path, self.label, self.decimal, self._columns)
-        self._columns = table.columns
-        if len(self.specs) > 1:
-            return dict(zip(table.columns, table.x.T, strict=True)), table.y
-        return table.x, table.y
+        x, y = read_table(path, self.label, self.decimal, self._columns)
+        self._columns = list(x.columns)
+        return {name: x[name].to_numpy() for name in x} if len(self.specs) > 1 else x.to_numpy(), y
 
     def _inputs_beside_labels(self, path: Path, held_out: bool) -> tuple[Any, np.ndarray]:
         if held_out or not self.label or not Path(self.label).expanduser().is_file():
