@@ -1,5 +1,6 @@
 """A folder for each class of images, read as Keras's image_dataset_from_directory reads it."""
 
+import contextlib
 import math
 from pathlib import Path
 
@@ -51,9 +52,26 @@ def _image_shape(spec: InputSpec, first: Path) -> tuple[int, int, int]:
 def _pixels(path: Path, channels: int) -> np.ndarray:
     try:
         with Image.open(path) as image:
-            # Pillow's own conversion would clip 16-bit greys to white.
-            deep = image.mode.startswith("I;16")
-            plain = Image.fromarray((np.array(image) >> 8).astype(np.uint8)) if deep else image
-            return np.atleast_3d(np.array(plain.convert(_MODES[channels])))
+            # TensorFlow would take no notice of a BMP's palette or bit masks.
+            plain_bmp = (
+                image.format == "BMP" and image.mode != "P" and not image.info["compression"]
+            )
+            if plain_bmp or image.format in ("GIF", "JPEG", "MPO", "PNG"):
+                # The call in Keras's loader. Pillow reads what it cannot, such as a GIF as greys.
+                with contextlib.suppress(tf.errors.InvalidArgumentError):
+                    content = path.read_bytes()
+                    return tf.io.decode_image(content, channels, expand_animations=False).numpy()
+            return np.atleast_3d(np.array(_eight_bits(image).convert(_MODES[channels])))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise UserError(f"{path} is not a readable image: {first_line(error)}") from error
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep greys to white, and rounds fractions to black."""
+    values = np.array(image)
+    if image.mode.startswith("I;16"):
+        return Image.fromarray((values >> 8).astype(np.uint8))
+    fractions = image.mode == "F" and 0 < values.max() <= 1
+    if fractions or not 0 <= values.min() <= values.max() <= 255:
+        raise ValueError("its pixels do not run from 0 to 255. Save it with 8 or 16 bits.")
+    return image
