@@ -89,3 +89,59 @@ def test_weights_alone_serve_as_init_and_a_custom_layer_is_named(tmp_path, zoo):
     first.save(str(tmp_path / "model.keras"))
     with pytest.raises(UserError, match="'Gate'.*thesis_repro.certify"):
         load_model(tmp_path / "model.keras")
+
+
+def unzipped(path, folder):
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(folder)
+    return folder
+
+
+def test_an_unzipped_model_loads_under_the_same_guard(tmp_path):
+    plain = unzipped(SAVED / f"plain{KERAS_MAJOR}.keras", tmp_path / "plain.keras")
+    assert outputs(load_model(plain)) == [[9, 12]]
+    if KERAS_MAJOR == 3:
+        load_model(plain).save(tmp_path / "own", zipped=False)
+        assert outputs(load_model(tmp_path / "own")) == [[9, 12]]
+    with pytest.raises(UserError, match="is or holds a Lambda"):
+        load_model(unzipped(SAVED / "lambda3.keras", tmp_path / "lambda"))
+    (plain / "model.weights.h5").rename(plain / "model.weights.npz")
+    with pytest.raises(UserError, match="unpickle"):
+        load_model(plain)
+
+
+def small(library, depth=2, **options):
+    dense = [library.layers.Dense(2, **options) for _ in range(depth)]
+    return library.Sequential([library.Input((2,)), library.layers.Normalization(), *dense])
+
+
+@pytest.mark.parametrize("name", ["init", "init.index"])
+def test_a_checkpoint_serves_as_init_on_the_thesis_stack(name, tmp_path, rng):
+    first = small(keras_2())
+    first.layers[0].adapt(rng.normal(3, 2, (8, 2)))
+    first.compile("adam", "mse")
+    first.train_on_batch(np.ones((1, 2)), np.ones((1, 2)))
+    first.save_weights(str(tmp_path / "init"))
+    with pytest.raises(UserError, match="no architecture"):
+        load_model(tmp_path / name)
+    if KERAS_MAJOR == 2:
+        assert outputs(load_model(tmp_path / name, like=small(keras))) == outputs(first)
+    else:
+        with pytest.raises(UserError, match="STACK=thesis"):
+            load_model(tmp_path / name, like=small(keras))
+
+
+@pytest.mark.parametrize("lack", [{"depth": 1}, {"use_bias": False}])
+def test_a_checkpoint_must_fill_every_weight(lack, tmp_path):
+    small(keras_2(), **lack).save_weights(str(tmp_path / "init"))
+    with pytest.raises(UserError, match="every weight" if KERAS_MAJOR == 2 else "STACK=thesis"):
+        load_model(tmp_path / "init", like=small(keras))
+
+
+def test_what_is_no_model_is_named(tmp_path):
+    with pytest.raises(UserError, match="absent.keras, which does not exist"):
+        load_model(tmp_path / "absent.keras")
+    (tmp_path / "cut.keras").write_bytes((SAVED / "plain2.keras").read_bytes()[:500])
+    for path in (tmp_path, tmp_path / "cut.keras"):
+        with pytest.raises(UserError, match="model.save"):
+            load_model(path)

@@ -15,13 +15,14 @@ from typing import Any, NamedTuple
 import h5py
 import keras
 import numpy as np
+import tensorflow as tf
 
 # Importing the layers registers them with Keras.
 import thesis_repro.networks.locally_connected
 import thesis_repro.networks.scattering  # noqa: F401
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat
-from thesis_repro.networks.copying import fresh_copy
+from thesis_repro.networks.copying import fresh_copy, set_weights
 
 _STACKS = {2: "thesis", 3: "current"}
 _CODE_CLASSES = {"Lambda", "__lambda__", "TFSMLayer", "TensorFlowOpLayer", "TorchModuleWrapper"}
@@ -37,41 +38,46 @@ _SAFE_OPERATIONS = re.compile(
 )
 
 
-class _Contents(NamedTuple):
-    suffix: str
+def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> keras.Model:
+    """Weights alone are loaded into a copy of the model `like`."""
+    with tempfile.TemporaryDirectory() as folder, _quiet():
+        try:
+            saved = _inspect(path, Path(folder), allow_code)
+        except UserError:
+            raise
+        except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
+            reason = getattr(error, "strerror", None) or first_line(error)
+            raise UserError(f"Cannot read {path} as a Keras model: {reason}.") from error
+        if not allow_code and (code := _find_code(saved.config)):
+            raise UserError(
+                f"{path} would run code when loaded: {code}. If you trust the file, add "
+                "--allow_code. For classes of your own, call thesis_repro.certify from Python."
+            )
+        if saved.config is None and like is None:
+            raise UserError(f"{path} holds weights but no architecture. Save it with model.save().")
+        try:
+            if saved.config is None:
+                return _filled(fresh_copy(like, np.random.default_rng(0)), saved.path)
+            return keras.models.load_model(str(saved.path), compile=False, safe_mode=not allow_code)
+        except Exception as error:
+            if saved.keras_major != compat.KERAS_MAJOR:
+                raise UserError(_other_stack(path, saved.keras_major)) from error
+            if unknown := re.search(r"(?:locate \w+|Unknown [\w ]+:) '([^']+)'", _causes(error)):
+                raise UserError(
+                    f"{path} needs your own {unknown[1]!r}. Load the model in Python, where that "
+                    "is defined, and call thesis_repro.certify."
+                ) from error
+            raise UserError(f"Keras cannot load {path}: {first_line(error)}") from error
+
+
+class _Saved(NamedTuple):
+    path: Path
     config: Any  # None if there are only weights
     keras_major: int
 
 
-def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> keras.Model:
-    """A file of weights alone is loaded into a copy of the model `like`."""
-    contents = _inspect(path, allow_code)
-    if not allow_code and (code := _find_code(contents.config)):
-        raise UserError(
-            f"{path} would run code when loaded: {code}. If you trust the file, add --allow_code. "
-            "For classes of your own, call thesis_repro.certify from Python."
-        )
-    if contents.suffix and contents.config is None and like is None:
-        raise UserError(f"{path} holds weights but no architecture. Save it with model.save().")
-    try:
-        with _named(path, contents.suffix) as named, _quiet():
-            if contents.suffix and contents.config is None:
-                model = fresh_copy(like, np.random.default_rng(0))
-                model.load_weights(str(named))
-                return model
-            return keras.models.load_model(str(named), compile=False, safe_mode=not allow_code)
-    except Exception as error:
-        if contents.keras_major != compat.KERAS_MAJOR:
-            raise UserError(_other_stack(path, contents.keras_major)) from error
-        if unknown := re.search(r"(?:locate \w+|Unknown [\w ]+:) '([^']+)'", _causes(error)):
-            raise UserError(
-                f"{path} needs your own {unknown[1]!r}. Load the model in Python, where that is "
-                "defined, and call thesis_repro.certify."
-            ) from error
-        raise UserError(f"Keras cannot load {path}: {first_line(error)}") from error
-
-
-def _inspect(path: Path, allow_code: bool) -> _Contents:
+def _inspect(path: Path, folder: Path, allow_code: bool) -> _Saved:
+    """Keras picks its reader by a file's name, so it gets a copy named for what was inspected."""
     if (path / "saved_model.pb").exists():
         if compat.KERAS_MAJOR != 2:
             raise UserError(_other_stack(path, 2))
@@ -79,36 +85,50 @@ def _inspect(path: Path, allow_code: bool) -> _Contents:
             raise UserError(
                 f"{path} is a SavedModel, which can run code. To trust it, --allow_code."
             )
-        return _Contents("", None, 2)
-    try:
-        with path.open("rb") as stream:
-            is_zip = stream.read(2) == b"PK"
-        if is_zip:
-            return _inspect_zip(path)
-        if h5py.is_hdf5(path):
-            return _inspect_hdf5(path)
-    except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
-        reason = getattr(error, "strerror", None) or first_line(error)
-        raise UserError(f"Cannot read {path} as a Keras model: {reason}.") from error
-    raise UserError(f"{path} is not a .keras or .h5 file. Save the model with model.save().")
+        return _Saved(path, {}, 2)
+    if (path / "config.json").exists():
+        parts = ("config.json", "metadata.json", "model.weights.*", "assets/**/*")
+        with zipfile.ZipFile(folder / "model.keras", "w", strict_timestamps=False) as archive:
+            for file in (file for part in parts for file in path.glob(part)):
+                archive.write(file, file.relative_to(path))
+        return _inspect_zip(folder / "model.keras")
+    if h5py.is_hdf5(path):
+        with h5py.File(path, "r") as hdf5:
+            config, version = hdf5.attrs.get("model_config"), hdf5.attrs.get("keras_version")
+            name = "model.h5" if config or "layer_names" in hdf5.attrs else "model.weights.h5"
+        major = int(version[:1]) if version else compat.KERAS_MAJOR
+        return _Saved(shutil.copyfile(path, folder / name), json.loads(config or "null"), major)
+    if zipfile.is_zipfile(path):
+        return _inspect_zip(shutil.copyfile(path, folder / "model.keras"))
+    if (index := Path(str(path).removesuffix(".index") + ".index")).is_file():
+        return _Saved(index, None, 2)
+    if not path.exists():
+        raise UserError(f"Cannot load {path}, which does not exist.")
+    raise ValueError(
+        "it is not a whole, readable .keras or .h5 file. Save the model with model.save()"
+    )
 
 
-def _inspect_zip(path: Path) -> _Contents:
+def _inspect_zip(path: Path) -> _Saved:
     with zipfile.ZipFile(path) as archive:
         if "model.weights.npz" in archive.namelist():
             raise ValueError("Keras would unpickle its weights; save it again in the default way")
         version = json.loads(archive.read("metadata.json"))["keras_version"]
-        return _Contents(".keras", json.loads(archive.read("config.json")), int(version[0]))
+        return _Saved(path, json.loads(archive.read("config.json")), int(version[0]))
 
 
-def _inspect_hdf5(path: Path) -> _Contents:
-    with h5py.File(path, "r") as file:
-        config, version = file.attrs.get("model_config"), file.attrs.get("keras_version")
-        by_layer_name = "layer_names" in file.attrs
-    version = version.decode() if isinstance(version, bytes) else version
-    major = int(version[0]) if version else compat.KERAS_MAJOR
-    suffix = ".h5" if config or by_layer_name else ".weights.h5"
-    return _Contents(suffix, json.loads(config) if config else None, major)
+def _filled(model: keras.Model, weights: Path) -> keras.Model:
+    if weights.suffix != ".index":
+        model.load_weights(str(weights))
+        return model
+    # Keras's load_weights is content with a checkpoint that fills a single weight.
+    status = tf.train.Checkpoint(model).read(str(weights.with_suffix(""))).expect_partial()
+    try:
+        status.assert_existing_objects_matched()
+    except AssertionError:
+        raise ValueError("it does not fill every weight of the model") from None
+    set_weights(model, model.get_weights())  # Normalization layers must take up their new values.
+    return model
 
 
 def _find_code(config: Any, layer: str = "the model") -> str | None:
@@ -141,16 +161,6 @@ def _other_stack(path: Path, major: int) -> str:
 
 def _causes(error: BaseException | None) -> str:
     return f"{error} {_causes(error.__cause__ or error.__context__)}" if error else ""
-
-
-@contextlib.contextmanager
-def _named(path: Path, suffix: str) -> Iterator[Path]:
-    """Keras picks its reader by the file's name, which must agree with what was inspected."""
-    if not suffix:
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(shutil.copyfile(path, Path(folder) / f"model{suffix}"))
 
 
 @contextlib.contextmanager
