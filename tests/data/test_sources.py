@@ -20,6 +20,12 @@ from thesis_repro.store.hashing import digest_arrays
 from thesis_repro.store.workspace import Workspace
 
 
+@pytest.fixture(autouse=True)
+def homes(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(sources, "_KERAS_SPARE_HOME", tmp_path / "spare")
+
+
 def stand_in(*shape):
     rng = np.random.default_rng(0)
     return [
@@ -108,7 +114,8 @@ CIFAR_FORMS = {
     "binary": inside("cifar-10-batches-bin", binary_files()),
     "binary archive": {"cifar-10-binary.tar.gz": tar(binary_files())},
     "python archive": {"cifar-10-python.tar.gz": tar(pickled_files(5))},
-    "keras 2": inside("keras/datasets/cifar-10-batches-py", pickled_files(2)),
+    "keras 2": inside("home/.keras/datasets/cifar-10-batches-py", pickled_files(2)),
+    "keras 2 with no home": inside("spare/datasets/cifar-10-batches-py", pickled_files(2)),
     "keras 3": inside(
         "keras/datasets/cifar-10-batches-py-target/cifar-10-batches-py", pickled_files(4)
     ),

@@ -37,6 +37,7 @@ CIFAR_ARCHIVES = (
     "cifar-10-batches-py.tar.gz",
     "cifar-10-batches-py-target_archive",
 )
+_KERAS_SPARE_HOME = Path("/tmp/.keras")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -99,8 +100,7 @@ def load_images(family: str, data_dir: Path | None, download_dir: Path) -> Image
     if family == "mnist":
         roots = [Path(__file__).parent]
     else:
-        keras_home = Path(os.environ.get("KERAS_HOME") or Path.home() / ".keras")
-        roots = [root for root in (data_dir, keras_home / "datasets", download_dir) if root]
+        roots = [root for root in (data_dir, *_keras_caches(), download_dir) if root]
     for root in roots:
         for path, reader in _candidates(source, root):
             images = _decode(source, path, reader)
@@ -108,6 +108,14 @@ def load_images(family: str, data_dir: Path | None, download_dir: Path) -> Image
                 return images
             # MNIST's idx files have the same names as Fashion-MNIST's: keep looking.
     return _download(source, download_dir, data_dir)
+
+
+def _keras_caches() -> list[Path]:
+    """Only Keras 3 heeds KERAS_HOME. Either turns to the spare if it cannot write to its own."""
+    homes = [Path(home).expanduser() for home in (os.getenv("KERAS_HOME"), "~/.keras") if home]
+    if not all(os.access(home, os.W_OK) for home in homes):
+        homes.append(_KERAS_SPARE_HOME)
+    return [home / "datasets" for home in homes]
 
 
 def _candidates(source: Source, root: Path) -> Iterator[tuple[Path, Reader]]:
