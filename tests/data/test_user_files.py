@@ -44,7 +44,7 @@ def read(tmp_path, text, **options):
 )
 def test_a_table_saved_another_way_gives_the_same_examples(text, tmp_path):
     x, y = read(tmp_path, text)
-    assert (x.tolist(), y.tolist()) == (X, Y)
+    assert (x.to_numpy().tolist(), y.tolist()) == (X, Y)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,20 @@ def test_held_out_columns_are_matched_by_name(tmp_path):
     reader.read(str(tmp_path / "a.csv"))
     reader.decimal = ","
     x, y = reader.read(str(tmp_path / "b.csv"), held_out=True)
-    assert (x.tolist(), y.tolist()) == ([[2, 1.5]], [1])
+    assert (x.to_numpy().tolist(), y.tolist()) == ([[2, 1.5]], [1])
+
+
+def test_a_table_keeps_its_names_in_the_order_asked_for(tmp_path):
+    assert list(read(tmp_path, CLEAN)[0].columns) == ["a", "b"]
+    x, _ = read(tmp_path, CLEAN, columns=["b", "a"])
+    assert x.iloc[0].to_dict() == {"b": -2, "a": 1.5}
+    assert list(x.columns) == ["b", "a"]
+    assert np.shares_memory(np.asarray(x), np.asarray(x))
+    assert np.asarray(x).flags.c_contiguous
+    with pytest.raises(UserError, match="column 'b'"):
+        read(tmp_path, CLEAN, columns=["a"])
+    x, _ = DataReader(SPECS * 2, "kind").read(str(tmp_path / "table"))
+    assert x["b"].tolist() == [-2, 3000, 0.125]
 
 
 def test_arrays_are_found_by_their_usual_names_and_never_unpickled(tmp_path, monkeypatch):

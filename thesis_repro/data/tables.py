@@ -32,7 +32,9 @@ def read_table(
         named = [name for name in names if name and name != label]
         columns = named if columns is None else columns
         if odd := set(columns) ^ set(named):
-            raise UserError(f"The column {min(odd)!r} is in only one of {path} and --data.")
+            raise UserError(
+                f"The column {min(odd)!r} is in only one of {path} and the training data."
+            )
         inputs, target = [names.index(name) for name in columns], names.index(label)
         if not decimal:
             sample = itertools.islice(_rows(path, separator, start), 500)

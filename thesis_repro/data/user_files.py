@@ -29,7 +29,7 @@ class DataReader:
     specs: Sequence[InputSpec]
     label: str | None = None
     decimal: str | None = None
-    _columns: list[str] | None = None
+    columns: Sequence[str] | None = None  # a table's inputs in order; by default, the first's
 
     def read(self, name: str, *, held_out: bool = False) -> tuple[Any, np.ndarray]:
         path = Path(name).expanduser()
@@ -49,9 +49,9 @@ class DataReader:
             return self._read_npz(path, _HELD_OUT if held_out else _TRAINING)
         if start.startswith(b"\x80"):
             raise UserError(f"{path} is a pickle, which could run code. Save it with numpy.savez.")
-        x, y = read_table(path, self.label, self.decimal, self._columns)
-        self._columns = list(x.columns)
-        return {name: x[name].to_numpy() for name in x} if len(self.specs) > 1 else x.to_numpy(), y
+        x, y = read_table(path, self.label, self.decimal, self.columns)
+        self.columns = list(x.columns)
+        return {name: x[name].to_numpy() for name in x} if len(self.specs) > 1 else x, y
 
     def _inputs_beside_labels(self, path: Path, held_out: bool) -> tuple[Any, np.ndarray]:
         if held_out or not self.label or not Path(self.label).expanduser().is_file():
