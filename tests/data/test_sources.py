@@ -1,15 +1,16 @@
 import dataclasses
 import gzip
+import hashlib
 import io
 import os
 import pickle
 import struct
 import tarfile
-import urllib.request
 from pathlib import Path
 
 import numpy as np
 import pytest
+import requests
 
 from thesis_repro.data import sources
 from thesis_repro.data.formats import SPLIT_ARRAYS
@@ -135,8 +136,8 @@ def test_every_form_of_cifar_gives_the_same_arrays(tmp_path, form):
 @pytest.mark.parametrize(
     ("family", "files", "message"),
     [
-        ("cifar", {"cifar10.npz": b""}, "not an .npz"),
-        ("cifar", {"cifar10.npz": npz(CIFAR)[:5000]}, "not a zip file"),
+        ("cifar", {"cifar10.npz": b""}, "not a whole .npz"),
+        ("cifar", {"cifar10.npz": npz(CIFAR)[:5000]}, "not a whole .npz"),
         ("cifar", {"cifar10.npz": npz(CIFAR[:2])}, "lacks x_test, y_test"),
         ("cifar", {"cifar10.npz": npz(FASHION)}, "images have shape"),
         ("cifar", {"cifar10.npz": changed(CIFAR, lambda x: x / 255 - 0.5)}, "pixels"),
@@ -174,18 +175,20 @@ def test_offline_the_message_says_which_file_to_put_where(tmp_path):
 
 
 def test_a_download_is_kept_only_if_its_checksum_is_right(tmp_path, monkeypatch):
-    def serve(url, timeout):
-        response = io.BytesIO(ZIPPED_IDX[Path(url).name])
-        response.headers = {}
+    def serve(session, request, **options):
+        response = requests.Response()
+        response.status_code, response.raw = 200, io.BytesIO(ZIPPED_IDX[Path(request.url).name])
         return response
 
-    monkeypatch.setattr(urllib.request, "urlopen", serve)
-    with pytest.raises(UserError, match="wrong checksum"):
+    monkeypatch.setattr(requests.Session, "send", serve)
+    with pytest.raises(UserError, match="download failed .SHA256"):
         load("fashion", tmp_path, {})
     assert not list((tmp_path / "downloads").iterdir())
-    matching = dataclasses.replace(SOURCES["fashion"], digest=digest_arrays(FASHION))
+    urls = SOURCES["fashion"].downloads
+    checksums = {url: hashlib.sha256(ZIPPED_IDX[Path(url).name]).hexdigest() for url in urls}
+    matching = dataclasses.replace(SOURCES["fashion"], downloads=checksums)
     monkeypatch.setitem(sources.SOURCES, "fashion", matching)
-    assert load("fashion", tmp_path, {}).digest == matching.digest
+    assert load("fashion", tmp_path, {}).digest == digest_arrays(FASHION)
     assert {path.name for path in (tmp_path / "downloads").iterdir()} == set(ZIPPED_IDX)
 
 

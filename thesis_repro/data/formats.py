@@ -4,6 +4,7 @@ import gzip
 import math
 import pickletools
 import struct
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,8 @@ SPLIT_ARRAYS = ("x_train", "y_train", "x_test", "y_test")
 
 def read_npz(path: Path) -> list[np.ndarray]:
     """The arrays x_train, y_train, x_test and y_test, whatever the case of their names."""
-    with path.open("rb") as stream:
-        if stream.read(2) != b"PK":
-            raise ValueError("it is not an .npz archive")
+    if not zipfile.is_zipfile(path):
+        raise ValueError("it is not a whole .npz archive")
     with np.load(path, allow_pickle=False) as archive:
         names = {name.lower(): name for name in archive.files}
         if missing := [name for name in SPLIT_ARRAYS if name not in names]:

@@ -2,22 +2,18 @@
 
 import dataclasses
 import functools
-import http.client
 import os
-import shutil
 import tarfile
-import tempfile
-import urllib.request
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
+import pooch
 
 from thesis_repro.data import formats
-from thesis_repro.errors import UserError
+from thesis_repro.errors import UserError, first_line
 from thesis_repro.store.files import require_writable
 from thesis_repro.store.hashing import digest_arrays
 
@@ -37,7 +33,15 @@ CIFAR_ARCHIVES = (
     "cifar-10-batches-py.tar.gz",
     "cifar-10-batches-py-target_archive",
 )
+_CIFAR_URL = "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz"
+_KERAS_SITE = "https://storage.googleapis.com/tensorflow/tf-keras-datasets"
 _KERAS_SPARE_HOME = Path("/tmp/.keras")
+_FASHION_SHA256 = (
+    "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",
+    "a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845",
+    "346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073",
+    "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5",
+)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -56,7 +60,7 @@ class Source:
     digest: str  # of the decoded arrays, so that one checksum covers every file format
     npz_names: tuple[str, ...]
     folders: tuple[str, ...] = ()
-    urls: tuple[str, ...] = ()
+    downloads: dict[str, str] = dataclasses.field(default_factory=dict)  # the SHA-256 of each URL
 
 
 SOURCES = {
@@ -72,10 +76,7 @@ SOURCES = {
         "51bad0352284eacba9865b8317af0b9281dae4f52f7f667217f2ee65f7069790",
         ("fashion-mnist.npz", "fashion_mnist.npz", "fashion10.npz", "fashion.npz"),
         ("fashion-mnist", "fashion_mnist", "FashionMNIST/raw"),
-        tuple(
-            f"https://storage.googleapis.com/tensorflow/tf-keras-datasets/{name}.gz"
-            for name in IDX_FILES
-        ),
+        dict(zip((f"{_KERAS_SITE}/{name}.gz" for name in IDX_FILES), _FASHION_SHA256, strict=True)),
     ),
     "cifar": Source(
         "CIFAR-10",
@@ -88,7 +89,7 @@ SOURCES = {
             "cifar-10-batches-py",
             "cifar-10-batches-py-target/cifar-10-batches-py",
         ),
-        ("https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz",),
+        {_CIFAR_URL: "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"},
     ),
 }
 
@@ -129,10 +130,10 @@ def _candidates(source: Source, root: Path) -> Iterator[tuple[Path, Reader]]:
             continue
         for suffix in (".bin", ""):
             if (folder / f"{CIFAR_BATCHES[0]}{suffix}").is_file():
-                yield folder, functools.partial(_read_cifar_folder, folder, suffix)
+                yield folder, functools.partial(_read_cifar, folder, suffix)
         for path in (folder / name for name in CIFAR_ARCHIVES):
             if path.is_file():
-                yield path, functools.partial(_read_cifar_archive, path)
+                yield path, functools.partial(_read_cifar, path)
 
 
 def _idx_path(folder: Path, name: str) -> Path:
@@ -144,21 +145,14 @@ def _read_idx_folder(folder: Path) -> list[np.ndarray]:
     return [formats.read_idx(_idx_path(folder, name)) for name in IDX_FILES]
 
 
-def _read_cifar_folder(folder: Path, suffix: str) -> list[np.ndarray]:
-    names = [name + suffix for name in CIFAR_BATCHES]
-    return _join_cifar({name: (folder / name).read_bytes() for name in names})
-
-
-def _read_cifar_archive(path: Path) -> list[np.ndarray]:
-    files = {}
-    with tarfile.open(path) as archive:
-        for member in archive:
-            if member.isfile() and (stream := archive.extractfile(member)):
-                files[Path(member.name).name] = stream.read()
-    return _join_cifar(files)
-
-
-def _join_cifar(files: dict[str, bytes]) -> list[np.ndarray]:
+def _read_cifar(path: Path, suffix: str = "") -> list[np.ndarray]:
+    """From a folder or an archive of batches."""
+    if path.is_dir():
+        files = {name + suffix: (path / (name + suffix)).read_bytes() for name in CIFAR_BATCHES}
+    else:
+        with tarfile.open(path) as archive:
+            members = (member for member in archive if member.isfile())
+            files = {Path(m.name).name: f.read() for m in members if (f := archive.extractfile(m))}
     batches = []
     for name in CIFAR_BATCHES:
         if f"{name}.bin" in files:
@@ -188,30 +182,15 @@ def _decode(source: Source, path: Path, reader: Reader) -> Images:
 
 def _download(source: Source, download_dir: Path, data_dir: Path | None) -> Images:
     require_writable(download_dir, "--cache_dir")
-    place = data_dir or "a folder, and name it with --data_dir"
-    cure = f"Put {', '.join(source.urls)} (or {source.npz_names[0]}) in {place}."
-    with tempfile.TemporaryDirectory(dir=download_dir) as name:
-        staging = Path(name)
-        try:
-            for url in source.urls:
-                _fetch(url, staging / url.rsplit("/", 1)[1])
-            images = _decode(source, *next(_candidates(source, staging)))
-        except (OSError, http.client.HTTPException, UserError) as error:
-            cause = error.__cause__ if isinstance(error, UserError) else error
-            raise UserError(
-                f"{source.title} is not on disk, and the download failed ({cause}).\n{cure}"
-            ) from error
-        if images.digest != source.digest:
-            raise UserError(f"The download of {source.title} has the wrong checksum.\n{cure}")
-        # The first file marks a complete copy, so it moves last.
-        for url in reversed(source.urls):
-            file_name = url.rsplit("/", 1)[1]
-            (staging / file_name).replace(download_dir / file_name)
-    return images
-
-
-def _fetch(url: str, path: Path) -> None:
-    with urllib.request.urlopen(url, timeout=30) as response, path.open("wb") as file:
-        size = int(response.headers.get("Content-Length", 0)) or None
-        with tqdm.wrapattr(file, "write", total=size, desc=path.name, leave=False) as stream:
-            shutil.copyfileobj(response, stream)
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        # The first file marks a complete copy, so it comes last.
+        for url, checksum in reversed(source.downloads.items()):
+            pooch.retrieve(url, checksum, url.rpartition("/")[2], download_dir, progressbar=True)
+    except (OSError, ValueError) as error:
+        place = data_dir or "a folder, and name it with --data_dir"
+        raise UserError(
+            f"{source.title} is not on disk, and the download failed ({first_line(error)}).\n"
+            f"Put {', '.join(source.downloads)} (or {source.npz_names[0]}) in {place}."
+        ) from error
+    return _decode(source, *next(_candidates(source, download_dir)))
