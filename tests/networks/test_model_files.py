@@ -86,9 +86,11 @@ def test_weights_alone_serve_as_init_and_a_custom_layer_is_named(tmp_path, zoo):
     assert all(map(np.array_equal, loaded.get_weights(), first.get_weights()))
     with pytest.raises(UserError, match="no architecture"):
         load_model(tmp_path / "init.weights.h5")
-    first.save(str(tmp_path / "model.keras"))
-    with pytest.raises(UserError, match="'Gate'.*thesis_repro.certify"):
-        load_model(tmp_path / "model.keras")
+    for name in ("model.keras", "model.h5"):
+        first.save(str(tmp_path / name))
+        for allow_code in (False, True):
+            with pytest.raises(UserError, match="(?s)Gate.*thesis_repro.certify"):
+                load_model(tmp_path / name, allow_code=allow_code)
 
 
 def unzipped(path, folder):

@@ -60,7 +60,10 @@ def read_table(
             labels.append(row[target])
             require_size(len(labels), len(values), source)
     except UnicodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
+        raise UserError(
+            f"{path} is not UTF-8 text or a whole NumPy array of numbers. Save it as CSV UTF-8 or "
+            "with numpy.savez: a pickle could run code, and is never read."
+        ) from error
     except csv.Error as error:
         raise UserError(f"{path} is not a regular table: {error}. Is a quote open?") from error
     if not labels:

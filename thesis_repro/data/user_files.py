@@ -1,15 +1,17 @@
 """Finds the inputs and labels in the file or folder that a user names. Nothing is unpickled."""
 
+import contextlib
 import dataclasses
 import math
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from thesis_repro.data.examples import InputSpec, require_size
 from thesis_repro.data.image_folders import read_image_folders
@@ -19,7 +21,6 @@ from thesis_repro.errors import UserError, first_line
 _INPUT_NAMES = ("x", "images", "inputs", "features", "data", "arr_0")
 _LABEL_NAMES = ("y", "labels", "label", "targets", "target", "arr_1")
 _TRAINING, _HELD_OUT = ("train",), ("holdout", "test")
-_UNREADABLE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclasses.dataclass
@@ -35,56 +36,46 @@ class DataReader:
         path = Path(name).expanduser()
         if not path.exists() and name.lower().count(".npy") == 2:
             first, second = re.split(r"(?i)(?<=\.npy),", name, maxsplit=1)
-            return _read_npy(Path(first).expanduser()), _read_npy(Path(second).expanduser())
+            return _read_npy(first), _read_npy(second)
         if path.is_dir():
             return read_image_folders(path, self.specs[0])
-        try:
-            with path.open("rb") as stream:
-                start = stream.read(6)
-        except OSError as error:
-            raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-        if start == b"\x93NUMPY":
-            return self._inputs_beside_labels(path, held_out)
-        if start.startswith(b"PK\x03\x04"):
-            return self._read_npz(path, _HELD_OUT if held_out else _TRAINING)
-        if start.startswith(b"\x80"):
-            raise UserError(f"{path} is a pickle, which could run code. Save it with numpy.savez.")
+        with _reading(path):
+            try:
+                found = np.load(path, mmap_mode="r", allow_pickle=False)
+            except ValueError:
+                found = None
+            if isinstance(found, NpzFile):
+                with found:
+                    return self._from_archive(found, path, _HELD_OUT if held_out else _TRAINING)
+        if found is not None:
+            if held_out or not self.label or not Path(self.label).expanduser().is_file():
+                flag = "--holdout" if held_out else "--data"
+                raise UserError(f"{path} is one array. Name two files: {flag}=x.npy,y.npy")
+            return found, _read_npy(self.label)
         x, y = read_table(path, self.label, self.decimal, self.columns)
         self.columns = list(x.columns)
         return {name: x[name].to_numpy() for name in x} if len(self.specs) > 1 else x, y
 
-    def _inputs_beside_labels(self, path: Path, held_out: bool) -> tuple[Any, np.ndarray]:
-        if held_out or not self.label or not Path(self.label).expanduser().is_file():
-            flag = "--holdout" if held_out else "--data"
-            raise UserError(f"{path} is one array. Name two files: {flag}=x.npy,y.npy")
-        return _read_npy(path), _read_npy(Path(self.label).expanduser())
-
-    def _read_npz(self, path: Path, splits: Sequence[str]) -> tuple[Any, np.ndarray]:
-        try:
-            with np.load(path, allow_pickle=False) as archive:
-                names = [m[:-4] for m in archive.zip.namelist() if m.endswith(".npy")]
-                if not names:
-                    raise ValueError("it holds no arrays (save a workbook as CSV)")
-                label = self.label if self.label in names else _pick(names, _LABEL_NAMES, splits)
-                own = [spec.name for spec in self.specs]
-                inputs = own if set(own) <= set(names) else [_pick(names, _INPUT_NAMES, splits)]
-                if label is None or None in inputs:
-                    raise ValueError(f"it needs arrays named x and y, and has {', '.join(names)}")
-                for name in (*inputs, label):
-                    _require_stored_size(archive.zip, f"{name}.npy", path)
-                arrays = [archive[name] for name in inputs]
-                return arrays if len(arrays) > 1 else arrays[0], archive[label]
-        except UserError:
-            raise
-        except _UNREADABLE as error:
-            raise UserError(f"Cannot read {path}: {_reason(error)}.") from error
+    def _from_archive(self, archive: Any, path: Path, splits: Sequence[str]) -> tuple[Any, Any]:
+        names = [member[:-4] for member in archive.zip.namelist() if member.endswith(".npy")]
+        if not names:
+            raise ValueError("it holds no arrays (save a workbook as CSV)")
+        label = self.label if self.label in names else _pick(names, _LABEL_NAMES, splits)
+        own = [spec.name for spec in self.specs]
+        inputs = own if set(own) <= set(names) else [_pick(names, _INPUT_NAMES, splits)]
+        if label is None or None in inputs:
+            raise ValueError(f"it needs arrays named x and y, and has {', '.join(names)}")
+        for name in (*inputs, label):
+            _require_stored_size(archive.zip, f"{name}.npy", path)
+        arrays = [archive[name] for name in inputs]
+        return arrays if len(arrays) > 1 else arrays[0], archive[label]
 
 
 def read_rows(text: str) -> np.ndarray:
     """Row numbers, from a file or from a list such as 0:1000,1500. `none` means no rows."""
     path = Path(text).expanduser()
     if text.lower().endswith(".npy"):
-        return np.array(_read_npy(path))
+        return np.array(_read_npy(text))
     if text and not re.fullmatch(r"[\d:,\s]+", text) and path.is_file():
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     rows = [np.arange(0)]
@@ -119,14 +110,19 @@ def _require_stored_size(archive: zipfile.ZipFile, member: str, path: Path) -> N
     require_size(shape[0] if shape else 0, math.prod(shape), str(path))
 
 
-def _read_npy(path: Path) -> np.ndarray:
-    try:
+def _read_npy(name: str) -> np.ndarray:
+    with _reading(path := Path(name).expanduser()):
         return np.lib.format.open_memmap(path, mode="r")
-    except _UNREADABLE as error:
-        raise UserError(f"Cannot read {path}: {_reason(error)}.") from error
 
 
-def _reason(error: Exception) -> str:
-    if "object" in str(error).lower():
-        return "it holds pickled objects, which could run code. Save numbers, or names as str"
-    return getattr(error, "strerror", None) or first_line(error)
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or first_line(error)
+        if "object" in reason.lower():
+            reason = "it holds pickled objects, which could run code. Save numbers, or names as str"
+        raise UserError(f"Cannot read {path}: {reason}.") from error

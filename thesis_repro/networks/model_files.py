@@ -62,12 +62,10 @@ def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> ker
         except Exception as error:
             if saved.keras_major != compat.KERAS_MAJOR:
                 raise UserError(_other_stack(path, saved.keras_major)) from error
-            if unknown := re.search(r"(?:locate \w+|Unknown [\w ]+:) '([^']+)'", _causes(error)):
-                raise UserError(
-                    f"{path} needs your own {unknown[1]!r}. Load the model in Python, where that "
-                    "is defined, and call thesis_repro.certify."
-                ) from error
-            raise UserError(f"Keras cannot load {path}: {first_line(error)}") from error
+            raise UserError(
+                f"Keras cannot load {path}: {first_line(_root_cause(error))}\nIf it needs classes "
+                "of your own, load it in Python and call thesis_repro.certify."
+            ) from error
 
 
 class _Saved(NamedTuple):
@@ -159,8 +157,10 @@ def _other_stack(path: Path, major: int) -> str:
     )
 
 
-def _causes(error: BaseException | None) -> str:
-    return f"{error} {_causes(error.__cause__ or error.__context__)}" if error else ""
+def _root_cause(error: BaseException) -> BaseException:
+    """Keras wraps a layer's error in those of the models that hold it."""
+    inner = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    return _root_cause(inner) if inner else error
 
 
 @contextlib.contextmanager
