@@ -20,6 +20,12 @@ def test_a_cell_stays_text_in_every_format():
     assert expected in table.latex()
 
 
+def test_text_that_looks_like_a_number_is_printed_as_it_is():
+    lines = Table(["", "B"], [["007", "1.50"], ["1e3", ""]]).text().splitlines()
+    assert [line.split() for line in lines] == [["B"], ["007", "1.50"], ["1e3"]]
+    assert Table(["A", "B"], []).text().split() == ["A", "B"]
+
+
 @given(st.floats(0, 1))
 def test_a_certified_bound_is_never_rounded_down(bound):
     assert bound - 1e-15 <= float(percent_up(bound)) / 100 <= bound + 0.001 + 1e-15

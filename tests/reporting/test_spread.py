@@ -1,12 +1,13 @@
 from thesis_repro.reporting import spread
 from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.tables import Table
+from thesis_repro.reporting.tables import Table, number
 
 
 def test_ranges_follow_rows_by_name_and_numbers_by_value():
     header = ["Task", "Method", "KL"]
-    first = Table(header, [["a", "x", "1,000"], ["a", "y", "2.0"], ["b", "x", "none"]], "Unproved.")
-    second = Table(header, [["a", "x", "900"], ["b", "x", "3"]])
+    rows = [["a", "x", number(1000.25, ",.0f")], ["a", "y", number(2.0)], ["b", "x", "none"]]
+    first = Table(header, rows, "Unproved.")
+    second = Table(header, [["a", "x", number(900)], ["b", "x", number(3)]])
     assert spread.ranges([first, second]).rows == [
         ["a", "x", "900 to 1,000"],
         ["a", "y", "2.0"],
@@ -14,7 +15,7 @@ def test_ranges_follow_rows_by_name_and_numbers_by_value():
     ]
     assert spread.ranges([first, second]).note.endswith("Unproved.")
     (axes,) = spread.strips([first, second]).axes
-    assert list(axes.lines[0].get_xdata()) == [1000, 900]
+    assert list(axes.lines[0].get_xdata()) == [1000.25, 900]
 
 
 def test_the_other_seeds_are_drawn_behind_the_first():

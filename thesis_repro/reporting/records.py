@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from thesis_repro.reporting.canvas import panels
 from thesis_repro.reporting.labels import BLUE, GREY, PURPLE, VERMILION, dataset_title
 from thesis_repro.reporting.results import Result
-from thesis_repro.reporting.tables import Table, percent, percent_up
+from thesis_repro.reporting.tables import Table, number, percent, percent_up
 
 # Only figures that were confirmed against a paper. The tightest in each cell, with its source.
 PUBLISHED = {
@@ -50,7 +50,7 @@ def table(result: Result) -> Table:
                     _KINDS[ledger["method"], ledger["classifier"]],
                     percent_up(ledger["bound"], 2),
                     percent(point["test_error"], 2),
-                    f"{ledger['n']:,}",
+                    number(ledger["n"], ","),
                     f"{100 * value:g} ({source})" if first and value else "",
                 ]
             )
@@ -73,8 +73,8 @@ def draw(result: Result) -> Figure:
     figure, axes = panels(len(datasets), size=(3.9 if len(datasets) > 1 else 6, 2.9))
     for series in result["series"]:
         panel, row = axes[datasets.index(series["dataset"])], methods.index(series["method"])
-        for number, point in enumerate(series["points"]):
-            ledger, height = point["certificate"], row + 0.24 * number
+        for index, point in enumerate(series["points"]):
+            ledger, height = point["certificate"], row + 0.24 * index
             values = [100 * point["test_error"], 100 * ledger["bound"]]
             panel.plot(values, [height] * 2, lw=0.8, markevery=[0], **_MARKS["test"])
             panel.plot(values[1], height, **_MARKS[ledger["classifier"]])

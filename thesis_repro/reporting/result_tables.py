@@ -13,7 +13,7 @@ from thesis_repro.reporting.results import (
     ledgers,
     points_of,
 )
-from thesis_repro.reporting.tables import Table, percent, percent_up
+from thesis_repro.reporting.tables import Table, number, percent, percent_up
 
 
 def best_bounds(result: Result) -> Table:
@@ -46,8 +46,8 @@ def spectral_values(result: Result) -> Table:
                     "Explicit constants (certified)" if ledger else "As printed (unproved)",
                     percent(series["test_error"]),
                     percent(point["empirical_risk"]),
-                    f"{math.ceil(bound):,}",
-                    f"{math.log10(bound):.1f}",
+                    number(math.ceil(bound), ","),
+                    number(math.log10(bound), ".1f"),
                 ]
             )
     return Table(
@@ -61,7 +61,7 @@ def spectral_values(result: Result) -> Table:
 def architecture_constants(result: Result) -> Table:
     rows = []
     for row in result["rows"]:
-        ours = f"{row['log10_neyshabur']:.2f}", f"{row['log10_thesis']:.2f}"
+        ours = number(row["log10_neyshabur"], ".2f"), number(row["log10_thesis"], ".2f")
         rows.append(_side_by_side(row["network"], ours, thesis_values.TABLE_1_1[row["network"]]))
     header = _paired_header("Network", "Neyshabur et al.", "Theorem 1.3.1")
     return Table(header, rows, "log10 of the constant that multiplies R / (margin sqrt(n)).")
@@ -80,13 +80,13 @@ def running_times(result: Result) -> Table:
                         METHODS[method].name if method in METHODS else "Training",
                         _span(row.get("kl_weight_range") or row.get("beta_range")),
                         _span(row.get("prior_variance_range")),
-                        str(row.get("posteriors", "")),
-                        str(hours.get(method, "")),
-                        f"{row['seconds']:.0f}",
+                        number(row.get("posteriors")),
+                        number(hours.get(method)),
+                        number(row["seconds"], ".0f"),
                     ]
                 )
-        in_all = str(sum(hours.values()) or "")
-        rows.append([DATASETS[name], "In all", "", "", "", in_all, f"{total:.0f}"])
+        in_all = number(sum(hours.values()) or None)
+        rows.append([DATASETS[name], "In all", "", "", "", in_all, number(total, ".0f")])
     return Table(
         ["Data set", "Method", "Beta", "Prior variance", "Posteriors", "Thesis, GPU-h", "Ours, s"],
         rows,
@@ -99,7 +99,7 @@ def running_times(result: Result) -> Table:
 def private_bounds(result: Result) -> Table:
     rows = []
     for name in result["datasets"]:
-        optimised, plain = thesis_values.TABLE_3_1.get(name, ("", ""))
+        optimised, plain = thesis_values.TABLE_3_1.get(name, (None, None))
         for method, posterior, printed in (
             ("dp_sgd", "Equal to the prior", plain),
             ("dp_sgd_tuned", "Equal to the prior, tuned", plain),
@@ -110,7 +110,7 @@ def private_bounds(result: Result) -> Table:
             published = best_published(points)["published_bound"], min(modern, default=None)
             proved = _certified(best_certificate(points))
             rows.append(
-                [DATASETS[name], posterior, str(printed), *map(percent, published), *proved]
+                [DATASETS[name], posterior, number(printed), *map(percent, published), *proved]
             )
     unproved = ["Thesis %", "Ours as published %", "With today's epsilon %"]
     return Table(
@@ -124,7 +124,7 @@ def private_bounds(result: Result) -> Table:
 def last_layer_errors(result: Result) -> Table:
     rows = []
     for row in result["rows"]:
-        printed = thesis_values.TABLE_3_2.get(row["dataset"], ("", ""))
+        printed = thesis_values.TABLE_3_2.get(row["dataset"], (None, None))
         ours = percent(row["generative"]), percent(row["discriminative"])
         rows.append(_side_by_side(DATASETS[row["dataset"]], ours, printed))
     header = _paired_header("Data set", "Generative %", "Discriminative %")
@@ -134,8 +134,8 @@ def last_layer_errors(result: Result) -> Table:
 def predicted_complexities(result: Result) -> Table:
     rows = []
     for row in result["rows"]:
-        printed = thesis_values.TABLE_3_3.get(row["dataset"], ("", "", ""))
-        ours = str(row["dimension"]), percent(row["predicted"], 2), percent(row["complexity"], 2)
+        printed = thesis_values.TABLE_3_3.get(row["dataset"], (None, None, None))
+        ours = number(row["dimension"]), percent(row["predicted"], 2), percent(row["complexity"], 2)
         rows.append(_side_by_side(DATASETS[row["dataset"]], ours, printed))
     return Table(
         _paired_header("Data set", "Dimension", "Predicted %", "At the knee %"),
@@ -169,8 +169,8 @@ def _span(ends: Sequence[float] | None) -> str:
     return f"{ends[0]:.2g} to {ends[1]:.2g}" if ends else ""
 
 
-def _side_by_side(name: str, ours: Sequence[str], printed: Sequence[object]) -> list[str]:
-    return [name, *(str(c) for pair in zip(ours, printed, strict=True) for c in pair)]
+def _side_by_side(name: str, ours: Sequence[str], printed: Sequence[Any]) -> list[str]:
+    return [name, *(c for pair in zip(ours, map(number, printed), strict=True) for c in pair)]
 
 
 def _paired_header(first: str, *columns: str) -> list[str]:

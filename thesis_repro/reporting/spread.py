@@ -1,6 +1,5 @@
 """The spread of any entry over seeds, from its own picture and its own table."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,9 +10,7 @@ from matplotlib.figure import Figure
 from thesis_repro.reporting.canvas import Drawing, panels
 from thesis_repro.reporting.labels import BLUE
 from thesis_repro.reporting.results import Result
-from thesis_repro.reporting.tables import Table
-
-_NUMBER = re.compile(r"-?\d[\d,]*(\.\d+)?(e[-+]?\d+)?")
+from thesis_repro.reporting.tables import Number, Table
 
 
 def caution(count: int) -> str:
@@ -48,7 +45,7 @@ def ranges(tables: Sequence[Table], *cautions: str) -> Table:
 def strips(tables: Sequence[Table]) -> Figure:
     """For an entry with no picture: a panel for each column of numbers, and a dot for each seed."""
     groups, header = _rows(tables), tables[0].header
-    numeric = [c for c in range(len(header)) if any(_value(g[0][c]) is not None for g in groups)]
+    numeric = [c for c in range(len(header)) if any(isinstance(g[0][c], Number) for g in groups)]
     varying = [c for c in numeric if any(len({row[c] for row in g}) > 1 for g in groups)]
     columns = varying or numeric
     figure, axes = panels(len(columns), size=(3.4, 1 + 0.22 * len(groups)), columns=4, extra=0.4)
@@ -56,7 +53,7 @@ def strips(tables: Sequence[Table]) -> Figure:
     names = [", ".join(filter(None, group[0][: min(2, numeric[0])])) for group in groups]
     for index, (panel, column) in enumerate(zip(axes, columns, strict=True)):
         for height, group in enumerate(groups):
-            values = np.array([_value(row[column]) for row in group], float)
+            values = [getattr(row[column], "value", np.nan) for row in group]
             panel.plot(values, np.full(len(values), height), "o-", color=BLUE, alpha=0.5, ms=4)
         panel.set(xlabel=header[column], ylim=(len(groups) - 0.5, -0.5))
         panel.set_yticks(range(len(groups)), [""] * len(groups) if index % 4 else names)
@@ -80,19 +77,15 @@ def _rows(tables: Sequence[Table]) -> list[list[Sequence[str]]]:
     for table in tables:
         seen: list[Any] = []
         for row in table.rows:
-            seen.append([cell for cell in row[:2] if _value(cell) is None])
+            seen.append([cell for cell in row[:2] if not isinstance(cell, Number)])
             groups.setdefault((*seen[-1], seen.count(seen[-1])), []).append(row)
     return list(groups.values())
 
 
 def _range(cells: Sequence[str]) -> str:
     distinct = list(dict.fromkeys(cells))
-    numbers = sorted((value, cell) for cell in distinct if (value := _value(cell)) is not None)
+    numbers = sorted((cell.value, cell) for cell in distinct if isinstance(cell, Number))
     if len(numbers) > 1:
-        words = [cell for cell in distinct if _value(cell) is None]
+        words = [cell for cell in distinct if not isinstance(cell, Number)]
         distinct = [f"{numbers[0][1]} to {numbers[-1][1]}", *words]
     return " or ".join(cell or "none" for cell in distinct) if len(distinct) > 1 else distinct[0]
-
-
-def _value(cell: str) -> float | None:
-    return float(cell.replace(",", "")) if _NUMBER.fullmatch(cell) else None

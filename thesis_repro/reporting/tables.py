@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from tabulate import tabulate
+
 from thesis_repro.store.files import write_text
 
 _LATEX = {
@@ -21,6 +23,12 @@ _LATEX = {
 }
 
 
+class Number(str):
+    """A cell that keeps the number which it prints."""
+
+    value: float
+
+
 @dataclasses.dataclass(frozen=True)
 class Table:
     header: Sequence[str]
@@ -28,10 +36,7 @@ class Table:
     note: str = ""
 
     def text(self) -> str:
-        lines = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        padded = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-        return "\n".join(padded)
+        return tabulate(self.rows, self.header, "plain", disable_numparse=True)
 
     def markdown(self) -> str:
         header, *rows = ([escape_markdown(c) for c in line] for line in (self.header, *self.rows))
@@ -62,11 +67,19 @@ def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", " ".join(text.splitlines()))
 
 
+def number(value: float | None, spec: str = "") -> str:
+    if value is None:
+        return ""
+    cell = Number(format(value, spec))
+    cell.value = value
+    return cell
+
+
 def percent(value: float | None, digits: int = 1) -> str:
-    return "" if value is None else f"{100 * value:.{digits}f}"
+    return number(None if value is None else 100 * value, f".{digits}f")
 
 
 def percent_up(bound: float, digits: int = 1) -> str:
     """A certified bound in per cent. Rounding it down would state what was not proved."""
     step = decimal.Decimal(10) ** -(digits + 2)
-    return f"{100 * decimal.Decimal(bound).quantize(step, decimal.ROUND_CEILING):.{digits}f}"
+    return percent(float(decimal.Decimal(bound).quantize(step, decimal.ROUND_CEILING)), digits)

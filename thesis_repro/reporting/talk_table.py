@@ -4,7 +4,7 @@ from operator import itemgetter
 
 from thesis_repro.reporting import labels
 from thesis_repro.reporting.results import Result, best_certificate, mean_by
-from thesis_repro.reporting.tables import Table, percent, percent_up
+from thesis_repro.reporting.tables import Table, number, percent, percent_up
 
 
 def best_bounds(result: Result) -> Table:
@@ -24,9 +24,9 @@ def best_bounds(result: Result) -> Table:
                 labels.task_title(series["dataset"], series["architecture"]),
                 labels.TALK_METHODS[series["method"]],
                 percent_up(certificate["bound"]) if certificate else "none",
-                f"{best['fraction']:g}",
+                number(best["fraction"], "g"),
                 percent(best["empirical_risk"]),
-                f"{best['kl']:,.0f}" if "kl" in best else "",
+                number(best.get("kl"), ",.0f"),
                 percent(published),
             ]
         )
