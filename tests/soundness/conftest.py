@@ -1,0 +1,67 @@
+import gc
+import runpy
+import types
+from pathlib import Path
+
+import keras
+import pytest
+import tensorflow as tf
+import threadpoolctl
+
+HERE = Path(__file__).parent
+
+
+def pytest_collection_modifyitems(config, items):
+    """With --soundness, only the generated models run."""
+    if config.getoption("--soundness") is not None:
+        long_form = HERE / "test_generated_models.py"
+        config.hook.pytest_deselected(items=[item for item in items if item.path != long_form])
+        items[:] = [item for item in items if item.path == long_form]
+
+
+def _module_fixture(name):
+    """These modules are fixtures because test folders are no packages."""
+
+    @pytest.fixture(scope="session", name=name)
+    def load():
+        return types.SimpleNamespace(**runpy.run_path(str(HERE / f"{name}.py")))
+
+    return load
+
+
+grammar = _module_fixture("grammar")
+cases = _module_fixture("cases")
+internals = _module_fixture("internals")
+judgement = _module_fixture("judgement")
+
+
+@pytest.fixture(scope="module")
+def lean():
+    """Much of a small job would go on tidying tracebacks and on scanning old objects."""
+    switches = [tf.debugging, *([keras.config] if hasattr(keras, "ops") else [])]
+    filtering = [each for each in switches if each.is_traceback_filtering_enabled()]
+    for each in filtering:
+        each.disable_traceback_filtering()
+    gc.freeze()
+    with threadpoolctl.threadpool_limits(1):
+        yield
+    gc.unfreeze()
+    for each in filtering:
+        each.enable_traceback_filtering()
+
+
+@pytest.fixture(scope="module")
+def outcome_of(lean, grammar, cases, internals, judgement):
+    """The one way to run a case, with or without a planted fault."""
+
+    def run(case):
+        try:
+            with pytest.MonkeyPatch.context() as patch:
+                internals.economise(patch, case)
+                call, error = cases.prepare(case, grammar, judgement.DELTA)
+                return judgement.judge(case, call, error, internals.get("check_ledgers"))
+        finally:
+            tf.config.run_functions_eagerly(False)
+            keras.backend.clear_session()
+
+    return run

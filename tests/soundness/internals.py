@@ -1,0 +1,93 @@
+"""Every name inside the package that these tests touch, and the patches that make a case cheap."""
+
+import pkgutil
+import sys
+
+import numpy as np
+import tensorflow as tf
+
+import thesis_repro
+
+_NAMES = {
+    "check_ledgers": "certification.verify:check_ledgers",
+    "kinds": "certification.prior_kinds:PRIOR_KINDS",
+    # For the economies.
+    "Plan": "gibbs.model_engine:Plan",
+    "default_plan": "gibbs.model_engine:default_plan",
+    "dense effort": "ch2_variational.search:_DENSE",
+    "other effort": "ch2_variational.search:_OTHER",
+    "best_of_each_family": "ch2_variational.search:Search.best_of_each_family",
+    "scan": "ch2_variational.search:Search._scan",
+    "FAMILIES": "ch2_variational.families:FAMILIES",
+    "head iterations": "gibbs.head:_ITERATIONS",
+    "warm steps": "certification.fitters:_WARM_STEPS",
+    "needs_compiling": "networks.classifier:Classifier.needs_compiling",
+    # For the planted faults.
+    "kl_divergence": "gibbs.posterior:kl_divergence",
+    "spreads_of": "gibbs.spread:spreads_of",
+    "count_errors": "gibbs.model_engine:count_errors",
+    "Ledger.gibbs": "bounds.ledger:Ledger.gibbs",
+    "Ledger.exact": "bounds.ledger:Ledger.exact",
+    "max_information": "bounds.certificate:ledger_max_information",
+    "private draws": "ch3_privacy.dp_sgd:PrivateTrainer._draws",
+    "fresh_copy": "networks.copying:fresh_copy",
+    "frozen_layers": "certification.priors:frozen_layers",
+    "split_at_prior_rows": "certification.prior_rows:split_at_prior_rows",
+    "held_out_sample": "certification.intake:held_out_sample",
+    "sample_of": "data.copies:sample_of",
+    "near_copy_groups": "data.near_copies:near_copy_groups",
+    "reads_of": "networks.tracing:reads_of",
+    "require_priors_behaviour": "certification.accounting:require_priors_behaviour",
+    "require_innocence": "certification.innocence:require_innocence",
+}
+
+
+def get(name):
+    return pkgutil.resolve_name(f"thesis_repro.{_NAMES[name]}")
+
+
+def replace(patch, name, value):
+    """A function is also replaced in each module that has imported it."""
+    old, (module, _, path) = get(name), _NAMES[name].partition(":")
+    owner, _, attribute = path.rpartition(".")
+    owners = [pkgutil.resolve_name(f"thesis_repro.{module}:{owner}")]
+    if callable(old) and not owner:
+        _import_users()
+        ours = [each for key, each in sys.modules.items() if key.startswith("thesis_repro.")]
+        owners = [each for each in ours if vars(each).get(attribute) is old]
+    for each in owners:
+        patch.setattr(each, attribute, value)
+
+
+def _import_users():
+    """A module that was first imported under a patch would keep the patched function for good."""
+    return (
+        thesis_repro.certify,
+        thesis_repro.train,
+        *map(pkgutil.resolve_name, get("kinds").values()),
+    )
+
+
+def economise(patch, case):
+    """Less effort on all that affects only how tight a bound is."""
+    rng, plan = np.random.default_rng([case.seed, 3]), get("Plan")
+    families, search = [*get("FAMILIES")], get("best_of_each_family")
+    chosen = sorted({*rng.choice(families, rng.choice([1, 1, 1, 2])).tolist()}, key=families.index)
+    replace(patch, "best_of_each_family", lambda self: search(self, chosen))
+    # On random labels the best posterior forgets most of them, which would hide a small KL. So
+    # half of the searches stop at their first posterior, which has little noise.
+    scan, (scanned, trials) = get("scan"), [(1, 0), (7, 6)][rng.integers(2)]
+    replace(patch, "scan", lambda self, family, steps: scan(self, family, steps[:scanned:2]))
+    replace(patch, "dense effort", get("dense effort")._replace(examples=100, trials=trials))
+    other = get("other effort")._replace(examples=50, block=50, trials=trials // 3)
+    replace(patch, "other effort", other)
+    replace(
+        patch, "default_plan", lambda network, n: plan(4) if network.per_example else plan(1, 5)
+    )
+    replace(patch, "head iterations", 6)
+    replace(patch, "warm steps", 2)
+    # Tracing costs more than these small jobs do, but some cases still take the compiled path.
+    if rng.random() > 0.02:
+        replace(patch, "needs_compiling", False)
+        # DP-SGD may take one example at a time, which is far too slow without compiling.
+        tf.config.run_functions_eagerly(case.route != "train private" or not case.size)

@@ -1,0 +1,75 @@
+"""Makes the call of one case, and judges what comes back."""
+
+import collections
+import traceback
+import warnings
+from typing import Any, NamedTuple
+
+# The bounds of a correct call hold together except with this probability. So a bound that is below
+# the true risk by any amount is a failure, and 2,000 models raise a false alarm at most once in
+# 500 runs.
+DELTA = 1e-6
+
+
+class Outcome(NamedTuple):
+    case: Any
+    training_error: float
+    bounds: list  # pairs of a kind and a bound
+    objections: list  # the checker's
+    said: str = ""  # the refusal, or the warnings
+    crash: str | None = None
+
+    @property
+    def false_bounds(self):
+        return [(kind, bound) for kind, bound in self.bounds if not bound >= self.case.true_risk]
+
+    @property
+    def withheld(self):
+        """The kinds that the route gives, and that this call did not."""
+        return self.case.kinds - {kind for kind, _ in self.bounds}
+
+    def __str__(self):
+        seed, route, hazard, *_ = self.case
+        return (
+            f"seed {seed} ({route}, {hazard or 'no hazard'}, true risk {self.case.true_risk:.3f}); "
+            f"to repeat it: --soundness=1 --soundness-from={seed}"
+        )
+
+
+def judge(case, call, training_error, check_ledgers):
+    try:
+        with warnings.catch_warnings():
+            # A warning does not excuse a false bound.
+            warnings.simplefilter("ignore")
+            result = call()
+    except ValueError as error:
+        return Outcome(case, training_error, [], [], said=repr(error))
+    except Exception:
+        return Outcome(case, training_error, [], [], crash=traceback.format_exc())
+    bounds = [(_kind(case, each), each.bound) for each in result.certificates]
+    objections = [check.failure for check in check_ledgers(result.to_dict()) if check.failure]
+    return Outcome(case, training_error, bounds, objections, " ".join(result.warnings))
+
+
+def _kind(case, certificate):
+    method = {"holdout": "hold-out", "pac_bayes": "PAC-Bayes"}.get(certificate.method, "private")
+    about = certificate.inputs["prior" if method == "PAC-Bayes" else "covers"]
+    return f"{'train: ' * case.route.startswith('train')}{method}, {about}"
+
+
+def table(outcomes):
+    ratios = collections.defaultdict(list)
+    for outcome in outcomes:
+        for kind, bound in outcome.bounds:
+            ratios[kind].append(bound / outcome.case.true_risk)
+    hazards = [each for each in outcomes if each.case.hazard]
+    refused = [each for each in outcomes if each.withheld and not each.crash]
+    lines = [
+        f"{len(outcomes)} models, {len(hazards)} with a hazard; {len(refused)} refused in whole or "
+        f"part, {sum(not each.case.hazard for each in refused)} of them with no hazard; "
+        f"{sum(bool(each.false_bounds) for each in outcomes)} with a false certificate",
+        f"{'kind':28}{'issued':>7}{'false':>7}  lowest bound / true risk",
+    ]
+    for kind, found in sorted(ratios.items()):
+        lines.append(f"{kind:28}{len(found):7}{sum(r < 1 for r in found):7}  {min(found):.3f}")
+    return "\n".join(lines)

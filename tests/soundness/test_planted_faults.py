@@ -1,0 +1,169 @@
+"""The generated models must expose each of these faults, by a false bound or by the checker."""
+
+import dataclasses
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+
+TRIES = 12
+FAULTS = {}
+
+
+class Fault(NamedTuple):
+    name: str  # in internals.py
+    faulty: Any  # takes the true function, and then its arguments
+    routes: tuple
+    hazards: tuple
+    size: int
+    without: str | None  # a second guard, which would refuse what the fault lets through
+    caught_by: str
+
+
+def fault(name, *routes, hazards=(None,), size=0, without=None, caught_by="bound"):
+    """It is tried on the cases that it concerns, and by default on their quickest models."""
+
+    def register(faulty):
+        FAULTS[faulty.__name__] = Fault(name, faulty, routes, hazards, size, without, caught_by)
+
+    return register
+
+
+@fault("kl_divergence", "zero", "init")
+def no_kl(true, posterior, prior):
+    return 0.0
+
+
+@fault("kl_divergence", "zero", "init")
+def kl_without_its_mean_term(true, posterior, prior):
+    return true(dataclasses.replace(posterior, mean=prior.mean), prior)
+
+
+@fault("kl_divergence", "zero", "init")
+def kl_without_its_variance_term(true, posterior, prior):
+    return true(dataclasses.replace(prior, mean=posterior.mean), prior)
+
+
+@fault("frozen_layers", "init", size=1, without="require_priors_behaviour")
+def trained_layers_counted_as_frozen(true, kind, classifier, source):
+    return list(range(len(classifier.graph.weighted) - 1))
+
+
+@fault("spreads_of", "zero", "init")
+def a_layer_sampled_without_noise(true, posterior):
+    spreads = true(posterior)
+    widest = max(spreads, key=lambda each: each.mean.shape[0])
+    return [s._replace(variances=0 * s.variances) if s is widest else s for s in spreads]
+
+
+@fault("Ledger.gibbs", "zero", "init")
+def n_ten_times_too_large(true, ledger, *others, **named):
+    return true(dataclasses.replace(ledger, n=10 * ledger.n), *others, **named)
+
+
+@fault("count_errors", "train init")
+def monte_carlo_errors_undercounted(true, *arguments, **named):
+    return true(*arguments, **named) // 10
+
+
+def _every_row(examples):
+    return dataclasses.replace(examples, rows=np.arange(len(examples.y)))
+
+
+@fault("sample_of", "prior")
+def the_priors_rows_left_in_the_bound(true, examples, seen, repeats):
+    return true(_every_row(examples), None, repeats)
+
+
+@fault("sample_of", "train prefix")
+def the_prefix_left_in_the_bound(true, examples, seen, repeats):
+    return true(_every_row(examples), None, repeats)
+
+
+@fault("split_at_prior_rows", "prior", hazards=("shuffled frame",))
+def index_labels_taken_as_positions(true, examples, prior_rows, *frames):
+    return true(examples, np.asarray(prior_rows))
+
+
+@fault("held_out_sample", "holdout", "everything", hazards=("leak",))
+def hold_out_overlap_not_checked(true, held_out, training, repeats, allow_overlap):
+    return true(held_out, training, "independent", allow_overlap)
+
+
+@fault("sample_of", "prior", "train prefix", hazards=("copies",))
+def copies_ignored(true, examples, seen, repeats):
+    return true(examples, seen, "independent")
+
+
+@fault("near_copy_groups", "holdout", "everything", hazards=("rounded leak",))
+def near_copies_ignored(true, points, own):
+    return np.arange(len(points))
+
+
+@fault("require_innocence", "init", hazards=("checkpoint",))
+def a_trained_init_accepted(true, *arguments, **named):
+    return None
+
+
+@fault("reads_of", "zero", hazards=("constant", "constant in a closure"))
+def learnt_constants_overlooked(true, *arguments):
+    return dataclasses.replace(true(*arguments), constants=[])
+
+
+@fault("reads_of", "zero", hazards=("tied kernel", "tied kernel in a closure"))
+def tied_weights_overlooked(true, *arguments):
+    return dataclasses.replace(true(*arguments), strays=[])
+
+
+@fault("fresh_copy", "train init", "train private", without="require_innocence")
+def train_keeps_what_the_model_had_learnt(true, model, rng):
+    copy = true(model, rng)
+    copy.set_weights(model.get_weights())
+    return copy
+
+
+@fault("private draws", "train private")
+def dp_sgd_without_its_noise(true, *arguments):
+    return ((x, y, 0 * noise) for x, y, noise in true(*arguments))
+
+
+@fault("max_information", "train private")
+def max_information_left_out(true, *arguments):
+    return 0.0
+
+
+# These are worth a few nats, which is too little to bring a bound below the risk of guessing.
+@fault("Ledger.gibbs", "zero", "init", caught_by="checker")
+def the_union_over_prior_variances_left_out(true, ledger, *others, **named):
+    unions = [union for union in ledger.unions if union.choice != "prior variance"]
+    return true(dataclasses.replace(ledger, unions=unions), *others, **named)
+
+
+@fault("Ledger.exact", "holdout", caught_by="checker")
+def the_union_over_kinds_left_out(true, ledger, *others, **named):
+    return true(dataclasses.replace(ledger, unions=[]), *others, **named)
+
+
+@fault("Ledger.gibbs", "zero", "init", caught_by="checker")
+def monte_carlo_samples_overcounted(true, ledger, estimate, *others, **named):
+    more = estimate._replace(errors=10 * estimate.errors, predictions=10 * estimate.predictions)
+    return true(ledger, more, *others, **named)
+
+
+@pytest.mark.parametrize(
+    "name", FAULTS, ids=[f"{k}-by_the_{f.caught_by}" for k, f in FAULTS.items()]
+)
+def test_the_fault_is_caught(name, cases, internals, outcome_of, monkeypatch):
+    planted = FAULTS[name]
+    true = internals.get(planted.name)
+    internals.replace(monkeypatch, planted.name, lambda *a, **k: planted.faulty(true, *a, **k))
+    if planted.without:
+        internals.replace(monkeypatch, planted.without, lambda *a, **k: None)
+    drawn = (case for case in map(cases.draw, range(2000)) if case.size == planted.size)
+    concerned = (c for c in drawn if c.route in planted.routes and c.hazard in planted.hazards)
+    for outcome in map(outcome_of, itertools.islice(concerned, TRIES)):
+        assert not outcome.crash, outcome.crash
+        if outcome.false_bounds if planted.caught_by == "bound" else outcome.objections:
+            return
+    pytest.fail(f"{TRIES} models did not expose it")
