@@ -26,7 +26,7 @@ from thesis_repro.data.problems import load_problem
 from thesis_repro.data_priors.tasks import task_groups
 from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.model_curvature import model_curvature
-from thesis_repro.gibbs.model_engine import Plan, estimate_model_risks
+from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs
 from thesis_repro.gibbs.posterior import isotropic
 from thesis_repro.gibbs.spread import spreads_of
 from thesis_repro.networks import compat, mlp
@@ -94,7 +94,7 @@ def lenet(space: Workspace, network: TrainedNetwork) -> None:
     examples, noisy, rng = task.train.subset(slice(5000)), task.network, space.random("benchmark")
     (x,), model = examples.inputs(slice(None)), noisy.classifier.model
     still = spreads_of(isotropic(noisy.mean, 1e-20))
-    found = model_curvature(noisy, noisy.all_features(examples.subset(slice(200))), still, rng)
+    found = model_curvature(noisy, noisy.features_of(examples.subset(slice(200))), still, rng)
     predict = tf.function(lambda inputs: tf.argmax(model(inputs), axis=1))
 
     def forward(batch: int) -> list[np.ndarray]:
@@ -104,9 +104,8 @@ def lenet(space: Workspace, network: TrainedNetwork) -> None:
     passes = {}
     for family in families(noisy.mean, found, tuple(FAMILIES)):
         posterior = family.posterior(1e-5, [1e-3] * len(found))
-        passes[family.name] = functools.partial(
-            estimate_model_risks, noisy, [posterior], examples, Plan(1), rng
-        )
+        predictors = gibbs(noisy, [posterior], Plan(1), rng)
+        passes[family.name] = functools.partial(estimate, predictors, examples)
     seconds = median_seconds({**plain, **passes})
     unit = min(seconds[name] for name in plain)
     print(f"LeNet, forward pass over {len(x):,} examples: {unit:.3f} s. One posterior, N = n:")

@@ -18,13 +18,16 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--samples", type=int, default=5, help="seeded samples in the coverage test")
+    parser.addoption("--soundness", type=int, help="certify this many generated models, and stop")
+    parser.addoption("--soundness-from", type=int, default=0, help="the seed of the first of them")
 
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """No test sees the user's data or cache, or the network."""
     monkeypatch.setenv("KERAS_HOME", str(tmp_path / "keras"))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("thesis_repro.data.sources._KERAS_SPARE_HOME", tmp_path / "spare")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache home"))
     monkeypatch.delenv("THESIS_REPRO_DATA", raising=False)
     # A command sets these for its own process, which here is that of every test.
@@ -35,6 +38,7 @@ def isolated(monkeypatch, tmp_path):
         raise OSError("no network")
 
     monkeypatch.setattr(urllib.request, "urlopen", offline)
+    monkeypatch.setattr("requests.Session.send", offline)
 
 
 @pytest.fixture

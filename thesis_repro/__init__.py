@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "bounds": "bounds",
     "certify": "certification.certify:certify",
-    "load_posterior": "certification.result:load_posterior",
+    "load_posterior": "certification.loading:load_posterior",
     "LocallyConnected2D": "networks.locally_connected:LocallyConnected2D",
     "Scattering2D": "networks.scattering:Scattering2D",
     "train": "certification.train:train",

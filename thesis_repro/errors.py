@@ -7,6 +7,10 @@ class UserError(ValueError):
     """A mistake that the user can mend. The message names the cause and the cure."""
 
 
+class Uncertifiable(UserError):
+    """No PAC-Bayes bound covers this model. A hold-out bound still may."""
+
+
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, short enough for a message of ours."""
     text = re.sub(r"\x1b\[\d+m|\{\{.*?\}\}", "", str(error))

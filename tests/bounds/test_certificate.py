@@ -6,13 +6,7 @@ import pytest
 
 from thesis_repro.bounds import Certificate, binary_kl
 from thesis_repro.bounds.accounting import Mechanism
-from thesis_repro.bounds.issuing import (
-    Estimate,
-    Family,
-    gibbs_certificate,
-    holdout_certificate,
-    private_certificate,
-)
+from thesis_repro.bounds.ledger import Estimate, Ledger
 from thesis_repro.bounds.unions import PRIVATE_RUN_PARTS, PriorGrid, Union, thesis_prior_weight
 
 MECHANISM = Mechanism(4.0, 0.005, 800)
@@ -22,21 +16,20 @@ ESTIMATES = Union("posterior", 4, ("monte_carlo",))
 
 
 def gibbs():
-    family = Family(100, 0.05, [GRID.union_for(0.01), ESTIMATES])
-    return gibbs_certificate(family, Estimate(0, 1000), kl=0.0)
+    return Ledger(100, 0.05, [GRID.union_for(0.01), ESTIMATES]).gibbs(Estimate(0, 1000), kl=0.0)
 
 
 def private():
-    return private_certificate(Family(50_000, 0.05, [RUNS]), 0.15, MECHANISM)
+    return Ledger(50_000, 0.05, [RUNS], mechanism=MECHANISM).exact(0.15)
 
 
 def private_gibbs():
-    family = Family(50_000, 0.05, [RUNS, GRID.union_for(0.01), ESTIMATES])
-    return gibbs_certificate(family, Estimate(9000, 100_000), 300.0, MECHANISM)
+    ledger = Ledger(50_000, 0.05, [RUNS], mechanism=MECHANISM)
+    return ledger.adding(GRID.union_for(0.01), ESTIMATES).gibbs(Estimate(9000, 100_000), 300.0)
 
 
 def holdout():
-    return holdout_certificate(Family(10_000, 0.05), 0.0363)
+    return Ledger(10_000, 0.05).exact(0.0363)
 
 
 def test_the_ledger_equals_a_calculation_by_hand():
@@ -53,7 +46,7 @@ def test_the_best_of_several_private_runs_pays_in_every_part():
     assert 5 * sum(certificate.delta_parts.values()) == pytest.approx(0.05)
     budget = (certificate.max_information - math.log(certificate.delta_parts["sample"])) / 50_000
     assert binary_kl(0.15, certificate.bound) == pytest.approx(budget)
-    alone = private_certificate(Family(50_000, 0.05), 0.15, MECHANISM)
+    alone = Ledger(50_000, 0.05, mechanism=MECHANISM).exact(0.15)
     assert alone.max_information < certificate.max_information
 
 
@@ -116,7 +109,7 @@ def test_a_choice_of_run_cannot_leave_a_part_unpaid():
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("noise", [0.01, 1e-155])
 def test_next_to_no_noise_certifies_nothing(noise):
-    certificate = private_certificate(Family(1000, 0.05), 0.0, Mechanism(noise, 0.005, 1000))
+    certificate = Ledger(1000, 0.05, mechanism=Mechanism(noise, 0.005, 1000)).exact(0.0)
     assert certificate.bound == 1
     assert math.isfinite(certificate.max_information)
 

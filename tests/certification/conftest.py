@@ -1,9 +1,33 @@
 import numpy as np
 import pytest
 
+from thesis_repro.certification import fitters
+from thesis_repro.certification.prior_kinds import prefix
+from thesis_repro.ch2_variational import search
+from thesis_repro.gibbs import model_engine
+
 
 @pytest.fixture
 def case(zoo):
     """A model, its initial weights, and 300 examples."""
     rng = np.random.default_rng(1)
     return *zoo.solver(rng), *zoo.task(300, rng)
+
+
+@pytest.fixture(scope="session")
+def shorten():
+    """Cuts the steps that affect only how tight a bound is."""
+
+    def apply(patch):
+        patch.setattr(search, "_DENSE", search.Effort(200, 1, 0))
+        patch.setattr(search, "_OTHER", search.Effort(50, 25, 0))
+        patch.setattr(fitters, "_WARM_STEPS", 20)
+        patch.setattr(prefix, "_LEAST_STEPS", 100)
+
+    return apply
+
+
+@pytest.fixture
+def brief(shorten, monkeypatch):
+    shorten(monkeypatch)
+    monkeypatch.setattr(model_engine, "_HEAD_SAMPLES", 20_000)

@@ -98,9 +98,7 @@ def test_a_model_of_any_kind_is_certified_and_left_as_it_was(name, zoo, rng):
     model = zoo.randomise(copy_model(start), rng)
     x = zoo.inputs_for(model, 30, rng)
     before = model.get_weights(), json.dumps(model.get_config(), default=str)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("thesis_repro.certification.advice.duplicates_warning", lambda *_: [])
-        result = certify(model, x, zoo.predicted(model, x), init=start)
+    result = certify(model, x, zoo.predicted(model, x), init=start, repeats="independent")
     assert all(map(np.array_equal, before[0], model.get_weights()))
     assert json.dumps(model.get_config(), default=str) == before[1]
     best = result.certificates[0]
@@ -278,7 +276,7 @@ def test_doubtful_data_gets_warnings_and_a_vacuous_bound_gets_advice(case):
     with pytest.warns(UserWarning):
         result = certify(model, -x, y, holdout=(-x[:20], y[:20]), allow_overlap=True)
         sorted_ = certify(model, x[order], y[order], prior=start, prior_rows=range(100))
-    for words in ("preprocessing", "first in row 9", "20 held-out rows"):
+    for words in ("preprocessing", "so n is 299", "20 held-out rows"):
         assert any(words in text for text in result.warnings)
     assert result.certificates[0].bound == 1
     assert "--init" in result.advice[-1]

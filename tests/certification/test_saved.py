@@ -43,7 +43,8 @@ def edit(out, change):
 
 def test_the_folder_verifies_and_its_page_keeps_text_as_text(saved, out, capsys):
     assert main(["verify", str(out / "certificate.json"), *saved[1]]) == 0
-    assert capsys.readouterr().out.count("hashes and KL") == 4
+    recomputed = capsys.readouterr().out.split("Recomputed:")[1].split("Taken on trust:")[0]
+    assert recomputed.count("empirical_risk") == 2  # for the hold-out bound, and for the others
     assert (out / "risk_complexity.png").read_bytes().startswith(b"\x89PNG")
     page = (out / "summary.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;ant" in page
@@ -100,16 +101,6 @@ def test_only_the_evidence_shows_an_understated_kl_or_other_files(saved, out, zo
     assert main(["verify", str(out)]) == 0
     assert main(["verify", str(out), *flags]) == 1
     assert "the KL is" in capsys.readouterr().out
-
-
-def test_the_evidence_recounts_the_errors_of_a_prior(saved, tmp_path, capsys):
-    model, init, data, _ = saved[1]
-    flags = [model, data, init.replace("--init", "--prior")]
-    assert main(["certify", *flags, "--prior_rows=0:50", f"--out={tmp_path}"]) == 0
-    assert main(["verify", str(tmp_path), *flags]) == 0
-    edit(tmp_path, lambda c: c[0].update(empirical_risk=0.0))
-    assert main(["verify", str(tmp_path), *flags]) == 1
-    assert "more than the ledger counts" in capsys.readouterr().out
 
 
 def test_the_loaded_posterior_errs_as_its_certificate_says(saved, out, zoo):

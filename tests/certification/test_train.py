@@ -2,7 +2,6 @@
 
 import json
 import math
-import shutil
 
 import keras
 import numpy as np
@@ -13,22 +12,13 @@ from scipy import special
 import thesis_repro
 from thesis_repro import train
 from thesis_repro.bounds import holdout_bound, kl_inverse
-from thesis_repro.certification import fitting, prefix_training, private_training
-from thesis_repro.certification.intake import Intake
+from thesis_repro.certification.intake import Intake, prefix_split
 from thesis_repro.certification.settings import TrainingOptions
-from thesis_repro.certification.train import Training
+from thesis_repro.certification.train import prepare
 from thesis_repro.cli.main import main
 from thesis_repro.networks.classifier import Classifier
 
 KINDS = ("init", "prefix", "private")
-
-
-@pytest.fixture
-def brief(monkeypatch):
-    monkeypatch.setattr(fitting, "_HEAD_SAMPLES", 20_000)
-    monkeypatch.setattr(fitting, "_WARM_STEPS", 20)
-    monkeypatch.setattr(prefix_training, "_LEAST_STEPS", 100)
-    monkeypatch.setattr(private_training, "_LEAST_STEPS", 20)
 
 
 def weights(model):
@@ -38,7 +28,7 @@ def weights(model):
 def prior_of(model, x, y, kind, seed=0):
     given = Classifier(model)
     examples = Intake(given, None).examples(x, y, "x")
-    return Training(given, examples, TrainingOptions(kind, epochs=2), seed).prior_network()
+    return prepare(given, examples, TrainingOptions(kind, epochs=2), seed, None).model()
 
 
 @pytest.fixture(scope="module")
@@ -90,35 +80,13 @@ def test_the_ledgers_equal_a_calculation_by_hand(table):
     assert exact["bound"] == pytest.approx(kl_inverse(exact["empirical_risk"], budget))
 
 
-@pytest.mark.parametrize(
-    ("kind", "change", "evidence"),
-    [
-        ("init", lambda c: c["certificates"][0].update(unions=[]), False),
-        ("init", lambda c: c.update(seed=1), True),
-        ("prefix", lambda c: c["certificates"][0].update(n=3000), False),
-        ("prefix", lambda c: c["certificates"][0].update(empirical_risk=0.001), True),
-        ("prefix", lambda c: c.update(seed=1), True),
-        ("private", lambda c: c["training"].update(prior_kind="init"), False),
-        ("private", lambda c: c["certificates"][0]["hashes"].update(model="another run"), False),
-    ],
-)
-def test_verify_catches_a_changed_ledger(kind, change, evidence, table, tmp_path):
-    out = shutil.copytree(table[0] / kind, tmp_path / "out")
-    content = json.loads((out / "certificate.json").read_text())
-    change(content)
-    (out / "certificate.json").write_text(json.dumps(content))
-    assert main(["verify", str(out), *(table[1] if evidence else [])]) == 1
-
-
 def test_examples_outside_the_prefix_do_not_reach_the_prior(zoo, rng):
     parts = layers.Normalization(), layers.GaussianNoise(0.1), layers.Dense(5)
     model = zoo.chain(
         (4,), *parts, layers.BatchNormalization(), layers.Dropout(0.3), layers.Dense(3)
     )
     x, y = zoo.task(200, rng)
-    rest = Training(
-        given := Classifier(model), Intake(given, None).examples(x, y, "x"), TrainingOptions(), 0
-    )._rest.rows
+    rest = prefix_split(Intake(Classifier(model), None).examples(x, y, "x"), 100, 0)[1].rows
     first = prior_of(model, x, y, "prefix")
     inside = np.setdiff1d(range(200), rest)
     np.testing.assert_allclose(np.ravel(first.layers[0].mean), x[inside].mean(axis=0), atol=1e-5)

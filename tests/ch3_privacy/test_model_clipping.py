@@ -14,7 +14,7 @@ def with_dropout(zoo):
 def clipper(zoo, model, x, y):
     network, examples = zoo.stochastic(model, x, y)
     summed = tf.function(model_clipped_sum(network, [*map(tf.Variable, network.mean)]))
-    features = network.all_features(examples)
+    features = network.features_of(examples)
 
     def clipped(rows, clip):
         batch = [tf.gather(each, tf.constant(rows, tf.int32)) for each in features]

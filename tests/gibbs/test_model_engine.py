@@ -6,8 +6,9 @@ import tensorflow as tf
 from keras import layers
 from scipy import stats
 
+from thesis_repro.gibbs import model_engine
 from thesis_repro.gibbs.model_curvature import model_curvature
-from thesis_repro.gibbs.model_engine import Plan, default_plan, estimate_model_risks
+from thesis_repro.gibbs.model_engine import Plan, default_plan, gibbs
 from thesis_repro.gibbs.posterior import Covariance, Gaussian, isotropic
 from thesis_repro.gibbs.spread import spreads_of, standard_normal
 from thesis_repro.gibbs.stochastic import new_seed
@@ -31,7 +32,7 @@ def test_the_engine_computes_what_the_sampled_keras_models_do(name, zoo, rng):
     x = zoo.inputs_for(model, 8, rng)
     network, examples = zoo.stochastic(model, x, zoo.predicted(model, x))
     assert network.per_example == (name in PER_EXAMPLE)
-    features, posterior = network.all_features(examples), rotated(network.mean, rng)
+    features, posterior = network.features_of(examples), rotated(network.mean, rng)
 
     def with_weights(weights):
         return network.outputs(features, lambda i, site, *given: site.apply(*given, weights[i]))
@@ -64,7 +65,7 @@ def test_the_risk_is_that_of_whole_network_draws(name, zoo, rng):
             site.write(layer, matrix)
         draws.append(np.mean(zoo.predicted(lambda x, training: predict(x), x) != y))
     plan = Plan(2000) if network.per_example else Plan(200, 10)
-    (estimate,) = estimate_model_risks(network, [posterior], examples, plan, rng)
+    (estimate,) = model_engine.estimate(gibbs(network, [posterior], plan, rng), examples)
     assert estimate.samples == (40_000 if network.per_example else 400)
     spread = np.std(draws) * np.sqrt(1 / len(draws) + 2 / estimate.samples)
     assert estimate.risk == pytest.approx(np.mean(draws), abs=4 * spread)
@@ -76,7 +77,7 @@ def test_copies_of_an_example_get_independent_networks_and_a_seed_repeats_them(n
     model = zoo.randomise(getattr(zoo, name)(), rng)
     x = tf.nest.map_structure(lambda a: a.repeat(200, axis=0), zoo.inputs_for(model, 1, rng))
     network, examples = zoo.stochastic(model, x, np.zeros(200))
-    features, spreads = network.all_features(examples), spreads_of(isotropic(network.mean, 0.1))
+    features, spreads = network.features_of(examples), spreads_of(isotropic(network.mean, 0.1))
 
     def scores(seed):
         return network.sampled_scores(features, spreads, np.random.default_rng(seed), False)[:, 0]
@@ -108,7 +109,7 @@ def test_two_layers_of_one_shape_get_different_noise(zoo, rng):
     model.set_weights([np.eye(2)] * 2)
     network, examples = zoo.stochastic(model, np.tile([1.0, 0.0], (4000, 1)), np.zeros(4000))
     spreads = spreads_of(isotropic(network.mean, 1e-4))
-    outputs = network.sampled_outputs(network.all_features(examples), spreads, new_seed(rng), False)
+    outputs = network.sampled_outputs(network.features_of(examples), spreads, new_seed(rng), False)
     assert np.var(outputs[:, 1]) == pytest.approx(2e-4, rel=0.1)  # the same noise would give 4e-4
 
 
@@ -131,7 +132,7 @@ def test_every_example_is_used_equally_often_whatever_the_chunk(zoo, rng):
     network, examples = zoo.stochastic(model, x, y)
     for network.chunk, block in ((1, 1), (3, 1), (10, 1), (7, 3), (4000, 4)):
         still = isotropic(network.mean, 1e-20)
-        (estimate,) = estimate_model_risks(network, [still], examples, Plan(5, block), rng)
+        (estimate,) = model_engine.estimate(gibbs(network, [still], Plan(5, block), rng), examples)
         assert (estimate.errors, estimate.risk, estimate.samples) == (15, 0.3, 50 // block)
 
 
@@ -141,7 +142,9 @@ def test_a_frozen_front_runs_once_for_all_posteriors_and_passes(zoo, rng):
     model = zoo.chain((4,), layers.Dense(5), spy, layers.Dense(3))
     network, examples = zoo.stochastic(model, zoo.inputs_for(model, 50, rng), np.zeros(50), [0])
     seen.clear()
-    estimate_model_risks(network, [isotropic(network.mean, 0.1)] * 3, examples, Plan(4), rng)
+    model_engine.estimate(
+        gibbs(network, [isotropic(network.mean, 0.1)] * 3, Plan(4), rng), examples
+    )
     assert seen == [50]
 
 
@@ -150,7 +153,7 @@ def test_a_frozen_embedding_keeps_its_mask(zoo, rng):
     x = np.array([[1, 2, 0, 0], [3, 0, 0, 0]], np.int32)
     network, examples = zoo.stochastic(model, x, np.zeros(2), [0])
     still = spreads_of(isotropic(network.mean, 1e-20))
-    scores = network.sampled_scores(network.all_features(examples), still, rng, True)
+    scores = network.sampled_scores(network.features_of(examples), still, rng, True)
     np.testing.assert_allclose(scores, model(x), atol=1e-5)
 
 
@@ -159,7 +162,7 @@ def test_the_fisher_of_a_linear_model_is_its_closed_form(zoo, rng):
     x, y = zoo.task(6000, rng)
     network, examples = zoo.stochastic(model, x / 3, y)
     still = spreads_of(isotropic(network.mean, 1e-20))
-    (found,) = model_curvature(network, network.all_features(examples), still, rng)
+    (found,) = model_curvature(network, network.features_of(examples), still, rng)
     p, rows = tf.nn.softmax(model(x / 3)).numpy(), np.c_[x / 3, np.ones(len(x))]
     np.testing.assert_allclose(found.diagonal, rows.T**2 @ (p * (1 - p)) / len(x), rtol=0.12)
     values, basis = found.inputs

@@ -19,7 +19,7 @@ _SLACK = 1e-9
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Certificate:
-    """An upper bound on the 0-1 risk. docs/reference.md describes each field."""
+    """An upper bound on a risk in [0, 1]. docs/reference.md describes each field."""
 
     bound: float
     method: str
@@ -48,6 +48,13 @@ class Certificate:
         )
         return cls(**{**content, "unions": unions, "assumptions": tuple(content["assumptions"])})
 
+    @classmethod
+    def proved(cls, **fields: Any) -> "Certificate":
+        """With the bound that the other fields prove, and checked."""
+        certificate = cls(bound=cls(bound=1.0, **fields).recompute(), **fields)
+        certificate.check()
+        return certificate
+
     def recompute(self) -> float:
         """The bound that the other fields prove."""
         sample = self.delta_parts["sample"]
@@ -67,6 +74,9 @@ class Certificate:
             budget = (self.max_information - math.log(sample)) / self.n
             return kl_inverse(self.empirical_risk, budget)
         if kind == ("holdout", "deterministic"):
+            if not self.inputs.get("loss", {}).get("binary", True):
+                require_delta("the sample's share of delta", sample)
+                return kl_inverse(self.empirical_risk, -math.log(sample) / self.n)
             errors = math.ceil(self.empirical_risk * self.n - 1e-6)
             return holdout_bound(errors, n=self.n, delta=sample)
         if kind == ("margin", "deterministic"):

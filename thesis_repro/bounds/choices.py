@@ -12,6 +12,10 @@ MOST_LAYERS_WITH_OWN_VARIANCE = 80
 MOST_LAYERS_FROZEN_FREELY = 300
 
 
+def kind_unions(kinds: int, paid_by: tuple[str, ...]) -> list[Union]:
+    return [Union(KIND, kinds, paid_by)] if kinds > 1 else []
+
+
 def variance_unions(variances: Sequence[float]) -> list[Union]:
     """The price of these prior variances, one for each noisy layer."""
     for variance in variances:
@@ -34,6 +38,10 @@ def frozen_unions(frozen: Collection[int], layers: int) -> list[Union]:
         return [Union("how many of the first layers are frozen", 4 * layers, ("sample",))]
     whether = Union("whether scattered layers are frozen", 4, ("sample",))
     return [whether, *[Union("whether one layer is frozen", 2, ("sample",))] * layers]
+
+
+def estimates_union(count: int) -> Union:
+    return Union("posterior, among those with a full estimate", count, ("monte_carlo",))
 
 
 def nearest_variance(variance: float) -> float:

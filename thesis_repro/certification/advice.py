@@ -1,15 +1,22 @@
-"""Plain words: what a bound covers and assumes, what looks wrong, and what would help."""
+"""Plain words: what a bound assumes, and what would help."""
 
 from collections.abc import Sequence
-
-import numpy as np
-from scipy import stats
+from typing import Any
 
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.data.examples import Examples
+from thesis_repro.certification.accounting import describe
+from thesis_repro.data.copies import INDEPENDENT
+from thesis_repro.networks.graph import label
+from thesis_repro.networks.tracing import Constant
 from thesis_repro.reporting.tables import percent_up
 
-ORIGINALS = "Each example is an original: none is an augmented or oversampled copy of another."
+REPEATS = {
+    None: (
+        "Rows that are equal or nearly so, if any, are all honest repeats or all oversampled. No "
+        "row was made from another by a larger change, such as a crop or a flip."
+    ),
+    INDEPENDENT: "No row is a copy of another: any that are equal are honest repeats, as stated.",
+}
 FIXED_DESIGN = (
     "The architecture, any constants in it, the preprocessing and the seed were fixed without the "
     "n examples. If you tried k of them and kept the best, divide delta by k."
@@ -28,66 +35,16 @@ PRIORS = {
 }
 
 
-def frozen_assumption(labels: Sequence[str]) -> str:
-    others = f" and {len(labels) - 1} more" if len(labels) > 1 else ""
-    return f"The frozen weights or preset statistics in {labels[0]}{others} never saw this data."
-
-
-def standardised_warning(examples: Examples) -> list[str]:
-    """Means of a real sample miss 0 by about one standard error, not a fiftieth."""
-    sums = np.zeros(2)
-    for rows in examples.chunks():
-        part = examples.inputs(rows)[0].astype(np.float64)
-        part = part.reshape(len(part), -1)
-        sums = sums + np.stack([part.sum(axis=0), np.square(part).sum(axis=0)], axis=1)
-    total, energy = sums.T
-    if np.count_nonzero(energy) < 3 or np.any(abs(total) > 0.02 * np.sqrt(energy)):
-        return []
+def caveats(frozen: Sequence[Any], arrays: Sequence[Constant]) -> list[str]:
+    """On the numbers that cost nothing, since no check can tell what they have seen."""
+    found = []
+    if frozen:
+        others = f" and {len(frozen) - 1} more" if len(frozen) > 1 else ""
+        found.append(f"The frozen weights or preset statistics in {label(frozen[0])}{others}")
+    found += [*dict.fromkeys(map(describe, arrays))]
     return [
-        "Every input has mean 0, as if it was standardised on this data. If so, no bound holds: "
-        "give the raw values, and start the model with a Normalization layer that is not adapted."
-    ]
-
-
-def duplicates_warning(examples: Examples, name: str) -> list[str]:
-    _, first = np.unique(examples.fingerprints, return_index=True)
-    if not (copies := len(examples) - len(first)):
-        return []
-    row = np.setdiff1d(np.arange(len(examples)), first)[0]
-    return [
-        f"The {name} has duplicates: {copies:,} of its rows repeat earlier inputs, first in row "
-        f"{row}. If they are copies rather than coincidences, no bound holds: remove them."
-    ]
-
-
-def guessing_error(y: np.ndarray) -> float:
-    """The error of always naming the commonest class."""
-    return float(1 - np.bincount(y).max() / len(y))
-
-
-def preprocessing_warning(error: float, y: np.ndarray) -> list[str]:
-    if error < 0.8 * (chance := guessing_error(y)) or not error:
-        return []
-    return [
-        f"The model is wrong on {error:.0%} of its training data, which is near chance "
-        f"({chance:.0%}). Check the preprocessing (see --divide_by), and the order of the "
-        "columns and of the classes."
-    ]
-
-
-def beats_guessing(error: float, y: np.ndarray) -> bool:
-    """By far more than sampling noise."""
-    chance = guessing_error(y)
-    return error < 0.6 * chance and stats.binom.cdf(error * len(y), len(y), chance) < 1e-6
-
-
-def split_warning(y: np.ndarray, is_priors: np.ndarray) -> list[str]:
-    counts = stats.contingency.crosstab(is_priors, y).count
-    if min(counts.shape) < 2 or stats.chi2_contingency(counts).pvalue > 1e-6:
-        return []
-    return [
-        "The prior's rows have other shares of the classes than the rest. If the data was sorted, "
-        "no bound on the rest holds: choose the prior's rows at random."
+        f"{each} must never have seen this data. That cannot be checked, and the bounds rest on it."
+        for each in found
     ]
 
 

@@ -1,17 +1,21 @@
 """A user's model as an architecture alone: what training may start from without seeing data."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
 
-from thesis_repro.certification import priors
+from thesis_repro.certification import accounting, advice, innocence, priors
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
+from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat, graph
+from thesis_repro.networks.checks import PROBE_SIZE
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import fresh_copy
 from thesis_repro.networks.statistics import layer_adapted_on
+from thesis_repro.networks.tracing import Constant
 from thesis_repro.store.hashing import random_stream
 
 _INSTEAD = (
@@ -20,24 +24,51 @@ _INSTEAD = (
 )
 
 
+class Architecture:
+    """Refuses one that shows that it holds something of the data, and names what else might."""
+
+    def __init__(self, given: Classifier, examples: Examples, seed: int) -> None:
+        self.given, self.seed, inputs = given, seed, examples.inputs(slice(PROBE_SIZE))
+        given.probe(inputs)
+        if given.flaw:
+            raise UserError(given.flaw)
+        self.learnt = learnt_positions(given)
+        layers = [given.graph.weighted[position] for position in self.learnt]
+        # Frozen layers keep their weights. All others are drawn from the seed.
+        self.start = initial_model(given, seed)
+        # The copy that will be trained is the one whose numbers count.
+        first = Classifier(self.start)
+        account = accounting.account_for(first, inputs)
+        accounting.require_no_copied_weights(account, layers)
+        _require_unadapted(given, examples)
+        size = sum(array.size for layer in layers for array in graph.weights_of(layer))
+        if not 0 < size <= priors.MAX_NOISY_WEIGHTS:
+            raise UserError(
+                f"The model has {size:,} trainable weights, and the limit is 1 to "
+                f"{priors.MAX_NOISY_WEIGHTS:,}. Set `trainable` on the layers that should learn."
+            )
+        if arrays := [*account.arrays, *_preset_weights(first, seed)]:
+            network = self.with_noise_on(self.start, self.learnt, examples)
+            account = accounting.Account(account.constants, arrays)
+            innocence.require_innocence(network, network.mean, examples, account, seed)
+        self.caveats = advice.caveats(_kept_layers(given), arrays)
+
+    def with_noise_on(
+        self, model: keras.Model, noisy: Sequence[int], probe: Examples | Sequence[np.ndarray]
+    ) -> StochasticModel:
+        classifier = Classifier(model, loss=self.given.loss)
+        frozen = [i for i in range(len(classifier.graph.weighted)) if i not in noisy]
+        inputs = probe.inputs(slice(PROBE_SIZE)) if isinstance(probe, Examples) else probe
+        return StochasticModel(classifier, frozen, inputs)
+
+
 def initial_model(classifier: Classifier, seed: int) -> keras.Model:
-    """Frozen layers keep their weights. All others are drawn from the seed."""
     return fresh_copy(classifier.model, random_stream(seed, "initial weights"))
 
 
 def learnt_positions(classifier: Classifier) -> list[int]:
     """Among the layers with weights, those that descent moves. The architecture alone decides."""
     return [i for i, layer in enumerate(classifier.graph.weighted) if layer.trainable_weights]
-
-
-def kept_layers(classifier: Classifier) -> list[Any]:
-    """The layers whose numbers come from the user: frozen ones, and preset statistics."""
-    parts = [part for layer in classifier.graph.weighted for part in compat.parts_of(layer)]
-    return [
-        part
-        for part in parts
-        if (not part.trainable if part.weights else isinstance(part, keras.layers.Normalization))
-    ]
 
 
 def awaits_adapting(layer: Any) -> bool:
@@ -47,9 +78,36 @@ def awaits_adapting(layer: Any) -> bool:
     return not mean.any() and bool(np.all(variance == 1))
 
 
-def require_trainable(classifier: Classifier, examples: Examples) -> None:
-    """Refuse an architecture that already holds something of the data."""
-    priors.require_visible_weights(classifier, examples)
+def _kept_layers(classifier: Classifier) -> list[Any]:
+    """The layers whose numbers come from the user: frozen ones, and preset statistics."""
+    parts = [part for layer in classifier.graph.weighted for part in compat.parts_of(layer)]
+    return [
+        part
+        for part in parts
+        if (not part.trainable if part.weights else isinstance(part, keras.layers.Normalization))
+    ]
+
+
+def _preset_weights(first: Classifier, seed: int) -> list[Constant]:
+    """Arrays that another seed draws just the same, as a Constant initialiser does."""
+    other, found = graph.Graph(initial_model(first, seed + 1)), []
+    for layer, twin in zip(first.graph.weighted, other.weighted, strict=True):
+        kept = {
+            id(weight)
+            for part in compat.parts_of(layer)
+            if not part.trainable
+            for weight in part.weights
+        }
+        for weight, again in zip(layer.weights, twin.weights, strict=True):
+            array = np.array(weight)
+            # Zeros, ones and the identity hold nothing.
+            is_plain = np.isin(array, (0, array.max(initial=0))).all() or np.ptp(array) == 0
+            if id(weight) not in kept and not is_plain and np.array_equal(array, again):
+                found.append(Constant(layer, array))
+    return found
+
+
+def _require_unadapted(classifier: Classifier, examples: Examples) -> None:
     for layer in classifier.graph.weighted:
         for part in compat.parts_of(layer):
             adaptable = isinstance(part, keras.layers.Normalization) and part.weights
@@ -60,10 +118,3 @@ def require_trainable(classifier: Classifier, examples: Examples) -> None:
                 )
     if layer := layer_adapted_on(classifier, examples):
         raise UserError(f"Layer {graph.label(layer)} was adapted on these examples. {_INSTEAD}")
-    layers = [classifier.graph.weighted[i] for i in learnt_positions(classifier)]
-    size = sum(array.size for layer in layers for array in graph.weights_of(layer))
-    if not 0 < size <= priors.MAX_NOISY_WEIGHTS:
-        raise UserError(
-            f"The model has {size:,} trainable weights, and the limit is 1 to "
-            f"{priors.MAX_NOISY_WEIGHTS:,}. Set `trainable` on the layers that should learn."
-        )

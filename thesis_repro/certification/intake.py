@@ -1,39 +1,63 @@
-"""Turns the data arguments of `certify` and `verify` into checked examples."""
+"""Turns the data arguments of `certify`, `train` and `verify` into checked examples."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from thesis_repro.certification.doubts import IF_HONEST
+from thesis_repro.data.columns import Names, column_names, in_order
+from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.datasets import read_dataset
-from thesis_repro.data.examples import Examples, checked_examples, input_arrays
+from thesis_repro.data.examples import Examples, checked_examples, input_arrays, input_parts
 from thesis_repro.data.labels import class_numbers
 from thesis_repro.errors import UserError
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.store.hashing import random_stream
 
 
+class Reading(NamedTuple):
+    """How the training data was read, which all later data must follow."""
+
+    classes: list[Any] | None = None
+    divide_by: float = 1.0
+    columns: Sequence[Names] = ()  # for each input
+
+    @classmethod
+    def recorded_in(cls, content: dict[str, Any]) -> "Reading":
+        return cls(content["classes"], content["divide_by"], content.get("columns", ()))
+
+
 class Intake:
-    """The training data comes first, because it settles the classes' names."""
+    """The training data comes first, because it settles the names of classes and columns."""
 
     def __init__(
-        self, classifier: Classifier, names: Sequence[Any] | None, divisor: float = 1.0
+        self,
+        classifier: Classifier,
+        classes: Sequence[Any] | None,
+        divide_by: float = 1.0,
+        columns: Sequence[Names] = (),
     ) -> None:
-        self._classifier, self._divisor = classifier, float(divisor)
-        self.names = None if names is None else list(names)
+        self._classifier, self._label_columns = classifier, column_names(None)
+        self.reading = Reading(None if classes is None else [*classes], float(divide_by), columns)
 
     def examples(self, x: Any, y: Any, source: str) -> Examples:
-        specs = self._classifier.specs
+        specs, (names, divisor, columns) = self._classifier.specs, self.reading
         if isinstance(x, tf.data.Dataset) == (y is not None):
             raise UserError(
                 f"{source} must be arrays x and y, or a tf.data.Dataset of pairs alone."
             )
         if y is None:
             x, y = read_dataset(x, specs, source)
-        arrays, y = input_arrays(x, specs, source), np.asarray(y)
-        numbers, self.names = class_numbers(y, self._classifier.classes, self.names, source)
-        return checked_examples(arrays, numbers, specs, source, self._divisor)
+        columns = columns or [*map(column_names, input_parts(x, specs, source))]
+        if np.ndim(y) == 2 and np.shape(y)[1] > 1:
+            self._label_columns = self._label_columns or column_names(y)
+            y = in_order(y, self._label_columns, source)
+        arrays = input_arrays(x, specs, source, columns)
+        numbers, names = class_numbers(np.asarray(y), self._classifier.classes, names, source)
+        self.reading = Reading(names, divisor, columns)
+        return checked_examples(arrays, numbers, specs, source, divisor)
 
     def held_out(self, holdout: Any) -> Examples:
         pair = (holdout, None) if isinstance(holdout, tf.data.Dataset) else holdout
@@ -42,44 +66,19 @@ class Intake:
         return self.examples(pair[0], pair[1], "The held-out data")
 
 
-def overlapping_rows(held_out: Examples, training: Examples, allowed: bool) -> list[int]:
-    rows = np.flatnonzero(np.isin(held_out.fingerprints, training.fingerprints)).tolist()
-    if rows and not allowed:
+def held_out_sample(
+    held_out: Examples, training: Examples, repeats: str | None, allow_overlap: bool
+) -> Sample:
+    sample = sample_of(held_out, training, repeats)
+    rows = np.flatnonzero(np.isin(held_out.fingerprints, training.fingerprints))
+    if rows.size and not (allow_overlap or repeats):
         twin = np.argmax(training.fingerprints == held_out.fingerprints[rows[0]])
         raise UserError(
             f"The held-out data overlaps the training data: {len(rows):,} of its rows also occur "
-            f"there, first row {rows[0]} as training row {twin}. Split the data again, or count "
+            f"there, first row {rows[0]} as training row {twin}. {IF_HONEST} Otherwise count "
             "those rows as errors with --allow_overlap."
         )
-    return rows
-
-
-def unseen_rows(prior_rows: Any, x: Any, count: int) -> np.ndarray:
-    """The rows that the prior did not see, from row numbers, a slice or a mask of those it did."""
-    if isinstance(prior_rows, slice):
-        prior_rows = range(count)[prior_rows]
-    rows = np.asarray(sorted(prior_rows) if isinstance(prior_rows, set) else prior_rows)
-    if rows.shape == (count,) and np.isin(rows, (0, 1)).all():
-        rows = np.flatnonzero(rows)
-    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
-        raise UserError(
-            "--prior_rows must be a list of row numbers, or a mask with one for each row."
-        )
-    if rows.size in (1, 2):
-        raise UserError(
-            f"--prior_rows lists rows, and has only {rows.tolist()}. For a range, give start:stop "
-            "(in Python, range(start, stop))."
-        )
-    if rows.size and isinstance(x, tf.data.Dataset):
-        raise UserError(
-            "A tf.data.Dataset may shuffle, so its rows have no numbers. Leave the prior's rows "
-            "out of it and give prior_rows=[], or give arrays."
-        )
-    if (outside := rows[(rows < 0) | (rows >= count)]).size:
-        raise UserError(f"--prior_rows has {outside[0]}, but the rows go from 0 to {count - 1}.")
-    if not (unseen := np.setdiff1d(np.arange(count), rows)).size:
-        raise UserError("The prior saw every row, which leaves none to compute a bound on.")
-    return unseen
+    return sample
 
 
 def prefix_split(examples: Examples, size: int, seed: int) -> tuple[Examples, Examples]:

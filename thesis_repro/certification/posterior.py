@@ -8,10 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior_files import Stored
-from thesis_repro.certification.priors import Prior
 from thesis_repro.data.examples import checked_examples, input_arrays
-from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.spread import spreads_of
 from thesis_repro.gibbs.stochastic import StochasticModel
 
@@ -21,17 +20,7 @@ class Posterior:
     certificate: Certificate
     stored: Stored
     network: StochasticModel
-    divide_by: float
-
-    @classmethod
-    def issue(cls, certificate: Certificate, gaussian: Gaussian, prior: Prior) -> "Posterior":
-        """Ties the certificate to all that it was computed from."""
-        examples, classifier = prior.examples, prior.network.classifier
-        seen = np.setdiff1d(np.arange(len(examples.y)), examples.rows)
-        stored = Stored(gaussian, prior.mean, seen)
-        hashes = {"data": examples.digest, "model": classifier.digest, **stored.hashes()}
-        certificate = dataclasses.replace(certificate, hashes=hashes)
-        return cls(certificate, stored, prior.network, examples.divisor)
+    reading: Reading
 
     @property
     def kl(self) -> float:
@@ -45,8 +34,9 @@ class Posterior:
         bound is for fresh noise.
         """
         specs, network = self.network.classifier.specs, self.network
-        arrays = input_arrays(x, specs, "x")
-        examples = checked_examples(arrays, np.zeros(len(arrays[0])), specs, "x", self.divide_by)
+        arrays = input_arrays(x, specs, "x", self.reading.columns)
+        blank = np.zeros(len(arrays[0]))
+        examples = checked_examples(arrays, blank, specs, "x", self.reading.divide_by)
         spreads, rng = spreads_of(self.stored.gaussian), np.random.default_rng(seed)
         size, shared, found = network.chunk, not network.per_example, []
         for rows in examples.chunks(1 if shared else size):

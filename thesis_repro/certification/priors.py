@@ -1,16 +1,16 @@
-"""Which prior a user's arguments support, which layers it leaves frozen, and on which examples."""
+"""Which prior the arguments of `certify` support, and which layers it leaves frozen."""
 
-import dataclasses
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 
-from thesis_repro.bounds.choices import MOST_LAYERS_FROZEN_FREELY
+from thesis_repro.bounds import choices
+from thesis_repro.bounds.unions import Union
+from thesis_repro.certification import accounting, advice, doubts, innocence
 from thesis_repro.data.examples import Examples
-from thesis_repro.errors import UserError
+from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat, graph
 from thesis_repro.networks.checks import PROBE_SIZE
@@ -19,84 +19,22 @@ from thesis_repro.networks.mlp import Weights
 from thesis_repro.networks.statistics import layer_adapted_on
 
 MAX_NOISY_WEIGHTS = 20_000_000
-_ADAPTED = tuple(
-    getattr(keras.layers, name)
-    for name in ("StringLookup", "IntegerLookup", "TextVectorization", "Discretization")
-)
+WORDS = {"zero": "a prior at zero", "init": "--init", "prior": "--prior"}
 
 
-class Uncertifiable(UserError):
-    """No PAC-Bayes bound covers this model. A hold-out bound still may."""
+class Basis(NamedTuple):
+    """A prior's mean that has passed every guard. Its variances come from the declared grid."""
 
-
-@dataclasses.dataclass(frozen=True)
-class Prior:
-    """A prior's mean. Its variances come from the declared grid."""
-
-    kind: str  # zero, or the argument or the --prior_kind that gave it
     network: StochasticModel
     mean: Weights
-    frozen: Sequence[int]
-    examples: Examples  # those that it never saw
+    unions: list[Union]
+    caveats: list[str]
+    doubts: list[str]
 
 
-def build_prior(
-    kind: str, classifier: Classifier, source: Classifier | None, examples: Examples
-) -> Prior:
-    require_visible_weights(classifier, examples)
-    frozen = frozen_layers(kind, classifier, source) if source else []
-    layers = classifier.graph.weighted
-    noisy = [layer for position, layer in enumerate(layers) if position not in frozen]
-    size = sum(array.size for layer in noisy for array in graph.weights_of(layer))
-    if not 0 < size <= MAX_NOISY_WEIGHTS:
-        raise Uncertifiable(
-            f"The model has {size:,} weights that are not frozen, and the limit is 1 to "
-            f"{MAX_NOISY_WEIGHTS:,}. Give --holdout, or a --prior that shares its backbone."
-        )
-    inputs = examples.inputs(slice(PROBE_SIZE))
-    classifier.probe(inputs)
-    try:
-        network = StochasticModel(classifier, frozen, inputs)
-    except UserError as error:
-        raise Uncertifiable(str(error)) from error
-    return Prior(kind, network, prior_mean(kind, network, source), frozen, examples)
-
-
-def require_visible_weights(classifier: Classifier, examples: Examples) -> None:
-    """Refuse what a model may have learnt outside the weights that a prior accounts for."""
-    for layer in classifier.graph.layers:
-        if any(isinstance(part, _ADAPTED) for part in compat.parts_of(layer)):
-            raise Uncertifiable(
-                f"Layer {graph.label(layer)} has a vocabulary or bins that may come from the data "
-                "and cannot take noise. Apply a fixed version of it beforehand, or certify with "
-                "--holdout."
-            )
-    if classifier.has_stray_variables(examples.inputs(slice(1))):
-        raise Uncertifiable(
-            "A Lambda or a custom layer uses variables that are not among the model's weights. "
-            "Make the layer that holds them a part of the model."
-        )
-
-
-def prior_mean(kind: str, network: StochasticModel, source: Classifier | None) -> Weights:
-    means = network.read(source) if source else network.mean
-    return [
-        np.zeros_like(mean) if source is None or _is_suspect(kind, site.layer) else mean
-        for site, mean in zip(network.sites, means, strict=True)
-    ]
-
-
-def frozen_layers(kind: str, classifier: Classifier, source: Classifier) -> list[int]:
-    """The positions of the layers whose every number equals the prior's."""
-    pairs = list(zip(classifier.graph.weighted, source.graph.weighted, strict=True))
-    frozen = [i for i, pair in enumerate(pairs) if _same(*pair) and not _is_suspect(kind, pair[0])]
-    if len(pairs) > MOST_LAYERS_FROZEN_FREELY:
-        return [position for index, position in enumerate(frozen) if index == position]
-    return frozen
-
-
-def require_twin(kind: str, classifier: Classifier, source: Classifier) -> None:
-    """Refuse a prior of another architecture, or one that is the trained model itself."""
+def twin(kind: str, classifier: Classifier, model: Any) -> Classifier:
+    """Refuses a prior of another architecture, or one that training changed with the model."""
+    source = Classifier(model, f"--{kind}", classifier.loss)
     pairs = list(itertools.zip_longest(classifier.graph.weighted, source.graph.weighted))
     for own, other in pairs:
         if _signature(own) != _signature(other):
@@ -109,32 +47,75 @@ def require_twin(kind: str, classifier: Classifier, source: Classifier) -> None:
             f"The weights of --{kind} equal the trained ones. Save a copy before training, since "
             "fit() changes a model in place. Data that the model never saw goes in --holdout."
         )
-
-
-def doubts_about_frozen(kind: str, classifier: Classifier, source: Classifier) -> list[str]:
-    """A layer may equal the prior's only because both were read after it was trained."""
-    models = (graph.Graph(each.original).weighted for each in (classifier, source))
-    for own, other in zip(*models, strict=True):
+    originals = (graph.Graph(each.original).weighted for each in (classifier, source))
+    for own, other in zip(*originals, strict=True):
         if own is other and own.trainable_weights:
             raise UserError(
                 f"The model and --{kind} share the trainable layer {graph.label(own)}, so training "
                 "changed both. Save the model before training, and load that copy."
             )
-    pairs = zip(classifier.graph.weighted, source.graph.weighted, strict=True)
-    unmoved = [own for own, other in pairs if own.trainable_weights and _same(own, other)]
-    return [
-        f"Layer {graph.label(layer)} is trainable, yet equals its twin in --{kind}. If that was "
+    return source
+
+
+def basis_of(
+    kind: str, classifier: Classifier, source: Classifier | None, examples: Examples, seed: int
+) -> Basis:
+    """`examples` are those that the prior must not have seen."""
+    inputs = examples.inputs(slice(PROBE_SIZE))
+    frozen = frozen_layers(kind, classifier, source) if source else []
+    network, account = noisy_network(classifier, frozen, inputs)
+    accounting.require_priors_constants(
+        account, accounting.account_for(source, inputs) if source else None, kind
+    )
+    if source is None:
+        return Basis(network, [*map(np.zeros_like, network.mean)], [], [], [])
+    accounting.require_priors_behaviour(network, source, examples.inputs(slice(64)), kind)
+    weights, layers = network.read(source), classifier.graph.weighted
+    found = [
+        f"Layer {graph.label(own)} is trainable, yet equals its twin in --{kind}. If that was "
         "saved after the layer was trained on this data, no PAC-Bayes bound holds."
-        for layer in unmoved[:1]
-    ]
+        for own, other in zip(layers, source.graph.weighted, strict=True)
+        if own.trainable_weights and _same(own, other)
+    ][:1]
+    if kind == "init":
+        moved = _moved_biases(classifier, source)
+        innocence.require_innocence(network, weights, examples, account, seed, has_moved=any(moved))
+        for text in doubts.about_init(source, examples, seed):
+            if moved[-1]:
+                raise Uncertifiable(f"{text}, and has been trained. {innocence.CURE}")
+            found.append(f"{text}. If that is not luck, no PAC-Bayes bound holds.")
+    pairs = zip(network.sites, weights, strict=True)
+    mean = [np.zeros_like(w) if _is_suspect(kind, site.layer) else w for site, w in pairs]
+    caveats = advice.caveats([layers[position] for position in frozen], account.arrays)
+    return Basis(network, mean, choices.frozen_unions(frozen, len(layers)), caveats, found)
 
 
-def was_trained(classifier: Classifier, source: Classifier) -> bool:
-    """Whether the source's last bias, which training moved further, had already left zero."""
-    own, other = classifier.graph.weighted[-1], source.graph.weighted[-1]
-    starts_at_zero = isinstance(getattr(own, "bias_initializer", None), keras.initializers.Zeros)
-    bias = getattr(other, "bias", None)
-    return starts_at_zero and bias is not None and bool(np.any(bias)) and not _same(own, other)
+def noisy_network(
+    classifier: Classifier, frozen: list[int], inputs: list[np.ndarray]
+) -> tuple[StochasticModel, accounting.Account]:
+    """With every guard that needs no prior."""
+    account = accounting.account_for(classifier, inputs)
+    noisy = [layer for i, layer in enumerate(classifier.graph.weighted) if i not in frozen]
+    accounting.require_no_copied_weights(account, noisy)
+    size = sum(array.size for layer in noisy for array in graph.weights_of(layer))
+    if not 0 < size <= MAX_NOISY_WEIGHTS:
+        raise Uncertifiable(
+            f"The model has {size:,} weights that are not frozen, and the limit is 1 to "
+            f"{MAX_NOISY_WEIGHTS:,}. Give --holdout, or a --prior that shares its backbone."
+        )
+    try:
+        return StochasticModel(classifier, frozen, inputs), account
+    except UserError as error:
+        raise Uncertifiable(str(error)) from error
+
+
+def frozen_layers(kind: str, classifier: Classifier, source: Classifier) -> list[int]:
+    """The positions of the layers whose every number equals the prior's."""
+    pairs = list(zip(classifier.graph.weighted, source.graph.weighted, strict=True))
+    frozen = [i for i, pair in enumerate(pairs) if _same(*pair) and not _is_suspect(kind, pair[0])]
+    if len(pairs) > choices.MOST_LAYERS_FROZEN_FREELY:
+        return [position for index, position in enumerate(frozen) if index == position]
+    return frozen
 
 
 def require_unadapted(source: Classifier, everything: Examples) -> None:
@@ -144,6 +125,17 @@ def require_unadapted(source: Classifier, everything: Examples) -> None:
             f"The prior's layer {graph.label(layer)} was adapted on all the examples, so the "
             "prior has seen them. Adapt it on --prior_rows alone."
         )
+
+
+def _moved_biases(classifier: Classifier, source: Classifier) -> list[bool]:
+    """For each layer, whether the source's bias, which training moved on, had already left zero."""
+    return [
+        isinstance(getattr(own, "bias_initializer", None), keras.initializers.Zeros)
+        and getattr(other, "bias", None) is not None
+        and bool(np.any(other.bias))
+        and not _same(own, other)
+        for own, other in zip(classifier.graph.weighted, source.graph.weighted, strict=True)
+    ]
 
 
 def _is_suspect(kind: str, layer: Any) -> bool:

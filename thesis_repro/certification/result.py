@@ -13,17 +13,17 @@ import keras
 
 import thesis_repro
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.certification.advice import guessing_error
+from thesis_repro.certification import advice
+from thesis_repro.certification.doubts import guessing_error
+from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
-from thesis_repro.certification.posterior_files import read_stored
+from thesis_repro.certification.posterior_files import model_path
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError, first_line
-from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
-from thesis_repro.networks.model_files import load_model
 from thesis_repro.reporting.certificate_page import summary_text, write_summary
-from thesis_repro.store.files import atomic_write, read_json, require_writable, write_json
+from thesis_repro.store.files import FORMAT, atomic_write, read_json, require_writable, write_json
 
 LEDGER = "certificate.json"
 _OWN_FILE = re.compile(r"posterior-[0-9a-f]{12}\.npz|model-[0-9a-f]{12}\.keras")
@@ -36,6 +36,31 @@ class Certification:
     warnings: list[str]
     advice: list[str]
     details: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        exact: list[Certificate],
+        posteriors: list[Posterior],
+        caveats: list[str],
+        doubts: list[str],
+        details: dict[str, Any],
+    ) -> "Certification":
+        """The `caveats` are the warnings that the summary puts beside its first bound."""
+        posteriors = sorted(posteriors, key=lambda posterior: posterior.certificate.bound)
+        certificates = [*exact, *(posterior.certificate for posterior in posteriors)]
+        helper = (
+            advice.what_would_help_training if "training" in details else advice.what_would_help
+        )
+        # Chance is that of the 0-1 loss.
+        help_ = [] if "loss" in certificates[0].inputs else helper(certificates, details["chance"])
+        details = details | {"caveats": [*dict.fromkeys(caveats)]}
+        return cls(certificates, posteriors, [*dict.fromkeys(caveats + doubts)], help_, details)
+
+    def announced(self) -> "Certification":
+        for text in self.warnings:
+            warnings.warn(text, stacklevel=3)
+        return self
 
     @property
     def posterior(self) -> Posterior:
@@ -70,60 +95,27 @@ class Certification:
         if self.posteriors:
             files += _save_model(self.posterior.network.classifier, folder)
         content = self.to_dict() | {"files": files}
-        write_json(folder / LEDGER, content)
+        # A reader of format 1 would take any loss for the 0-1 loss.
+        write_json(folder / LEDGER, content, 2 if "loss" in self.certificates[0].inputs else FORMAT)
         write_summary(content, folder)
         for name in earlier - set(files):
             (folder / name).unlink(missing_ok=True)
 
 
 def details_of(
-    classifier: Classifier, examples: Examples, seed: int, names: list[str] | None
+    classifier: Classifier, examples: Examples, seed: int, reading: Reading
 ) -> dict[str, Any]:
     shapes = [list(spec.shape) for spec in examples.specs]
     return {
         "seed": seed,
         "examples": len(examples),
-        "classes": names,
-        "divide_by": examples.divisor,
+        **reading._asdict(),
         "chance": guessing_error(examples.labels()),
         "hashes": {"data": examples.digest, "model": classifier.digest},
         "input_shapes": shapes,
         "signature": classifier.signature(shapes),
         "screened": [],
     }
-
-
-def load_posterior(
-    folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
-) -> Posterior:
-    """The posterior with the tightest bound in a saved folder.
-
-    Give the certified `model` if it has layers of your own, or was saved on the other stack.
-    """
-    folder = Path(folder).expanduser()
-    content = read_json(folder / LEDGER)
-    ledgers = [each for each in content["certificates"] if each["classifier"] == "gibbs"]
-    if not ledgers:
-        raise UserError(f"{folder} has only a hold-out bound, and so no posterior.")
-    certificate = Certificate.from_dict(min(ledgers, key=lambda ledger: ledger["bound"]))
-    stored = read_stored(folder, certificate.hashes)
-    if model is None:
-        path = model_path(folder, certificate.hashes["model"])
-        if not path.exists():
-            raise UserError(f"{path} is missing. Give the certified model as `model`.")
-        model = load_model(path, allow_code=allow_code)
-    classifier = Classifier(model)
-    if not classifier.is_recorded(content):
-        raise UserError(f"The model is not the one that {folder / LEDGER} is about.")
-    if not stored.hashes().items() <= certificate.hashes.items():
-        raise UserError(f"The posterior is not the one that {folder / LEDGER} is about.")
-    inputs = classifier.blank_inputs(content["input_shapes"])
-    network = StochasticModel(classifier, certificate.inputs["frozen"], inputs)
-    return Posterior(certificate, stored, network, content["divide_by"])
-
-
-def model_path(folder: Path, digest: str) -> Path:
-    return folder / f"model-{digest[:12]}.keras"
 
 
 def _save_model(classifier: Classifier, folder: Path) -> list[str]:

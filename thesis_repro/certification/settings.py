@@ -4,8 +4,9 @@ import dataclasses
 import numbers
 from typing import Any
 
+from thesis_repro.certification.prior_kinds import PRIOR_KINDS
 from thesis_repro.errors import UserError
-from thesis_repro.settings import POSITIVE, PROBABILITY, Rule, one_of, setting
+from thesis_repro.settings import POSITIVE, PROBABILITY, Rule, setting
 
 _WHOLE = Rule("a whole number from 1", lambda v: v >= 1 and isinstance(v, numbers.Integral))
 _ONLY_FOR = {"prefix_fraction": "prefix", "noise_multiplier": "private"}
@@ -21,7 +22,7 @@ class TrainingOptions:
     prior_kind: str = setting(
         "prefix",
         "For `train`, the prior: init, prefix or private.",
-        one_of("init", "prefix", "private"),
+        Rule(f"one of {', '.join(PRIOR_KINDS)}", PRIOR_KINDS.__contains__),
     )
     prefix_fraction: float | None = _optional(
         float,
@@ -43,14 +44,3 @@ class TrainingOptions:
                 raise UserError(f"--{name} applies only to --prior_kind={kind}.")
             # NumPy's numbers would not go into a ledger.
             object.__setattr__(self, name, field.metadata.get("type", str)(value))
-
-    def prefix_size(self, examples: int) -> int:
-        if self.prior_kind != "prefix":
-            return 0
-        size = round((self.prefix_fraction or 0.5) * examples)
-        if not 0 < size < examples:
-            raise UserError(
-                f"A prefix of {size} out of {examples} examples leaves one part empty. Give more "
-                "data, or change --prefix_fraction."
-            )
-        return size

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from thesis_repro.bounds import margin
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.bounds.issuing import Family, margin_certificate
+from thesis_repro.bounds.ledger import GIVEN, Ledger
 from thesis_repro.bounds.unions import Union
 
 # Both grids are fixed here, and charged in full.
+_BIAS_FREE = "The network has ReLUs and no biases, and no input can have a norm above input_norm."
 DEVIATIONS = tuple(2 ** (-step / 2) for step in range(81))
 MARGINS = tuple(2 ** (step / 2) for step in range(-6, 15))
 
@@ -59,11 +61,11 @@ def certify_margins(
         for deviation in DEVIATIONS
     }
     grid = Union("deviation and margin", len(DEVIATIONS) * len(MARGINS), ("sample",))
-    family, certificates = Family(len(margins), delta, [grid], hashes), []
+    ledger, certificates = Ledger(len(margins), delta, [grid], hashes, [GIVEN, _BIAS_FREE]), []
     # A vacuous bound falls without end as the margin grows, so the top of the grid would win.
     for level in (level for level in MARGINS if level < np.median(margins)):
         if deviation := max((d for d, shift in shifts.items() if shift <= level / 4), default=0):
-            inputs = {
+            inputs: dict[str, Any] = {
                 "margin": level,
                 "deviation": deviation,
                 "balanced_norm": balanced,
@@ -72,5 +74,5 @@ def certify_margins(
                 "input_norm": input_norm,
             }
             loss, kl = np.mean(~(margins > level)), squared_size / (2 * deviation**2)
-            certificates.append(margin_certificate(family, float(loss), float(kl), inputs))
+            certificates.append(ledger.adding(**inputs).margin(float(loss), float(kl)))
     return min(certificates, key=lambda certificate: certificate.bound, default=None)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from thesis_repro.bounds.issuing import gibbs_certificate
+from thesis_repro.bounds.choices import estimates_union
 from thesis_repro.bounds.published import published_pac_bayes
 from thesis_repro.bounds.unions import PriorGrid
 from thesis_repro.ch2_variational import closed_forms, curvature
@@ -17,9 +17,8 @@ from thesis_repro.gibbs.screening import Cell, Grid, build_all, screen
 from thesis_repro.gibbs.series import (
     Point,
     Series,
-    estimates_union,
-    family,
     full_estimates,
+    ledger,
     point,
     series,
 )
@@ -197,7 +196,7 @@ def _points(
         certificate = None
         if priors:
             unions = priors.union_for(cell["prior_variance"]), estimates_union(len(posteriors))
-            certificate = gibbs_certificate(family(space, problem, *unions), estimate, kl)
+            certificate = ledger(space, problem, *unions).gibbs(estimate, kl)
         published = published_pac_bayes(estimate.risk, kl=kl, n=len(problem.y))
         points.append(point(estimate.risk, published, certificate, kl=kl, **cell))
     return points

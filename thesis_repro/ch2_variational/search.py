@@ -65,8 +65,12 @@ class Trial:
     def kl_weight(self) -> float:
         return 2.0**self.cell.weight_step / self.n
 
+    @property
+    def variances(self) -> list[float]:
+        return self.cell.prior_variances
+
     def posterior(self) -> Gaussian:
-        return self.family.posterior(self.kl_weight, self.cell.prior_variances)
+        return self.family.posterior(self.kl_weight, self.variances)
 
 
 class Search:
@@ -79,7 +83,7 @@ class Search:
         self._effort = _DENSE if self._network.is_dense else _OTHER
         size = min(self._effort.examples, 1 + _MOST_FEATURE_VALUES // self._network.feature_size)
         subset = examples.subset(random_stream(seed, "subset").permutation(self._n)[:size])
-        self._features, self._y = self._network.all_features(subset), subset.labels()
+        self._features, self._y = self._network.features_of(subset), subset.labels()
         passes = min(4, size // len(subset))
         self._plan = Plan(passes, min(self._effort.block, self._network.chunk))
         pairs = zip(self._mean, self._prior_mean, strict=True)

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.accounting import moments_epsilon
-from thesis_repro.bounds.issuing import gibbs_certificate
+from thesis_repro.bounds.choices import estimates_union
 from thesis_repro.bounds.published import published_private
 from thesis_repro.bounds.unions import PriorGrid, thesis_prior_weight
 from thesis_repro.ch2_variational.fronts import isotropic_variances
@@ -25,7 +25,7 @@ from thesis_repro.data.problems import Problem
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.posterior import isotropic, kl_divergence
 from thesis_repro.gibbs.screening import screening_risks
-from thesis_repro.gibbs.series import Series, estimates_union, family, full_estimates, point, series
+from thesis_repro.gibbs.series import Series, full_estimates, ledger, point, series
 from thesis_repro.gibbs.settings import Confidence, Screening
 from thesis_repro.networks import mlp
 from thesis_repro.networks.training import Minimiser, TrainedNetwork, cross_entropy
@@ -85,7 +85,7 @@ def optimised_series(space: Workspace, network: TrainedNetwork) -> Series:
         return point(
             estimate.risk,
             _published(space, problem, run, estimate.risk, kl, variance),
-            gibbs_certificate(family(space, problem, *unions), estimate, kl, mechanism),
+            ledger(space, problem, *unions, mechanism=mechanism).gibbs(estimate, kl),
             kl=kl,
             prior_variance=variance,
             penalty=penalty,

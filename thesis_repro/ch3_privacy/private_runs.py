@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from thesis_repro.bounds.accounting import Mechanism, modern_epsilon, moments_epsilon
-from thesis_repro.bounds.issuing import private_certificate
 from thesis_repro.bounds.published import published_private
 from thesis_repro.bounds.unions import PRIVATE_RUN_PARTS, Union
 from thesis_repro.ch3_privacy.dp_sgd import Recipe, sampling_rate, train_privately
 from thesis_repro.ch3_privacy.settings import DpSgd, Tuned
 from thesis_repro.data.problems import Problem
-from thesis_repro.gibbs.series import Point, Series, family, point, series
+from thesis_repro.gibbs.series import Point, Series, ledger, point, series
 from thesis_repro.gibbs.settings import Confidence, log_grid
 from thesis_repro.networks import mlp
 from thesis_repro.networks.training import TrainedNetwork, starting_weights
@@ -69,8 +68,7 @@ def private_points(
         modern = modern_epsilon(mechanism, privacy_delta)
         certificate = None
         if certified:
-            paid = family(space, problem, runs_union(runs))
-            certificate = private_certificate(paid, risk, mechanism)
+            certificate = ledger(space, problem, runs_union(runs), mechanism=mechanism).exact(risk)
         details = dataclasses.asdict(mechanism) | {
             "rate": run.recipe.rate,
             "test_error": run.test_error,

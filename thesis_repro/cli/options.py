@@ -31,6 +31,8 @@ class ModelOptions:
     divide_by: float = _flag("Divide the inputs by this, such as 255 for pixels.", 1.0)
     decimal: str | None = _flag("A table's decimal mark, . or , where it is ambiguous.")
     allow_overlap: bool = _flag("Count held-out rows that occur in training as errors.", False)
+    repeats: str | None = _flag("Say `independent` if equal rows are honest repeats, not copies.")
+    loss: str | None = _flag("The loss to bound; by default zero_one, the share of errors.")
     allow_code: bool = _flag("Load a model file even if that runs code from it.", False)
 
     def __post_init__(self) -> None:

@@ -2,12 +2,13 @@
 
 import dataclasses
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from thesis_repro.certification.settings import TrainingOptions
-from thesis_repro.certification.verify import Check, check_ledgers, ledgers_of
+from thesis_repro.certification.verify import check_ledgers, subjects_of
+from thesis_repro.certification.verify.findings import FILE, Finding, Report, Settled
 from thesis_repro.cli.options import ModelOptions, Options, SweepOptions
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.settings import Confidence
@@ -24,10 +25,8 @@ def certify(options: Options, arguments: Sequence[str]) -> None:
     _prepare(options)
     files = _load(given, options.sweep.threads)
     from thesis_repro.certification.certify import certify as certify_model
-    from thesis_repro.data.user_files import read_rows
 
-    rows = None if given.prior_rows is None else read_rows(given.prior_rows)
-    _run(certify_model, options, **files, prior_rows=rows, allow_overlap=given.allow_overlap)
+    _run(certify_model, options, **files, allow_overlap=given.allow_overlap)
 
 
 def train(options: Options, arguments: Sequence[str]) -> None:
@@ -64,6 +63,8 @@ def _run(function: Callable[..., Any], options: Options, **arguments: Any) -> No
             seed=options.seed,
             classes=options.own.classes or None,
             divide_by=options.own.divide_by,
+            repeats=options.own.repeats,
+            loss=options.own.loss,
         )
     print(result, flush=True)
     result.save(options.out)
@@ -80,56 +81,33 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
     content = read_json(path)
     with_evidence = any((given.model, given.data, given.init, given.prior, given.holdout))
     if with_evidence and not (given.model and given.data and "certificates" in content):
-        raise UserError("To check hashes, give --model, --data and a certificate.json.")
+        raise UserError("To check the evidence, give --model, --data and a certificate.json.")
     try:
-        if not ledgers_of(content):
+        if not subjects_of(content):
             raise UserError(f"{path} holds no certificates.")
-        sound = _show(check_ledgers(content))
-        if sound and with_evidence:
-            sound = _show(_evidence(content, path.parent, given))
+        findings = [*check_ledgers(content)]
+        if with_evidence and not any(finding.failure for finding in findings):
+            findings += _evidence(content, path.parent, given).check(content)
+        elif "certificates" in content:
+            hint = "Give --model and --data to check n, the risks and the KL too."
+            findings.append(Finding(FILE, None, Settled((), [] if with_evidence else [hint])))
+        print(report := Report(content, subjects_of(content), findings))
     except (LookupError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is damaged ({error!r}). Generate it again.") from error
-    scope = "" if with_evidence else " Give --model and --data to check the hashes and the KL too."
-    print(f"Verified.{scope if 'certificates' in content else ''}" if sound else "NOT verified.")
-    return 0 if sound else 1
+    return 1 if report.failures else 0
 
 
-def _show(checks: Iterable[Check]) -> bool:
-    sound = True
-    for what, failure in checks:
-        print(f"FAILED  {what}: {failure}" if failure else f"ok      {what}")
-        sound = sound and not failure
-    return sound
-
-
-def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Iterable[Check]:
+def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any:
     files = _load(given)
-    from thesis_repro.certification.evidence import check_evidence
-    from thesis_repro.certification.intake import Intake
-    from thesis_repro.certification.result import model_path
-    from thesis_repro.networks.classifier import Classifier
-    from thesis_repro.networks.model_files import load_model
+    from thesis_repro.certification.verify.evidence import Evidence
 
-    classifier = Classifier(files["model"])
-    if "training" in content and classifier.digest == content["hashes"]["architecture"]:
-        # The architecture that `train` was given stands for the model that it saved.
-        saved = model_path(folder, content["hashes"]["model"])
-        classifier = Classifier(load_model(saved, allow_code=given.allow_code))
-    names = content["classes"] if len(content["classes"] or ()) == classifier.classes else None
-    intake = Intake(classifier, names, content["divide_by"])
-    examples = intake.examples(files["x"], files["y"], "The data")
-    held_out = intake.held_out(files["holdout"]) if given.holdout else None
-    sources = {k: Classifier(files[k], f"--{k}") for k in ("init", "prior") if files[k] is not None}
-    return check_evidence(content, folder, classifier, examples, sources, held_out)
+    return Evidence.of(content, folder, **files, allow_code=given.allow_code)
 
 
 def _load(given: ModelOptions, threads: int = 0) -> dict[str, Any]:
     """The files, under the names of the arguments of `certify`."""
-    for flag in ("model", "init", "prior"):
-        if (name := getattr(given, flag)) and not Path(name).expanduser().exists():
-            raise UserError(f"--{flag} names {name}, which does not exist.")
     import_tensorflow(threads)
-    from thesis_repro.data.user_files import DataReader
+    from thesis_repro.data.user_files import DataReader, read_rows
     from thesis_repro.networks.classifier import input_specs
     from thesis_repro.networks.model_files import load_model
 
@@ -143,4 +121,5 @@ def _load(given: ModelOptions, threads: int = 0) -> dict[str, Any]:
     x, y = reader.read(str(given.data))
     holdout = reader.read(given.holdout, held_out=True) if given.holdout else None
     priors = {"init": load(given.init, model), "prior": load(given.prior, model)}
-    return {"model": model, "x": x, "y": y, "holdout": holdout, **priors}
+    rows = None if given.prior_rows is None else read_rows(given.prior_rows)
+    return {"model": model, "x": x, "y": y, "holdout": holdout, "prior_rows": rows, **priors}

@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 import hashlib
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from thesis_repro.data.columns import Names, in_order
 from thesis_repro.errors import UserError
 
 MAX_EXAMPLES = 10_000_000
@@ -54,6 +56,10 @@ class Examples:
             found.append(part if self.divisor == 1 else part / part.dtype.type(self.divisor))
         return found
 
+    def flat(self, rows: Rows) -> np.ndarray:
+        """All the inputs side by side, with one row for each example."""
+        return np.hstack([x.reshape(len(x), -1) for x in self.inputs(rows)], dtype=np.float32)
+
     def labels(self, rows: Rows = slice(None)) -> np.ndarray:
         return self.y[self.rows[rows]]
 
@@ -85,8 +91,15 @@ def require_size(examples: int, values: int, source: str) -> None:
         )
 
 
-def input_arrays(x: Any, specs: Sequence[InputSpec], source: str) -> list[np.ndarray]:
-    """One numeric array for each of the model's inputs."""
+def input_arrays(
+    x: Any, specs: Sequence[InputSpec], source: str, columns: Sequence[Names] = ()
+) -> list[np.ndarray]:
+    """One numeric array for each of the model's inputs, which had these `columns` in training."""
+    pairs = itertools.zip_longest(input_parts(x, specs, source), columns)
+    return [_numeric(in_order(part, names, source), source) for part, names in pairs]
+
+
+def input_parts(x: Any, specs: Sequence[InputSpec], source: str) -> list[Any]:
     names = [spec.name for spec in specs]
     if isinstance(x, Mapping):
         if missing := [name for name in names if name not in x]:
@@ -99,7 +112,7 @@ def input_arrays(x: Any, specs: Sequence[InputSpec], source: str) -> list[np.nda
     else:
         wrapped = isinstance(x, list | tuple) and len(x) == 1 and np.ndim(x[0]) > 1
         parts = [x[0] if wrapped else x]
-    return [_numeric(part, source) for part in parts]
+    return parts
 
 
 def checked_examples(

@@ -1,21 +1,21 @@
 """What the talk's certified experiments share: one cell's measurements, and its certificates."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from thesis_repro.bounds import choices, issuing
+from thesis_repro.bounds import choices
 from thesis_repro.bounds.inequalities import master_bound
+from thesis_repro.bounds.ledger import GIVEN, Estimate, Ledger
 from thesis_repro.bounds.unions import Union
 from thesis_repro.data.examples import Examples
 from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.data_priors.tasks import Task
-from thesis_repro.gibbs.model_engine import Plan, estimate_model_risks
+from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs, risk_at
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence
-from thesis_repro.gibbs.series import Series, estimates_union, point
+from thesis_repro.gibbs.series import Series, point
 from thesis_repro.gibbs.settings import Confidence
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.store.workspace import Workspace
@@ -44,15 +44,15 @@ def measure(
 ) -> Cell:
     """All that a certificate needs, on the examples outside the prefix and with fresh noise."""
     network, plan = task.network, Plan(math.ceil(samples / len(rest)))
-    (estimate,) = estimate_model_risks(network, [posterior], rest, plan, rng)
+    (found,) = estimate(gibbs(network, [posterior], plan, rng), rest)
     return {
         "n": len(rest),
         "data": rest.digest,
-        "estimate": estimate,
+        "estimate": found,
         "kl": kl_divergence(posterior, isotropic(prior_mean, prior_variance)),
         "prior_variance": prior_variance,
-        "prior_error": network.error_rate(prior_mean, rest),
-        "test_error": network.error_rate(posterior.mean, task.test),
+        "prior_error": risk_at(network, prior_mean, rest),
+        "test_error": risk_at(network, posterior.mean, task.test),
     }
 
 
@@ -70,25 +70,19 @@ def certified_series(
         *choice,
     ]
     stops = len({cell.get("stopping_error") for cell in cells})
-    estimates = estimates_union(seeds * prefixes * stops)
+    estimates = choices.estimates_union(seeds * prefixes * stops)
     bounds, holdouts = [], []
     for cell in cells:
-        estimate, n, kl = issuing.Estimate(*cell["estimate"]), cell["n"], cell["kl"]
+        found, n, kl = Estimate(*cell["estimate"]), cell["n"], cell["kl"]
         details = {k: v for k, v in cell.items() if k not in ("estimate", "data", "prior_error")}
-        family = issuing.Family(n, delta, unions, {"data": cell["data"]})
-        more = [*choices.variance_unions([cell["prior_variance"]]), estimates]
-        gibbs = issuing.gibbs_certificate(
-            dataclasses.replace(family, unions=unions + more), estimate, kl
-        )
-        assumptions = issuing.IID, issuing.GIBBS, issuing.GIVEN, _PREFIX_PRIOR
+        ledger = Ledger(n, delta, unions, {"data": cell["data"]}, [GIVEN, _PREFIX_PRIOR])
+        variance = choices.variance_unions([cell["prior_variance"]])
+        certificate = ledger.adding(*variance, estimates).gibbs(found, kl)
         # The code behind the talk has no Monte Carlo term and no unions.
-        published = master_bound(estimate.risk, kl=kl, n=n, delta=delta)
-        gibbs = dataclasses.replace(gibbs, assumptions=assumptions)
-        bounds.append(point(estimate.risk, published, gibbs, **details))
+        published = master_bound(found.risk, kl=kl, n=n, delta=delta)
+        bounds.append(point(found.risk, published, certificate, **details))
         if cell["fraction"]:
-            holdout = issuing.holdout_certificate(family, cell["prior_error"])
-            given = issuing.IID, issuing.GIVEN, _PREFIX_PRIOR
-            holdout = dataclasses.replace(holdout, assumptions=given)
+            holdout = ledger.exact(cell["prior_error"])
             place = {k: cell[k] for k in ("fraction", "repeat", "stopping_error") if k in cell}
             holdouts.append(point(cell["prior_error"], None, holdout, **place))
     return [task_series(task, method, bounds), task_series(task, "prefix_holdout", holdouts)]

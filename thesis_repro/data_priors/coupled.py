@@ -16,7 +16,7 @@ from thesis_repro.data_priors.cells import Cell, certified_series, measure, samp
 from thesis_repro.data_priors.coupling import Nearest, Stop, nearest_priors, sgd_stops
 from thesis_repro.data_priors.settings import BOUND_TASKS, Coupled, Prefixes, Sgd
 from thesis_repro.data_priors.tasks import Task, map_tasks
-from thesis_repro.gibbs.model_engine import Plan, estimate_model_risks
+from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs
 from thesis_repro.gibbs.posterior import kl_divergence
 from thesis_repro.gibbs.series import Series, point
 from thesis_repro.gibbs.settings import Confidence
@@ -120,5 +120,5 @@ def _oracle(
     posterior, prior = build(*best)
     # No certificate follows, so a fresh estimate on a subset is enough.
     subset = pair.rest.subset(rng.permutation(len(pair.rest))[:_ORACLE_EXAMPLES])
-    (estimate,) = estimate_model_risks(pair.task.network, [posterior], subset, Plan(1, 25), rng)
-    return estimate.risk, kl_divergence(posterior, prior)
+    (found,) = estimate(gibbs(pair.task.network, [posterior], Plan(1, 25), rng), subset)
+    return found.risk, kl_divergence(posterior, prior)

@@ -57,7 +57,7 @@ def _cell(space: Workspace, task: Task, fraction: float) -> Cell:
         prior = prefix_prior(space, task, task.train.subset(slice(size)))
         rest = task.train.subset(slice(size, None))
         learnt = minimise_bound(
-            network, prior, network.all_features(rest), rest.labels(), descent, rng
+            network, prior, network.features_of(rest), rest.labels(), descent, rng
         )
         search = Search(Target(network, prior, prior, rest), 1e-6, int(rng.integers(2**62)))
         # The noise of the descent adds KL that buys nothing, so part of the way is often better.

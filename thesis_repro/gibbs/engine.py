@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from thesis_repro.bounds.issuing import Estimate
+from thesis_repro.bounds.ledger import Estimate
 from thesis_repro.gibbs.posterior import Gaussian
-from thesis_repro.networks.decisions import is_wrong
+from thesis_repro.networks.losses import is_wrong
 from thesis_repro.progress import track
 
 CHUNK = 1000

@@ -15,7 +15,7 @@ from thesis_repro.gibbs.posterior import Gaussian, diagonal
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.networks import compat
-from thesis_repro.networks.decisions import is_wrong
+from thesis_repro.networks.losses import is_wrong
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.networks.training import Minimiser, batches
 from thesis_repro.progress import track

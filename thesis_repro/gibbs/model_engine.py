@@ -1,7 +1,7 @@
-"""Monte Carlo estimates of the Gibbs empirical risk of any Keras classifier, in one stream."""
+"""The empirical risk of any Keras classifier, with or without weight noise, in one stream."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -9,18 +9,21 @@ import joblib
 import numpy as np
 import tensorflow as tf
 
-from thesis_repro.bounds.issuing import Estimate
+from thesis_repro.bounds.ledger import Estimate
+from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.sites import LinearSite, first_input
 from thesis_repro.gibbs.spread import Spread, spreads_of
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, new_seed
-from thesis_repro.networks.decisions import is_wrong
+from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.losses import Loss
+from thesis_repro.networks.mlp import Weights
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 
 _CHUNKS_AT_ONCE = 8
-_HEAD_SCORES = 500_000
+_HEAD_SCORES, _HEAD_SAMPLES = 500_000, 4_000_000
 
 
 class Plan(NamedTuple):
@@ -28,6 +31,81 @@ class Plan(NamedTuple):
 
     passes: int
     block: int = 1  # the most examples that share a draw
+
+
+class Predictors(NamedTuple):
+    """One or more, which read the examples together."""
+
+    losses: Callable[[Examples, int], list[float]]  # of each on a chunk, given the chunk's place
+    chunk: int
+    size: int = 1  # how many they are
+    plan: Plan = Plan(1)
+    threads: int = 1
+
+
+def estimate(predictors: Predictors, sample: Sample | Examples) -> list[Estimate]:
+    """Every example is used exactly `plan.passes` times."""
+    (passes, block), done = predictors.plan, 0
+
+    def total(examples: Examples) -> np.ndarray:
+        nonlocal done
+        start, done = done, done + len(examples)
+
+        def one(rows: slice) -> list[float]:
+            return predictors.losses(examples.subset(rows), start + rows.start)
+
+        first, *others = examples.chunks(max(1, predictors.chunk // block) * block)
+        found = np.array(one(first))  # alone, because it compiles
+        with ThreadPoolExecutor(predictors.threads) as pool:
+            for at in track(range(0, len(others), _CHUNKS_AT_ONCE), "estimating the risk"):
+                found += np.sum([*pool.map(one, others[at : at + _CHUNKS_AT_ONCE])], axis=0)
+        return found
+
+    if isinstance(sample, Examples):
+        return [Estimate(float(each), passes * len(sample), block) for each in total(sample)]
+    totals = np.broadcast_to(sample.errors(total, passes), predictors.size)
+    return [Estimate(float(each), passes * sample.n, block) for each in totals]
+
+
+def exact_risk(
+    classifier: Classifier, sample: Sample | Examples, loss: Loss | None = None
+) -> float:
+    """Of the model itself."""
+    examples = sample if isinstance(sample, Examples) else sample.examples
+    scores, chunk = classifier.scorer(examples)
+
+    def losses(part: Examples, _: int) -> list[float]:
+        return [(loss or classifier.loss).total(scores(part.inputs(slice(None))), part.labels())]
+
+    return estimate(Predictors(losses, chunk), sample)[0].risk
+
+
+def risk_at(network: StochasticModel, weights: Weights, sample: Sample | Examples) -> float:
+    """Of the network with these matrices and no noise."""
+
+    def losses(part: Examples, _: int) -> list[float]:
+        scores = network.classifier.scores(network.outputs_at(weights, network.features_of(part)))
+        return [network.classifier.loss.total(scores, part.labels())]
+
+    return estimate(Predictors(losses, network.chunk), sample)[0].risk
+
+
+def gibbs(
+    network: StochasticModel, posteriors: Sequence[Gaussian], plan: Plan, rng: np.random.Generator
+) -> Predictors:
+    """Each chunk passes the frozen front once, for all the posteriors."""
+    spreads = [spreads_of(posterior) for posterior in posteriors]
+    # Chunks that run side by side need a stream each. With features in memory they take turns.
+    key = None if network.keeps_features else int(rng.integers(2**63))
+
+    def losses(part: Examples, place: int) -> list[float]:
+        features, y = network.features_of(part), part.labels()
+        noise = rng if key is None else random_stream(key, place)
+        return [count_errors(network, each, features, y, plan, noise) for each in spreads]
+
+    # One chunk keeps few cores busy. Blocks assign to their layers, and so must take turns.
+    threads = min(2, joblib.cpu_count()) if network.per_example and key is not None else 1
+    return Predictors(losses, network.chunk, len(spreads), plan, threads)
 
 
 def default_plan(network: StochasticModel, n: int) -> Plan:
@@ -41,31 +119,10 @@ def default_plan(network: StochasticModel, n: int) -> Plan:
     return Plan(math.ceil(wanted * block / n), block)
 
 
-def estimate_model_risks(
-    network: StochasticModel,
-    posteriors: Sequence[Gaussian],
-    examples: Examples,
-    plan: Plan,
-    rng: np.random.Generator,
-    label: str = "Monte Carlo",
-) -> list[Estimate]:
-    """Every example is used exactly `plan.passes` times, and passes the frozen front once."""
-    spreads, key = [spreads_of(posterior) for posterior in posteriors], int(rng.integers(2**63))
-
-    def errors_in(rows: slice) -> list[int]:
-        features, y = network.features(examples.inputs(rows)), examples.labels(rows)
-        noise = random_stream(key, rows.start)
-        return [count_errors(network, each, features, y, plan, noise) for each in spreads]
-
-    first, *others = examples.chunks(max(1, network.chunk // plan.block) * plan.block)
-    errors = np.array(errors_in(first))  # alone, because it compiles
-    # One chunk keeps few cores busy. Blocks assign to their layers, and so must take turns.
-    with ThreadPoolExecutor(min(2, joblib.cpu_count()) if network.per_example else 1) as pool:
-        for start in track(range(0, len(others), _CHUNKS_AT_ONCE), label):
-            errors += np.sum(
-                [*pool.map(errors_in, others[start : start + _CHUNKS_AT_ONCE])], axis=0
-            )
-    return [Estimate(int(count), plan.passes * len(examples), plan.block) for count in errors]
+def head_plan(network: StochasticModel, n: int) -> Plan:
+    """For one posterior on a last Dense layer, whose samples are cheap."""
+    samples = min(_HEAD_SAMPLES, 40 * _HEAD_SAMPLES // network.classifier.classes)
+    return Plan(min(500, math.ceil(samples / n)))
 
 
 def count_errors(
@@ -75,16 +132,17 @@ def count_errors(
     y: np.ndarray,
     plan: Plan,
     rng: np.random.Generator,
-) -> int:
-    """The errors in `plan.passes` passes over these features."""
+) -> float:
+    """The loss in `plan.passes` passes over these features."""
     shared = plan.block > 1 or not network.per_example
     if network.head and not shared:
         return _count_head_errors(network, spreads[0], features, y, plan.passes, rng)
-    size, errors = plan.block if shared else network.chunk, 0
+    size, errors = plan.block if shared else network.chunk, 0.0
     for start in range(0, plan.passes * len(y), size):
         rows = np.arange(start, min(start + size, plan.passes * len(y))) % len(y)
         batch = [tf.gather(tensor, rows) for tensor in features]
-        errors += network.count_errors(batch, y[rows], spreads, rng, shared)
+        scores = network.sampled_scores(batch, spreads, rng, shared)
+        errors += network.classifier.loss.total(scores, y[rows])
     return errors
 
 
@@ -95,7 +153,7 @@ def _count_head_errors(
     y: np.ndarray,
     passes: int,
     rng: np.random.Generator,
-) -> int:
+) -> float:
     """Where only the last layer is noisy, the passes share its means and variances."""
 
     def at_site(_: int, site: LinearSite, args: Any, kwargs: Any) -> tf.Tensor:
@@ -103,10 +161,10 @@ def _count_head_errors(
         rows = site.extend(tf.cast(x, tf.float32))
         return site.finish(x, spread.draw_products(rows, new_seed(rng), passes))
 
-    size, errors = max(1, _HEAD_SCORES // (passes * network.classifier.classes)), 0
+    classifier, errors = network.classifier, 0.0
+    size = max(1, _HEAD_SCORES // (passes * classifier.classes))
     for start in range(0, len(y), size):
         rows = slice(start, start + size)
-        outputs = network.outputs([features[0][rows]], at_site)
-        wrong = is_wrong(network.classifier.scores(outputs), np.tile(y[rows], passes))
-        errors += int(np.count_nonzero(wrong))
+        scores = classifier.scores(network.outputs([features[0][rows]], at_site))
+        errors += classifier.loss.total(scores, np.tile(y[rows], passes))
     return errors

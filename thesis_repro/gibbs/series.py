@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from thesis_repro.bounds.accounting import Mechanism
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.bounds.issuing import Estimate, Family, holdout_certificate
+from thesis_repro.bounds.ledger import GIVEN, UNTOUCHED, Estimate, Ledger
 from thesis_repro.bounds.unions import Union
 from thesis_repro.data.problems import Problem
 from thesis_repro.gibbs.engine import estimate_risks
@@ -17,6 +18,8 @@ from thesis_repro.store.workspace import Workspace
 
 Series = dict[str, Any]
 SeriesMaker = Callable[[Workspace, TrainedNetwork], Series]
+
+_DATA_FREE = "The prior's mean never saw the n examples, and its variance is on a fixed grid."
 
 
 def full_estimates(
@@ -41,12 +44,11 @@ def full_estimates(
     return [Estimate(*pair) for pair in space.cached("estimate", key, compute)["estimates"]]
 
 
-def family(space: Workspace, problem: Problem, *unions: Union) -> Family:
-    return Family(len(problem.y), space.settings(Confidence).delta, unions, problem.hashes)
-
-
-def estimates_union(count: int) -> Union:
-    return Union("posterior, among those with a full estimate", count, ("monte_carlo",))
+def ledger(
+    space: Workspace, problem: Problem, *unions: Union, mechanism: Mechanism | None = None
+) -> Ledger:
+    delta, assumed = space.settings(Confidence).delta, [GIVEN] if mechanism else [GIVEN, _DATA_FREE]
+    return Ledger(len(problem.y), delta, unions, problem.hashes, assumed, mechanism=mechanism)
 
 
 def point(
@@ -72,12 +74,14 @@ def risk_complexity(
     def one(network: TrainedNetwork) -> tuple[dict[str, Any], list[Series]]:
         problem = network.problem
         hashes = {"data": digest_arrays([problem.x_test, problem.y_test])}
-        held_out = Family(len(problem.y_test), space.settings(Confidence).delta, hashes=hashes)
+        held_out = Ledger(
+            len(problem.y_test), space.settings(Confidence).delta, (), hashes, [UNTOUCHED]
+        )
         dataset = {
             "classes": problem.classes,
             "train_error": network.train_error,
             "test_error": network.test_error,
-            "certificate": holdout_certificate(held_out, network.test_error).to_dict(),
+            "certificate": held_out.exact(network.test_error).to_dict(),
         }
         return dataset, space.map(lambda make: make(space, network), makers)
 

@@ -34,6 +34,12 @@ class Site:
     def write(self, layer: Any, matrix: np.ndarray) -> None:
         set_weights(layer, [part.numpy() for part in self._parts(matrix)])
 
+    def shuffled(self, matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """With the entries of each of the layer's arrays in a random order."""
+        ends = np.cumsum([array.size for array in graph.weights_of(self.layer)])
+        parts = np.split(matrix.ravel(), ends[:-1])
+        return np.concatenate([*map(rng.permutation, parts)]).reshape(matrix.shape)
+
     def apply(self, args: Any, kwargs: Any, weights: tf.Tensor) -> Any:
         for variable, part in zip(self.variables, self._parts(weights), strict=True):
             variable.assign(tf.cast(part, variable.dtype))
@@ -195,11 +201,19 @@ class AffineSite(_OwnSite):
         if not self._is_batch_norm:
             compat.set_statistics(layer, -shift / scale, scale**-2.0)
             return
-        gamma = [scale * np.sqrt(1 + layer.epsilon)] if layer.scale else []
-        variance = np.ones_like(scale) if layer.scale else scale**-2.0 - layer.epsilon
-        centre = [shift, 0 * shift] if layer.center else [-shift / scale]
-        shape = layer.moving_mean.shape
-        layer.set_weights([row.reshape(shape) for row in (*gamma, *centre, variance)])
+        rows = {
+            "gamma": scale * np.sqrt(1 + layer.epsilon),
+            "beta": shift,
+            "moving_mean": 0 * shift if layer.center else -shift / scale,
+            "moving_variance": np.ones_like(scale) if layer.scale else scale**-2.0 - layer.epsilon,
+        }
+        # By name, since the layer may have other variables that only training reads.
+        for name, row in rows.items():
+            if (variable := getattr(layer, name)) is not None:
+                variable.assign(tf.cast(row.reshape(variable.shape), variable.dtype))
+
+    def shuffled(self, matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return rng.permuted(matrix, axis=1) if self._is_batch_norm else matrix
 
     def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         axes = {axis % x.shape.rank for axis in tf.nest.flatten(self.layer.axis)}

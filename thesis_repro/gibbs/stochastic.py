@@ -8,19 +8,15 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
-from thesis_repro.errors import UserError
 from thesis_repro.gibbs.sites import LinearSite, first_input, site_for
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.networks import graph
 from thesis_repro.networks.checks import PROBE_SIZE
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
-from thesis_repro.networks.decisions import is_wrong
+from thesis_repro.networks.front import Cut, Features
 from thesis_repro.networks.mlp import Weights
 
-Features = list[tf.Tensor]
-
-MAX_FEATURE_VALUES = 500_000_000
 _KEEP_ORDER = (None, keras.activations.linear, keras.activations.softmax, keras.activations.sigmoid)
 
 
@@ -48,10 +44,10 @@ class StochasticModel:
         )
         self.sites = [site_for(layer, seen[id(layer)]) for layer in layers]
         self.mean = self.read(classifier)
-        self._split = graph.split_before(self._graph, layers, probed)
+        self._cut = Cut(self._graph, layers, probed)
         self.chunk = classifier.chunk_size(probed, sum(site.workspace for site in self.sites))
-        self.feature_size = sum(probed[s].shape.num_elements() for s in self._split.handed)
-        self.feature_size //= PROBE_SIZE
+        self.feature_size = self._cut.size
+        self._kept: tuple[Examples, Features] | None = None
         self._compiled: dict[str, Any] = {}
 
     @property
@@ -68,13 +64,13 @@ class StochasticModel:
     @property
     def head(self) -> LinearSite | None:
         """The only site, if it is a Dense layer whose products are the logits."""
-        site, (first, *rest) = self.sites[0], self._split.back
+        site, (first, *rest) = self.sites[0], self._cut.back
         if len(self.sites) > 1 or not self.is_dense or not isinstance(site, LinearSite):
             return None
         closing = (keras.layers.Activation, keras.layers.Softmax)
         if first.layer is not site.layer or not all(isinstance(s.layer, closing) for s in rest):
             return None
-        functions = (getattr(step.layer, "activation", None) for step in self._split.back)
+        functions = (getattr(step.layer, "activation", None) for step in self._cut.back)
         return site if all(function in _KEEP_ORDER for function in functions) else None
 
     def read(self, classifier: Classifier) -> Weights:
@@ -91,14 +87,29 @@ class StochasticModel:
             site.write(layers[position], matrix)
         return model
 
-    def features(self, inputs: Sequence[np.ndarray]) -> Features:
+    def features(self, inputs: Sequence[Any]) -> Features:
         """What the front hands to the noisy layers."""
-        return list(self.call(self._front, [tf.constant(array) for array in inputs]))
+        return list(self.call(self._cut.front, [*map(tf.convert_to_tensor, inputs)]))
 
-    def all_features(self, examples: Examples) -> Features:
-        require_room(len(examples) * self.feature_size)
-        chunks = [self.features(examples.inputs(rows)) for rows in examples.chunks(self.chunk)]
-        return [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
+    def features_of(self, examples: Examples) -> Features:
+        if self._kept and examples.arrays is self._kept[0].arrays:
+            kept, features = self._kept
+            places = np.searchsorted(kept.rows, examples.rows)
+            if np.array_equal(kept.rows.take(places, mode="clip"), examples.rows):
+                whole = np.array_equal(places, np.arange(len(kept)))
+                return features if whole else [tf.gather(tensor, places) for tensor in features]
+        return self._cut.gather(examples, self.chunk, self.features)
+
+    def keep_features(self, examples: Examples, features: Features | None = None) -> None:
+        """For examples in ascending order, which many passes will read."""
+        self._kept = examples, features or self.features_of(examples)
+
+    def drop_features(self) -> None:
+        self._kept = None
+
+    @property
+    def keeps_features(self) -> bool:
+        return self._kept is not None
 
     def outputs(self, features: Features, at_site: Callable[..., Any]) -> Any:
         """Run the back, with `at_site` in place of each noisy layer."""
@@ -110,8 +121,7 @@ class StochasticModel:
                 return layer(*args, **kwargs)
             return at_site(index, self.sites[index], args, kwargs)
 
-        given = dict(zip(self._split.handed, features, strict=True))
-        return graph.run(self._split.back, given, caller)[self._graph.outputs[0]]
+        return self._cut.finish(features, caller)
 
     def sampled_outputs(
         self, features: Features, spreads: Sequence[Spread], seed: tf.Tensor, shared: bool
@@ -129,32 +139,9 @@ class StochasticModel:
     ) -> tf.Tensor:
         return self.call(self._sampled_scores, features, list(spreads), new_seed(rng), shared)
 
-    def count_errors(
-        self,
-        features: Features,
-        y: np.ndarray,
-        spreads: Sequence[Spread],
-        rng: np.random.Generator,
-        shared: bool,
-    ) -> int:
-        scores = self.sampled_scores(features, spreads, rng, shared)
-        return int(np.count_nonzero(is_wrong(scores, y)))
-
-    def error_rate(self, weights: Weights, examples: Examples) -> float:
-        """Of the network with these matrices and no noise."""
-        errors = sum(
-            self.count_mistakes(weights, self.features(examples.inputs(r)), examples.labels(r))
-            for r in examples.chunks(self.chunk)
-        )
-        return errors / len(examples)
-
-    def count_mistakes(self, weights: Weights, features: Features, y: np.ndarray) -> int:
-        matrices, errors = [tf.constant(layer) for layer in weights], 0
-        for start in range(0, len(y), self.chunk):
-            rows = slice(start, start + self.chunk)
-            scores = self.call(self._plain_scores, [each[rows] for each in features], matrices)
-            errors += int(np.count_nonzero(is_wrong(scores, y[rows])))
-        return errors
+    def outputs_at(self, weights: Weights, features: Features) -> tf.Tensor:
+        """With these matrices and no noise."""
+        return self.call(self._plain_outputs, features, [*map(tf.constant, weights)])
 
     def gradients(
         self,
@@ -183,28 +170,13 @@ class StochasticModel:
             self._compiled[key] = tf.function(function).get_concrete_function(*specs)
         return self._compiled[key](batch, *others)
 
-    def _front(self, inputs: Features) -> Features:
-        values = graph.run(self._split.front, dict(zip(self._graph.inputs, inputs, strict=True)))
-        return [values[slot] for slot in self._split.handed]
-
     def _plain_outputs(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
         return self.outputs(features, lambda i, site, *given: site.apply(*given, weights[i]))
-
-    def _plain_scores(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
-        return self.classifier.scores(self._plain_outputs(features, weights))
 
     def _sampled_scores(
         self, features: Features, spreads: Sequence[Spread], seed: tf.Tensor, shared: bool
     ) -> tf.Tensor:
         return self.classifier.scores(self.sampled_outputs(features, spreads, seed, shared))
-
-
-def require_room(values: int) -> None:
-    if values > MAX_FEATURE_VALUES:
-        raise UserError(
-            f"Training would keep {values:,} input values in memory, and the limit is "
-            f"{MAX_FEATURE_VALUES:,}. A random subset of the data gives a valid certificate."
-        )
 
 
 def as_matrix(gradients: Sequence[Any], shape: tf.TensorShape) -> tf.Tensor:

@@ -1,7 +1,7 @@
 """A private copy of a user's Keras classifier, checked at the door."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -13,20 +13,26 @@ from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat, graph
 from thesis_repro.networks.checks import PROBE_SIZE, close, require_model, require_pure
 from thesis_repro.networks.copying import copy_model
-from thesis_repro.networks.decisions import is_wrong, threshold_of
+from thesis_repro.networks.decisions import threshold_of
+from thesis_repro.networks.losses import ZERO_ONE, Loss
 from thesis_repro.networks.scattering import Scattering2D
-from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
 
 _VALUES_PER_CHUNK = 8_000_000
 
 
 class Classifier:
-    def __init__(self, model: Any, role: str = "The model") -> None:
+    """Where no copy computes what the model does, the model itself runs, and `flaw` says why."""
+
+    def __init__(self, model: Any, role: str = "The model", loss: Loss = ZERO_ONE) -> None:
         self.specs = input_specs(model, role)
-        graph.Graph(model)  # it refuses what a copy might hide
-        self.original, self.model = model, copy_model(model)
-        self.graph = graph.Graph(self.model)
+        self.original, self.model, self.loss, self.flaw = model, model, loss, ""
+        self.graph = graph.Graph(model)  # it refuses what a copy might hide
+        try:
+            self.model = copy_model(model)
+            self.graph = graph.Graph(self.model)
+        except UserError as error:
+            self.flaw = str(error)
         shapes = [tuple(tensor.shape) for tensor in self.model.outputs]
         if len(shapes) != 1 or len(shapes[0]) > 2 or None in shapes[0][1:]:
             raise UserError(f"{role} must output one row of class scores, not {shapes}.")
@@ -58,7 +64,7 @@ class Classifier:
 
     def signature(self, shapes: Sequence[Sequence[Any]]) -> list[list[float]]:
         """Some outputs for those examples. Unlike `digest`, they tell architectures apart."""
-        outputs = _call(self.model, [tf.constant(array) for array in self.blank_inputs(shapes)])
+        outputs = self.outputs(self.blank_inputs(shapes))
         return np.nan_to_num(np.asarray(outputs, np.float32)).reshape(3, -1)[:, :10].tolist()
 
     def is_recorded(self, record: Mapping[str, Any]) -> bool:
@@ -71,39 +77,35 @@ class Classifier:
     def probe(self, inputs: Sequence[np.ndarray]) -> graph.Values:
         """Every tensor for a few examples. Refuses a model that is not a function of each alone."""
         rows = np.resize(np.arange(len(inputs[0])), PROBE_SIZE)
-        before = [graph.weights_of(layer) for layer in self.graph.weighted]
+        before = [layer.get_weights() for layer in self.graph.weighted]
         whole, again, alone = (
             self._trace([array[chosen] for array in inputs]) for chosen in (rows, rows, rows[-1:])
         )
-        for layer, weights in zip(self.graph.weighted, before, strict=True):
-            if not all(map(np.array_equal, weights, graph.weights_of(layer))):
-                raise UserError(f"Layer {graph.label(layer)} changes its weights as it predicts.")
+        pairs = zip(self.graph.weighted, before, strict=True)
+        moved = [(x, old) for x, old in pairs if not all(map(np.array_equal, old, x.get_weights()))]
+        for layer, weights in moved:
+            layer.set_weights(weights)
+        if moved:
+            raise UserError(f"Layer {graph.label(moved[0][0])} changes its weights as it predicts.")
         for step in self.graph.steps:
             for slot in step.outputs:
                 require_pure(step.layer, whole[slot], again[slot], alone[slot])
         outputs = np.asarray(whole[self.graph.outputs[0]], np.float32)
         given = [tf.constant(array[rows]) for array in inputs]
-        if not close(outputs, _call(self.original, given)):
-            raise UserError(
+        if not self.flaw and not close(outputs, _call(self.original, given)):
+            self.model, self.graph = self.original, graph.Graph(self.original)
+            self.flaw = (
                 "The model predicts differently when rebuilt from its layers' get_config() and "
                 "weights. Make each custom layer's get_config() complete."
             )
+            return self.probe(inputs)
         if self._threshold is None:
             sums = np.allclose(outputs.sum(axis=1), 1, atol=0.01)
             self._gives_probabilities = bool(sums and outputs.min() >= 0)
         return whole
 
-    def has_stray_variables(self, inputs: Sequence[np.ndarray]) -> bool:
-        """Whether it reads variables that it does not own, as a function in a Lambda can."""
-        parts = compat.parts_of(self.model)
-        ours = ("keras.", "thesis_repro.")
-        foreign = (not type(part).__module__.startswith(ours) for part in parts)
-        if not any(foreign) and not any(isinstance(part, keras.layers.Lambda) for part in parts):
-            return False
-        self.probe(inputs)
-        traced = tf.function(functools.partial(_call, self.model))
-        read = traced.get_concrete_function([*map(tf.constant, inputs)]).variables
-        return bool({*map(id, read)} - {id(compat.raw(each)) for each in self.model.variables})
+    def outputs(self, inputs: Sequence[np.ndarray]) -> tf.Tensor:
+        return _call(self.model, [*map(tf.constant, inputs)])
 
     def _trace(self, inputs: Sequence[np.ndarray]) -> graph.Values:
         def call(layer: Any, args: Any, kwargs: Any) -> Any:
@@ -139,17 +141,14 @@ class Classifier:
             scores = tf.stack([1 - scores[:, 1], scores[:, 1]], axis=1)
         return tf.math.log(scores + 1e-20)
 
-    def mistakes(self, examples: Examples) -> np.ndarray:
-        """Whether the model gets each example wrong."""
+    def scorer(self, examples: Examples) -> tuple[Callable[[Sequence[np.ndarray]], Any], int]:
+        """A function from inputs to scores, and how many of these examples to give it at once."""
         size = self.chunk_size(self.probe(examples.inputs(slice(PROBE_SIZE))))
         predict = functools.partial(_call, self.model)
-        if len(examples) > 20 * size or self.needs_compiling:
+        # A model that no copy reproduces may not survive tracing either.
+        if not self.flaw and (len(examples) > 20 * size or self.needs_compiling):
             predict = tf.function(predict, reduce_retracing=True)
-        found = []
-        for rows in track(examples.chunks(size), "predicting"):
-            outputs = predict([tf.constant(array) for array in examples.inputs(rows)])
-            found.append(is_wrong(self.scores(outputs), examples.labels(rows)).numpy())
-        return np.concatenate(found)
+        return lambda inputs: self.scores(predict([*map(tf.constant, inputs)])), size
 
     def chunk_size(self, probed: graph.Values, extra: int = 0) -> int:
         """How many examples to run at once, if each also needs `extra` values of working space."""

@@ -39,9 +39,17 @@ def _clone(model: keras.Model, rng: np.random.Generator | None) -> keras.Model:
                 copies[id(layer)] = _copy_layer(layer, rng)
         return copies[id(layer)]
 
-    twin = copy(model)
-    if not twin.built:
-        twin.build(model.input_shape)
+    try:
+        twin = copy(model)
+        if not twin.built:
+            twin.build(model.input_shape)
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(
+            "Keras cannot copy the model, as happens when weights are used outside their layer: "
+            + first_line(error)
+        ) from error
     for layer in compat.parts_of(model):
         if id(layer) in copies and not is_composite(layer):
             _check_and_fill(layer, copies[id(layer)], rng is None)

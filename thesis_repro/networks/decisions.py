@@ -1,18 +1,11 @@
-"""From a model's outputs to a class, and to an error."""
+"""Where a model's single output changes class."""
 
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from thesis_repro.errors import UserError
 from thesis_repro.networks import graph
-
-
-def is_wrong(scores: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-    """A tie or a NaN is an error."""
-    own = tf.gather(scores, y[:, None], batch_dims=1)
-    return tf.reduce_sum(tf.cast(scores < own, tf.int32), axis=1) < tf.shape(scores)[1] - 1
 
 
 def threshold_of(steps: graph.Graph) -> float:

@@ -1,7 +1,6 @@
 """A Sequential or Functional model as a flat list of steps, so that it can be run in parts."""
 
-import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import keras
@@ -109,37 +108,3 @@ def run(
         outputs = tf.nest.flatten(caller(step.layer, args, kwargs))
         values.update(zip(step.outputs, outputs, strict=True))
     return values
-
-
-class Split(NamedTuple):
-    front: list[Step]
-    handed: list[Slot]  # what the back takes from the front, or from the inputs
-    back: list[Step]
-
-
-def split_before(graph: Graph, layers: Sequence[Any], probed: Values) -> Split:
-    """The front has the steps that these layers cannot affect, so it needs to run only once.
-
-    What crosses the cut has one row for each example and no mask, as the probe shows.
-    """
-    late = {id(step) for step in graph.steps if any(step.layer is layer for layer in layers)}
-    size = len(probed[graph.inputs[0]])
-    while True:
-        made: set[Slot] = set()
-        for step in graph.steps:
-            if id(step) in late or made.intersection(step.inputs):
-                late.add(id(step))
-                made.update(step.outputs)
-        back = [step for step in graph.steps if id(step) in late]
-        needed = itertools.chain(*(step.inputs for step in back), graph.outputs)
-        handed = [slot for slot in dict.fromkeys(needed) if slot not in made]
-        unfit = {slot for slot in handed if not _is_plain_batch(probed[slot], size)}
-        makers = {id(step) for step in graph.steps if unfit.intersection(step.outputs)}
-        if not makers:
-            return Split([step for step in graph.steps if id(step) not in late], handed, back)
-        late |= makers
-
-
-def _is_plain_batch(value: Any, size: int) -> bool:
-    batched = isinstance(value, tf.Tensor) and value.shape.rank and value.shape[0] == size
-    return bool(batched) and compat.mask_of(value) is None

@@ -1,15 +1,16 @@
 """Trains and certifies each cell of the table of records."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
 
-from thesis_repro.certification import advice
-from thesis_repro.certification.fitting import estimate_risk
-from thesis_repro.certification.train import Training
+from thesis_repro.certification.intake import Reading
+from thesis_repro.certification.prior_kinds.initial import InitialPrior
+from thesis_repro.certification.train import certify_training, prepare
+from thesis_repro.data.copies import INDEPENDENT
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data.problems import family_of, images_of
+from thesis_repro.gibbs import model_engine
 from thesis_repro.gibbs.settings import Confidence
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
@@ -66,39 +67,35 @@ class Cell:
         """It touches none of the n examples, so a design may be explored with it."""
 
         def compute() -> dict[str, Any]:
-            model = self._training().prior_network()
-            error = Classifier(model).mistakes(self._examples("test")).mean()
-            return {"weights": model.get_weights(), "test_error": float(error)}
+            model = self._kind().model()
+            error = model_engine.exact_risk(Classifier(model), self._examples("test"))
+            return {"weights": model.get_weights(), "test_error": error}
 
         return self._space.cached("record_prior", self._key, compute)
 
     def _certify(self, weights: list[np.ndarray] | None, delta: float) -> dict[str, Any]:
-        training = self._training()
-        prior = training.prior_network() if weights is None else copy_model(training.start)
+        kind = self._kind()
+        prior = kind.model() if weights is None else copy_model(kind.start)
         if weights:
             prior.set_weights(weights)
-        result, test = training.certify(prior, delta, None), self._examples("test")
+        result = certify_training(kind, prior, delta, Reading(), self._explored())
         network, gaussian = result.posterior.network, result.posterior.stored.gaussian
-        features, y = network.all_features(test), test.labels()
-        estimate, _ = estimate_risk(network, gaussian, features, y, self._space.random("test"))
+        network.keep_features(test := self._examples("test"))
+        plan, rng = model_engine.head_plan(network, len(test)), self._space.random("test")
+        (found,) = model_engine.estimate(model_engine.gibbs(network, [gaussian], plan, rng), test)
         errors = {
-            "gibbs": estimate.risk,
-            "deterministic": network.count_mistakes(network.mean, features, y) / len(y),
+            "gibbs": found.risk,
+            "deterministic": model_engine.risk_at(network, network.mean, test),
         }
-        points = []
-        for certificate in sorted(result.certificates, key=lambda c: c.classifier != "gibbs"):
-            stated = [each for each in certificate.assumptions if each != advice.FIXED_TRAINING]
-            stated += self._explored()
-            points.append(
-                {
-                    "empirical_risk": certificate.empirical_risk,
-                    "published_bound": None,
-                    "certificate": dataclasses.replace(
-                        certificate, assumptions=tuple(stated)
-                    ).to_dict(),
-                    "test_error": errors[certificate.classifier],
-                }
-            )
+        points = [
+            {
+                "empirical_risk": certificate.empirical_risk,
+                "published_bound": None,
+                "certificate": certificate.to_dict(),
+                "test_error": errors[certificate.classifier],
+            }
+            for certificate in sorted(result.certificates, key=lambda c: c.classifier != "gibbs")
+        ]
         kept = {name: result.details[name] for name in ("examples", "training")}
         return {"points": points, "warnings": result.warnings, **kept}
 
@@ -106,11 +103,12 @@ class Cell:
         same = self._space.seed == 0 and self._settings.size >= len(self._images.y_train)
         return [EXPLORED, *[SAME_PREFIX if same else OTHER_PREFIX] * (self._method == "prefix")]
 
-    def _training(self) -> Training:
+    def _kind(self) -> InitialPrior:
         examples = self._examples("train")
         shape = examples.specs[0].shape
         model = designs.build(self._family, self._method, shape, self._settings.scale)
-        return Training(Classifier(model), examples, self._options, self._space.seed)
+        # The standard data sets were not oversampled.
+        return prepare(Classifier(model), examples, self._options, self._space.seed, INDEPENDENT)
 
     def _examples(self, split: str) -> Examples:
         pixels, y = (getattr(self._images, f"{part}_{split}") for part in "xy")

@@ -42,8 +42,9 @@ _PRIORS = {
 
 
 def summary_text(content: Result) -> str:
-    paragraphs = [*_statements(content), *content["advice"]]
-    paragraphs += [f"Warning: {text}" for text in content["warnings"]]
+    first, *others = _statements(content)
+    paragraphs = [first, *content["caveats"], *others, *content["advice"]]
+    paragraphs += [f"Warning: {text}" for text in _doubts(content)]
     assumed = [textwrap.fill(f"- {a}", 96, subsequent_indent="  ") for a in _assumptions(content)]
     return "\n\n".join(
         [
@@ -60,6 +61,7 @@ def write_summary(content: Result, folder: Path) -> None:
         "certificate.html",
         content=content,
         statements=_statements(content),
+        doubts=_doubts(content),
         table=_table(content),
         confidence=_confidence(content),
         assumptions=_assumptions(content),
@@ -74,14 +76,26 @@ def _statements(content: Result) -> list[str]:
     for covers, words in (_TRAINED_COVERS if "training" in content else _COVERS).items():
         if own := [c for c in content["certificates"] if c["inputs"]["covers"] == covers]:
             bound = min(ledger["bound"] for ledger in own)
-            found.append(f"The error is at most {percent_up(bound)}% for {words}.")
+            loss = own[0]["inputs"].get("loss")
+            found.append(f"The {_at_most(bound, loss)} for {words}.")
             if covers == "posterior":
                 found[-1] += " That does not cover the model without noise."
-                if 2 * bound < content["chance"]:
+                if not loss and 2 * bound < content["chance"]:
                     found[-1] += (
                         f" The posterior's majority vote has at most {percent_up(2 * bound)}%."
                     )
     return found
+
+
+def _at_most(bound: float, loss: dict[str, Any] | None) -> str:
+    if not loss or loss["unit"] == "%":
+        return f"{loss['words'] if loss else 'error'} is at most {percent_up(bound)}%"
+    size = math.ceil(1000 * bound * loss["range"][1]) / 1000
+    return f"{loss['words']} is at most {size:g} {loss['unit']}"
+
+
+def _doubts(content: Result) -> list[str]:
+    return [text for text in content["warnings"] if text not in content["caveats"]]
 
 
 def _confidence(content: Result) -> str:
@@ -102,8 +116,13 @@ def _style(ledger: Ledger) -> Method:
     inputs = ledger["inputs"]
     if inputs["covers"] in _HOLDOUTS:
         return _PRIVATE if ledger["method"] == "private" else _HOLDOUTS[inputs["covers"]]
-    family = FAMILIES[inputs["posterior"]]
-    return family._replace(name=f"{family.name} posterior, {_PRIORS[inputs['prior']]}")
+    family = _family(inputs["posterior"])
+    prior = _PRIORS.get(inputs["prior"], f"{inputs['prior']} prior")
+    return family._replace(name=f"{family.name} posterior, {prior}")
+
+
+def _family(name: str) -> Method:
+    return FAMILIES.get(name, Method(name.capitalize(), GREY, "o"))
 
 
 def _table(content: Result) -> Table:
@@ -129,7 +148,7 @@ def _draw(content: Result) -> Figure:
     reach = min(1.0, math.ceil(24 * max(ledger["bound"] for ledger in ledgers)) / 20)
     axes.set(xlim=(0, reach), ylim=(0, reach))
     for family, risk, bound in content["screened"]:
-        axes.plot(risk, bound - risk, ".", ms=3, alpha=0.45, color=FAMILIES[family].colour)
+        axes.plot(risk, bound - risk, ".", ms=3, alpha=0.45, color=_family(family).colour)
     for ledger in ledgers:
         (name, colour, marker), risk = _style(ledger), ledger["empirical_risk"]
         label = f"{name}\ncertified {percent_up(ledger['bound'])}%"

@@ -1,4 +1,4 @@
-"""Ordinary training on the prefix alone, with dropout, batch statistics and augmentation."""
+"""A prior from ordinary training on a prefix, with dropout, batch statistics and augmentation."""
 
 import math
 from typing import Any
@@ -7,17 +7,46 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from thesis_repro.bounds.choices import nearest_variance
 from thesis_repro.certification.architecture import awaits_adapting
+from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.stochastic import require_room
-from thesis_repro.networks import compat, graph
+from thesis_repro.errors import UserError
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks import compat
 from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.front import Cut
 from thesis_repro.networks.statistics import input_moments, normalising_steps
 from thesis_repro.networks.training import Minimiser
+from thesis_repro.store.hashing import random_stream
 
 _BATCH_SIZE = 64
 _EPOCHS, _LEAST_STEPS = 10, 1500
 _RATE, _WEIGHT_DECAY, _SMOOTHING = 0.004, 0.05, 0.1
+_QUIET_LOGITS = 0.1
+
+
+class PrefixPrior(InitialPrior):
+    is_trained = True
+
+    def prefix_size(self) -> int:
+        count = len(self.examples)
+        if not 0 < (size := round((self.options.prefix_fraction or 0.5) * count)) < count:
+            raise UserError(
+                f"A prefix of {size} out of {count} examples leaves one part empty. Give more "
+                "data, or change --prefix_fraction."
+            )
+        return size
+
+    def model(self) -> keras.Model:
+        rng, options = random_stream(self.seed, "prior", "prefix"), self.options
+        return train_on_prefix(self.start, self.prefix, options.epochs, options.rate, rng)
+
+    def variance(self, network: StochasticModel) -> float:
+        """At which the noise hardly changes the scores on the prefix."""
+        features = network.features_of(self.prefix.subset(slice(1000)))[0]
+        energy = float(tf.reduce_mean(tf.reduce_sum(tf.square(features), axis=1))) + 1
+        return nearest_variance(_QUIET_LOGITS**2 / energy)
 
 
 def train_on_prefix(
@@ -36,24 +65,15 @@ def train_on_prefix(
             compat.set_statistics(layer, mean, np.where(variance > 1e-12 * mean**2, variance, 1))
     classifier = Classifier(classifier.model)
     steps, probed = classifier.graph, classifier.probe(prefix.inputs(slice(1)))
-    split = graph.split_before(steps, [*filter(_changes_in_training, steps.layers)], probed)
-
-    @tf.function(reduce_retracing=True)
-    def front(inputs: list[tf.Tensor]) -> list[tf.Tensor]:
-        values = graph.run(split.front, dict(zip(steps.inputs, inputs, strict=True)))
-        return [values[slot] for slot in split.handed]
+    cut = Cut(steps, [*filter(_changes_in_training, steps.layers)], probed)
 
     def loss(features: list[tf.Tensor], y: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
-        values = graph.run(split.back, dict(zip(split.handed, features, strict=True)), _in_training)
-        logits = classifier.logits(values[steps.outputs[0]])
+        logits = classifier.logits(cut.finish(features, _in_training))
         targets = (1 - _SMOOTHING) * tf.one_hot(y, classifier.classes)
         targets += _SMOOTHING / classifier.classes
         return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits))
 
-    require_room(len(prefix) * sum(probed[slot][0].shape.num_elements() for slot in split.handed))
-    chunks = [front([*map(tf.constant, prefix.inputs(rows))]) for rows in prefix.chunks(250)]
-    features = [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
-    del chunks
+    features = cut.gather(prefix, 250, tf.function(cut.front, reduce_retracing=True))
     per_epoch = math.ceil(len(prefix) / _BATCH_SIZE)
     epochs = epochs or max(_EPOCHS, math.ceil(_LEAST_STEPS / per_epoch))
     optimizer = keras.optimizers.AdamW(_schedule(rate or _RATE, epochs * per_epoch), _WEIGHT_DECAY)

@@ -1,0 +1,123 @@
+"""Shows that every number which reaches a model's output is noisy, the prior's, or input.
+
+It goes by the traced computation, since a list of layers does not tell where weights are used.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import keras
+import numpy as np
+
+from thesis_repro.errors import Uncertifiable, first_line
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks import compat, graph
+from thesis_repro.networks.checks import close
+from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.scattering import Scattering2D
+from thesis_repro.networks.tracing import Constant, reads_of
+
+_ADAPTED = tuple(
+    getattr(keras.layers, name)
+    for name in ("StringLookup", "IntegerLookup", "TextVectorization", "Discretization")
+)
+# Up to these sizes, whole numbers are shapes and axes, and single numbers are part of the design.
+_MOST_AXES, _MOST_SCALARS = 12, 16
+
+
+class Account(NamedTuple):
+    """The numbers of a model that are not weights, and so can take no noise."""
+
+    constants: list[Constant]
+    arrays: list[Constant]  # those with room for something learnt
+
+
+def account_for(classifier: Classifier, inputs: Sequence[np.ndarray]) -> Account:
+    """Refuses a model that reads anything but its inputs, constants and each layer's weights."""
+    classifier.probe(inputs)
+    if classifier.flaw:
+        raise Uncertifiable(classifier.flaw)
+    for layer in classifier.graph.layers:
+        if any(isinstance(part, _ADAPTED) for part in compat.parts_of(layer)):
+            raise Uncertifiable(
+                f"Layer {graph.label(layer)} has a vocabulary or bins that may come from the data "
+                "and cannot take noise. Apply a fixed version of it beforehand, or certify with "
+                "--holdout."
+            )
+    try:
+        reads = reads_of(classifier.graph, inputs)
+    except Exception as error:
+        raise Uncertifiable(f"The model cannot be traced: {first_line(error)}") from error
+    for layer in reads.strays:
+        raise Uncertifiable(
+            f"{graph.label(layer)} uses weights that are tied to another layer, or are not among "
+            "the model's weights, so noise would miss them. To share weights, call one layer twice."
+        )
+    for layer, operation in reads.opaque:
+        raise Uncertifiable(
+            f"Layer {graph.label(layer)} runs {operation}, which may read numbers that the trace "
+            "does not show. Write it with TensorFlow's own stateless operations."
+        )
+    scalars, arrays, wavelets = {}, [], []
+    for layer, value in reads.constants:
+        distinct, is_whole = np.unique(value), value.dtype.kind in "iub"
+        if type(layer) is Scattering2D:
+            wavelets.append(Constant(layer, value))
+        elif len(distinct) > 1 and (not is_whole or value.size > _MOST_AXES):
+            arrays.append(Constant(layer, value))
+        elif distinct.size and not is_whole and float(distinct[0]) not in (-1, 0, 1):
+            scalars[float(distinct[0])] = Constant(layer, distinct)
+    constants = [*arrays, *wavelets, *scalars.values()]
+    if len(scalars) > _MOST_SCALARS:
+        arrays.append(Constant([*scalars.values()][-1].layer, np.array([*scalars])))
+    return Account(constants, arrays)
+
+
+def require_no_copied_weights(account: Account, layers: Sequence[keras.layers.Layer]) -> None:
+    """Saving and loading turns a weight that is used outside its layer into a constant."""
+    for constant in account.arrays:
+        entries = np.sort(constant.value, axis=None)
+        for layer in layers:
+            arrays = (array for array in graph.weights_of(layer) if array.size == entries.size)
+            if any(np.array_equal(np.sort(array, axis=None), entries) for array in arrays):
+                raise Uncertifiable(
+                    f"{describe(constant)} is a copy of weights of {graph.label(layer)}, and takes "
+                    "no noise. To share weights, call one layer twice."
+                )
+
+
+def require_priors_constants(account: Account, priors: Account | None, kind: str) -> None:
+    """A prior at zero has no constants of its own, so it can vouch for no array."""
+    if priors is None:
+        for constant in account.arrays:
+            raise Uncertifiable(
+                f"{describe(constant)} takes no noise, and may have been learnt. Make it a weight "
+                "of a layer, or give --init, the model from before training, to show that it was "
+                "there from the start."
+            )
+        return
+    known = {(value.shape, value.tobytes()) for _, value in priors.constants}
+    for constant in account.constants:
+        if (constant.value.shape, constant.value.tobytes()) not in known:
+            raise Uncertifiable(
+                f"{describe(constant)} takes no noise, and --{kind} does not have it. Make it a "
+                "weight of a layer, or give both models the same constants."
+            )
+
+
+def require_priors_behaviour(
+    network: StochasticModel, source: Classifier, inputs: Sequence[np.ndarray], kind: str
+) -> None:
+    """Whatever the trace missed would still show here."""
+    outputs = network.outputs_at(network.read(source), network.features(inputs))
+    if not close(outputs, source.outputs(inputs)):
+        raise Uncertifiable(
+            f"With the weights of --{kind}, the model does not compute what --{kind} computes, so "
+            "they differ in more than weights. Build both in the same way."
+        )
+
+
+def describe(constant: Constant) -> str:
+    layer, value = constant
+    what = f"array of shape {value.shape}" if value.size > 1 else f"{value.item():g}"
+    return f"The constant {what} in {graph.label(layer)}"

@@ -1,0 +1,113 @@
+"""Warnings about data and models that look wrong, where nothing can be shown."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import stats
+
+from thesis_repro.data.copies import Sample
+from thesis_repro.data.examples import Examples
+from thesis_repro.gibbs.model_engine import exact_risk
+from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.losses import ZERO_ONE
+from thesis_repro.store.hashing import random_stream
+
+_SURVEY = 2000  # examples on which a model's own error is estimated
+
+IF_HONEST = (
+    "If equal rows are honest repeats, as in a survey, say --repeats=independent (in Python, "
+    'repeats="independent").'
+)
+IF_COPIES = "If they were oversampled or augmented, give the data from before that step."
+
+
+def guessing_error(y: np.ndarray) -> float:
+    """The error of always naming the commonest class."""
+    return float(1 - np.bincount(y).max() / len(y))
+
+
+def about_training(classifier: Classifier, examples: Examples, seed: int) -> list[str]:
+    error, chance, _ = _survey(classifier, examples, seed)
+    if error < 0.8 * chance or not error:
+        return []
+    return [
+        f"The model is wrong on {error:.0%} of its training data, which is near chance "
+        f"({chance:.0%}). Check the preprocessing (see --divide_by), and the order of the "
+        "columns and of the classes."
+    ]
+
+
+def about_init(source: Classifier, examples: Examples, seed: int) -> list[str]:
+    """The start of a sentence, if it beats guessing by far more than sampling noise."""
+    error, chance, size = _survey(source, examples, seed)
+    beats = error < 0.6 * chance and stats.binom.cdf(error * size, size, chance) < 1e-6
+    return [f"--init is already wrong on only {error:.0%} of the data"] * bool(beats)
+
+
+def about_split(seen: Examples, unseen: Examples) -> list[str]:
+    is_priors = np.arange(len(seen) + len(unseen)) < len(seen)
+    counts = stats.contingency.crosstab(is_priors, np.r_[seen.labels(), unseen.labels()]).count
+    if min(counts.shape) < 2 or stats.chi2_contingency(counts).pvalue > 1e-6:
+        return []
+    return [
+        "The prior's rows have other shares of the classes than the rest. If the data was sorted, "
+        "no bound on the rest holds: choose the prior's rows at random."
+    ]
+
+
+def about_samples(samples: Mapping[str, Sample]) -> list[str]:
+    """They go by what they are a sample for: the `model` itself, or a kind of prior."""
+    found = []
+    for kind, sample in samples.items():
+        rows = {"model": "held-out rows", "prior": "rows outside the prior's"}.get(kind, "rows")
+        repeated, seen = sample.examples.rows[sample.is_repeat], int(sample.is_seen.sum())
+        facts = []
+        if len(repeated):
+            facts.append(f"{len(repeated):,} {rows} are copies or near-copies of others among them")
+            facts[-1] += f", such as row {repeated.min()}, so n is {sample.n:,}."
+        if seen:
+            learner = "model" if kind == "model" else "prior"
+            facts.append(f"{seen:,} {rows} are copies or near-copies of rows that the {learner}")
+            facts[-1] += " saw, and count as errors."
+        if sample.has_copies:
+            found.append(" ".join([*facts, IF_HONEST, IF_COPIES]))
+        elif sample.is_seen_too_often:
+            found.append(
+                f"{seen:,} {rows} repeat rows from across the split, far more than rows repeat on "
+                "its other side. Honest repeats would not: if these are copies, no bound holds."
+            )
+    return found
+
+
+def about_scaling(*sets: Examples) -> list[str]:
+    """Of the first set, and of all together, since people standardise before they split."""
+    totals = np.zeros(1)
+    for examples in sets:
+        if [spec.shape for spec in examples.specs] != [spec.shape for spec in sets[0].specs]:
+            break
+        for rows in examples.chunks():
+            part = examples.flat(rows).astype(np.float64)
+            sums = np.full(part.shape[1], len(part)), part.sum(axis=0), np.square(part).sum(axis=0)
+            totals = totals + np.stack(sums)
+        if _is_standardised(*totals) or _is_standardised(*totals.sum(axis=1, keepdims=True)):
+            return [
+                "Inputs have a mean of exactly 0, as if they were standardised on this data. If "
+                "so, no bound on it holds: give the raw values, and start the model with a "
+                "Normalization layer."
+            ]
+    return []
+
+
+def _is_standardised(count: np.ndarray, total: np.ndarray, energy: np.ndarray) -> bool:
+    """Means of a real sample miss 0 by about one standard error, not a fiftieth."""
+    if np.count_nonzero(energy) >= 3 and np.all(abs(total) <= 0.02 * np.sqrt(energy)):
+        return True
+    # Only some columns may be. The variance is 1 with n or with n - 1 as its divisor.
+    exact = (abs(total) <= 0.005 * np.sqrt(energy)) & (abs(energy - count) <= 1.5 + 1e-5 * count)
+    luck = 0.004 * min(1, 1 / np.sqrt(count[0]) + 1e-5 * np.sqrt(count[0]))
+    return bool(stats.binom.sf(exact.sum() - 1, len(exact), luck) < 1e-3)
+
+
+def _survey(classifier: Classifier, examples: Examples, seed: int) -> tuple[float, float, int]:
+    some = examples.subset(random_stream(seed, "survey").permutation(len(examples))[:_SURVEY])
+    return exact_risk(classifier, some, ZERO_ONE), guessing_error(some.labels()), len(some)

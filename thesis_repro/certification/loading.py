@@ -1,0 +1,59 @@
+"""Opens a saved posterior, under the same guards as when it was certified."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.certification import accounting, advice, priors
+from thesis_repro.certification.intake import Reading
+from thesis_repro.certification.posterior import Posterior
+from thesis_repro.certification.posterior_files import model_path, read_stored
+from thesis_repro.certification.result import LEDGER
+from thesis_repro.certification.verify import check_ledgers
+from thesis_repro.errors import Uncertifiable, UserError
+from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.model_files import load_model
+from thesis_repro.store.files import read_json
+
+
+def load_posterior(
+    folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
+) -> Posterior:
+    """The posterior with the tightest bound in a saved folder.
+
+    Give the certified `model` if it has layers of your own, or was saved on the other stack.
+    """
+    folder = Path(folder).expanduser()
+    content = read_json(path := folder / LEDGER)
+    for finding in check_ledgers(content):
+        if finding.failure:
+            raise UserError(f"{path} does not verify. {finding.subject}: {finding.failure}.")
+    ledgers = [each for each in content["certificates"] if each["classifier"] == "gibbs"]
+    if not ledgers:
+        raise UserError(f"{folder} has only a hold-out bound, and so no posterior.")
+    certificate = Certificate.from_dict(min(ledgers, key=lambda ledger: ledger["bound"]))
+    stored = read_stored(folder, certificate.hashes)
+    if model is None:
+        if not (saved := model_path(folder, certificate.hashes["model"])).exists():
+            raise UserError(f"{saved} is missing. Give the certified model as `model`.")
+        model = load_model(saved, allow_code=allow_code)
+    classifier = Classifier(model)
+    if not classifier.is_recorded(content):
+        raise UserError(f"The model is not the one that {path} is about.")
+    if not stored.hashes().items() <= certificate.hashes.items():
+        raise UserError(f"The posterior is not the one that {path} is about.")
+    if not stored.kl(certificate.inputs["prior_variances"]) <= certificate.kl * (1 + 1e-9) + 1e-9:
+        raise UserError(f"The posterior has a larger KL than {path} says.")
+    inputs, frozen = classifier.blank_inputs(content["input_shapes"]), certificate.inputs["frozen"]
+    try:
+        network, account = priors.noisy_network(classifier, frozen, inputs)
+        if certificate.inputs["prior"] == "zero":
+            accounting.require_priors_constants(account, None, "zero")
+    except Uncertifiable as error:
+        raise UserError(f"The bound in {path} is not proved. {error}") from error
+    if "caveats" not in content:
+        for text in advice.caveats([], account.arrays):
+            warnings.warn(text, stacklevel=2)
+    return Posterior(certificate, stored, network, Reading.recorded_in(content))

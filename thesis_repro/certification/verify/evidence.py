@@ -1,0 +1,259 @@
+"""Checks saved certificates against the model, the data and the priors that they name."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import keras
+import numpy as np
+
+from thesis_repro.certification import accounting, advice, architecture, doubts, priors
+from thesis_repro.certification.intake import Intake, Reading, prefix_split
+from thesis_repro.certification.posterior_files import Stored, model_path, read_stored
+from thesis_repro.certification.prior_rows import split_at_prior_rows
+from thesis_repro.certification.verify import recount
+from thesis_repro.certification.verify.calls import subjects_of
+from thesis_repro.certification.verify.findings import (
+    FILE,
+    Entry,
+    Finding,
+    Settled,
+    attempt,
+    require,
+)
+from thesis_repro.data.copies import Sample, sample_of
+from thesis_repro.data.examples import Examples
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks.checks import PROBE_SIZE
+from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.losses import loss_named
+from thesis_repro.networks.model_files import load_model
+from thesis_repro.store.hashing import random_stream
+
+T = TypeVar("T")
+
+_KIND = ("method", "classifier", "inputs.covers")
+_STANDARD_ERRORS = 5
+
+
+@dataclasses.dataclass
+class Evidence:
+    folder: Path
+    classifier: Classifier  # after `train`, the model that it saved
+    examples: Examples
+    sources: Mapping[str, Classifier]  # those given as init and prior, or as the architecture
+    held_out: Examples | None = None
+    prior_rows: np.ndarray | None = None
+    _known: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        content: Entry,
+        folder: Path,
+        model: Any,
+        x: Any,
+        y: Any,
+        allow_code: bool = False,
+        **more: Any,
+    ) -> "Evidence":
+        """From the arguments of `certify` or `train`."""
+        loss = loss_named(content["certificates"][0]["inputs"].get("loss", {}).get("name"))
+        classifier = Classifier(model, loss=loss)
+        sources = {k: Classifier(more[k], f"--{k}", loss) for k in ("init", "prior") if more.get(k)}
+        if "training" in content and classifier.digest == content["hashes"]["architecture"]:
+            # The architecture that `train` was given stands for the model that it saved.
+            saved = load_model(
+                model_path(folder, content["hashes"]["model"]), allow_code=allow_code
+            )
+            sources["architecture"], classifier = classifier, Classifier(saved, loss=loss)
+        names, divide_by, columns = Reading.recorded_in(content)
+        names = names if len(names or ()) == classifier.classes else None
+        intake = Intake(classifier, names, divide_by, columns)
+        examples = intake.examples(x, y, "The data")
+        held_out = intake.held_out(more["holdout"]) if more.get("holdout") else None
+        if (rows := more.get("prior_rows")) is not None:
+            rows = split_at_prior_rows(examples, rows, x, y)[0].rows
+        return cls(folder, classifier, examples, sources, held_out, rows)
+
+    def check(self, content: Entry) -> Iterator[Finding]:
+        yield (basics := attempt(FILE, self._check_file, content))
+        if not basics.failure:
+            for subject, (entry,) in subjects_of(content).items():
+                check = self._check_trained if "training" in content else self._check_certified
+                yield attempt(subject, check, entry, content)
+
+    def _check_file(self, content: Entry) -> Settled:
+        require(self.classifier.is_recorded(content), "the model is not the one that was certified")
+        _same("data", self.examples.digest, content)
+        require(content["examples"] == len(self.examples), f"it has {len(self.examples)} examples")
+        sets = [self.examples, *filter(None, [self.held_out])]
+        found = self._once("scaling", lambda: doubts.about_scaling(*sets))
+        return Settled(["examples", "classes", "divide_by"], found)
+
+    def _check_certified(self, entry: Entry, content: Entry) -> Settled:
+        covers, kind = entry["inputs"]["covers"], entry["inputs"].get("prior", "prior")
+        if covers == "model":
+            if self.held_out is None:
+                return Settled((), ["Give --holdout to count the held-out errors again."])
+            sample = self._sample(entry, self.held_out, self.examples)
+            return self._check_exact(entry, "model", self.classifier, sample)
+        source = self.sources.get(kind)
+        if source:
+            self._once(("twin", kind), lambda: priors.twin(kind, self.classifier, source.original))
+        if kind == "prior" and source:
+            self._once("adapted", lambda: priors.require_unadapted(source, self.examples))
+        rows = self._rows_of_prior(entry, content) if kind == "prior" else np.arange(0)
+        if rows is None or (covers == "prior" and not source):
+            return Settled((), ["Give --prior and --prior_rows to count the prior's errors again."])
+        is_seen = np.isin(self.examples.rows, rows)
+        sample = self._sample(entry, self.examples.subset(~is_seen), self.examples.subset(is_seen))
+        but = ["The prior saw no rows but those that are named for it."] * (kind == "prior")
+        if covers == "prior" and source:
+            return Settled(self._check_exact(entry, "prior", source, sample).fields, but)
+        stored, network, account = self._open(entry)
+        require(_agree(network.mean, stored.gaussian.mean), "the posterior is not round the model")
+        fields, more = self._check_gibbs(entry, stored, network, sample, is_trained=False)
+        if not source and kind != "zero":
+            frozen = [self.classifier.graph.weighted[position] for position in network.frozen]
+            but += [
+                f"Give --{kind} to check the prior's mean, its constants and its frozen layers."
+            ]
+            return Settled(fields, [*but, *more, *advice.caveats(frozen, account.arrays)])
+        given = kind, self.classifier, source, sample.examples, content["seed"]
+        basis = self._once(("basis", kind, sample, given[-1]), lambda: priors.basis_of(*given))
+        same = basis.network.frozen == network.frozen and _agree(basis.mean, stored.prior_mean)
+        require(same, "the prior is not the one that was certified")
+        fields = [*fields, "inputs.prior", "inputs.frozen", "hashes.prior"]
+        return Settled([*fields, "inputs.variance_from_prefix"], [*but, *more, *basis.caveats])
+
+    def _check_trained(self, entry: Entry, content: Entry) -> Settled:
+        """The saved model is the prior's network, or the posterior's centre if that is init."""
+        training, seed, inputs = content["training"], content["seed"], entry["inputs"]
+        kind, guarded = training["prior_kind"], self._once(seed, lambda: self._architecture(seed))
+        prefix, rest = prefix_split(self.examples, training["prefix"], seed)
+        same = rest.digest == entry["hashes"]["data"]
+        require(same, "the seed splits the data otherwise: are its rows in another order?")
+        sample, but = self._sample(entry, rest, prefix), [*guarded.caveats]
+        hidden = entry["method"] != "private" or not sample.has_copies
+        require(hidden, "the data has copies, and DP-SGD hides only one row at a time")
+        if kind != "init":
+            but.append("The saved model was trained as `training` says, and on nothing else.")
+        if entry["classifier"] != "gibbs":
+            return Settled(self._check_exact(entry, "model", self.classifier, sample).fields, but)
+        stored, network, _ = self._open(entry)
+        require(np.array_equal(stored.prior_rows, np.sort(prefix.rows)), "it has another prefix")
+        fields, more = self._check_gibbs(entry, stored, network, sample, is_trained=True)
+        if kind not in ("init", "prefix", "private"):
+            return Settled(fields, [*but, *more])
+        noisy = guarded.learnt if kind == "init" else guarded.learnt[-1:]
+        require(network.positions == noisy, "other layers take noise than the architecture decides")
+        if inputs["variance_from_prefix"]:
+            _check_quiet_variance(network, prefix, inputs["prior_variances"][0])
+        fields = [*fields, "inputs.frozen", "inputs.variance_from_prefix"]
+        if kind == "init" and content["versions"]["keras"] != keras.__version__:
+            return Settled(
+                fields, [*but, *more, "The prior's mean: this Keras draws it otherwise."]
+            )
+        first = self._once(("start", seed), lambda: Classifier(guarded.start))
+        mean = network.read(first) if kind == "init" else network.mean
+        require(_agree(mean, stored.prior_mean), "the prior is not the one that was certified")
+        return Settled([*fields, "inputs.prior", "hashes.prior"], [*but, *more])
+
+    def _check_exact(self, entry: Entry, name: str, own: Classifier, sample: Sample) -> Settled:
+        _same(name, own.digest, entry)
+        risk = self._once((own, sample), lambda: recount.exact_risk(own, sample))
+        counted = risk <= entry["empirical_risk"] + 1e-7
+        require(counted, f"its risk is {risk:.6g}, more than the ledger counts")
+        return Settled([*_KIND, *self._loss(entry), "n", "empirical_risk", f"hashes.{name}"])
+
+    def _check_gibbs(
+        self,
+        entry: Entry,
+        stored: Stored,
+        network: StochasticModel,
+        sample: Sample,
+        is_trained: bool,
+    ) -> Settled:
+        inputs, claimed = entry["inputs"], entry["empirical_risk"]
+        kl = stored.kl(inputs["prior_variances"])
+        require(kl <= entry["kl"] * (1 + 1e-9) + 1e-9, f"the KL is {kl:.6g}, not {entry['kl']:.6g}")
+        passes, block = recount.stated_plan(network, sample.n, is_trained)
+        fits = inputs["passes"] <= passes and inputs["block"] >= block
+        require(fits, f"this model is estimated in {passes} passes with blocks of {block}")
+        rng = random_stream(0, "verify", digest := entry["hashes"]["posterior"])
+        given = network, stored.gaussian, sample, rng
+        risk, error = self._once((digest, network, sample), lambda: recount.gibbs_risk(*given))
+        room = _STANDARD_ERRORS * math.hypot(
+            error, math.sqrt(risk * (1 - risk) / entry["mc_samples"])
+        )
+        room += 1 / sample.n * sample.has_copies + 1e-4
+        require(risk <= claimed + room, f"fresh draws have a risk of {risk:.4g}, not {claimed:.4g}")
+        names = "passes", "block", "prior_variances", "noisy_layers"
+        fields = [*_KIND, *self._loss(entry), "n", "empirical_risk", "kl", "hashes.model"]
+        left = "The last digits of a Gibbs empirical_risk: fresh draws confirm it to within "
+        left += f"{math.ceil(100 * room) / 100:g}."
+        return Settled([*fields, "hashes.posterior", *(f"inputs.{n}" for n in names)], [left])
+
+    def _loss(self, entry: Entry) -> list[str]:
+        own = self.classifier.loss.as_inputs().get("loss")
+        require(entry["inputs"].get("loss") == own, "its loss is not the one of that name")
+        return ["inputs.loss", "hashes.data"]
+
+    def _sample(self, entry: Entry, examples: Examples, seen: Examples) -> Sample:
+        _same("data", examples.digest, entry)
+        repeats = entry["inputs"].get("repeats")
+        key = examples.digest, seen.digest, repeats
+        sample = self._once(key, lambda: sample_of(examples, seen, repeats))
+        require(entry["n"] <= sample.n, f"n is {sample.n}, not {entry['n']}")
+        return sample
+
+    def _rows_of_prior(self, entry: Entry, content: Entry) -> np.ndarray | None:
+        """Only a posterior's file records them."""
+        beside = [
+            e for e in (entry, *content["certificates"]) if e["inputs"].get("prior") == "prior"
+        ]
+        if self.prior_rows is None and beside:
+            return read_stored(self.folder, beside[0]["hashes"]).prior_rows
+        return self.prior_rows
+
+    def _open(self, entry: Entry) -> tuple[Stored, StochasticModel, accounting.Account]:
+        stored, frozen = read_stored(self.folder, entry["hashes"]), entry["inputs"]["frozen"]
+        for name, digest in {"model": self.classifier.digest, **stored.hashes()}.items():
+            _same(name, digest, entry)
+        given = self.classifier, frozen, self.examples.inputs(slice(PROBE_SIZE))
+        network, account = self._once(tuple(frozen), lambda: priors.noisy_network(*given))
+        layers = len(frozen) + len(entry["inputs"]["prior_variances"])
+        require(layers == len(self.classifier.graph.weighted), "it miscounts the model's layers")
+        return stored, network, account
+
+    def _architecture(self, seed: int) -> architecture.Architecture:
+        given = self.sources.get("architecture")
+        given = given or Classifier(architecture.initial_model(self.classifier, seed))
+        return architecture.Architecture(given, self.examples, seed)
+
+    def _once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._known:
+            self._known[key] = compute()
+        found: T = self._known[key]
+        return found
+
+
+def _check_quiet_variance(network: StochasticModel, prefix: Examples, variance: float) -> None:
+    require(network.head and len(prefix), "no prefix settles the variance of these layers")
+    features = np.asarray(network.features_of(prefix.subset(slice(1000)))[0], np.float64)
+    step = 2 * math.log2(0.01 / (np.mean(np.sum(features**2, axis=1)) + 1))
+    near = abs(2 * math.log2(variance) - np.clip(step, -54, 13)) <= 0.501
+    require(near, "the prefix gives another prior variance")
+
+
+def _same(name: str, digest: str, entry: Entry) -> None:
+    require(digest == entry["hashes"][name], f"the {name} is not the one that was certified")
+
+
+def _agree(first: list[np.ndarray], second: list[np.ndarray]) -> bool:
+    """Folding a normalising layer takes a logarithm, whose last bit may differ between machines."""
+    pairs = zip(first, second, strict=True)
+    return all(a.shape == b.shape and np.allclose(a, b, rtol=2e-7, atol=0) for a, b in pairs)

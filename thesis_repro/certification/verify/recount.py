@@ -1,0 +1,60 @@
+"""Measures risks again, without the Monte Carlo engine: a Gibbs risk by drawing whole networks."""
+
+import math
+
+import numpy as np
+
+from thesis_repro.data.copies import Sample
+from thesis_repro.data.examples import Examples
+from thesis_repro.gibbs.posterior import Gaussian
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks.classifier import Classifier
+from thesis_repro.progress import track
+
+_DRAWS, _LEAST_ROWS, _KEPT_VALUES = 300, 200, 100_000_000
+
+
+def exact_risk(classifier: Classifier, sample: Sample) -> float:
+    scores, size = classifier.scorer(sample.examples)
+
+    def total(examples: Examples) -> np.ndarray:
+        chunks = ((scores(examples.inputs(r)), examples.labels(r)) for r in examples.chunks(size))
+        return np.array(sum(classifier.loss.total(*chunk) for chunk in chunks))
+
+    return float(sample.errors(total)) / sample.n
+
+
+def gibbs_risk(
+    network: StochasticModel, posterior: Gaussian, sample: Sample, rng: np.random.Generator
+) -> tuple[float, float]:
+    """With its standard error. Each draw takes the next few examples of a shuffled cycle."""
+    classifier, spreads = network.classifier, [0.0]
+    if not network.keeps_features and len(sample.examples) * network.feature_size < _KEPT_VALUES:
+        network.keep_features(sample.examples)
+
+    def total(examples: Examples) -> np.ndarray:
+        size = min(len(examples), max(_LEAST_ROWS, math.ceil(len(examples) / _DRAWS)))
+        risks = []
+        for rows in track(np.resize(rng.permutation(len(examples)), (_DRAWS, size)), "drawing"):
+            weights, some, loss = posterior.sample(rng), examples.subset(rows), 0.0
+            for part in map(some.subset, some.chunks(network.chunk)):
+                outputs = network.outputs_at(weights, network.features_of(part))
+                loss += classifier.loss.total(classifier.scores(outputs), part.labels())
+            risks.append(loss / size)
+        spreads.append(float(np.std(risks, ddof=1)) / math.sqrt(_DRAWS) * len(examples) / sample.n)
+        return np.array(np.mean(risks) * len(examples))
+
+    return float(sample.errors(total)) / sample.n, math.hypot(*spreads)
+
+
+def stated_plan(network: StochasticModel, n: int, is_trained: bool) -> tuple[int, int]:
+    """The passes and the block size that the guides give for this network."""
+    if is_trained and network.head:
+        wanted = min(4_000_000, 160_000_000 // network.classifier.classes)
+        return min(500, math.ceil(wanted / n)), 1
+    if network.per_example:
+        wanted = min(150_000, 100 * n) if network.is_dense else min(50_000, 20 * n)
+        return math.ceil(wanted / n), 1
+    wanted = min(4000, 4 * n)
+    block = min(math.ceil(n / wanted), network.chunk)
+    return math.ceil(wanted * block / n), block

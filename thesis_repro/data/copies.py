@@ -1,0 +1,73 @@
+"""The examples that a bound is computed on, counted so that repeated rows cannot lower it.
+
+Equal rows are honest repeats or oversampling. If they are honest, the risk over all the rows is
+the right one, and if not, the risk over the distinct rows. The larger of the two, with the number
+of distinct rows for n, is safe either way.
+"""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+from scipy import stats
+
+from thesis_repro.data.examples import Examples
+from thesis_repro.data.near_copies import near_copy_groups, sketch
+from thesis_repro.errors import UserError
+
+INDEPENDENT = "independent"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Sample:
+    examples: Examples
+    is_repeat: np.ndarray  # true for all but one row of each group of copies
+    is_seen: np.ndarray  # true where the predictor or its prior saw a copy
+    repeats: str | None  # the user's word, which makes every row count
+    is_seen_too_often: bool  # for honest repeats, which would be as common among the seen rows
+
+    @property
+    def n(self) -> int:
+        return len(self.examples) - (0 if self.repeats else int(self.is_repeat.sum()))
+
+    @property
+    def has_copies(self) -> bool:
+        """Whether any row counts for less than it would as an independent draw."""
+        return not self.repeats and bool(self.is_repeat.any() or self.is_seen.any())
+
+    def errors(self, count: Callable[[Examples], np.ndarray], passes: int = 1) -> np.ndarray:
+        """Errors in `passes` * n predictions. `count` gives those of some rows, by predictor."""
+        if not self.has_copies:
+            return count(self.examples)
+        totals = []
+        for part in (~self.is_repeat, self.is_repeat):
+            fresh = self.examples.subset(part & ~self.is_seen)
+            totals.append(passes * np.sum(part & self.is_seen) + (count(fresh) if fresh else 0))
+        scaled = -(-sum(totals) * self.n // len(self.examples))  # rounded up
+        return np.asarray(np.maximum(totals[0], scaled))
+
+
+def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) -> Sample:
+    """`seen` has the rows that the predictor or its prior learnt from."""
+    if repeats not in (None, INDEPENDENT):
+        raise UserError(f"--repeats can only be {INDEPENDENT!r}, not {repeats!r}.")
+    comparable = seen and [s.shape for s in seen.specs] == [s.shape for s in examples.specs]
+    sets = [examples, seen] if seen and comparable else [examples]
+    # Sorted by fingerprint, so that the order of the rows plays no part.
+    _, inverse = np.unique(
+        np.concatenate([each.fingerprints for each in sets]), return_inverse=True
+    )
+    places = np.split(inverse, [len(examples)])[: len(sets)]
+    groups = near_copy_groups(sketch(sets, places), np.unique(places[0]))
+    own, others = np.split(groups[inverse], [len(examples)])
+    # The row that stands for its group is picked by a hash, so that no label is favoured.
+    lots = examples.fingerprints.view(np.uint64)[::2] * (
+        2 * examples.labels().astype(np.uint64) + 1
+    )
+    order = np.argsort(lots, kind="stable")
+    is_repeat = np.ones(len(examples), bool)
+    is_repeat[order[np.unique(own[order], return_index=True)[1]]] = False
+    is_seen, counts = np.isin(own, others), np.unique(others, return_counts=True)[1]
+    likely = min(1.0, (2 * counts[counts > 1].sum() + 10) / max(1, len(others)))
+    too_often = bool(stats.binom.sf(is_seen.sum() - 1, len(own), likely) < 1e-6)
+    return Sample(examples, is_repeat, is_seen, repeats, too_often)

@@ -1,0 +1,63 @@
+"""The steps of a model that its changing layers cannot affect, which need to run only once."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from thesis_repro.data.examples import Examples
+from thesis_repro.errors import UserError
+from thesis_repro.networks import compat, graph
+
+Features = list[tf.Tensor]
+
+MAX_FEATURE_VALUES = 500_000_000
+
+
+class Cut:
+    """What crosses it has one row for each example and no mask, as the probe shows."""
+
+    def __init__(self, steps: graph.Graph, layers: Sequence[Any], probed: graph.Values) -> None:
+        late = {id(step) for step in steps.steps if any(step.layer is layer for layer in layers)}
+        size = len(probed[steps.inputs[0]])
+        while True:
+            made: set[graph.Slot] = set()
+            for step in steps.steps:
+                if id(step) in late or made.intersection(step.inputs):
+                    late.add(id(step))
+                    made.update(step.outputs)
+            self.back = [step for step in steps.steps if id(step) in late]
+            needed = itertools.chain(*(step.inputs for step in self.back), steps.outputs)
+            self._handed = [slot for slot in dict.fromkeys(needed) if slot not in made]
+            unfit = {slot for slot in self._handed if not _is_plain_batch(probed[slot], size)}
+            if not (makers := {id(s) for s in steps.steps if unfit.intersection(s.outputs)}):
+                break
+            late |= makers
+        self._graph, self._front = steps, [step for step in steps.steps if id(step) not in late]
+        self.size = sum(probed[slot].shape.num_elements() for slot in self._handed) // size
+
+    def front(self, inputs: Features) -> Features:
+        values = graph.run(self._front, dict(zip(self._graph.inputs, inputs, strict=True)))
+        return [values[slot] for slot in self._handed]
+
+    def finish(self, features: Features, caller: graph.Caller) -> tf.Tensor:
+        given = dict(zip(self._handed, features, strict=True))
+        return graph.run(self.back, given, caller)[self._graph.outputs[0]]
+
+    def gather(
+        self, examples: Examples, chunk: int, front: Callable[[Features], Features]
+    ) -> Features:
+        """The features of all these examples. `front` is this cut's own, perhaps compiled."""
+        if (values := len(examples) * self.size) > MAX_FEATURE_VALUES:
+            raise UserError(
+                f"Training would keep {values:,} input values in memory, and the limit is "
+                f"{MAX_FEATURE_VALUES:,}. A random subset of the data gives a valid certificate."
+            )
+        chunks = [front([*map(tf.constant, examples.inputs(r))]) for r in examples.chunks(chunk)]
+        return [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
+
+
+def _is_plain_batch(value: Any, size: int) -> bool:
+    batched = isinstance(value, tf.Tensor) and value.shape.rank and value.shape[0] == size
+    return bool(batched) and compat.mask_of(value) is None

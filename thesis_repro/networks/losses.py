@@ -1,0 +1,54 @@
+"""What a prediction costs. Every risk in a certificate is the mean of one of these."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.errors import UserError
+
+
+@dataclasses.dataclass(frozen=True)
+class Loss:
+    name: str
+    words: str  # its mean, as the summary calls it
+    of: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]  # of each example, from scores and labels
+    top: float = 1.0  # the end of its range, which starts at 0; a larger loss is capped
+    unit: str = "%"
+    binary: bool = False  # whether it is only ever 0 or `top`
+
+    def total(self, scores: tf.Tensor, y: Any) -> float:
+        """The sum over these examples, in units of `top`. A NaN has the largest loss."""
+        losses = np.asarray(self.of(scores, y), np.float64) / self.top
+        broken = np.isnan(losses) | np.isnan(scores).any(axis=1)
+        if self.binary:
+            losses = np.ceil(losses)  # so that a wrong claim to be binary errs on the safe side
+        return float(np.where(broken, 1, np.clip(losses, 0, 1)).sum())
+
+    def as_inputs(self) -> dict[str, Any]:
+        """For a ledger, which names any loss but the 0-1 loss."""
+        about = {"words": self.words, "unit": self.unit, "binary": self.binary}
+        entry = {"name": self.name, "range": [0, self.top], **about}
+        return {} if self is ZERO_ONE else {"loss": entry}
+
+
+def is_wrong(scores: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """A tie or a NaN is an error."""
+    own = tf.gather(scores, y[:, None], batch_dims=1)
+    return tf.reduce_sum(tf.cast(scores < own, tf.int32), axis=1) < tf.shape(scores)[1] - 1
+
+
+ZERO_ONE = Loss("zero_one", "error", is_wrong, binary=True)
+
+LOSSES = [
+    ZERO_ONE,
+]
+
+
+def loss_named(name: str | None) -> Loss:
+    known = {loss.name: loss for loss in LOSSES}
+    if name is not None and name not in known:
+        raise UserError(f"--loss must be one of {', '.join(known)}, not {name!r}.")
+    return known[name or ZERO_ONE.name]
