@@ -70,6 +70,19 @@ def test_a_learnt_constant_must_be_the_priors(noise, rng):
             call()
 
 
+def test_train_tells_a_learnt_projection_from_a_random_one(noise, zoo, rng):
+    x, y, kernel, _ = noise
+
+    def projecting(array):
+        project = layers.Lambda(lambda z: tf.matmul(z, array), (2,))
+        return zoo.chain((WIDTH,), project, layers.Dense(2))
+
+    with pytest.raises(ValueError, match="cannot be reset"):
+        train(projecting(kernel), x, y)
+    result = train(projecting(rng.permutation(kernel)), x + y[:, None], y, prior_kind="init")
+    assert "constant array of shape (120, 2)" in result.warnings[0]
+
+
 def test_many_single_numbers_count_as_an_array(noise):
     x, y, kernel, _ = noise
     spelt = layers.Lambda(
@@ -119,7 +132,7 @@ def test_behaviour_shows_a_difference_that_is_no_constant(case, zoo):
 
 
 def test_randomness_that_only_training_uses_is_no_obstacle(zoo):
-    parts = layers.RandomCrop(4, 4), layers.Reshape((4, 4)), layers.GRU(2, dropout=0.5)
+    parts = layers.RandomCrop(5, 5), layers.Reshape((5, 5)), layers.GRU(2, dropout=0.5)
     classifier = priors.Classifier(zoo.chain((5, 5, 1), *parts))
     assert accounting.account_for(classifier, classifier.blank_inputs([(5, 5, 1)])).arrays == []
 
@@ -152,9 +165,7 @@ def test_an_early_checkpoint_is_refused_and_fresh_draws_are_not(zoo, rng):
     network, examples = zoo.stochastic(model, *zoo.task(2000, rng))
     for seed in range(100):
         weights = [np.vstack([rng.normal(size=(4, 3)), np.zeros(3)]).astype(np.float32)]
-        priors.innocence.require_innocence(
-            network, weights, examples, accounting.Account([], []), seed
-        )
+        priors.innocence.require_innocence(network, weights, examples, [], seed)
 
 
 def test_a_renormalising_layer_can_be_sampled(case, zoo):

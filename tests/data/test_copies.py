@@ -6,10 +6,10 @@ from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data.problems import images_of
 
 
-def examples_of(x):
+def examples_of(x, y=None):
     x = x.reshape(len(x), -1)
     spec = InputSpec("x", x.shape[1:], "float32")
-    return Examples([x], [spec], np.zeros(len(x), np.int32), np.arange(len(x)))
+    return Examples([x], [spec], np.zeros(len(x), np.int32) if y is None else y, np.arange(len(x)))
 
 
 HONEST = {
@@ -17,10 +17,10 @@ HONEST = {
     "a plane": lambda rng: rng.uniform(size=(5000, 2)),
     "wide": lambda rng: rng.normal(size=(300, 200)),
     "heavy tails": lambda rng: rng.standard_cauchy((3000, 3)),
-    "tight classes": lambda rng: rng.normal(np.eye(10)[rng.integers(10, size=400)], 1e-3),
     "a mixed table": lambda rng: np.c_[
         rng.integers(2, size=(2000, 7)), rng.lognormal(10, 1, 2000), rng.integers(18, 80, 2000)
     ],
+    "amounts": lambda rng: np.c_[rng.integers(2, size=(3000, 4)), rng.lognormal(0, 1.5, (3000, 2))],
     "postcodes": lambda rng: np.c_[1000 * rng.integers(200, size=2000), rng.normal(size=(2000, 3))],
 }
 
@@ -39,6 +39,13 @@ def test_jittered_copies_are_found_in_any_order_and_at_any_scale(width, jitter, 
     x = np.r_[x, x[:copied] + rng.normal(0, jitter, (copied, width))]
     x = rng.permutation(x * rng.uniform(100, 300, width) + 50)
     assert 390 <= sample_of(examples_of(x), None, None).n <= 400
+
+
+def test_tight_clusters_are_copies_unless_they_are_the_classes(rng):
+    cluster = rng.integers(10, size=2000)
+    x = rng.normal(np.eye(10)[cluster], 1e-3)
+    assert sample_of(examples_of(x, cluster), None, None).n == 2000
+    assert sample_of(examples_of(x, cluster % 2), None, None).n == 10
 
 
 def test_digits_are_distinct_and_their_noisy_twins_are_seen(space, rng):

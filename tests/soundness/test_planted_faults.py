@@ -97,7 +97,7 @@ def copies_ignored(true, examples, seen, repeats):
 
 
 @fault("near_copy_groups", "holdout", "everything", hazards=("rounded leak",))
-def near_copies_ignored(true, points, own):
+def near_copies_ignored(true, points, labels, own):
     return np.arange(len(points))
 
 

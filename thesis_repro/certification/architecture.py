@@ -49,8 +49,7 @@ class Architecture:
             )
         if arrays := [*account.arrays, *_preset_weights(first, seed)]:
             network = self.with_noise_on(self.start, self.learnt, examples)
-            account = accounting.Account(account.constants, arrays)
-            innocence.require_innocence(network, network.mean, examples, account, seed)
+            innocence.require_innocence(network, network.mean, examples, arrays, seed)
         self.caveats = advice.caveats(_kept_layers(given), arrays)
 
     def with_noise_on(

@@ -12,6 +12,7 @@ from thesis_repro.ch2_variational.search import Search, Target
 from thesis_repro.gibbs.head import HeadPrior, fit_head
 from thesis_repro.gibbs.learning import Descent, minimise_bound
 from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks.training import require_finite
 
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS = 250, 6, 1000
 _COLD_RATE, _WARM_RATE, _WARM_STEPS = 0.05, 0.005, 200
@@ -47,11 +48,12 @@ class HeadDescent:
     def __call__(self, prior: Prior) -> list[Fit]:
         network, examples = prior.network, prior.sample.examples
         assert network.head
-        rows = network.head.extend(tf.cast(network.features_of(examples)[0], tf.float32))
+        rows = network.head.extend(tf.cast(network.features_of(examples)[0], tf.float32)).numpy()
+        require_finite([np.square([rows.max(), rows.min()])], "--rate, or the size of the inputs")
         nats = self.max_information + math.log(2 * math.sqrt(len(examples))) + 5
         first, is_fixed = prior.variance or _first_variance(network), bool(prior.variance)
         start = HeadPrior(prior.mean[0], first, is_fixed, nats)
-        gaussian, variance = fit_head(np.asarray(rows), examples.labels(), start)
+        gaussian, variance = fit_head(rows, examples.labels(), start)
         unions = [] if is_fixed else choices.variance_unions([variance])
         return [Fit("rotated", gaussian, [variance], unions)]
 

@@ -79,7 +79,8 @@ def basis_of(
     ][:1]
     if kind == "init":
         moved = _moved_biases(classifier, source)
-        innocence.require_innocence(network, weights, examples, account, seed, has_moved=any(moved))
+        given = network, weights, examples, account.arrays, seed
+        innocence.require_innocence(*given, has_moved=any(moved))
         for text in doubts.about_init(source, examples, seed):
             if moved[-1]:
                 raise Uncertifiable(f"{text}, and has been trained. {innocence.CURE}")

@@ -54,11 +54,11 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
     comparable = seen and [s.shape for s in seen.specs] == [s.shape for s in examples.specs]
     sets = [examples, seen] if seen and comparable else [examples]
     # Sorted by fingerprint, so that the order of the rows plays no part.
-    _, inverse = np.unique(
-        np.concatenate([each.fingerprints for each in sets]), return_inverse=True
-    )
+    prints = np.concatenate([each.fingerprints for each in sets])
+    _, first, inverse = np.unique(prints, return_index=True, return_inverse=True)
     places = np.split(inverse, [len(examples)])[: len(sets)]
-    groups = near_copy_groups(sketch(sets, places), np.unique(places[0]))
+    labels = np.concatenate([each.labels() for each in sets])[first]
+    groups = near_copy_groups(sketch(sets, places), labels, np.unique(places[0]))
     own, others = np.split(groups[inverse], [len(examples)])
     # The row that stands for its group is picked by a hash, so that no label is favoured.
     lots = examples.fingerprints.view(np.uint64)[::2] * (
