@@ -23,7 +23,7 @@ setup(
     packages=find_packages(include=["thesis_repro", "thesis_repro.*"]),
     package_data={
         "thesis_repro.cli": ["quick.flags"],
-        "thesis_repro.data": ["mnist.npz", "MNIST-NOTICE.txt"],
+        "thesis_repro.lab": ["mnist.npz", "MNIST-NOTICE.txt"],
         "thesis_repro.reporting": ["templates/*"],
     },
     install_requires=[

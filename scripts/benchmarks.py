@@ -18,22 +18,24 @@ import keras
 import tensorflow as tf
 
 from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.ch1_spectral.convnet import build_convnet
 from thesis_repro.ch2_variational import closed_forms, curvature
-from thesis_repro.ch2_variational.families import FAMILIES, families
 from thesis_repro.ch2_variational.mean_field import MeanField
-from thesis_repro.ch3_privacy.dp_sgd import Recipe, train_privately
-from thesis_repro.data.problems import load_problem
 from thesis_repro.data_priors.tasks import task_groups
+from thesis_repro.dp.dense import train_privately
+from thesis_repro.dp.sgd import Recipe
 from thesis_repro.gibbs.engine import estimate_risks
+from thesis_repro.gibbs.families import FAMILIES, families
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs
 from thesis_repro.gibbs.posterior import isotropic
 from thesis_repro.gibbs.spread import spreads_of
+from thesis_repro.lab.networks import TrainedNetwork, trained_network
+from thesis_repro.lab.problems import load_problem
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import compat, mlp
-from thesis_repro.networks.convnet import build_convnet
 from thesis_repro.networks.locally_connected import LocallyConnected2D
-from thesis_repro.networks.training import Minimiser, TrainedNetwork, cross_entropy, trained_network
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.networks.training import Minimiser, cross_entropy
 
 GRID = 20
 

@@ -8,7 +8,7 @@ import hypothesis
 import numpy as np
 import pytest
 
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.lab.workspace import Workspace
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # As `reproduce` sets it, which it cannot do once another test has started TensorFlow.
@@ -27,7 +27,7 @@ def isolated(monkeypatch, tmp_path):
     """No test sees the user's data or cache, or the network."""
     monkeypatch.setenv("KERAS_HOME", str(tmp_path / "keras"))
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setattr("thesis_repro.data.sources._KERAS_SPARE_HOME", tmp_path / "spare")
+    monkeypatch.setattr("thesis_repro.lab.sources._KERAS_SPARE_HOME", tmp_path / "spare")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache home"))
     monkeypatch.delenv("THESIS_REPRO_DATA", raising=False)
     # A command sets these for its own process, which here is that of every test.

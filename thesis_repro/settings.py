@@ -56,3 +56,8 @@ class Section:
             self.prefix + name: list(value) if isinstance(value, tuple) else value
             for name, value in dataclasses.asdict(self).items()
         }
+
+
+@dataclasses.dataclass(frozen=True)
+class Confidence(Section):
+    delta: float = setting(0.05, "Failure probability of each series as a whole.", PROBABILITY)

@@ -9,7 +9,7 @@ from scipy import optimize, stats
 
 from thesis_repro import bounds
 from thesis_repro.bounds.fronts import pareto_front
-from thesis_repro.bounds.published import published_pac_bayes, published_private
+from thesis_repro.lab.published import published_pac_bayes, published_private
 
 mpmath.mp.dps = 60
 rates = st.floats(0, 1)

@@ -3,8 +3,7 @@ import pytest
 
 from thesis_repro.certification import fitters
 from thesis_repro.certification.prior_kinds import prefix
-from thesis_repro.ch2_variational import search
-from thesis_repro.gibbs import model_engine
+from thesis_repro.gibbs import model_engine, search
 
 
 @pytest.fixture

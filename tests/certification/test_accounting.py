@@ -168,6 +168,27 @@ def test_an_early_checkpoint_is_refused_and_fresh_draws_are_not(zoo, rng):
         priors.innocence.require_innocence(network, weights, examples, [], seed)
 
 
+def test_a_trained_body_under_a_new_head_is_no_init(zoo, rng):
+    x, y = rng.normal(size=(400, 500)).astype(np.float32), rng.integers(2, size=400)
+    body = np.linalg.pinv(x) @ (np.outer(2 * y - 1, [1, 1]) + rng.normal(size=(400, 2)))
+    parts = (layers.Dense(2, use_bias=False), layers.Dense(1, use_bias=False))
+    start = zoo.chain((500,), *parts)
+    start.set_weights([body, np.array([[1], [-1]])])  # a head that cancels what the body knows
+    model = copy_model(start)
+    model.set_weights([1.1 * body, np.array([[1], [1]])])
+    with pytest.raises(ValueError, match="fresh draws"):
+        certify(model, x, y, init=start)
+
+
+def test_large_statistics_do_not_make_an_honest_init_differ(case, zoo):
+    *_, x, y = case
+    scaler = layers.Normalization(mean=400, variance=1e-4, axis=None)
+    start = zoo.chain((4,), scaler, layers.Dense(3, kernel_initializer="zeros"), layers.Softmax())
+    start.layers[1].kernel.assign(np.full((4, 3), [1, -1, 0], np.float32))
+    model = zoo.randomise(copy_model(start), np.random.default_rng(0))
+    assert certify(model, 400 + 0.01 * x, y, init=start).posteriors
+
+
 def test_a_renormalising_layer_can_be_sampled(case, zoo):
     model = zoo.chain((4,), layers.BatchNormalization(renorm=True), layers.Dense(3))
     posterior = certify(model, *case[2:]).posterior

@@ -16,7 +16,7 @@ from thesis_repro.bounds import choices
 from thesis_repro.bounds.unions import event_count
 from thesis_repro.certification import priors
 from thesis_repro.certification.verify import check_ledgers
-from thesis_repro.ch2_variational import search
+from thesis_repro.gibbs import search
 from thesis_repro.gibbs.model_engine import Plan
 from thesis_repro.networks.copying import copy_model
 

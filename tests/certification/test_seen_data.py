@@ -31,8 +31,11 @@ def test_labels_of_an_index_are_not_taken_for_positions(case):
     assert split_at_prior_rows(examples, range(9), inputs, frame.y)[0].rows.tolist() == [*range(9)]
     with pytest.raises(ValueError, match="positions or labels"):
         split_at_prior_rows(examples, chosen.tolist(), inputs, frame.y)
-    with pytest.raises(ValueError, match="no index to look"):
-        split_at_prior_rows(examples, chosen, inputs.to_numpy(), frame.y.to_numpy())
+    with pytest.raises(ValueError, match="index of x or y"):
+        split_at_prior_rows(examples, chosen, inputs.reset_index(drop=True), frame.y)
+    for rows in (chosen, pd.RangeIndex(50, 150)):
+        with pytest.raises(ValueError, match="no index to look"):
+            split_at_prior_rows(examples, rows, inputs.to_numpy(), frame.y.to_numpy())
 
 
 def test_columns_go_by_name_in_the_holdout_and_in_service(case, zoo, rng, tmp_path):
@@ -100,6 +103,6 @@ def test_standardised_inputs_are_noticed_in_every_form(case, zoo, rng):
     mixed[:, :2] = ((x - x.mean(0)) / x.std(0, ddof=1))[:, :2]
     assert any("standardised" in text for text in certify(model, standard, y).warnings)
     for sets in ([mixed], [(x - x.mean()) / x.std()], [standard[:200], standard[200:]]):
-        assert doubts.about_scaling(*(examples_of(model, s, y[: len(s)]) for s in sets))
+        assert doubts.about_inputs(*(examples_of(model, s, y[: len(s)]) for s in sets))
     wide = zoo.chain((500,), layers.Dense(3))
-    assert not doubts.about_scaling(examples_of(wide, rng.normal(size=(300, 500)), y))
+    assert not doubts.about_inputs(examples_of(wide, rng.normal(size=(300, 500)), y))

@@ -19,6 +19,7 @@ from thesis_repro.certification.verify import check_ledgers, subjects_of
 from thesis_repro.certification.verify.evidence import Evidence
 from thesis_repro.certification.verify.findings import Report
 from thesis_repro.cli.main import main
+from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
 
 FIGURES = Path(__file__).parents[2] / "figures"
@@ -174,6 +175,17 @@ def test_a_change_that_lowers_a_bound_is_caught_or_listed_as_trusted(call, issue
         left = uncaught(content, subject, evidence) - {"delta", "inputs.repeats"}
         small = entry["classifier"] == "gibbs" and entry["empirical_risk"] < 0.03
         assert left <= ({"empirical_risk"} if small else set())
+
+
+def test_the_saved_model_must_come_from_the_architecture_given(zoo, rng, brief, tmp_path):
+    used, shown = (zoo.chain((4,), layers.Dense(4, trainable=False), layers.Dense(3)) for _ in "ab")
+    x, y = zoo.task(100, rng)
+    train(used, x, y, prior_kind="init").save(tmp_path)
+    content = json.loads((tmp_path / "certificate.json").read_text())
+    assert not report(content, Evidence.of(content, tmp_path, used, x, y)).failures
+    content["hashes"]["architecture"] = Classifier(shown).digest
+    (failure,) = report(content, Evidence.of(content, tmp_path, shown, x, y)).failures
+    assert "not trained from this architecture" in failure
 
 
 def one_of_each_series():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from thesis_repro.ch1_spectral.dense_bound import spectral_series
-from thesis_repro.data.problems import Problem
-from thesis_repro.networks.training import TrainedNetwork
+from thesis_repro.lab.networks import TrainedNetwork
+from thesis_repro.lab.problems import Problem
 
 
 def test_the_spectral_point_by_hand_and_without_a_certificate(space):

@@ -3,8 +3,8 @@ import pytest
 from scipy import special, stats
 
 from thesis_repro.ch3_privacy import latent, synthetic
-from thesis_repro.data.problems import Problem
 from thesis_repro.errors import UserError
+from thesis_repro.lab.problems import Problem
 
 
 def mixture(rng, means, size=3000):

@@ -7,10 +7,10 @@ from scipy import optimize, special
 from thesis_repro.ch3_privacy import private_runs
 from thesis_repro.ch3_privacy.optimised_posterior import fit_near, optimised_series
 from thesis_repro.ch3_privacy.settings import DpSgd, Optimised, Tuned
-from thesis_repro.data.problems import DataSettings, load_problem
-from thesis_repro.networks.settings import MnistTraining
-from thesis_repro.networks.training import trained_network
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.lab.networks import trained_network
+from thesis_repro.lab.problems import DataSettings, load_problem
+from thesis_repro.lab.settings import MnistTraining
+from thesis_repro.lab.workspace import Workspace
 
 
 def test_tuning_never_reads_the_examples_of_the_bound(tmp_path):

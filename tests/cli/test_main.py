@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from thesis_repro.cli.flags import parse
-from thesis_repro.cli.main import main
+from thesis_repro.cli.flags import define_flags, parse
+from thesis_repro.cli.main import COMMANDS, main
 from thesis_repro.runner.catalogue import ENTRIES
 
 ROOT = Path(__file__).parents[2]
@@ -142,3 +142,13 @@ def test_each_flagfile_names_its_entry_and_keeps_the_defaults(entry):
     path = ROOT / "flags" / f"{entry.id}.flags"
     assert parse([f"--flagfile={path}"]).ids == [entry.id]
     assert settings(f"--flagfile={path}") == settings()
+
+
+def test_each_command_has_its_own_help_and_warns_of_anothers_flags(capsys):
+    assert main(["train", "--help"]) == 0
+    shown = capsys.readouterr().out
+    assert "--prior_kind" in shown and "--holdout" not in shown and "--workers" not in shown
+    assert main(["list", "fig1", "--holdout=x", "--mnist_epochs=2"]) == 0
+    assert "`list` does not use --holdout, --mnist_epochs." in capsys.readouterr().err
+    used = {flag for each in COMMANDS.values() for flag in (*each.flags.split(), *each.settings)}
+    assert used == {*define_flags()}

@@ -3,7 +3,7 @@ import pytest
 
 from thesis_repro.data.copies import sample_of
 from thesis_repro.data.examples import Examples, InputSpec
-from thesis_repro.data.problems import images_of
+from thesis_repro.lab.problems import images_of
 
 
 def examples_of(x, y=None):
@@ -21,6 +21,9 @@ HONEST = {
         rng.integers(2, size=(2000, 7)), rng.lognormal(10, 1, 2000), rng.integers(18, 80, 2000)
     ],
     "amounts": lambda rng: np.c_[rng.integers(2, size=(3000, 4)), rng.lognormal(0, 1.5, (3000, 2))],
+    "small rates": lambda rng: np.c_[
+        rng.integers(2, size=(4000, 8)), rng.normal(0, 0.1, (4000, 2))
+    ],
     "postcodes": lambda rng: np.c_[1000 * rng.integers(200, size=2000), rng.normal(size=(2000, 3))],
 }
 
@@ -46,6 +49,12 @@ def test_tight_clusters_are_copies_unless_they_are_the_classes(rng):
     x = rng.normal(np.eye(10)[cluster], 1e-3)
     assert sample_of(examples_of(x, cluster), None, None).n == 2000
     assert sample_of(examples_of(x, cluster % 2), None, None).n == 10
+
+
+def test_a_few_rows_that_were_oversampled_many_times_are_found(rng):
+    x = rng.normal(size=(4030, 50))
+    x = np.r_[x, rng.normal(x[:30].repeat(130, axis=0), 1e-3)]
+    assert sample_of(examples_of(x), None, None).n == 4030
 
 
 def test_digits_are_distinct_and_their_noisy_twins_are_seen(space, rng):

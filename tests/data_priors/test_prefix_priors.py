@@ -6,12 +6,12 @@ import pytest
 
 from thesis_repro.bounds import Certificate
 from thesis_repro.bounds.unions import event_count
-from thesis_repro.data.sources import Images
 from thesis_repro.data_priors import coupled, coupling, direct
 from thesis_repro.data_priors.settings import Coupled, Direct, Prefixes, Sgd, Talk
 from thesis_repro.data_priors.tasks import task_groups
+from thesis_repro.lab.sources import Images
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import squared_distance
-from thesis_repro.store.workspace import Workspace
 
 SECTIONS = [
     Talk(("mnist_mlp",), size=600, width=0.03, mlp_seeds=1, batch_size=20),
@@ -56,14 +56,14 @@ def test_changing_the_examples_outside_the_prefix_leaves_every_candidate_prior_u
 
     monkeypatch.setattr(coupling, "candidate_priors", candidates)
     monkeypatch.setattr(direct, "prefix_prior", trained)
-    monkeypatch.setattr(coupled, "_cell", lambda _, pair: pair)
+    monkeypatch.setattr(coupled, "_outcome", lambda _, pair: pair)
 
     def priors(task):
         found.clear()
-        (_, pair) = coupled._cells(space, task)
+        (_, pair) = coupled._outcomes(space, task)
         assert pair.rest.rows.tolist() == task.order[300:].tolist()
         with pytest.raises(InterruptedError):
-            direct._cell(space, task, 0.5)
+            direct._outcome(space, task, 0.5)
         return np.array([np.concatenate([layer.ravel() for layer in each]) for each in found])
 
     plain = priors(task)

@@ -3,12 +3,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from thesis_repro.data.problems import DataSettings, load_problem
 from thesis_repro.errors import UserError
+from thesis_repro.lab.networks import starting_weights, trained_network
+from thesis_repro.lab.problems import DataSettings, load_problem
+from thesis_repro.lab.settings import MnistTraining
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
-from thesis_repro.networks.settings import MnistTraining
-from thesis_repro.networks.training import Minimiser, starting_weights, trained_network
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.networks.training import Minimiser
 
 
 def train(folder, seed=0, size=1000, **settings):

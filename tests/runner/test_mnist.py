@@ -13,14 +13,14 @@ from thesis_repro.ch3_privacy import experiments, last_layer
 from thesis_repro.ch3_privacy.optimised_posterior import optimised_series
 from thesis_repro.ch3_privacy.private_runs import tuned_series
 from thesis_repro.ch3_privacy.settings import Optimised, Tuned
-from thesis_repro.data.problems import Selection, load_problem
-from thesis_repro.gibbs.settings import Screening
+from thesis_repro.lab.networks import trained_network
+from thesis_repro.lab.problems import Selection, load_problem
+from thesis_repro.lab.settings import Screening
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import build_model
-from thesis_repro.networks.training import trained_network
 from thesis_repro.reporting.results import best_certificate, best_published, points_of
 from thesis_repro.runner.headline import all_chapters_on_mnist
 from thesis_repro.runner.verdicts import CLAIMS
-from thesis_repro.store.workspace import Workspace
 
 pytestmark = pytest.mark.slow
 AGREEMENT = 0.015

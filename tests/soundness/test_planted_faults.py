@@ -97,8 +97,8 @@ def copies_ignored(true, examples, seen, repeats):
 
 
 @fault("near_copy_groups", "holdout", "everything", hazards=("rounded leak",))
-def near_copies_ignored(true, points, labels, own):
-    return np.arange(len(points))
+def near_copies_ignored(true, read, labels, own):
+    return np.arange(len(labels))
 
 
 @fault("require_innocence", "init", hazards=("checkpoint",))

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from thesis_repro.errors import UserError
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.store import files, stages
 from thesis_repro.store.cache import Cache
 from thesis_repro.store.hashing import digest_arrays, random_stream
-from thesis_repro.store.workspace import Workspace
 
 
 class Work:

@@ -90,7 +90,7 @@ class Certificate:
             require_non_negative(f"the {part} share of delta", self.delta_parts[part])
         spent = sum(self.delta_parts[part] * event_count(part, self.unions) for part in PARTS)
         if spent > self.delta * (1 + _SLACK):
-            raise ValueError(f"the family spends {spent:.6g}, more than its delta of {self.delta}")
+            raise ValueError(f"the ledger spends {spent:.6g}, more than its delta of {self.delta}")
         sampled = (
             self.method != "margin" and self.kl,
             self.mc_samples,

@@ -39,14 +39,14 @@ class Union:
 
 
 def event_count(part: str, unions: Sequence[Union]) -> int:
-    """How many events of this part the whole family has."""
+    """How many events of this part there are in all."""
     return math.prod(union.count for union in unions if part in union.paid_by)
 
 
 def share_delta(
     delta: float, split: Mapping[str, float], unions: Sequence[Union]
 ) -> dict[str, float]:
-    """The failure probability of each event behind one member of the family."""
+    """The failure probability of each event behind one of the certificates that hold together."""
     require_delta("delta", delta)
     return {part: delta * split.get(part, 0.0) / event_count(part, unions) for part in PARTS}
 

@@ -10,7 +10,6 @@ import keras
 import numpy as np
 
 from thesis_repro.errors import Uncertifiable, first_line
-from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat, graph
 from thesis_repro.networks.checks import close
 from thesis_repro.networks.classifier import Classifier
@@ -106,11 +105,10 @@ def require_priors_constants(account: Account, priors: Account | None, kind: str
 
 
 def require_priors_behaviour(
-    network: StochasticModel, source: Classifier, inputs: Sequence[np.ndarray], kind: str
+    classifier: Classifier, source: Classifier, inputs: Sequence[np.ndarray], kind: str
 ) -> None:
     """Whatever the trace missed would still show here."""
-    outputs = network.outputs_at(network.read(source), network.features(inputs))
-    if not close(outputs, source.outputs(inputs)):
+    if not close(classifier.outputs_with_weights_of(source, inputs), source.outputs(inputs)):
         raise Uncertifiable(
             f"With the weights of --{kind}, the model does not compute what --{kind} computes, so "
             "they differ in more than weights. Build both in the same way."

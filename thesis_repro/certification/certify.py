@@ -15,9 +15,9 @@ from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.gibbs.model_engine import default_plan, exact_risk
-from thesis_repro.gibbs.settings import Confidence
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
+from thesis_repro.settings import Confidence
 from thesis_repro.store.hashing import random_stream
 
 
@@ -65,7 +65,7 @@ def certify(
         priors.require_unadapted(sources["prior"], examples)
         samples["prior"] = sample_of(unseen, seen, repeats)
     held_out = [samples["model"].examples] if holdout is not None else []
-    warnings += doubts.about_scaling(examples, *held_out) + doubts.about_samples(samples)
+    warnings += doubts.about_inputs(examples, *held_out) + doubts.about_samples(samples)
     if prior is not None:
         warnings += doubts.about_split(seen, unseen)
 

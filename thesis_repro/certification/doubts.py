@@ -79,12 +79,15 @@ def about_samples(samples: Mapping[str, Sample]) -> list[str]:
     return found
 
 
-def about_scaling(*sets: Examples) -> list[str]:
-    """Of the first set, and of all together, since people standardise before they split."""
+def about_inputs(*sets: Examples) -> list[str]:
+    """The training set comes first. People may have standardised it alone, or all together."""
     totals = np.zeros(1)
     for examples in sets:
-        if [spec.shape for spec in examples.specs] != [spec.shape for spec in sets[0].specs]:
-            break
+        if examples.shapes != sets[0].shapes:
+            return [
+                "The held-out inputs have another shape than the training inputs, so rows that "
+                "occur in both cannot be found. Pad them to one length."
+            ]
         for rows in examples.chunks():
             part = examples.flat(rows).astype(np.float64)
             sums = np.full(part.shape[1], len(part)), part.sum(axis=0), np.square(part).sum(axis=0)

@@ -8,9 +8,9 @@ import tensorflow as tf
 
 from thesis_repro.bounds import choices
 from thesis_repro.certification.road import Fit, Prior
-from thesis_repro.ch2_variational.search import Search, Target
 from thesis_repro.gibbs.head import HeadPrior, fit_head
 from thesis_repro.gibbs.learning import Descent, minimise_bound
+from thesis_repro.gibbs.search import Search, Target
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.training import require_finite
 

@@ -6,6 +6,7 @@ an equally likely draw. Those draws show how well the architecture fits the labe
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -40,8 +41,11 @@ def require_innocence(
     size = min(_EXAMPLES, 1 + _VALUES // network.feature_size)
     some = examples.subset(rng.permutation(len(examples))[:size])
     fits, lead = _fits(network, weights, some, rng), _LEAD_IF_MOVED if has_moved else _LEAD
-    own = abs(next(fits))  # a new head on a trained body may have either sign
-    if own > _NOTICEABLE and all(own > lead * abs(fit) for fit in itertools.islice(fits, _DRAWS)):
+    is_ahead = (own := next(fits)) > _NOTICEABLE
+    for fit in itertools.islice(fits, _DRAWS if is_ahead.any() else 0):
+        if not (is_ahead := is_ahead & (own > lead * fit)).any():
+            break
+    if is_ahead.any():
         raise Uncertifiable(
             f"The initial weights fit the labels far better than {_DRAWS} fresh draws do, so they "
             f"have been trained. {CURE}"
@@ -64,23 +68,34 @@ def require_innocence(
 
 def _fits(
     network: StochasticModel, weights: Weights, examples: Examples, rng: np.random.Generator
-) -> Iterator[float]:
-    """The covariance of logits and labels in standard errors: for the weights, then for draws."""
+) -> Iterator[np.ndarray]:
+    """Covariances with the labels, in standard errors: for the weights, and then for draws.
+
+    The first is that of the logits. The second is that of the last noisy layer's inputs, which
+    shows a trained body under a new head.
+    """
     chunks = [network.features_of(examples.subset(rows)) for rows in examples.chunks(network.chunk)]
     classifier, y, drawn = network.classifier, examples.labels(), weights
-    shares = np.bincount(y, minlength=classifier.classes) / len(y)
+    targets = (y[:, None] == np.unique(y)).astype(np.float32)
+    targets -= targets.mean(axis=0)
     while True:
-        logits = np.concatenate([classifier.logits(network.outputs_at(drawn, c)) for c in chunks])
-        logits = np.nan_to_num(logits).astype(np.float64)
-        logits -= logits.mean(axis=0)
-        terms = logits[np.arange(len(y)), y] - logits @ shares
-        yield float(terms.sum() / (np.linalg.norm(terms) + 1e-30))
+        outputs, hidden = zip(
+            *(network.outputs_and_last_inputs(drawn, c) for c in chunks), strict=True
+        )
+        logits, units = _centred([*map(classifier.logits, outputs)]), _centred(hidden)
+        terms = np.sum(logits[:, np.unique(y)] * targets, axis=1)
+        squares = np.square(units.T @ targets).sum() / (np.sum(units.T**2 @ targets**2) + 1e-30)
+        yield np.array([abs(terms.sum()) / (np.linalg.norm(terms) + 1e-30), np.sqrt(squares)])
         drawn = [site.shuffled(w, rng) for site, w in zip(network.sites, weights, strict=True)]
 
 
-def _strength(fits: Iterator[float], count: int) -> float:
-    """The sign of a fit is a coin's toss, so only its size tells."""
-    return float(np.sqrt(np.mean(np.square([*itertools.islice(fits, count)]))))
+def _centred(chunks: Sequence[Any]) -> np.ndarray:
+    values = np.nan_to_num(np.concatenate(chunks)).astype(np.float64)
+    return values - values.mean(axis=0)
+
+
+def _strength(fits: Iterator[np.ndarray], count: int) -> float:
+    return float(np.sqrt(np.mean([fit[0] ** 2 for fit in itertools.islice(fits, count)])))
 
 
 def _scrambled(examples: Examples, rng: np.random.Generator) -> Examples:

@@ -17,7 +17,7 @@ def split_at_prior_rows(
 ) -> tuple[Examples, Examples]:
     """The rows that the prior saw, and the rest. `x` and `y` are as the user gave them."""
     count = len(examples)
-    rows = _positions(prior_rows, _row_labels(x, y), count)
+    rows = _positions(prior_rows, _indexes(x, y), count)
     if rows.size in (1, 2):
         raise UserError(
             f"--prior_rows lists rows, and has only {rows.tolist()}. For a range, give start:stop "
@@ -35,42 +35,42 @@ def split_at_prior_rows(
     return examples.subset(is_seen), examples.subset(~is_seen)
 
 
-def _row_labels(x: Any, y: Any) -> pd.Index | None:
-    """An index that a shuffle or a split has left says more than one that merely counts."""
-    parts = (
-        [*x.values()] if isinstance(x, dict) else x[:100] if isinstance(x, list | tuple) else [x]
-    )
-    found = [each.index for each in (*parts, y) if isinstance(each, pd.DataFrame | pd.Series)]
-    return min(found, key=lambda index: index.equals(pd.RangeIndex(len(index))), default=None)
+def _indexes(x: Any, y: Any) -> list[pd.Index]:
+    parts = [*x.values()] if isinstance(x, dict) else x if isinstance(x, list | tuple) else [x]
+    return [each.index for each in (*parts, y) if isinstance(each, pd.DataFrame | pd.Series)]
 
 
-def _positions(given: Any, labels: pd.Index | None, count: int) -> np.ndarray:
+def _positions(given: Any, indexes: list[pd.Index], count: int) -> np.ndarray:
     if isinstance(given, slice | range):
         return np.array(range(count)[given] if isinstance(given, slice) else given, int)
     rows = np.asarray(sorted(given) if isinstance(given, set) else given)
     if rows.shape == (count,) and rows.dtype.kind in "biuf" and np.isin(rows, (0, 1)).all():
-        if not isinstance(given, pd.Series) or labels is None or given.index.equals(labels):
+        is_labelled = isinstance(given, pd.Series) and indexes
+        if not is_labelled or any(map(given.index.equals, indexes)):
             return np.flatnonzero(rows)
         given = given.index[rows.astype(bool)]
-    if isinstance(given, pd.Index) and (labels is not None or not isinstance(given, pd.RangeIndex)):
-        return _look_up(given, labels)
-    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+    # The first rows of a table that was never cut or shuffled are labelled by their positions.
+    is_counting = isinstance(given, pd.RangeIndex) and given.equals(pd.RangeIndex(len(given)))
+    if isinstance(given, pd.Index) and len(given) and (indexes or not is_counting):
+        readings = [_look_up(given, labels) for labels in indexes or [None]]
+    elif rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise UserError(
             "--prior_rows must be a list of row numbers, or a mask with one for each row."
         )
-    if labels is None or not np.isin(rows, labels).all():
-        return rows
-    if not np.array_equal(np.flatnonzero(labels.isin(rows)), np.unique(rows)):
+    else:
+        readings = [
+            rows,
+            *(np.flatnonzero(i.isin(rows)) for i in indexes if np.isin(rows, i).all()),
+        ]
+    if not all(np.array_equal(np.unique(each), np.unique(readings[0])) for each in readings):
         raise UserError(
-            "prior_rows could be positions or labels of the data's index, which name other rows. "
-            f"Give a pandas Index for labels, or {_MASK}."
+            "prior_rows could be positions or labels of the index of x or y, which name other "
+            f"rows. Give {_MASK}."
         )
-    return rows
+    return readings[0]
 
 
 def _look_up(wanted: pd.Index, labels: pd.Index | None) -> np.ndarray:
-    if wanted.empty:
-        return np.arange(0)
     if labels is None:
         raise UserError(
             "prior_rows is a pandas Index, but the data has no index to look its labels up in. "

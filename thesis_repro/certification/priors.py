@@ -69,7 +69,7 @@ def basis_of(
     )
     if source is None:
         return Basis(network, [*map(np.zeros_like, network.mean)], [], [], [])
-    accounting.require_priors_behaviour(network, source, examples.inputs(slice(64)), kind)
+    accounting.require_priors_behaviour(classifier, source, examples.inputs(slice(64)), kind)
     weights, layers = network.read(source), classifier.graph.weighted
     found = [
         f"Layer {graph.label(own)} is trainable, yet equals its twin in --{kind}. If that was "
@@ -81,6 +81,11 @@ def basis_of(
         moved = _moved_biases(classifier, source)
         given = network, weights, examples, account.arrays, seed
         innocence.require_innocence(*given, has_moved=any(moved))
+        if any(moved):
+            found.append(
+                "A bias in --init has left the zero that it starts at, as if by training. If that "
+                "was on this data, no PAC-Bayes bound holds."
+            )
         for text in doubts.about_init(source, examples, seed):
             if moved[-1]:
                 raise Uncertifiable(f"{text}, and has been trained. {innocence.CURE}")

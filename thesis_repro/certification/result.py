@@ -105,15 +105,14 @@ class Certification:
 def details_of(
     classifier: Classifier, examples: Examples, seed: int, reading: Reading
 ) -> dict[str, Any]:
-    shapes = [list(spec.shape) for spec in examples.specs]
     return {
         "seed": seed,
         "examples": len(examples),
         **reading._asdict(),
         "chance": guessing_error(examples.labels()),
         "hashes": {"data": examples.digest, "model": classifier.digest},
-        "input_shapes": shapes,
-        "signature": classifier.signature(shapes),
+        "input_shapes": examples.shapes,
+        "signature": classifier.signature(examples.shapes),
         "screened": [],
     }
 

@@ -18,11 +18,11 @@ from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.model_engine import default_plan, head_plan, risk_at
-from thesis_repro.gibbs.settings import Confidence
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
 from thesis_repro.networks.training import require_finite
+from thesis_repro.settings import Confidence
 from thesis_repro.store.hashing import random_stream
 
 
@@ -108,7 +108,7 @@ def certify_training(
     details["hashes"]["architecture"] = architecture.given.digest
     details["training"] = dataclasses.asdict(kind.options) | {"prefix": len(kind.prefix)}
     warnings = doubts.about_samples({"prior" if kind.prefix else name: sample})
-    warnings += doubts.about_scaling(kind.examples)
+    warnings += doubts.about_inputs(kind.examples)
     return Certification.of(exact, posteriors, architecture.caveats, warnings, details)
 
 

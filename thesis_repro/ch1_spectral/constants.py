@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.lab.workspace import Workspace
 
 
 class Architecture(NamedTuple):

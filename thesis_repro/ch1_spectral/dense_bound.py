@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from thesis_repro.ch1_spectral.norms import dense_norms, neyshabur_complexity
-from thesis_repro.gibbs.series import Series, point, series
+from thesis_repro.lab.networks import TrainedNetwork
+from thesis_repro.lab.series import Series, point, series
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
-from thesis_repro.networks.training import TrainedNetwork
-from thesis_repro.store.workspace import Workspace
 
 
 def spectral_series(space: Workspace, network: TrainedNetwork) -> Series:

@@ -10,10 +10,10 @@ from thesis_repro.ch1_spectral.constants import small_network
 from thesis_repro.ch1_spectral.margin_certificate import certify_margins
 from thesis_repro.ch1_spectral.runs import RunKey, run
 from thesis_repro.ch1_spectral.settings import Invariance
-from thesis_repro.gibbs.series import Series, point
-from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.lab.series import Series, point
+from thesis_repro.lab.workspace import Workspace
+from thesis_repro.settings import Confidence
 from thesis_repro.store.hashing import digest_arrays
-from thesis_repro.store.workspace import Workspace
 
 AUGMENTATIONS = ("translated", "elastic")
 

@@ -10,8 +10,8 @@ from thesis_repro.ch1_spectral.norms import circular_norm, sparse_norm
 from thesis_repro.ch1_spectral.schematics import band_pattern, sparsity
 from thesis_repro.ch1_spectral.settings import LayerNoise
 from thesis_repro.errors import UserError
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.progress import track
-from thesis_repro.store.workspace import Workspace
 
 AUTHORS_FACTOR = 1.4  # in the code behind the thesis's figure, though not in its text
 

@@ -8,19 +8,20 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from thesis_repro.ch1_spectral import deformations
+from thesis_repro.ch1_spectral.convnet import build_convnet
 from thesis_repro.ch1_spectral.model_norms import spectral_complexity
 from thesis_repro.ch1_spectral.settings import Invariance
-from thesis_repro.data import deformations
-from thesis_repro.data.problems import images_of, usable_size
-from thesis_repro.data.sources import Images
 from thesis_repro.errors import UserError
+from thesis_repro.lab.problems import images_of, usable_size
+from thesis_repro.lab.sources import Images
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import compat, mlp
-from thesis_repro.networks.convnet import build_convnet
 from thesis_repro.networks.locally_connected import LocallyConnected2D
+from thesis_repro.networks.losses import ZERO_ONE
 from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
-from thesis_repro.store.workspace import Workspace
 
 _PREDICTION_BATCH = 50  # small enough for the feature maps to stay in the processor's cache
 
@@ -77,20 +78,20 @@ def _train(space: Workspace, images: Images, key: RunKey, epochs: int) -> dict[s
     )
     predict = tf.function(lambda inputs: model(inputs))
 
-    def margins_on(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        starts = range(0, len(labels), _PREDICTION_BATCH)
-        logits = [predict(inputs[start : start + _PREDICTION_BATCH]) for start in starts]
-        return mlp.margins(np.concatenate(logits), labels)
+    def logits_of(inputs: np.ndarray) -> np.ndarray:
+        starts = range(0, len(inputs), _PREDICTION_BATCH)
+        return np.concatenate([predict(inputs[at : at + _PREDICTION_BATCH]) for at in starts])
 
     records = []
     for _ in track(range(epochs), f"{key.architecture}, {key.augmentation} {key.fraction:.0%}"):
         minimiser.run(x, y, epochs=1, batch_size=settings.batch_size, rng=rng)
         weights = require_finite(model.get_weights(), "--invariance_rate")
-        margins, found = margins_on(x, y), spectral_complexity(model)
+        logits, found = logits_of(x), spectral_complexity(model)
+        margins = mlp.margins(logits, y)
         records.append(
             {
-                "train_error": float(np.mean(~(margins > 0))),
-                "test_error": float(np.mean(~(margins_on(*test) > 0))),
+                "train_error": ZERO_ONE.mean(logits, y),
+                "test_error": ZERO_ONE.mean(logits_of(test[0]), test[1]),
                 "margin": float(margins.mean()),
                 "neyshabur": found.neyshabur,
                 "bartlett": found.bartlett,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.lab.workspace import Workspace
 
 
 def band_pattern(channels: int, filter_size: int, map_size: int) -> np.ndarray:

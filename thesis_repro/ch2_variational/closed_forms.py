@@ -5,18 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from thesis_repro.ch2_variational.curvature import Spectra
+from thesis_repro.gibbs.families import optimal_variance
 from thesis_repro.gibbs.posterior import Covariance, Gaussian, diagonal
 from thesis_repro.networks.mlp import Weights
 
 # A weight that never moved would otherwise get a variance of zero.
 _LEAST_SQUARED_SHIFT = 1e-12
-
-
-def optimal_variance(
-    curvature: np.ndarray, *, kl_weight: float, prior_variance: float
-) -> np.ndarray:
-    """Posterior variance along the curvature's axes, thesis (2.6): 1 / (h / t + 1 / lambda)."""
-    return 1.0 / (curvature / kl_weight + 1.0 / prior_variance)
 
 
 def oracle_variances(

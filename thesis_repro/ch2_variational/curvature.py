@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, special
 
+from thesis_repro.lab.networks import TrainedNetwork
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
-from thesis_repro.networks.training import TrainedNetwork
 from thesis_repro.progress import track
-from thesis_repro.store.workspace import Workspace
 
 _CHUNK = 5000
 

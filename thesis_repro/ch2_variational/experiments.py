@@ -5,10 +5,10 @@ from typing import Any
 
 from thesis_repro.ch2_variational import fronts
 from thesis_repro.ch2_variational.loss_profile import loss_profile
-from thesis_repro.data.problems import Selection, load_problem
-from thesis_repro.gibbs.series import Series, SeriesMaker, risk_complexity
-from thesis_repro.networks.training import map_networks, trained_network
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.lab.networks import map_networks, trained_network
+from thesis_repro.lab.problems import Selection, load_problem
+from thesis_repro.lab.series import Series, SeriesMaker, risk_complexity
+from thesis_repro.lab.workspace import Workspace
 
 BASELINES: tuple[SeriesMaker, ...] = (
     partial(fronts.isotropic_series, prior="zero"),

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from thesis_repro.bounds.choices import estimates_union
-from thesis_repro.bounds.published import published_pac_bayes
 from thesis_repro.bounds.unions import PriorGrid
 from thesis_repro.ch2_variational import closed_forms, curvature
 from thesis_repro.ch2_variational import settings as sections
-from thesis_repro.data.problems import Problem
 from thesis_repro.gibbs.posterior import Gaussian, diagonal, isotropic, kl_divergence
-from thesis_repro.gibbs.screening import Cell, Grid, build_all, screen
-from thesis_repro.gibbs.series import (
+from thesis_repro.lab.networks import TrainedNetwork
+from thesis_repro.lab.problems import Problem
+from thesis_repro.lab.published import published_pac_bayes
+from thesis_repro.lab.screening import Candidate, Grid, build_all, screen
+from thesis_repro.lab.series import (
     Point,
     Series,
     full_estimates,
@@ -22,11 +23,11 @@ from thesis_repro.gibbs.series import (
     point,
     series,
 )
-from thesis_repro.gibbs.settings import log_grid
-from thesis_repro.networks.training import TrainedNetwork, require_finite
+from thesis_repro.lab.settings import log_grid
+from thesis_repro.lab.workspace import Workspace
+from thesis_repro.networks.training import require_finite
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
-from thesis_repro.store.workspace import Workspace
 
 
 def isotropic_variances(space: Workspace) -> tuple[float, ...]:
@@ -53,8 +54,10 @@ def variational_series(space: Workspace, network: TrainedNetwork, prior: str = "
         {"beta": beta, "prior_variance": deviation**2}
         for beta, deviation in itertools.product(betas, deviations)
     ]
-    cells = track(details, f"{problem.name}: VI")
-    posteriors = space.map(lambda cell: _fit_mean_field(space, network, **cell), cells)
+    candidates = track(details, f"{problem.name}: VI")
+    posteriors = space.map(
+        lambda candidate: _fit_mean_field(space, network, **candidate), candidates
+    )
     return _whole_grid(space, network, "vi", prior, posteriors, details)
 
 
@@ -66,9 +69,9 @@ def closed_form_series(space: Workspace, network: TrainedNetwork) -> Series:
         ranges = (settings.cifar_kl_weight_range, settings.cifar_variance_range)
     fisher, _ = curvature.sampled_fisher(space, network)
 
-    def build(cell: Cell) -> tuple[Gaussian, Gaussian]:
-        posterior = closed_forms.diagonal_posterior(network.weights, fisher, *cell)
-        return posterior, isotropic(network.initial, cell.level)
+    def build(candidate: Candidate) -> tuple[Gaussian, Gaussian]:
+        posterior = closed_forms.diagonal_posterior(network.weights, fisher, *candidate)
+        return posterior, isotropic(network.initial, candidate.level)
 
     kl_weights, variances = (log_grid(ends, settings.points) for ends in ranges)
     grid = Grid("closed_form", kl_weights, variances, build, network.digest + digest_arrays(fisher))
@@ -84,7 +87,9 @@ def oracle_series(space: Workspace, network: TrainedNetwork) -> Series:
         "oracle_diagonal",
         log_grid(ends, settings.points),
         settings.floors,
-        lambda cell: closed_forms.oracle_pair(network.weights, network.initial, fisher, *cell),
+        lambda candidate: closed_forms.oracle_pair(
+            network.weights, network.initial, fisher, *candidate
+        ),
         network.digest + digest_arrays(fisher),
     )
     return _screened_grid(space, problem, grid, None)
@@ -110,9 +115,9 @@ def _factored(
 ) -> Series:
     inputs = curvature.input_spectra(space, network)
 
-    def build(cell: Cell) -> tuple[Gaussian, Gaussian]:
-        posterior = closed_forms.kronecker_posterior(network.weights, inputs, outputs, *cell)
-        return posterior, isotropic(network.initial, cell.level)
+    def build(candidate: Candidate) -> tuple[Gaussian, Gaussian]:
+        posterior = closed_forms.kronecker_posterior(network.weights, inputs, outputs, *candidate)
+        return posterior, isotropic(network.initial, candidate.level)
 
     variances = log_grid(settings.variance_range, settings.points)
     digest = network.digest + digest_arrays(itertools.chain(*inputs, *(outputs or ())))
@@ -159,7 +164,7 @@ def _whole_grid(
 ) -> Series:
     """A grid small enough to estimate in full. Both priors share its estimates."""
     centre = {"init": network.initial, "zero": [np.zeros_like(w) for w in network.initial]}[prior]
-    variances = [cell["prior_variance"] for cell in details]
+    variances = [candidate["prior_variance"] for candidate in details]
     kls = [
         kl_divergence(posterior, isotropic(centre, variance))
         for posterior, variance in zip(posteriors, variances, strict=True)
@@ -172,10 +177,12 @@ def _whole_grid(
 def _screened_grid(
     space: Workspace, problem: Problem, grid: Grid, priors: PriorGrid | None
 ) -> Series:
-    cells, summary = screen(space, problem, grid)
-    posteriors, kls = build_all(grid, cells)
+    candidates, summary = screen(space, problem, grid)
+    posteriors, kls = build_all(grid, candidates)
     level = "prior_variance" if priors else "curvature_floor"
-    details = [{"kl_weight": cell.kl_weight, level: cell.level} for cell in cells]
+    details = [
+        {"kl_weight": candidate.kl_weight, level: candidate.level} for candidate in candidates
+    ]
     points = _points(space, problem, grid.method, posteriors, kls, details, priors)
     search = summary | {f"{level}_range": [min(grid.levels), max(grid.levels)]}
     return series(problem, grid.method, points, screening=search)
@@ -192,11 +199,11 @@ def _points(
 ) -> list[Point]:
     points = []
     estimates = full_estimates(space, problem, posteriors, purpose)
-    for estimate, kl, cell in zip(estimates, kls, details, strict=True):
+    for estimate, kl, candidate in zip(estimates, kls, details, strict=True):
         certificate = None
         if priors:
-            unions = priors.union_for(cell["prior_variance"]), estimates_union(len(posteriors))
+            unions = priors.union_for(candidate["prior_variance"]), estimates_union(len(posteriors))
             certificate = ledger(space, problem, *unions).gibbs(estimate, kl)
         published = published_pac_bayes(estimate.risk, kl=kl, n=len(problem.y))
-        points.append(point(estimate.risk, published, certificate, kl=kl, **cell))
+        points.append(point(estimate.risk, published, certificate, kl=kl, **candidate))
     return points

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from thesis_repro.ch2_variational.settings import Isotropic, LossProfile
-from thesis_repro.gibbs.settings import log_grid
+from thesis_repro.lab.networks import TrainedNetwork
+from thesis_repro.lab.settings import log_grid
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
-from thesis_repro.networks.training import TrainedNetwork
 from thesis_repro.progress import track
-from thesis_repro.store.workspace import Workspace
 
 
 def random_direction(weights: mlp.Weights, rng: np.random.Generator) -> mlp.Weights:

@@ -8,11 +8,11 @@ from thesis_repro.ch3_privacy import last_layer
 from thesis_repro.ch3_privacy.optimised_posterior import optimised_series
 from thesis_repro.ch3_privacy.private_runs import private_series, tuned_series
 from thesis_repro.ch3_privacy.synthetic import phase_diagram, transition_at
-from thesis_repro.data.problems import Selection
-from thesis_repro.gibbs.series import risk_complexity
-from thesis_repro.networks.training import TrainedNetwork, map_networks
+from thesis_repro.lab.networks import TrainedNetwork, map_networks
+from thesis_repro.lab.problems import Selection
+from thesis_repro.lab.series import risk_complexity
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.reporting.results import knee
-from thesis_repro.store.workspace import Workspace
 
 
 def private_against_isotropic(space: Workspace) -> dict[str, Any]:

@@ -5,10 +5,10 @@ from typing import Any
 from thesis_repro.ch3_privacy import latent
 from thesis_repro.ch3_privacy.private_runs import private_points, private_runs, thesis_recipes
 from thesis_repro.ch3_privacy.settings import Latent
-from thesis_repro.gibbs.series import Series, series
+from thesis_repro.lab.networks import TrainedNetwork
+from thesis_repro.lab.series import Series, series
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
-from thesis_repro.networks.training import TrainedNetwork
-from thesis_repro.store.workspace import Workspace
 
 
 def last_layer_series(space: Workspace, network: TrainedNetwork) -> Series:

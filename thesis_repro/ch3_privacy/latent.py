@@ -8,10 +8,11 @@ import numpy as np
 from scipy import linalg, stats
 
 from thesis_repro.ch3_privacy.settings import Latent
-from thesis_repro.data.problems import Problem
 from thesis_repro.errors import UserError
+from thesis_repro.lab.networks import TrainedNetwork
+from thesis_repro.lab.problems import Problem
 from thesis_repro.networks import mlp
-from thesis_repro.networks.training import Minimiser, TrainedNetwork, cross_entropy, require_finite
+from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
 
 _DENSITY_STEPS = 36
 

@@ -7,18 +7,20 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from thesis_repro.bounds.accounting import Mechanism, modern_epsilon, moments_epsilon
-from thesis_repro.bounds.published import published_private
 from thesis_repro.bounds.unions import PRIVATE_RUN_PARTS, Union
-from thesis_repro.ch3_privacy.dp_sgd import Recipe, sampling_rate, train_privately
 from thesis_repro.ch3_privacy.settings import DpSgd, Tuned
-from thesis_repro.data.problems import Problem
-from thesis_repro.gibbs.series import Point, Series, ledger, point, series
-from thesis_repro.gibbs.settings import Confidence, log_grid
+from thesis_repro.dp.dense import train_privately
+from thesis_repro.dp.sgd import Recipe, sampling_rate
+from thesis_repro.lab.networks import TrainedNetwork, starting_weights
+from thesis_repro.lab.problems import Problem
+from thesis_repro.lab.published import published_private
+from thesis_repro.lab.series import Point, Series, ledger, point, series
+from thesis_repro.lab.settings import log_grid
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
-from thesis_repro.networks.training import TrainedNetwork, starting_weights
 from thesis_repro.progress import track
+from thesis_repro.settings import Confidence
 from thesis_repro.store.hashing import digest_arrays
-from thesis_repro.store.workspace import Workspace
 
 
 class PrivateRun(NamedTuple):

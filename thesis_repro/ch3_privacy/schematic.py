@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.lab.workspace import Workspace
 
 _EXAMPLES = np.array([[2.0, 0.4], [0.6, 1.8]])  # one in each row
 _RADIUS = 2

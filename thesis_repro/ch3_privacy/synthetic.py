@@ -8,12 +8,13 @@ import numpy as np
 from scipy import optimize
 
 from thesis_repro.bounds.accounting import Mechanism, moments_epsilon
-from thesis_repro.ch3_privacy.dp_sgd import Recipe, sampling_rate, train_privately
 from thesis_repro.ch3_privacy.settings import DpSgd, Synthetic
-from thesis_repro.gibbs.settings import log_grid
+from thesis_repro.dp.dense import train_privately
+from thesis_repro.dp.sgd import Recipe, sampling_rate
+from thesis_repro.lab.settings import log_grid
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
 from thesis_repro.progress import track
-from thesis_repro.store.workspace import Workspace
 
 MIDPOINT = 0.75  # of a perfect classifier's accuracy and a guess's
 

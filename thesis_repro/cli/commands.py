@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from thesis_repro.cli.options import Options, SweepOptions
-from thesis_repro.data.problems import Selection, family_of, images_of
 from thesis_repro.data_priors.settings import BOUND_TASKS, TASKS, Talk
 from thesis_repro.errors import UserError
+from thesis_repro.lab.problems import Selection, corpus_of, images_of
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.records.settings import Records
 from thesis_repro.reporting.results import Result
 from thesis_repro.reporting.tables import Table
@@ -19,7 +20,6 @@ from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.provenance import why_not_current
 from thesis_repro.startup import import_tensorflow
 from thesis_repro.store.files import require_writable
-from thesis_repro.store.workspace import Workspace
 
 
 def list_entries(options: Options, arguments: Sequence[str]) -> None:
@@ -109,15 +109,15 @@ def report(options: Options, arguments: Sequence[str]) -> None:
 def _require_data(space: Workspace, entries: Sequence[catalogue.Entry]) -> None:
     """Find every data set now, so that a missing one does not end the run half-way."""
     needs = {entry.needs for entry in entries if entry.group != "records"}
-    families = {"cifar"} if catalogue.CIFAR in needs else set()
+    corpora = {"cifar"} if catalogue.CIFAR in needs else set()
     if any(entry.group == "records" for entry in entries):
-        families.update(map(family_of, space.settings(Records).datasets))
+        corpora.update(map(corpus_of, space.settings(Records).datasets))
     if catalogue.BOTH in needs:
-        families.update(map(family_of, space.settings(Selection).datasets))
+        corpora.update(map(corpus_of, space.settings(Selection).datasets))
     if needs & {catalogue.GREYS, catalogue.EVERY}:
         used = TASKS if catalogue.EVERY in needs else BOUND_TASKS
-        families.update(name.split("_")[0] for name in space.settings(Talk).tasks if name in used)
-    if families and space.data_dir and not space.data_dir.is_dir():
+        corpora.update(name.split("_")[0] for name in space.settings(Talk).tasks if name in used)
+    if corpora and space.data_dir and not space.data_dir.is_dir():
         raise UserError(f"{space.data_dir} is not a folder: see --data_dir or THESIS_REPRO_DATA.")
-    for family in sorted(families):
-        images_of(space, family)
+    for corpus in sorted(corpora):
+        images_of(space, corpus)

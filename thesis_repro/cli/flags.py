@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,13 +52,15 @@ def parse(arguments: Sequence[str], default_id: str = "fig1") -> Options:
     stored, direct = _split_flagfiles(arguments)
     try:
         words = values(["thesis-repro", *stored, *direct])[1:]
+        given = [name for name in values if values[name].present]
         if values.quick:
             values(["thesis-repro", *_read_flagfile(QUICK_FLAGFILE), *direct])
     except flags.Error as error:
-        raise UserError(f"{error}\nSee `thesis-repro --helpfull` for the flags.") from error
+        raise UserError(f"{error}\nSee `thesis-repro COMMAND --help` for the flags.") from error
     data_dir = Path(values.data_dir).expanduser() if values.data_dir else None
     return Options(
         words,
+        given,
         values.ids or [default_id],
         Path(values.out).expanduser(),
         data_dir,
@@ -71,15 +73,13 @@ def parse(arguments: Sequence[str], default_id: str = "fig1") -> Options:
     )
 
 
-def describe_flags(*, settings: bool) -> str:
+def describe_flags(names: Collection[str]) -> str:
     values = define_flags()
-    hidden = set() if settings else {name for kind in SECTIONS for name in kind().as_flags()}
-    hidden -= {"delta"}
     return "\n".join(
         f"  --{name}={values[name].default_as_str or ''}".replace("'", "")
         + f"\n      {values[name].help}"
         for name in values
-        if name not in hidden
+        if name in names
     )
 
 

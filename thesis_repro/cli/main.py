@@ -3,50 +3,92 @@
 import io
 import sys
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from thesis_repro.cli import commands, own_model
 from thesis_repro.cli.flags import describe_flags, parse
 from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError, first_line
+from thesis_repro.runner.provenance import SECTIONS
 
-USAGE = """\
-Usage: thesis-repro COMMAND [FLAGS]
+_SETTINGS = [name for kind in SECTIONS for name in kind().as_flags()]
+_DATA = "model data label decimal allow_code"
+_CALL = f"{_DATA} out seed delta threads classes divide_by repeats loss"
 
-  list [ID ...]        the figures and tables, with what each needs and costs
-  reproduce [ID ...]   compute them; default fig1; groups ch1, ch2, ch3, talk, records, all
-  report               set the thesis's claims beside the results in --out
-  certify              prove bounds on the error of --model, trained on --data
-  train                train --model on --data from fresh weights, and prove bounds on its error
-  verify FILE          recompute each bound in a file; exit with 1 if one does not follow
 
-Flags (--helpfull adds every experiment's settings):
-  --flagfile=FILE
-      Read flags from a file, one on each line."""
+class Command(NamedTuple):
+    run: Callable[[Options, Sequence[str]], int | None]
+    arguments: str
+    purpose: str
+    flags: str = ""
+    settings: Sequence[str] = ()  # more flags, which only --helpfull shows
 
-COMMANDS: dict[str, Callable[[Options, Sequence[str]], int | None]] = {
-    "list": commands.list_entries,
-    "reproduce": commands.reproduce,
-    "report": commands.report,
-    "certify": own_model.certify,
-    "train": own_model.train,
-    "verify": own_model.verify,
+
+COMMANDS = {
+    "list": Command(
+        commands.list_entries, "[ID ...]", "the figures and tables, with what each needs and costs"
+    ),
+    "reproduce": Command(
+        commands.reproduce,
+        "[ID ...]",
+        "compute them; default fig1; groups ch1, ch2, ch3, talk, records, all",
+        "out data_dir cache_dir seed delta quick ids seeds workers scheduler threads",
+        _SETTINGS,
+    ),
+    "report": Command(
+        commands.report, "", "set the thesis's claims beside the results in --out", "out"
+    ),
+    "certify": Command(
+        own_model.certify,
+        "",
+        "prove bounds on the error of --model, trained on --data",
+        f"{_CALL} init prior prior_rows holdout allow_overlap",
+    ),
+    "train": Command(
+        own_model.train,
+        "",
+        "train --model on --data from fresh weights, and prove bounds on its error",
+        f"{_CALL} prior_kind prefix_fraction epochs rate noise_multiplier",
+    ),
+    "verify": Command(
+        own_model.verify,
+        "FILE",
+        "check each bound in a file; exit with 1 if one does not follow",
+        f"{_DATA} init prior prior_rows holdout",
+    ),
 }
+
+
+def help_text(name: str | None, *, full: bool) -> str:
+    shown = {name: COMMANDS[name]} if name else COMMANDS
+    lines = [f"Usage: thesis-repro {name or 'COMMAND'} [FLAGS]", ""]
+    lines += [f"  {f'{key} {each.arguments}':<21}{each.purpose}" for key, each in shown.items()]
+    if not (name or full):
+        return "\n".join([*lines, "", "`thesis-repro COMMAND --help` lists a command's flags."])
+    flags = [flag for c in shown.values() for flag in (*c.flags.split(), *[*c.settings] * full)]
+    more = " (--helpfull adds every experiment's settings)" * (name == "reproduce" and not full)
+    flagfile = "  --flagfile=FILE\n      Read flags from a file, one on each line."
+    return "\n".join([*lines, "", f"Flags{more}:", flagfile, describe_flags(flags)]).rstrip()
 
 
 def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if not arguments or {"-h", "--help", "--helpfull"} & set(arguments):
-        print(USAGE, describe_flags(settings="--helpfull" in arguments), sep="\n")
+        name = next((word for word in arguments if word in COMMANDS), None)
+        print(help_text(name, full="--helpfull" in arguments))
         return 0
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A user's names may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         options = parse(arguments, default_id)
-        command, *rest = options.words or [""]
-        if command not in COMMANDS:
-            raise UserError(f"{command!r} is not a command. Use one of: {', '.join(COMMANDS)}.")
-        return COMMANDS[command](options, rest) or 0
+        name, *rest = options.words or [""]
+        if not (command := COMMANDS.get(name)):
+            raise UserError(f"{name!r} is not a command. Use one of: {', '.join(COMMANDS)}.")
+        own = {*command.flags.split(), *command.settings}
+        if others := ", ".join(f"--{flag}" for flag in options.given if flag not in own):
+            print(f"thesis-repro: warning: `{name}` does not use {others}.", file=sys.stderr)
+        return command.run(options, rest) or 0
     except UserError as error:
         print(f"thesis-repro: {error}", file=sys.stderr)
         return 2

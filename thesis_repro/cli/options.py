@@ -71,6 +71,7 @@ class SweepOptions:
 @dataclasses.dataclass(frozen=True)
 class Options:
     words: Sequence[str]  # the command and its arguments
+    given: Sequence[str]  # the flags that were set
     ids: Sequence[str]
     out: Path
     data_dir: Path | None

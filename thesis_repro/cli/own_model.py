@@ -11,7 +11,7 @@ from thesis_repro.certification.verify import check_ledgers, subjects_of
 from thesis_repro.certification.verify.findings import FILE, Finding, Report, Settled
 from thesis_repro.cli.options import ModelOptions, Options, SweepOptions
 from thesis_repro.errors import UserError
-from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.settings import Confidence
 from thesis_repro.startup import import_tensorflow
 from thesis_repro.store.files import read_json, require_writable
 

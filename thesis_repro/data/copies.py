@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 from thesis_repro.data.examples import Examples
-from thesis_repro.data.near_copies import near_copy_groups, sketch
+from thesis_repro.data.near_copies import near_copy_groups
 from thesis_repro.errors import UserError
 
 INDEPENDENT = "independent"
@@ -51,19 +51,26 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
     """`seen` has the rows that the predictor or its prior learnt from."""
     if repeats not in (None, INDEPENDENT):
         raise UserError(f"--repeats can only be {INDEPENDENT!r}, not {repeats!r}.")
-    comparable = seen and [s.shape for s in seen.specs] == [s.shape for s in examples.specs]
+    comparable = seen and seen.shapes == examples.shapes
     sets = [examples, seen] if seen and comparable else [examples]
     # Sorted by fingerprint, so that the order of the rows plays no part.
     prints = np.concatenate([each.fingerprints for each in sets])
     _, first, inverse = np.unique(prints, return_index=True, return_inverse=True)
-    places = np.split(inverse, [len(examples)])[: len(sets)]
     labels = np.concatenate([each.labels() for each in sets])[first]
-    groups = near_copy_groups(sketch(sets, places), labels, np.unique(places[0]))
+
+    def read(numbers: np.ndarray) -> np.ndarray:
+        rows = first[numbers]
+        is_own = rows < len(examples)
+        found = np.empty((len(rows), examples.flat(slice(1)).size), np.float32)
+        found[is_own] = examples.flat(rows[is_own])
+        found[~is_own] = sets[-1].flat(rows[~is_own] - len(examples))
+        return found
+
+    groups = near_copy_groups(read, labels, np.unique(inverse[: len(examples)]))
     own, others = np.split(groups[inverse], [len(examples)])
     # The row that stands for its group is picked by a hash, so that no label is favoured.
-    lots = examples.fingerprints.view(np.uint64)[::2] * (
-        2 * examples.labels().astype(np.uint64) + 1
-    )
+    odd = 2 * examples.labels().astype(np.uint64) + 1
+    lots = examples.fingerprints.view(np.uint64)[::2] * odd
     order = np.argsort(lots, kind="stable")
     is_repeat = np.ones(len(examples), bool)
     is_repeat[order[np.unique(own[order], return_index=True)[1]]] = False

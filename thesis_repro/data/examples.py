@@ -39,6 +39,10 @@ class Examples:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def shapes(self) -> list[list[Any]]:
+        return [list(spec.shape) for spec in self.specs]
+
     def subset(self, rows: Rows) -> "Examples":
         return dataclasses.replace(self, rows=self.rows[rows])
 
@@ -58,7 +62,8 @@ class Examples:
 
     def flat(self, rows: Rows) -> np.ndarray:
         """All the inputs side by side, with one row for each example."""
-        return np.hstack([x.reshape(len(x), -1) for x in self.inputs(rows)], dtype=np.float32)
+        parts = [x.reshape(len(x), math.prod(x.shape[1:])) for x in self.inputs(rows)]
+        return np.hstack(parts, dtype=np.float32)
 
     def labels(self, rows: Rows = slice(None)) -> np.ndarray:
         return self.y[self.rows[rows]]

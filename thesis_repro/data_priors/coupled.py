@@ -10,18 +10,24 @@ import numpy as np
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.bounds.unions import Union
 from thesis_repro.ch2_variational.closed_forms import oracle_pair
-from thesis_repro.ch2_variational.search import Search, Target
 from thesis_repro.data.examples import Examples
-from thesis_repro.data_priors.cells import Cell, certified_series, measure, samples_for, task_series
 from thesis_repro.data_priors.coupling import Nearest, Stop, nearest_priors, sgd_stops
+from thesis_repro.data_priors.outcomes import (
+    Outcome,
+    certified_series,
+    measure,
+    samples_for,
+    task_series,
+)
 from thesis_repro.data_priors.settings import BOUND_TASKS, Coupled, Prefixes, Sgd
 from thesis_repro.data_priors.tasks import Task, map_tasks
 from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs
 from thesis_repro.gibbs.posterior import kl_divergence
-from thesis_repro.gibbs.series import Series, point
-from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.gibbs.search import Search, Target
+from thesis_repro.lab.series import Series, point
+from thesis_repro.lab.workspace import Workspace
+from thesis_repro.settings import Confidence
 from thesis_repro.store.hashing import digest_arrays
-from thesis_repro.store.workspace import Workspace
 
 _ORACLE_WEIGHT_STEPS, _ORACLE_FLOORS = (-2, 0, 2), (1e-8, 1e-6, 1e-4)
 _ORACLE_EXAMPLES = 4000
@@ -36,53 +42,53 @@ class _Pair(NamedTuple):
 
 
 def coupled_bounds(space: Workspace) -> dict[str, Any]:
-    groups = map_tasks(space, functools.partial(_cells, space), BOUND_TASKS)
+    groups = map_tasks(space, functools.partial(_outcomes, space), BOUND_TASKS)
     return {"series": [each for group in groups for each in _series(space, *group)[:2]]}
 
 
 def oracle_covariance(space: Workspace) -> dict[str, Any]:
-    groups = map_tasks(space, functools.partial(_cells, space), BOUND_TASKS)
+    groups = map_tasks(space, functools.partial(_outcomes, space), BOUND_TASKS)
     return {"series": [each for group in groups for each in _series(space, *group)[::2]]}
 
 
-def _series(space: Workspace, task: Task, cells: Sequence[Cell]) -> list[Series]:
+def _series(space: Workspace, task: Task, outcomes: Sequence[Outcome]) -> list[Series]:
     """The coupled bounds, their priors' hold-out bounds, and the oracle's values."""
     delta, oracles = space.settings(Confidence).delta, []
-    for cell in cells:
-        risk, kl = cell.pop("oracle")
-        place = {name: cell[name] for name in ("fraction", "repeat", "stopping_error", "n")}
-        published = master_bound(risk, kl=kl, n=cell["n"], delta=delta)
+    for outcome in outcomes:
+        risk, kl = outcome.pop("oracle")
+        place = {name: outcome[name] for name in ("fraction", "repeat", "stopping_error", "n")}
+        published = master_bound(risk, kl=kl, n=outcome["n"], delta=delta)
         oracles.append(point(risk, published, None, kl=kl, **place))
     epochs = max(space.settings(Sgd).checkpoints, Sgd().checkpoints)
     checkpoint = Union("the prior's epoch", epochs, ("sample",))
-    certified = certified_series(space, task, "coupled", cells, checkpoint)
+    certified = certified_series(space, task, "coupled", outcomes, checkpoint)
     return [*certified, task_series(task, "oracle_covariance", oracles)]
 
 
-def _cells(space: Workspace, task: Task) -> list[Cell]:
-    levels = getattr(space.settings(Coupled), f"{task.family}_errors")
+def _outcomes(space: Workspace, task: Task) -> list[Outcome]:
+    levels = getattr(space.settings(Coupled), f"{task.corpus}_errors")
     stops = sgd_stops(space, task, len(task.order), levels)
 
-    def at(fraction: float) -> list[Cell]:
+    def at(fraction: float) -> list[Outcome]:
         size = task.prefix_size(fraction)
         priors = nearest_priors(space, task, np.arange(size), stops)
         rest, pairs = task.train.subset(slice(size, None)), zip(stops, priors, strict=True)
-        return [_cell(space, _Pair(task, fraction, rest, *pair)) for pair in pairs]
+        return [_outcome(space, _Pair(task, fraction, rest, *pair)) for pair in pairs]
 
     fractions = sorted(set(space.settings(Prefixes).fractions))
-    return [cell for found in space.map(at, fractions) for cell in found]
+    return [outcome for found in space.map(at, fractions) for outcome in found]
 
 
-def _cell(space: Workspace, pair: _Pair) -> Cell:
+def _outcome(space: Workspace, pair: _Pair) -> Outcome:
     task, fraction, rest, stop, prior = pair
     samples = space.settings(Prefixes).samples
 
-    def compute() -> Cell:
+    def compute() -> Outcome:
         rng = space.random("coupled", *task.name, len(rest), stop.level)
         target = Target(task.network, stop.weights, prior.weights, rest)
         search = Search(target, 1e-6, int(rng.integers(2**62)), per_layer=False)
         (best,) = search.best_of_each_family(["diagonal"])
-        variance, wanted = best.cell.prior_variances[0], samples_for(best.risk, samples)
+        variance, wanted = best.position.prior_variances[0], samples_for(best.risk, samples)
         found = measure(task, rest, best.posterior(), prior.weights, variance, wanted, rng)
         fisher = [axes.curvature for axes in best.family.axes]
         return found | {"oracle": _oracle(pair, search, fisher, best.kl_weight, rng)}

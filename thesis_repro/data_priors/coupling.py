@@ -10,11 +10,12 @@ import tensorflow as tf
 from thesis_repro.data.examples import Examples
 from thesis_repro.data_priors.settings import Sgd
 from thesis_repro.data_priors.tasks import Task
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import compat, mlp
+from thesis_repro.networks.losses import ZERO_ONE
 from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
-from thesis_repro.store.workspace import Workspace
 
 _CHECKS_PER_EPOCH, _CHECKED_EXAMPLES = 4, 4000
 _PATIENCE = 2
@@ -60,7 +61,7 @@ class Run:
     def error(self, rows: np.ndarray) -> float:
         parts = np.array_split(rows, max(1, len(rows) // 250))
         logits = np.concatenate([self._predict(tf.gather(self._x, part)) for part in parts])
-        return float(np.mean(~(mlp.margins(logits, self._y[rows]) > 0)))
+        return ZERO_ONE.mean(logits, self._y[rows])
 
     def weights(self, flag: str) -> mlp.Weights:
         return require_finite(mlp.join_biases(self._model.get_weights()), flag)
@@ -137,7 +138,7 @@ def nearest_priors(
 
 
 def _rate(settings: Sgd, task: Task) -> tuple[float, str]:
-    return getattr(settings, f"{task.family}_rate"), f"--sgd_{task.family}_rate"
+    return getattr(settings, f"{task.corpus}_rate"), f"--sgd_{task.corpus}_rate"
 
 
 def _pack(rows: Sequence[tuple[Any, ...]]) -> dict[str, Any]:

@@ -8,17 +8,17 @@ from typing import Any
 import keras
 
 from thesis_repro.bounds.inequalities import master_bound
-from thesis_repro.ch2_variational.search import Search, Target
 from thesis_repro.data.examples import Examples
-from thesis_repro.data_priors.cells import Cell, certified_series, measure, samples_for
 from thesis_repro.data_priors.coupling import Run
+from thesis_repro.data_priors.outcomes import Outcome, certified_series, measure, samples_for
 from thesis_repro.data_priors.settings import BOUND_TASKS, Direct, Prefixes
 from thesis_repro.data_priors.tasks import Task, map_tasks
 from thesis_repro.gibbs.learning import Descent, Learnt, minimise_bound
 from thesis_repro.gibbs.posterior import isotropic, kl_divergence
+from thesis_repro.gibbs.search import Search, Target
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.progress import track
-from thesis_repro.store.workspace import Workspace
 
 _MOMENTUM = 0.9
 _COLD_VARIANCE, _WARM_VARIANCE = 2.0**-10, 2.0**-15
@@ -27,10 +27,10 @@ _COLD_VARIANCE, _WARM_VARIANCE = 2.0**-10, 2.0**-15
 def direct_bounds(space: Workspace) -> dict[str, Any]:
     fractions = sorted(set(space.settings(Prefixes).fractions))
 
-    def cells(task: Task) -> list[Cell]:
-        return space.map(functools.partial(_cell, space, task), fractions)
+    def outcomes(task: Task) -> list[Outcome]:
+        return space.map(functools.partial(_outcome, space, task), fractions)
 
-    groups = map_tasks(space, cells, BOUND_TASKS)
+    groups = map_tasks(space, outcomes, BOUND_TASKS)
     return {"series": [s for t, own in groups for s in certified_series(space, t, "direct", own)]}
 
 
@@ -45,14 +45,14 @@ def prefix_prior(space: Workspace, task: Task, prefix: Examples) -> Weights:
     return run.weights("--direct_prior_rate")
 
 
-def _cell(space: Workspace, task: Task, fraction: float) -> Cell:
+def _outcome(space: Workspace, task: Task, fraction: float) -> Outcome:
     settings, samples = space.settings(Direct), space.settings(Prefixes).samples
     size, batch = task.prefix_size(fraction), task.settings.batch_size
     descent = Descent(settings.cold_steps, settings.cold_rate, batch, _COLD_VARIANCE)
     if size:
         descent = Descent(settings.steps, settings.rate, batch, _WARM_VARIANCE)
 
-    def compute() -> Cell:
+    def compute() -> Outcome:
         network, rng = task.network, space.random("direct", *task.name, size)
         prior = prefix_prior(space, task, task.train.subset(slice(size)))
         rest = task.train.subset(slice(size, None))
@@ -67,8 +67,8 @@ def _cell(space: Workspace, task: Task, fraction: float) -> Cell:
         wanted = samples_for(search.risk(posterior), samples)
         return measure(task, rest, posterior, prior, best.prior_variance, wanted, rng)
 
-    cell = space.cached("direct_cell", [task.key, size, samples, settings.as_flags()], compute)
-    return cell | {"fraction": fraction, "repeat": task.repeat}
+    outcome = space.cached("direct_cell", [task.key, size, samples, settings.as_flags()], compute)
+    return outcome | {"fraction": fraction, "repeat": task.repeat}
 
 
 def _screened(search: Search, n: int, learnt: Learnt) -> float:

@@ -8,14 +8,14 @@ import numpy as np
 from thesis_repro.data_priors.coupling import nearest_priors, sgd_stops
 from thesis_repro.data_priors.settings import TASKS, Distance
 from thesis_repro.data_priors.tasks import Task, map_tasks
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import squared_distance
-from thesis_repro.store.workspace import Workspace
 
 
 def scaled_distances(space: Workspace) -> dict[str, Any]:
     curves = []
     for task, points in map_tasks(space, functools.partial(_points, space), TASKS):
-        names = {"dataset": f"{task.family}10", "architecture": task.architecture}
+        names = {"dataset": f"{task.corpus}10", "architecture": task.architecture}
         curves.append(names | {"points": points})
     return {"curves": curves}
 
@@ -23,7 +23,7 @@ def scaled_distances(space: Workspace) -> dict[str, Any]:
 def _points(space: Workspace, task: Task) -> list[dict[str, Any]]:
     """SGD trains on half of the data. The other half supplies the ghosts."""
     settings, half = space.settings(Distance), len(task.order) // 2
-    (stop,) = sgd_stops(space, task, half, [getattr(settings, f"{task.family}_error")])
+    (stop,) = sgd_stops(space, task, half, [getattr(settings, f"{task.corpus}_error")])
 
     def at(fraction: float) -> dict[str, Any]:
         size = task.prefix_size(fraction, of=half)

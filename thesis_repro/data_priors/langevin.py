@@ -12,15 +12,15 @@ import tensorflow as tf
 from scipy import special
 
 from thesis_repro.bounds.slides import gibbs_epsilon, lever_bound, private_prior_bound
-from thesis_repro.data.problems import Problem, images_of
 from thesis_repro.data_priors.settings import Langevin
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.posterior import Gaussian, isotropic
-from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.lab.problems import Problem, images_of
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
 from thesis_repro.networks.training import batches, require_finite
 from thesis_repro.progress import track
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.settings import Confidence
 
 _LARGEST_PULL = 0.02  # the share of the way to the Gaussian's mean that one step may cover
 

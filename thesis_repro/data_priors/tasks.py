@@ -9,15 +9,15 @@ import keras
 import numpy as np
 
 from thesis_repro.data.examples import Examples, InputSpec
-from thesis_repro.data.problems import images_of
-from thesis_repro.data.sources import Images
 from thesis_repro.data_priors.settings import Talk
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.lab.problems import images_of
+from thesis_repro.lab.sources import Images
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.checks import PROBE_SIZE
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.store.hashing import digest_json
-from thesis_repro.store.workspace import Workspace
 
 T = TypeVar("T")
 # Filters of the convolutions, their size, and the widths of the dense hidden layers.
@@ -30,7 +30,7 @@ _ARCHITECTURES = {
 
 @dataclasses.dataclass(frozen=True)
 class Task:
-    family: str
+    corpus: str
     architecture: str
     repeat: int
     settings: Talk
@@ -40,7 +40,7 @@ class Task:
 
     @property
     def name(self) -> tuple[str, str, int]:
-        return self.family, self.architecture, self.repeat
+        return self.corpus, self.architecture, self.repeat
 
     @property
     def key(self) -> str:
@@ -88,14 +88,14 @@ def task_groups(space: Workspace, allowed: Sequence[str]) -> Iterator[list[Task]
     if not (names := [name for name in dict.fromkeys(settings.tasks) if name in allowed]):
         raise UserError(f"--talk_tasks must have one of {', '.join(allowed)} for this entry.")
     for name in names:
-        family, architecture = name.split("_")
-        images = images_of(space, family)
+        corpus, architecture = name.split("_")
+        images = images_of(space, corpus)
         group = []
         for repeat in range(settings.repeats(architecture)):
             rng = space.random("talk", name, repeat)
             seeds = rng.integers(2**31, size=8).tolist()
             order = rng.permutation(len(images.y_train))[: settings.size]
-            group.append(Task(family, architecture, repeat, settings, images, order, seeds))
+            group.append(Task(corpus, architecture, repeat, settings, images, order, seeds))
         yield group
 
 

@@ -12,8 +12,8 @@ from scipy import special
 
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.data_priors.settings import Toy
-from thesis_repro.gibbs.settings import Confidence
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.lab.workspace import Workspace
+from thesis_repro.settings import Confidence
 
 _PREFIXES = 20
 

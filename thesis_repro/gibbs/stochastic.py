@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.sites import LinearSite, first_input, site_for
+from thesis_repro.gibbs.sites import LinearSite, Site, first_input, site_for
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.networks import graph
 from thesis_repro.networks.checks import PROBE_SIZE
@@ -143,6 +143,10 @@ class StochasticModel:
         """With these matrices and no noise."""
         return self.call(self._plain_outputs, features, [*map(tf.constant, weights)])
 
+    def outputs_and_last_inputs(self, weights: Weights, features: Features) -> list[tf.Tensor]:
+        """With up to 256 of the numbers that reach the last noisy layer, in a row for each."""
+        return list(self.call(self._with_last_inputs, features, [*map(tf.constant, weights)]))
+
     def gradients(
         self,
         features: Features,
@@ -172,6 +176,17 @@ class StochasticModel:
 
     def _plain_outputs(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
         return self.outputs(features, lambda i, site, *given: site.apply(*given, weights[i]))
+
+    def _with_last_inputs(self, features: Features, weights: Sequence[tf.Tensor]) -> Features:
+        seen = [tf.zeros((tf.shape(features[0])[0], 1))]
+
+        def at_site(index: int, site: Site, args: Any, kwargs: Any) -> Any:
+            if site.per_example:
+                seen.append(tf.cast(first_input(args, kwargs), tf.float32))
+            return site.apply(args, kwargs, weights[index])
+
+        outputs = self.outputs(features, at_site)
+        return [outputs, tf.reshape(seen[-1], (tf.shape(outputs)[0], -1))[:, :256]]
 
     def _sampled_scores(
         self, features: Features, spreads: Sequence[Spread], seed: tf.Tensor, shared: bool

@@ -12,7 +12,7 @@ from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat, graph
 from thesis_repro.networks.checks import PROBE_SIZE, close, require_model, require_pure
-from thesis_repro.networks.copying import copy_model
+from thesis_repro.networks.copying import copy_model, set_weights
 from thesis_repro.networks.decisions import threshold_of
 from thesis_repro.networks.losses import ZERO_ONE, Loss
 from thesis_repro.networks.scattering import Scattering2D
@@ -52,7 +52,7 @@ class Classifier:
     def blank_inputs(self, shapes: Sequence[Sequence[Any]]) -> list[np.ndarray]:
         """Made-up examples of these shapes, the same on every machine, at three scales."""
         # An embedding takes small whole numbers, even from an input of floats.
-        embeds = any(isinstance(p, keras.layers.Embedding) for p in compat.parts_of(self.model))
+        embeds = any(isinstance(p, compat.TAKE_INDICES) for p in compat.parts_of(self.model))
         found = []
         for spec, shape in zip(self.specs, shapes, strict=True):
             waves = np.sin(np.arange(1.0, np.prod(shape, dtype=int) + 1) ** 1.5).reshape(shape)
@@ -106,6 +106,15 @@ class Classifier:
 
     def outputs(self, inputs: Sequence[np.ndarray]) -> tf.Tensor:
         return _call(self.model, [*map(tf.constant, inputs)])
+
+    def outputs_with_weights_of(self, other: "Classifier", inputs: Sequence[np.ndarray]) -> Any:
+        model = copy_model(self.model)
+        for own, twin in zip(graph.Graph(model).weighted, other.graph.weighted, strict=True):
+            if isinstance(own, keras.layers.Normalization):
+                compat.set_statistics(own, *graph.weights_of(twin))
+            else:
+                set_weights(own, twin.get_weights())
+        return _call(model, [*map(tf.constant, inputs)])
 
     def _trace(self, inputs: Sequence[np.ndarray]) -> graph.Values:
         def call(layer: Any, args: Any, kwargs: Any) -> Any:

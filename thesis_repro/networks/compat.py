@@ -14,6 +14,8 @@ HAS_TF_PRIVACY = KERAS_MAJOR == 2 and importlib.util.find_spec("tensorflow_priva
 
 # Keras 2 still has optimizers with fused kernels, which are faster on a CPU for large layers.
 FUSED = keras.optimizers.legacy if KERAS_MAJOR == 2 else keras.optimizers
+# These fail on other than small whole numbers. Keras 3's CategoryEncoding takes any.
+TAKE_INDICES = (keras.layers.Embedding, *[keras.layers.CategoryEncoding] * (KERAS_MAJOR == 2))
 
 
 class Call(NamedTuple):

@@ -27,6 +27,9 @@ class Loss:
             losses = np.ceil(losses)  # so that a wrong claim to be binary errs on the safe side
         return float(np.where(broken, 1, np.clip(losses, 0, 1)).sum())
 
+    def mean(self, scores: tf.Tensor, y: Any) -> float:
+        return self.total(scores, y) / len(y)
+
     def as_inputs(self) -> dict[str, Any]:
         """For a ledger, which names any loss but the 0-1 loss."""
         about = {"words": self.words, "unit": self.unit, "binary": self.binary}

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
+from thesis_repro.networks.losses import ZERO_ONE
+
 # One float32 matrix for each layer, of shape (inputs + 1, units). Its last row is the bias.
 Weights = list[np.ndarray]
 
@@ -58,8 +60,7 @@ def margins(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def error_rate(weights: Weights, x: np.ndarray, y: np.ndarray) -> float:
-    """The 0-1 risk. A tie or a NaN is an error."""
-    return float(np.mean(~(margins(activations(weights, x)[-1], y) > 0)))
+    return ZERO_ONE.mean(activations(weights, x)[-1], y)
 
 
 def squared_distance(first: Weights, second: Weights) -> float:

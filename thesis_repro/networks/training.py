@@ -1,35 +1,18 @@
-"""Ordinary training by minibatches, and the thesis's trained networks."""
+"""Ordinary training by minibatches."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
-from thesis_repro.data.problems import Problem, load_problem
 from thesis_repro.errors import UserError
 from thesis_repro.networks import compat, mlp
-from thesis_repro.networks.settings import CifarTraining, MnistTraining
 from thesis_repro.progress import track
-from thesis_repro.store.hashing import digest_arrays
-from thesis_repro.store.workspace import Workspace
 
-T = TypeVar("T")
 # The loss of a batch, from its inputs, its labels and a seed for stateless noise.
 BatchLoss = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor]
-
-
-@dataclasses.dataclass(frozen=True)
-class TrainedNetwork:
-    problem: Problem
-    initial: mlp.Weights
-    weights: mlp.Weights
-    train_error: float
-    test_error: float
-    digest: str  # of the data and both sets of weights
 
 
 def cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
@@ -90,57 +73,3 @@ def require_finite(weights: mlp.Weights, flag: str) -> mlp.Weights:
     if not mlp.is_finite(weights):
         raise UserError(f"Training diverged: the weights are not finite. Lower {flag}.")
     return weights
-
-
-def starting_weights(space: Workspace, problem: Problem) -> mlp.Weights:
-    """The initial weights. They depend on the seed and the problem's name, never on its data."""
-    widths = [problem.x.shape[1], *_recipe(space, problem).hidden, problem.classes]
-    return mlp.initial_weights(widths, space.random("initial weights", problem.name))
-
-
-def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
-    """The deterministic network of thesis 2.3 and B.5, which every figure shares."""
-    recipe = _recipe(space, problem)
-    initial = starting_weights(space, problem)
-
-    def compute() -> dict[str, Any]:
-        model = mlp.build_model(initial)
-        rate = keras.optimizers.schedules.InverseTimeDecay(recipe.rate, 1, recipe.decay)
-        if isinstance(recipe, MnistTraining):
-            optimizer = keras.optimizers.SGD(rate, momentum=recipe.momentum)
-        else:
-            optimizer = compat.FUSED.Adam(rate)
-        minimiser = Minimiser(
-            lambda x, y, _: cross_entropy(model(x), y), model.trainable_variables, optimizer
-        )
-        minimiser.run(
-            problem.x,
-            problem.y,
-            epochs=recipe.epochs,
-            batch_size=recipe.batch_size,
-            rng=space.random("training", problem.name),
-            label=f"{problem.name}: training",
-        )
-        weights = require_finite(mlp.join_biases(model.get_weights()), f"--{recipe.prefix}rate")
-        return {
-            "weights": weights,
-            "train_error": mlp.error_rate(weights, problem.x, problem.y),
-            "test_error": mlp.error_rate(weights, problem.x_test, problem.y_test),
-        }
-
-    values = space.cached("training", [problem.digest, recipe.as_flags()], compute)
-    digest = problem.digest + digest_arrays(initial + values["weights"])
-    return TrainedNetwork(problem, initial, digest=digest, **values)
-
-
-def map_networks(
-    space: Workspace, function: Callable[[TrainedNetwork], T], names: Sequence[str]
-) -> list[T]:
-    """The function of each problem's trained network."""
-    return space.map(
-        lambda name: function(trained_network(space, load_problem(space, name))), names
-    )
-
-
-def _recipe(space: Workspace, problem: Problem) -> MnistTraining | CifarTraining:
-    return space.settings(CifarTraining) if problem.is_cifar else space.settings(MnistTraining)

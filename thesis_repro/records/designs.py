@@ -45,21 +45,21 @@ CONVOLUTIONAL = {
 }
 
 
-def design_of(family: str, method: str) -> Scattered | Convolutional:
-    return (CONVOLUTIONAL if method == "prefix" else SCATTERED)[family]
+def design_of(corpus: str, method: str) -> Scattered | Convolutional:
+    return (CONVOLUTIONAL if method == "prefix" else SCATTERED)[corpus]
 
 
-def options_of(family: str, method: str, scale: float) -> TrainingOptions:
-    design = design_of(family, method)
+def options_of(corpus: str, method: str, scale: float) -> TrainingOptions:
+    design = design_of(corpus, method)
     if isinstance(design, Convolutional):
         return TrainingOptions("prefix", design.prefix_fraction, math.ceil(scale * design.epochs))
     noise = design.noise_multiplier if method == "private" else None
     return TrainingOptions(PRIOR_KINDS[method], noise_multiplier=noise)
 
 
-def build(family: str, method: str, shape: Sequence[Any], scale: float) -> keras.Model:
+def build(corpus: str, method: str, shape: Sequence[Any], scale: float) -> keras.Model:
     """The head is named, because a ledger lists it and Keras's own names count up in a process."""
-    design = design_of(family, method)
+    design = design_of(corpus, method)
     if isinstance(design, Convolutional):
         layers = [*_convolutions(design, shape[0], scale), keras.layers.Dense(10, name="head")]
     else:

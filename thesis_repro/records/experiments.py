@@ -9,14 +9,14 @@ from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.certification.train import certify_training, prepare
 from thesis_repro.data.copies import INDEPENDENT
 from thesis_repro.data.examples import Examples, InputSpec
-from thesis_repro.data.problems import family_of, images_of
 from thesis_repro.gibbs import model_engine
-from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.lab.problems import corpus_of, images_of
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
 from thesis_repro.records import designs
 from thesis_repro.records.settings import Records
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.settings import Confidence
 
 EXPLORED = (
     "The design was explored only on the test split, and was fixed before the n examples were "
@@ -41,10 +41,10 @@ def records(space: Workspace) -> dict[str, Any]:
 class Cell:
     def __init__(self, space: Workspace, dataset: str, method: str) -> None:
         self._space, self._dataset, self._method = space, dataset, method
-        self._family, self._settings = family_of(dataset), space.settings(Records)
-        self._images = images_of(space, self._family)
-        self._design = designs.design_of(self._family, method)
-        self._options = designs.options_of(self._family, method, self._settings.scale)
+        self._corpus, self._settings = corpus_of(dataset), space.settings(Records)
+        self._images = images_of(space, self._corpus)
+        self._design = designs.design_of(self._corpus, method)
+        self._options = designs.options_of(self._corpus, method, self._settings.scale)
         sizes = self._settings.size, self._settings.scale
         self._key = [self._images.digest, method, self._design, sizes]
 
@@ -106,7 +106,7 @@ class Cell:
     def _kind(self) -> InitialPrior:
         examples = self._examples("train")
         shape = examples.specs[0].shape
-        model = designs.build(self._family, self._method, shape, self._settings.scale)
+        model = designs.build(self._corpus, self._method, shape, self._settings.scale)
         # The standard data sets were not oversampled.
         return prepare(Classifier(model), examples, self._options, self._space.seed, INDEPENDENT)
 

@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from thesis_repro import progress
-from thesis_repro.data.problems import images_of
 from thesis_repro.errors import UserError, first_line
+from thesis_repro.lab.problems import images_of
+from thesis_repro.lab.replay import Gap
 from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.pools import KEPT, Pool
 from thesis_repro.runner.provenance import code_versions
 from thesis_repro.startup import import_tensorflow
 from thesis_repro.store.cache import Cache
-from thesis_repro.store.replay import Gap
 
 _CONNECT_SECONDS = 10
 # Compiled networks are shared within a process, so its stages take turns.
@@ -60,13 +60,13 @@ class ClusterPool(Pool):
             raise
         self.check()
 
-    def submit(self, job: Job, gap: Gap, families: Iterable[str]) -> Any:
+    def submit(self, job: Job, gap: Gap, corpora: Iterable[str]) -> Any:
         # MNIST is in the package. The others are tasks, because Dask cannot make scattered data
         # again when the worker that holds it dies.
-        needed = set(families) - {"mnist"}
-        for family in needed - set(self._data):
-            self._data[family] = self._send(_keep, images_of(job.workspace(), family))
-        data = {family: self._data[family] for family in needed}
+        needed = set(corpora) - {"mnist"}
+        for corpus in needed - set(self._data):
+            self._data[corpus] = self._send(_keep, images_of(job.workspace(), corpus))
+        data = {corpus: self._data[corpus] for corpus in needed}
         inputs = Cache(job.cache_dir).export(gap.inputs)
         task = functools.partial(_on_cluster, job, gap, code_versions(), self._threads)
         return self._send(task, inputs, data)

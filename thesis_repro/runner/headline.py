@@ -5,8 +5,8 @@ from typing import Any
 from thesis_repro.ch1_spectral.dense_bound import spectral_series
 from thesis_repro.ch2_variational.fronts import isotropic_series, skfac_series
 from thesis_repro.ch3_privacy.private_runs import private_series
-from thesis_repro.gibbs.series import risk_complexity
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.lab.series import risk_complexity
+from thesis_repro.lab.workspace import Workspace
 
 
 def all_chapters_on_mnist(space: Workspace) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from thesis_repro.lab.replay import Place, Replay, Unfinished
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.runner.catalogue import Entry, resolve
 from thesis_repro.settings import Section
-from thesis_repro.store.replay import Place, Replay, Unfinished
-from thesis_repro.store.workspace import Workspace
 
 # A worker reports back after this long, so that its death loses little more than one stage.
 _REPORT_SECONDS = 30.0

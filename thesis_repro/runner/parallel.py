@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from thesis_repro import progress
+from thesis_repro.lab.replay import Gap, Place, Unfinished
 from thesis_repro.reporting.results import Result
 from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.pools import Pool
 from thesis_repro.runner.reproduce import compute
 from thesis_repro.store.cache import Cache
-from thesis_repro.store.replay import Gap, Place, Unfinished
 
 _CHECK_SECONDS = 5
 
@@ -82,7 +82,7 @@ class _Sweep:
             self._gaps[number] -= 1
             yield from self.look(number, gap.place)
 
-    def _send(self, job: Job, gap: Gap, families: Sequence[str]) -> None:
+    def _send(self, job: Job, gap: Gap, corpora: Sequence[str]) -> None:
         def collect(future: Any) -> None:
             # In the pool's thread, so that the stages are kept whatever this one is doing.
             try:
@@ -92,5 +92,5 @@ class _Sweep:
             else:
                 self.finished.put((gap.entry, None))
 
-        self._futures[gap.entry] = self._pool.submit(job, gap, families)
+        self._futures[gap.entry] = self._pool.submit(job, gap, corpora)
         self._futures[gap.entry].add_done_callback(collect)

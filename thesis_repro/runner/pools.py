@@ -12,17 +12,17 @@ from joblib.externals import loky
 
 from thesis_repro import progress
 from thesis_repro.errors import UserError
+from thesis_repro.lab.replay import Gap
 from thesis_repro.runner.jobs import Job
 from thesis_repro.startup import import_tensorflow
-from thesis_repro.store.replay import Gap
 
 KEPT = "Finished stages are kept, so run the same command again."
 _IDLE_SECONDS = 60  # after which a worker ends, as it must if its parent was killed
 
 
 class Pool(Protocol):
-    def submit(self, job: Job, gap: Gap, families: Iterable[str]) -> Any:
-        """A future. `families` are the data sets that the job has read so far."""
+    def submit(self, job: Job, gap: Gap, corpora: Iterable[str]) -> Any:
+        """A future. `corpora` are the data sets that the job has read so far."""
 
     def collect(self, job: Job, future: Any) -> None:
         """Bring a finished future's stages into the job's cache, or raise its error."""
@@ -46,7 +46,7 @@ class LocalPool(Pool):
         # loky cannot be stopped cleanly with a backlog, so the backlog waits here.
         self._backlog = ThreadPoolExecutor(workers)
 
-    def submit(self, job: Job, gap: Gap, families: Iterable[str]) -> Any:
+    def submit(self, job: Job, gap: Gap, corpora: Iterable[str]) -> Any:
         return self._backlog.submit(lambda: self._executor.submit(job.advance, gap.place).result())
 
     def collect(self, job: Job, future: Any) -> None:

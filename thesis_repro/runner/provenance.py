@@ -9,14 +9,13 @@ import thesis_repro
 from thesis_repro.ch1_spectral import settings as chapter1
 from thesis_repro.ch2_variational import settings as chapter2
 from thesis_repro.ch3_privacy import settings as chapter3
-from thesis_repro.data.problems import DataSettings, Selection
-from thesis_repro.data.sources import SOURCES
 from thesis_repro.data_priors import settings as talk
-from thesis_repro.gibbs import settings as gibbs
-from thesis_repro.networks.settings import CifarTraining, MnistTraining
+from thesis_repro.lab.problems import DataSettings, Selection
+from thesis_repro.lab.settings import CifarTraining, MnistTraining, MonteCarlo, Screening
+from thesis_repro.lab.sources import SOURCES
 from thesis_repro.records.settings import Records
 from thesis_repro.reporting.results import Result
-from thesis_repro.settings import Section
+from thesis_repro.settings import Confidence, Section
 from thesis_repro.store.stages import STAGE_VERSIONS
 
 _PACKAGES = ("keras", "tensorflow-probability", "tensorflow-privacy", "dp-accounting", "numpy")
@@ -26,9 +25,9 @@ SECTIONS: tuple[type[Section], ...] = (
     Selection,
     MnistTraining,
     CifarTraining,
-    gibbs.Confidence,
-    gibbs.MonteCarlo,
-    gibbs.Screening,
+    Confidence,
+    MonteCarlo,
+    Screening,
     chapter1.Invariance,
     chapter1.LayerNoise,
     chapter2.Isotropic,
@@ -62,9 +61,9 @@ def why_not_current(result: Result) -> str | None:
     if changed:
         others = f" and {len(changed) - 2} more" if len(changed) > 2 else ""
         return f"Not the full default run: {', '.join(changed[:2])}{others} changed."
-    for family, digest in result["versions"]["data"].items():
-        if digest != SOURCES[family].digest:
-            return f"Not the full default run: this is not the standard {SOURCES[family].title}."
+    for corpus, digest in result["versions"]["data"].items():
+        if digest != SOURCES[corpus].digest:
+            return f"Not the full default run: this is not the standard {SOURCES[corpus].title}."
     for stage, version in result["versions"]["stages"].items():
         if version != STAGE_VERSIONS.get(stage):
             return f"Computed by another version of the stage {stage!r}."

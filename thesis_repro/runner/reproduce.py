@@ -6,6 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.reporting import spread
 from thesis_repro.reporting.canvas import save_picture
 from thesis_repro.reporting.results import Result, ledgers
@@ -13,7 +14,6 @@ from thesis_repro.reporting.tables import Table
 from thesis_repro.runner.catalogue import Entry, resolve
 from thesis_repro.runner.provenance import package_versions, why_not_current
 from thesis_repro.store.files import write_json
-from thesis_repro.store.workspace import Workspace
 
 
 def compute(entry: Entry, space: Workspace) -> Result:

@@ -5,13 +5,11 @@ import math
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from thesis_repro.bounds.accounting import Mechanism
 from thesis_repro.certification.doubts import IF_COPIES, IF_HONEST
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
-from thesis_repro.ch3_privacy.dp_sgd import PrivateTrainer, Recipe, sampling_rate
-from thesis_repro.ch3_privacy.model_clipping import model_clipped_sum
+from thesis_repro.dp.sgd import PrivateTrainer, Recipe, sampling_rate
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.sites import LinearSite
 from thesis_repro.gibbs.stochastic import StochasticModel
@@ -33,9 +31,7 @@ class PrivatePrior(InitialPrior):
         network, examples = self._first, self.sample.examples
         network.keep_features(examples)
         features = [np.asarray(tensor) for tensor in network.features_of(examples)]
-        variables = [tf.Variable(matrix) for matrix in network.mean]
-        specs = [tf.TensorSpec([None, *array.shape[1:]], array.dtype) for array in features]
-        trainer = PrivateTrainer(variables, model_clipped_sum(network, variables), specs)
+        trainer = PrivateTrainer.of(network, features)
         rng, y = random_stream(self.seed, "prior", "private"), examples.labels()
         return network.realise(trainer.train(network.mean, features, y, self._recipe, rng))
 
@@ -50,7 +46,7 @@ class PrivatePrior(InitialPrior):
     @functools.cached_property
     def _first(self) -> StochasticModel:
         """The initial network. Its probe is made up, so that nothing in it depends on the data."""
-        blank = self.architecture.given.blank_inputs([spec.shape for spec in self.examples.specs])
+        blank = self.architecture.given.blank_inputs(self.examples.shapes)
         return self.architecture.with_noise_on(self.start, self.architecture.learnt, blank)
 
     @functools.cached_property

@@ -1,6 +1,7 @@
 """What the certificates of one call of `certify` or `train` must pay, as their guides state it."""
 
 import collections
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -108,7 +109,13 @@ def _trained(entry: Entry, entries: Sequence[Entry], training: Entry) -> Sequenc
         split = (sample, monte_carlo * is_gibbs, *privacy)
     if kind == "private":
         _check_recipe(entry, training)
-        settled = [f"inputs.{name}" for name in MECHANISM]
+        # What an option set is only as good as the file's word for that option.
+        follows = (
+            not (training["epochs"] or training["noise_multiplier"]),
+            True,
+            not training["epochs"],
+        )
+        settled = [f"inputs.{name}" for name in itertools.compress(MECHANISM, follows)]
     return [*settled, *theorems.check_shares(entry, entries[0]["delta"], events, split).fields]
 
 

@@ -26,7 +26,7 @@ from thesis_repro.certification.verify.findings import (
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.checks import PROBE_SIZE
+from thesis_repro.networks.checks import PROBE_SIZE, close
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
 from thesis_repro.networks.model_files import load_model
@@ -90,7 +90,7 @@ class Evidence:
         _same("data", self.examples.digest, content)
         require(content["examples"] == len(self.examples), f"it has {len(self.examples)} examples")
         sets = [self.examples, *filter(None, [self.held_out])]
-        found = self._once("scaling", lambda: doubts.about_scaling(*sets))
+        found = self._once("scaling", lambda: doubts.about_inputs(*sets))
         return Settled(["examples", "classes", "divide_by"], found)
 
     def _check_certified(self, entry: Entry, content: Entry) -> Settled:
@@ -230,9 +230,17 @@ class Evidence:
         return stored, network, account
 
     def _architecture(self, seed: int) -> architecture.Architecture:
-        given = self.sources.get("architecture")
-        given = given or Classifier(architecture.initial_model(self.classifier, seed))
-        return architecture.Architecture(given, self.examples, seed)
+        """Of the saved model, since that is what the bounds are on."""
+        reset = Classifier(architecture.initial_model(self.classifier, seed))
+        if given := self.sources.get("architecture"):
+            own = Classifier(architecture.Architecture(given, self.examples, seed).start)
+            inputs = self.examples.inputs(slice(PROBE_SIZE))
+            pairs = zip(own.graph.weighted, reset.graph.weighted, strict=True)
+            kept = (pair for pair in pairs if not isinstance(pair[0], keras.layers.Normalization))
+            same = all(_agree(*(layer.get_weights() for layer in pair)) for pair in kept)
+            same = same and close(own.outputs_with_weights_of(reset, inputs), reset.outputs(inputs))
+            require(same, "the saved model was not trained from this architecture")
+        return architecture.Architecture(reset, self.examples, seed)
 
     def _once(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._known:

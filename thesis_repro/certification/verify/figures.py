@@ -50,7 +50,7 @@ def _check_point(point: Entry, series: Entry, count: int, content: Entry) -> Set
     entry, settings, method = point["certificate"], content["settings"], series["method"]
     for name in {"empirical_risk", "kl", "n"} & {*point}:
         require(entry[name] == point[name], f"its {name} is not that of its point")
-    family = "cifar" if series["dataset"].startswith("cifar") else "mnist"
+    corpus = "cifar" if series["dataset"].startswith("cifar") else "mnist"
     kind, runs, settled = ("pac_bayes", "gibbs"), 1, []
     size = settings.get("train_size")
     if method == "holdout":
@@ -65,15 +65,15 @@ def _check_point(point: Entry, series: Entry, count: int, content: Entry) -> Set
     elif method.startswith("dp_sgd"):
         optimised = method == "dp_sgd_optimised"
         kind = ("private", "gibbs" if optimised else "deterministic")
-        runs = _private_runs(point, method, family, settings)
+        runs = _private_runs(point, method, corpus, settings)
         priors = _grid(settings, "isotropic", "deviation") if optimised else 1
         settled = ["inputs.sampling_rate"] + ["inputs.steps"] * (method != "dp_sgd_tuned")
     elif method.startswith("vi_"):
-        priors = _grid(settings, f"vi_{family}_deviation", "")
+        priors = _grid(settings, f"vi_{corpus}_deviation", "")
     elif method.startswith("isotropic_"):
         priors = _grid(settings, "isotropic", "deviation")
     elif method == "closed_form":
-        priors = _grid(settings, "closed_form", f"{family}_variance")
+        priors = _grid(settings, "closed_form", f"{corpus}_variance")
     else:
         require(method in ("skfac", "kronecker"), f"no rule covers the method {method!r}")
         priors = _grid(settings, method, "variance")
@@ -95,10 +95,10 @@ def _grid(settings: Entry, prefix: str, quantity: str) -> int:
     return int(settings[f"{prefix}_points"]) if low < high else 1
 
 
-def _private_runs(point: Entry, method: str, family: str, settings: Entry) -> int:
+def _private_runs(point: Entry, method: str, corpus: str, settings: Entry) -> int:
     entry, is_tuned = point["certificate"], method == "dp_sgd_tuned"
     rate = min(1, settings["tuned_batch_size" if is_tuned else "dp_batch_size"] / entry["n"])
-    steps = point["steps"] if is_tuned else settings[f"dp_{family}_steps"]
+    steps = point["steps"] if is_tuned else settings[f"dp_{corpus}_steps"]
     theorems.check_mechanism(entry, rate, steps, point["noise_multiplier"])
     return len(settings["tuned_signals"]) if is_tuned else _grid(settings, "dp_noise", "")
 

@@ -64,7 +64,7 @@ def check_shares(
     entry: Entry, delta: float, events: Mapping[str, float], split: tuple[float, ...] | None = None
 ) -> Settled:
     """That each share of delta is divided among at least this many `events`."""
-    require(0 < delta < 1 and entry["delta"] == delta, "its delta is not that of its family")
+    require(0 < delta < 1 and entry["delta"] == delta, "its delta is not that of the others")
     fractions = split or SPLITS[entry["method"], entry["classifier"]]
     for part, fraction in zip(PARTS, fractions, strict=True):
         if fraction:

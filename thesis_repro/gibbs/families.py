@@ -8,12 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from thesis_repro.bounds.choices import PRIOR_VARIANCES
-from thesis_repro.ch2_variational.closed_forms import optimal_variance
 from thesis_repro.gibbs.model_curvature import Curvature
 from thesis_repro.gibbs.posterior import Covariance, Gaussian
 from thesis_repro.networks.mlp import Weights
 
 _BINS = 200
+
+
+def optimal_variance(
+    curvature: np.ndarray, *, kl_weight: float, prior_variance: float
+) -> np.ndarray:
+    """Posterior variance along the curvature's axes, thesis (2.6): 1 / (h / t + 1 / lambda)."""
+    return 1.0 / (curvature / kl_weight + 1.0 / prior_variance)
 
 
 class Axes(NamedTuple):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from thesis_repro.data.deformations import deform, replace_with_copies, translate
+from thesis_repro.ch1_spectral.deformations import deform, replace_with_copies, translate
 
 # Channel 0 holds each pixel's row and channel 1 its column, so a moved image shows the moves.
 RAMP = np.moveaxis(np.indices((32, 32)), 0, -1).astype(np.float32)

@@ -1,4 +1,4 @@
-"""What the talk's certified experiments share: one cell's measurements, and its certificates."""
+"""What the talk's certified experiments share: one outcome's measurements, and its certificates."""
 
 import math
 from collections.abc import Sequence
@@ -15,12 +15,12 @@ from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.data_priors.tasks import Task
 from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs, risk_at
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence
-from thesis_repro.gibbs.series import Series, point
-from thesis_repro.gibbs.settings import Confidence
+from thesis_repro.lab.series import Series, point
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import Weights
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.settings import Confidence
 
-Cell = dict[str, Any]
+Outcome = dict[str, Any]
 
 _PREFIX_PRIOR = (
     "Every candidate prior saw only a random prefix of the data, which the n examples exclude. The "
@@ -41,7 +41,7 @@ def measure(
     prior_variance: float,
     samples: int,
     rng: np.random.Generator,
-) -> Cell:
+) -> Outcome:
     """All that a certificate needs, on the examples outside the prefix and with fresh noise."""
     network, plan = task.network, Plan(math.ceil(samples / len(rest)))
     (found,) = estimate(gibbs(network, [posterior], plan, rng), rest)
@@ -57,7 +57,7 @@ def measure(
 
 
 def certified_series(
-    space: Workspace, task: Task, method: str, cells: Sequence[Cell], *choice: Union
+    space: Workspace, task: Task, method: str, outcomes: Sequence[Outcome], *choice: Union
 ) -> list[Series]:
     """The PAC-Bayes series, and beside it the hold-out bounds on its priors' own networks."""
     delta, fractions = space.settings(Confidence).delta, space.settings(Prefixes).fractions
@@ -69,25 +69,27 @@ def certified_series(
         Union("prefix fraction", prefixes, ("sample",)),
         *choice,
     ]
-    stops = len({cell.get("stopping_error") for cell in cells})
+    stops = len({outcome.get("stopping_error") for outcome in outcomes})
     estimates = choices.estimates_union(seeds * prefixes * stops)
     bounds, holdouts = [], []
-    for cell in cells:
-        found, n, kl = Estimate(*cell["estimate"]), cell["n"], cell["kl"]
-        details = {k: v for k, v in cell.items() if k not in ("estimate", "data", "prior_error")}
-        ledger = Ledger(n, delta, unions, {"data": cell["data"]}, [GIVEN, _PREFIX_PRIOR])
-        variance = choices.variance_unions([cell["prior_variance"]])
+    for outcome in outcomes:
+        found, n, kl = Estimate(*outcome["estimate"]), outcome["n"], outcome["kl"]
+        details = {k: v for k, v in outcome.items() if k not in ("estimate", "data", "prior_error")}
+        ledger = Ledger(n, delta, unions, {"data": outcome["data"]}, [GIVEN, _PREFIX_PRIOR])
+        variance = choices.variance_unions([outcome["prior_variance"]])
         certificate = ledger.adding(*variance, estimates).gibbs(found, kl)
         # The code behind the talk has no Monte Carlo term and no unions.
         published = master_bound(found.risk, kl=kl, n=n, delta=delta)
         bounds.append(point(found.risk, published, certificate, **details))
-        if cell["fraction"]:
-            holdout = ledger.exact(cell["prior_error"])
-            place = {k: cell[k] for k in ("fraction", "repeat", "stopping_error") if k in cell}
-            holdouts.append(point(cell["prior_error"], None, holdout, **place))
+        if outcome["fraction"]:
+            holdout = ledger.exact(outcome["prior_error"])
+            place = {
+                k: outcome[k] for k in ("fraction", "repeat", "stopping_error") if k in outcome
+            }
+            holdouts.append(point(outcome["prior_error"], None, holdout, **place))
     return [task_series(task, method, bounds), task_series(task, "prefix_holdout", holdouts)]
 
 
 def task_series(task: Task, method: str, points: list[dict[str, Any]]) -> Series:
-    names = {"dataset": f"{task.family}10", "architecture": task.architecture, "method": method}
+    names = {"dataset": f"{task.corpus}10", "architecture": task.architecture, "method": method}
     return names | {"points": points}

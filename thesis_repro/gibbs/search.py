@@ -13,8 +13,8 @@ import numpy as np
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.bounds.unions import event_count
-from thesis_repro.ch2_variational.families import FACTORED, FAMILIES, PosteriorFamily, families
 from thesis_repro.data.examples import Examples
+from thesis_repro.gibbs.families import FACTORED, FAMILIES, PosteriorFamily, families
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.model_engine import Plan, count_errors
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence, layerwise
@@ -44,7 +44,7 @@ class Target(NamedTuple):
     examples: Examples  # those that the bound is computed on
 
 
-class Cell(NamedTuple):
+class Position(NamedTuple):
     weight_step: int  # the KL's weight is 2 ** weight_step / n
     variance_steps: tuple[int, ...]  # for each layer, a position on the grid of prior variances
 
@@ -56,18 +56,18 @@ class Cell(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Trial:
     family: PosteriorFamily
-    cell: Cell
+    position: Position
     n: int
     risk: float
     bound: float  # as screened: not a certificate
 
     @property
     def kl_weight(self) -> float:
-        return 2.0**self.cell.weight_step / self.n
+        return 2.0**self.position.weight_step / self.n
 
     @property
     def variances(self) -> list[float]:
-        return self.cell.prior_variances
+        return self.position.prior_variances
 
     def posterior(self) -> Gaussian:
         return self.family.posterior(self.kl_weight, self.variances)
@@ -98,7 +98,7 @@ class Search:
         rough = self._scan(richest, range(-6, 7, 2))
         found: list[Trial] = []
         for family in track(self._families(rough.posterior(), names)[::-1], "searching posteriors"):
-            centre = found[0].cell.weight_step if found else rough.cell.weight_step
+            centre = found[0].position.weight_step if found else rough.position.weight_step
             found.append(self._refine(self._scan(family, range(centre - 2, centre + 3, 2))))
         if rough.bound < found[0].bound:
             found[0] = self._refine(rough)
@@ -116,58 +116,64 @@ class Search:
         return families(self._mean, found, names)
 
     def _scan(self, family: PosteriorFamily, weight_steps: range) -> Trial:
-        cells = [self._predicted(family, step) for step in weight_steps]
-        return min((self._try(family, cell) for cell in cells), key=lambda trial: trial.bound)
+        positions = [self._predicted(family, step) for step in weight_steps]
+        return min(
+            (self._try(family, position) for position in positions), key=lambda trial: trial.bound
+        )
 
-    def _predicted(self, family: PosteriorFamily, weight_step: int) -> Cell:
+    def _predicted(self, family: PosteriorFamily, weight_step: int) -> Position:
         """The prior variances that the quadratic objective favours, with their price included."""
         objectives = family.objectives(2.0**weight_step / self._n, self._shifts)
         layers, total = len(objectives), objectives.sum(axis=0)
         gain = (total.min() - objectives.min(axis=1).sum()) / 2
         price = (layers - 1) * math.log(len(choices.PRIOR_VARIANCES))
         if gain > price and self._per_layer:
-            return Cell(weight_step, tuple(objectives.argmin(axis=1).tolist()))
-        return Cell(weight_step, (int(total.argmin()),) * layers)
+            return Position(weight_step, tuple(objectives.argmin(axis=1).tolist()))
+        return Position(weight_step, (int(total.argmin()),) * layers)
 
     def _refine(self, best: Trial) -> Trial:
         """Step to a better neighbour, and try the same step again first."""
-        seen, moves = {best.cell}, list(self._moves(best.cell))
+        seen, moves = {best.position}, list(self._moves(best.position))
         while len(seen) <= self._effort.trials:
-            untried = ((move, cell) for move in moves if (cell := _moved(best.cell, move)))
-            step = next(((move, cell) for move, cell in untried if cell not in seen), None)
+            untried = (
+                (move, position) for move in moves if (position := _moved(best.position, move))
+            )
+            step = next(
+                ((move, position) for move, position in untried if position not in seen), None
+            )
             if step is None:
                 break
-            move, cell = step
-            seen.add(cell)
+            move, position = step
+            seen.add(position)
             moves.remove(move)
-            trial = self._try(best.family, cell)
+            trial = self._try(best.family, position)
             if trial.bound < best.bound - _LEAST_GAIN:
                 best, moves = trial, [move, *moves]
             else:
                 moves.append(move)
         return best
 
-    def _moves(self, cell: Cell) -> Iterator[Cell]:
-        layers = len(cell.variance_steps)
+    def _moves(self, position: Position) -> Iterator[Position]:
+        layers = len(position.variance_steps)
         for weight, variance in ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, 1)):
-            yield Cell(weight, (variance,) * layers)
-        if len(set(cell.variance_steps)) > 1:
+            yield Position(weight, (variance,) * layers)
+        if len(set(position.variance_steps)) > 1:
             for layer in np.argsort([-mean.size for mean in self._mean]):
                 for sign in (-1, 1):
-                    yield Cell(0, tuple(sign * int(index == layer) for index in range(layers)))
+                    yield Position(0, tuple(sign * int(index == layer) for index in range(layers)))
 
-    def _try(self, family: PosteriorFamily, cell: Cell) -> Trial:
-        variances = cell.prior_variances
-        posterior = family.posterior(2.0**cell.weight_step / self._n, variances)
+    def _try(self, family: PosteriorFamily, position: Position) -> Trial:
+        variances = position.prior_variances
+        posterior = family.posterior(2.0**position.weight_step / self._n, variances)
         kl = kl_divergence(posterior, layerwise(self._prior_mean, variances))
         risk = self.risk(posterior)
         share = self._delta / event_count("sample", choices.variance_unions(variances))
         bound = master_bound(risk, kl=kl, n=self._n, delta=share)
         self.screened.append((family.name, risk, bound))
-        return Trial(family, cell, self._n, risk, bound)
+        return Trial(family, position, self._n, risk, bound)
 
 
-def _moved(cell: Cell, move: Cell) -> Cell | None:
-    steps = tuple(map(sum, zip(cell.variance_steps, move.variance_steps, strict=True)))
+def _moved(position: Position, move: Position) -> Position | None:
+    steps = tuple(map(sum, zip(position.variance_steps, move.variance_steps, strict=True)))
     inside = min(steps) >= 0 and max(steps) < len(choices.PRIOR_VARIANCES)
-    return Cell(cell.weight_step + move.weight_step, steps) if inside else None
+    return Position(position.weight_step + move.weight_step, steps) if inside else None

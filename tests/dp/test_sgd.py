@@ -1,16 +1,15 @@
 import dataclasses
 
-import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from scipy import stats
 
 from thesis_repro.bounds.accounting import Mechanism
-from thesis_repro.ch3_privacy import dp_sgd
-from thesis_repro.ch3_privacy.clipping import own_clipped_sum
-from thesis_repro.ch3_privacy.dp_sgd import PrivateTrainer, Recipe, poisson_batch, train_privately
-from thesis_repro.networks import mlp
+from thesis_repro.dp import sgd as dp_sgd
+from thesis_repro.dp.dense import dense_trainer, train_privately
+from thesis_repro.dp.sgd import PrivateTrainer, Recipe, poisson_batch
+from thesis_repro.networks import compat, mlp
 
 
 def flat(parts):
@@ -28,31 +27,30 @@ def explicit_clipped_sum(weights, x, y, clip):
     return total
 
 
-def test_fast_clipping_matches_explicit_gradients_at_any_batch_size(tiny):
+def clipped_sum(weights, x, y, clip):
+    """By TF-Privacy where it is installed, and elsewhere by the routine that `train` uses."""
+    trainer = dense_trainer(tuple(layer.shape for layer in weights))
+    start = mlp.split_biases(weights) if compat.HAS_TF_PRIVACY else weights
+    for variable, values in zip(trainer._variables, start, strict=True):
+        variable.assign(values)
+    return flat(trainer.clipped_sum(x if compat.HAS_TF_PRIVACY else [x], y, clip))
+
+
+def test_both_routines_match_explicit_gradients_at_any_batch_size(tiny, zoo):
     weights, x, y = tiny
-    trainer = PrivateTrainer.of(mlp.build_model(weights))
+    own = PrivateTrainer.of(zoo.stochastic(mlp.build_model(weights), x, y)[0], [x])
     for size in (0, 1, 3, 40):
-        found = flat(trainer.clipped_sum(x[:size], y[:size], 0.7))
         expected = explicit_clipped_sum(weights, x[:size], y[:size], 0.7)
-        np.testing.assert_allclose(found, expected, atol=1e-4)
-
-
-def test_the_stand_in_clips_as_the_installed_routine_and_explicit_gradients_do(tiny):
-    weights, x, y = tiny
-    model = mlp.build_model(weights)
-    for size in (0, 1, 40):
-        own = flat(own_clipped_sum(model, tf.constant(x[:size]), y[:size], 0.7))
-        installed = flat(PrivateTrainer.of(model).clipped_sum(x[:size], y[:size], 0.7))
-        explicit = explicit_clipped_sum(weights, x[:size], y[:size], 0.7)
-        np.testing.assert_allclose([own, own], [installed, explicit], atol=1e-4)
+        installed = clipped_sum(weights, x[:size], y[:size], 0.7)
+        found = flat(own.clipped_sum([x[:size]], y[:size], 0.7))
+        np.testing.assert_allclose([installed, found], [expected, expected], atol=1e-4)
 
 
 def test_one_huge_example_moves_the_sum_by_the_clip(tiny):
     weights, x, y = tiny
     x[0] *= 1e4
     y[0] = mlp.activations(weights, x[:1])[-1].argmin()
-    trainer = PrivateTrainer.of(mlp.build_model(weights))
-    both = [flat(trainer.clipped_sum(x[first:], y[first:], 1.0)) for first in (0, 1)]
+    both = [clipped_sum(weights, x[first:], y[first:], 1.0) for first in (0, 1)]
     assert np.linalg.norm(both[0] - both[1]) == pytest.approx(1, abs=1e-4)
 
 
@@ -114,24 +112,3 @@ def test_averaging_returns_the_mean_of_the_last_iterates(tiny):
         return flat(train_privately(*tiny, recipe, np.random.default_rng(0)))
 
     np.testing.assert_allclose(run(4, averaged_fraction=0.5), (run(3) + run(4)) / 2, atol=1e-6)
-
-
-def shared_layer(x):
-    layer = keras.layers.Dense(4, name="culprit")
-    return layer(layer(x))
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        shared_layer,
-        lambda x: keras.layers.Dense(4, lambda z: z - tf.reduce_mean(z, 0), name="culprit")(x),
-        lambda x: keras.layers.Dropout(0.5, name="culprit")(x),
-        lambda x: keras.layers.BatchNormalization(name="culprit")(x),
-        lambda x: keras.layers.Dense(4, kernel_regularizer="l2", name="culprit")(x),
-    ],
-)
-def test_a_model_on_which_fast_clipping_leaks_is_refused_by_layer(body):
-    inputs = keras.Input((4,))
-    with pytest.raises(ValueError, match="culprit"):
-        PrivateTrainer.of(keras.Model(inputs, keras.layers.Dense(2)(body(inputs))))

@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
-from thesis_repro.ch3_privacy.model_clipping import model_clipped_sum
+from thesis_repro.dp.clipping import model_clipped_sum
 from thesis_repro.networks import compat
 
 

@@ -1,18 +1,16 @@
 """DP-SGD (thesis, Algorithm 1) with Poisson sampling and fast clipping."""
 
 import dataclasses
-import functools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.accounting import Mechanism
-from thesis_repro.ch3_privacy.clipping import ClippedSum, clipped_sum_for
-from thesis_repro.networks import mlp
+from thesis_repro.dp.clipping import ClippedSum, model_clipped_sum
+from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.progress import track
 
 
@@ -45,10 +43,11 @@ class PrivateTrainer:
         self.clipped_sum, self._step = clipped_sum, step
 
     @classmethod
-    def of(cls, model: keras.Model) -> "PrivateTrainer":
-        """For a dense network whose outputs are logits."""
-        inputs = tf.TensorSpec(model.input_shape)
-        return cls(model.trainable_variables, clipped_sum_for(model), inputs)
+    def of(cls, network: StochasticModel, features: Features) -> "PrivateTrainer":
+        """For the matrices of a network's sites, on features like these."""
+        variables = [tf.Variable(matrix) for matrix in network.mean]
+        specs = [tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype) for tensor in features]
+        return cls(variables, model_clipped_sum(network, variables), specs)
 
     def train(
         self,
@@ -104,21 +103,3 @@ def poisson_batch(n: int, sampling_rate: float, rng: np.random.Generator) -> np.
 
 def sampling_rate(batch_size: int, n: int) -> float:
     return min(1.0, batch_size / n)
-
-
-def train_privately(
-    start: mlp.Weights,
-    x: np.ndarray,
-    y: np.ndarray,
-    recipe: Recipe,
-    rng: np.random.Generator,
-    label: str = "DP-SGD",
-) -> mlp.Weights:
-    """DP-SGD on a dense ReLU network."""
-    trainer = _trainer(tuple(layer.shape for layer in start))
-    return mlp.join_biases(trainer.train(mlp.split_biases(start), x, y, recipe, rng, label))
-
-
-@functools.lru_cache(maxsize=4)
-def _trainer(shapes: tuple[tuple[int, ...], ...]) -> PrivateTrainer:
-    return PrivateTrainer.of(mlp.build_model([np.zeros(shape, np.float32) for shape in shapes]))

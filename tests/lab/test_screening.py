@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from thesis_repro.data.problems import Problem
 from thesis_repro.gibbs.posterior import isotropic
-from thesis_repro.gibbs.screening import Grid, screen, screening_risks
-from thesis_repro.gibbs.series import full_estimates
-from thesis_repro.gibbs.settings import MonteCarlo, log_grid
-from thesis_repro.store.workspace import Workspace
+from thesis_repro.lab.problems import Problem
+from thesis_repro.lab.screening import Grid, screen, screening_risks
+from thesis_repro.lab.series import full_estimates
+from thesis_repro.lab.settings import MonteCarlo, log_grid
+from thesis_repro.lab.workspace import Workspace
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import re
 
 import numpy as np
 
-from thesis_repro.data.sources import SOURCES, Images, load_images
 from thesis_repro.errors import UserError
+from thesis_repro.lab.sources import SOURCES, Images, load_images
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.settings import Section, one_of, setting
 from thesis_repro.store.hashing import digest_arrays, digest_json
-from thesis_repro.store.workspace import Workspace
 
 THESIS_PROBLEMS = ("mnist10", "mnist5", "mnist2", "cifar10", "cifar5", "cifar2")
 PROBLEMS = (*THESIS_PROBLEMS, "fashion10")
@@ -57,7 +57,7 @@ class Problem:
         return self.name.startswith("cifar")
 
 
-def family_of(name: str) -> str:
+def corpus_of(name: str) -> str:
     return re.sub(r"\d+$", "", name)
 
 
@@ -66,19 +66,19 @@ def merge_classes(labels: np.ndarray, classes: int, merging: str) -> np.ndarray:
     return merged.astype(np.int32)
 
 
-def images_of(space: Workspace, family: str) -> Images:
+def images_of(space: Workspace, corpus: str) -> Images:
     downloads = space.cache.folder / "downloads"
-    images = space.given_data.get(family) or load_images(family, space.data_dir, downloads)
-    space.used_data[family] = images.digest
+    images = space.given_data.get(corpus) or load_images(corpus, space.data_dir, downloads)
+    space.used_data[corpus] = images.digest
     return images
 
 
 def load_problem(space: Workspace, name: str) -> Problem:
     settings = space.settings(DataSettings)
-    family = family_of(name)
-    classes = int(name.removeprefix(family))
-    images = images_of(space, family)
-    x, y, x_test, y_test = _scaled(images, family, settings)
+    corpus = corpus_of(name)
+    classes = int(name.removeprefix(corpus))
+    images = images_of(space, corpus)
+    x, y, x_test, y_test = _scaled(images, corpus, settings)
     return Problem(
         name,
         classes,
@@ -90,18 +90,18 @@ def load_problem(space: Workspace, name: str) -> Problem:
     )
 
 
-def usable_size(count: int, flag: str, family: str, images: Images, available: int) -> int:
+def usable_size(count: int, flag: str, corpus: str, images: Images, available: int) -> int:
     """A small stand-in for a data set is used whole. Its results are marked anyway."""
-    source = SOURCES[family]
+    source = SOURCES[corpus]
     if count > available and images.digest == source.digest:
         raise UserError(f"{flag} is {count}, but a split of {source.title} has only {available}.")
     return min(count, available)
 
 
 @functools.lru_cache(maxsize=2)
-def _scaled(images: Images, family: str, settings: DataSettings) -> tuple[np.ndarray, ...]:
+def _scaled(images: Images, corpus: str, settings: DataSettings) -> tuple[np.ndarray, ...]:
     def first(count: int, flag: str, pixels: np.ndarray) -> np.ndarray:
-        count = usable_size(count, flag, family, images, len(pixels))
+        count = usable_size(count, flag, corpus, images, len(pixels))
         return np.divide(pixels[:count].reshape(count, -1), 255, dtype=np.float32)
 
     return (

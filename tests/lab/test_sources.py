@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 import requests
 
-from thesis_repro.data import sources
-from thesis_repro.data.formats import SPLIT_ARRAYS
-from thesis_repro.data.problems import DataSettings, load_problem, merge_classes
-from thesis_repro.data.sources import CIFAR_BATCHES, IDX_FILES, SOURCES, load_images
 from thesis_repro.errors import UserError
+from thesis_repro.lab import sources
+from thesis_repro.lab.formats import SPLIT_ARRAYS
+from thesis_repro.lab.problems import DataSettings, load_problem, merge_classes
+from thesis_repro.lab.sources import CIFAR_BATCHES, IDX_FILES, SOURCES, load_images
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.store.hashing import digest_arrays
-from thesis_repro.store.workspace import Workspace
 
 
 @pytest.fixture(autouse=True)

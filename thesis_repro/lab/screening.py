@@ -13,19 +13,19 @@ import joblib
 import numpy as np
 
 from thesis_repro.bounds.fronts import pareto_front
-from thesis_repro.bounds.published import published_pac_bayes
-from thesis_repro.data.problems import Problem
 from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.posterior import Gaussian, kl_divergence
-from thesis_repro.gibbs.settings import Screening, log_grid
+from thesis_repro.lab.problems import Problem
+from thesis_repro.lab.published import published_pac_bayes
+from thesis_repro.lab.settings import Screening, log_grid
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.progress import track
-from thesis_repro.store.workspace import Workspace
 
 _VARIANCES_PER_SWEEP = 30_000_000
 _SCREENING_NOISE = 0.01
 
 
-class Cell(NamedTuple):
+class Candidate(NamedTuple):
     kl_weight: float
     level: float  # the grid's other axis: usually the prior variance
 
@@ -35,18 +35,20 @@ class Grid:
     method: str
     kl_weights: tuple[float, ...]
     levels: tuple[float, ...]
-    build: Callable[[Cell], tuple[Gaussian, Gaussian]]  # the posterior and its prior
+    build: Callable[[Candidate], tuple[Gaussian, Gaussian]]  # the posterior and its prior
     digest: str  # of all that `build` reads
 
 
 class _Score(NamedTuple):
     bound: float
     risk: float
-    cell: Cell
+    candidate: Candidate
 
 
-def screen(space: Workspace, problem: Problem, grid: Grid) -> tuple[list[Cell], dict[str, Any]]:
-    """The cells to report, and a summary of the search."""
+def screen(
+    space: Workspace, problem: Problem, grid: Grid
+) -> tuple[list[Candidate], dict[str, Any]]:
+    """The candidates to report, and a summary of the search."""
     settings = space.settings(Screening)
 
     def compute() -> dict[str, Any]:
@@ -56,7 +58,7 @@ def screen(space: Workspace, problem: Problem, grid: Grid) -> tuple[list[Cell], 
             if not (further := _beyond_edge(scores)):
                 break
             scores += _score(space, problem, grid, further, settings.size)
-        weights = [score.cell.kl_weight for score in scores]
+        weights = [score.candidate.kl_weight for score in scores]
         summary = {
             "posteriors": len(scores),
             "kl_weight_range": [min(weights), max(weights)],
@@ -66,18 +68,18 @@ def screen(space: Workspace, problem: Problem, grid: Grid) -> tuple[list[Cell], 
 
     key = [problem.digest, grid.method, grid.kl_weights, grid.levels, grid.digest]
     values = space.cached("screening", [*key, settings.as_flags()], compute)
-    return [Cell(*cell) for cell in values["cells"]], values["summary"]
+    return [Candidate(*candidate) for candidate in values["cells"]], values["summary"]
 
 
-def build_all(grid: Grid, cells: Sequence[Cell]) -> tuple[list[Gaussian], list[float]]:
-    """The posterior of each cell, and its KL divergence from its prior."""
+def build_all(grid: Grid, candidates: Sequence[Candidate]) -> tuple[list[Gaussian], list[float]]:
+    """The posterior of each candidate, and its KL divergence from its prior."""
 
-    def one(cell: Cell) -> tuple[Gaussian, float]:
-        posterior, prior = grid.build(cell)
+    def one(candidate: Candidate) -> tuple[Gaussian, float]:
+        posterior, prior = grid.build(candidate)
         return posterior, kl_divergence(posterior, prior)
 
     # NumPy's element-wise work uses one core, and releases the interpreter while it does.
-    built = joblib.Parallel(n_jobs=-1, require="sharedmem")(map(joblib.delayed(one), cells))
+    built = joblib.Parallel(n_jobs=-1, require="sharedmem")(map(joblib.delayed(one), candidates))
     return [posterior for posterior, _ in built], [kl for _, kl in built]
 
 
@@ -96,40 +98,43 @@ def screening_risks(
 def _score(
     space: Workspace, problem: Problem, grid: Grid, kl_weights: Sequence[float], size: int
 ) -> list[_Score]:
-    cells = [Cell(*pair) for pair in itertools.product(kl_weights, grid.levels)]
-    variances = sum(layer.variances.size for layer in grid.build(cells[0])[0].covariances)
+    candidates = [Candidate(*pair) for pair in itertools.product(kl_weights, grid.levels)]
+    variances = sum(layer.variances.size for layer in grid.build(candidates[0])[0].covariances)
     step = max(1, _VARIANCES_PER_SWEEP // variances)
     scores = []
-    for start in track(range(0, len(cells), step), f"{problem.name}: screening {grid.method}"):
-        group = cells[start : start + step]
+    label = f"{problem.name}: screening {grid.method}"
+    for start in track(range(0, len(candidates), step), label):
+        group = candidates[start : start + step]
         posteriors, kls = build_all(grid, group)
         risks = screening_risks(space, problem, posteriors, size)
-        for cell, kl, risk in zip(group, kls, risks, strict=True):
-            scores.append(_Score(published_pac_bayes(risk, kl=kl, n=len(problem.y)), risk, cell))
+        for candidate, kl, risk in zip(group, kls, risks, strict=True):
+            scores.append(
+                _Score(published_pac_bayes(risk, kl=kl, n=len(problem.y)), risk, candidate)
+            )
     return scores
 
 
 def _beyond_edge(scores: Sequence[_Score]) -> tuple[float, ...]:
     """A further decade of KL weights on the side where the best may lie, or none."""
     best = min(scores)
-    weights = [score.cell.kl_weight for score in scores]
+    weights = [score.candidate.kl_weight for score in scores]
     low, high = min(weights), max(weights)
-    # Large weights all give nearly the prior's variance. On that plateau the best cell is a matter
-    # of noise, so look lower until the lowest weight is clearly worse.
-    if min(s.bound for s in scores if s.cell.kl_weight == low) < best.bound + _SCREENING_NOISE:
+    # Large weights all give nearly the prior's variance. On that plateau the best is a matter of
+    # noise, so look lower until the lowest weight is clearly worse.
+    if min(s.bound for s in scores if s.candidate.kl_weight == low) < best.bound + _SCREENING_NOISE:
         return log_grid((low / 10, low), 6)[:-1]
-    if best.cell.kl_weight > high / 2:
+    if best.candidate.kl_weight > high / 2:
         return log_grid((high, high * 10), 6)[1:]
     return ()
 
 
-def _shortlist(scores: Sequence[_Score], keep: int) -> list[Cell]:
+def _shortlist(scores: Sequence[_Score], keep: int) -> list[Candidate]:
     """The best quarter of `keep` by bound, and the rest spread evenly along the Pareto front."""
-    chosen = {score.cell for score in sorted(scores)[: max(1, keep // 4)]}
+    chosen = {score.candidate for score in sorted(scores)[: max(1, keep // 4)]}
     pairs = [(score.risk, score.bound - score.risk) for score in scores]
     front = pareto_front(pairs)
     steps = np.linalg.norm(np.diff([pairs[index] for index in front], axis=0), axis=1)
     distance = np.concatenate([[0], np.cumsum(steps)])
     for target in np.linspace(0, distance[-1], keep - len(chosen)):
-        chosen.add(scores[front[np.argmin(abs(distance - target))]].cell)
+        chosen.add(scores[front[np.argmin(abs(distance - target))]].candidate)
     return sorted(chosen)

@@ -2,9 +2,9 @@ import contextlib
 
 import pytest
 
+from thesis_repro.lab.replay import Replay, Unfinished
+from thesis_repro.lab.workspace import Workspace
 from thesis_repro.store.cache import Cache
-from thesis_repro.store.replay import Replay, Unfinished
-from thesis_repro.store.workspace import Workspace
 
 
 def experiment(space):

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from thesis_repro.lab.workspace import R, T, Workspace
 from thesis_repro.store.cache import Entry, Values
-from thesis_repro.store.workspace import R, T, Workspace
 
 # For each `map` on the way in: which call of `map` it is at its level, and which of its items.
 Place = tuple[int, ...]

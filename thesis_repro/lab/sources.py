@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pooch
 
-from thesis_repro.data import formats
 from thesis_repro.errors import UserError, first_line
+from thesis_repro.lab import formats
 from thesis_repro.store.files import require_writable
 from thesis_repro.store.hashing import digest_arrays
 
@@ -95,17 +95,17 @@ SOURCES = {
 
 
 @functools.lru_cache(maxsize=2)
-def load_images(family: str, data_dir: Path | None, download_dir: Path) -> Images:
+def load_images(corpus: str, data_dir: Path | None, download_dir: Path) -> Images:
     """MNIST from the package; the others from `data_dir`, Keras's cache, or a download."""
-    source = SOURCES[family]
-    if family == "mnist":
+    source = SOURCES[corpus]
+    if corpus == "mnist":
         roots = [Path(__file__).parent]
     else:
         roots = [root for root in (data_dir, *_keras_caches(), download_dir) if root]
     for root in roots:
         for path, reader in _candidates(source, root):
             images = _decode(source, path, reader)
-            if images.digest != SOURCES["mnist"].digest or family == "mnist":
+            if images.digest != SOURCES["mnist"].digest or corpus == "mnist":
                 return images
             # MNIST's idx files have the same names as Fashion-MNIST's: keep looking.
     return _download(source, download_dir, data_dir)
