@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+import pkgutil
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,40 +68,44 @@ class PosteriorFamily:
 
 
 def families(
-    mean: Weights, curvatures: Sequence[Curvature], names: Sequence[str]
+    mean: Weights, curvatures: Sequence[Curvature], names: Collection[str]
 ) -> list[PosteriorFamily]:
     """Those that fit. In a factored family, a layer without factors stays diagonal."""
     has_factors = any(curvature.inputs for curvature in curvatures)
-    fitting = [name for name in names if has_factors or name not in FACTORED]
-    return [PosteriorFamily(name, mean, [*map(FAMILIES[name], curvatures)]) for name in fitting]
+    return [
+        PosteriorFamily(name, mean, [*map(pkgutil.resolve_name(FAMILIES[name]), curvatures)])
+        for name in names
+        if has_factors or name not in FACTORED
+    ]
 
 
-def _isotropic(curvature: Curvature) -> Axes:
+def isotropic_axes(curvature: Curvature) -> Axes:
     return Axes(curvature.diagonal.mean(keepdims=True))
 
 
-def _diagonal(curvature: Curvature) -> Axes:
+def diagonal_axes(curvature: Curvature) -> Axes:
     return Axes(curvature.diagonal)
 
 
-def _skfac(curvature: Curvature) -> Axes:
+def skfac_axes(curvature: Curvature) -> Axes:
     _, inputs, outputs = curvature
     if not (inputs and outputs):
-        return _diagonal(curvature)
+        return diagonal_axes(curvature)
     return Axes(inputs.values[:, None] * outputs.values.mean(), inputs.basis)
 
 
-def _kronecker(curvature: Curvature) -> Axes:
+def kronecker_axes(curvature: Curvature) -> Axes:
     _, inputs, outputs = curvature
     if not (inputs and outputs):
-        return _diagonal(curvature)
+        return diagonal_axes(curvature)
     return Axes(np.outer(inputs.values, outputs.values), inputs.basis, outputs.basis)
 
 
+# From the simplest to the richest, which the search tries first.
 FAMILIES = {
-    "isotropic": _isotropic,
-    "diagonal": _diagonal,
-    "skfac": _skfac,
-    "kronecker": _kronecker,
+    "isotropic": "thesis_repro.gibbs.families:isotropic_axes",
+    "diagonal": "thesis_repro.gibbs.families:diagonal_axes",
+    "skfac": "thesis_repro.gibbs.families:skfac_axes",
+    "kronecker": "thesis_repro.gibbs.families:kronecker_axes",
 }
 FACTORED = {"skfac", "kronecker"}

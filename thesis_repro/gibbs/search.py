@@ -5,7 +5,7 @@ Its estimates only guide the choice. What is reported is estimated again, with f
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -90,7 +90,7 @@ class Search:
         self._shifts = [squared_distance([own], [other]) for own, other in pairs]
         self.screened: list[tuple[str, float, float]] = []  # family, risk and bound
 
-    def best_of_each_family(self, names: Sequence[str] = tuple(FAMILIES)) -> list[Trial]:
+    def best_of_each_family(self, names: Collection[str] = FAMILIES) -> list[Trial]:
         """The best first. `names` goes from the simplest family to the richest."""
         # The curvature at the weights themselves understates what noise meets further out. So it
         # serves only to find a posterior, over which the curvature is then averaged.
@@ -110,7 +110,7 @@ class Search:
         errors = count_errors(self._network, spreads, self._features, self._y, self._plan, rng)
         return errors / (self._plan.passes * len(self._y))
 
-    def _families(self, noise: Gaussian, names: Sequence[str]) -> list[PosteriorFamily]:
+    def _families(self, noise: Gaussian, names: Collection[str]) -> list[PosteriorFamily]:
         rng, factors = random_stream(self._seed, "curvature"), bool(FACTORED & set(names))
         found = model_curvature(self._network, self._features, spreads_of(noise), rng, factors)
         return families(self._mean, found, names)

@@ -1,6 +1,7 @@
 """What a prediction costs. Every risk in a certificate is the mean of one of these."""
 
 import dataclasses
+import pkgutil
 from collections.abc import Callable
 from typing import Any
 
@@ -45,13 +46,13 @@ def is_wrong(scores: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
 
 ZERO_ONE = Loss("zero_one", "error", is_wrong, binary=True)
 
-LOSSES = [
-    ZERO_ONE,
-]
+LOSSES = {
+    "zero_one": "thesis_repro.networks.losses:ZERO_ONE",
+}
 
 
 def loss_named(name: str | None) -> Loss:
-    known = {loss.name: loss for loss in LOSSES}
-    if name is not None and name not in known:
-        raise UserError(f"--loss must be one of {', '.join(known)}, not {name!r}.")
-    return known[name or ZERO_ONE.name]
+    if name is not None and name not in LOSSES:
+        raise UserError(f"--loss must be one of {', '.join(LOSSES)}, not {name!r}.")
+    loss: Loss = pkgutil.resolve_name(LOSSES[name or ZERO_ONE.name])
+    return loss
