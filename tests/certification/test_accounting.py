@@ -55,6 +55,14 @@ def test_tied_weights_get_only_the_holdout_bounds(noise):
     assert any("no PAC-Bayes bound" in text for text in result.warnings)
 
 
+def test_a_prior_that_reads_the_trained_weights_gets_no_holdout_bound(noise):
+    x, y, kernel, _ = noise
+    model = beside(tied, kernel)
+    for reader in (lambda z, _: tied(z, model.get_layer("dense")), closure(kernel)):
+        with pytest.raises(ValueError, match="reads the model's trained weights"):
+            certify(model, x, y, prior=beside(reader), prior_rows=[])
+
+
 def test_a_learnt_constant_must_be_the_priors(noise, rng):
     x, y, kernel, _ = noise
     model, other = beside(closure(kernel)), rng.normal(size=kernel.shape).astype(np.float32)

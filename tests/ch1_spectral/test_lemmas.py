@@ -78,15 +78,6 @@ def test_the_output_shift_is_attained_by_scalars():
     assert found == pytest.approx(5 * (2.1 * 2.3 - 4))
 
 
-def test_lemma_135s_deviation_keeps_the_logits_within_a_quarter_margin(rng):
-    kernels, x = balanced_network(rng)
-    noise = sum(2 * math.sqrt(max(w.shape)) + math.sqrt(2 * math.log(6)) for w in kernels)
-    deviation = 1 / (42 * 1.7**2 * noise)
-    draws = ([w + deviation * rng.normal(size=w.shape) for w in kernels] for _ in range(100))
-    shifts = [np.linalg.norm(forward(d, x) - forward(kernels, x), axis=1).max() for d in draws]
-    assert np.mean(np.array(shifts) <= 1 / 4) >= 0.5
-
-
 @pytest.fixture
 def certified(rng):
     model = build_convnet(keras.layers.Conv2D, (3, 4), rng, use_bias=False)

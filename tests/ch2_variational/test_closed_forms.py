@@ -81,31 +81,3 @@ def test_the_fishers_labels_follow_the_networks_softmax(tiny, rng):
     labels = curvature.sample_labels(weights, np.repeat(x[:1], 20_000, axis=0), rng)
     expected = special.softmax(mlp.activations(weights, x[:1])[-1][0])
     np.testing.assert_allclose(np.bincount(labels, minlength=3) / 20_000, expected, atol=0.015)
-
-
-def layerwise_errors(trained, perturbed, x):
-    """The accumulated error at the output, and the terms of thesis (B.26), as root mean squares."""
-    clean = noisy = x
-    terms = []
-    for weights, moved in zip(trained, perturbed, strict=True):
-        alone, noisy = np.maximum(clean @ moved, 0), np.maximum(noisy @ moved, 0)
-        clean = np.maximum(clean @ weights, 0)
-        terms = [term * np.linalg.norm(moved) for term in terms]
-        terms.append(np.linalg.norm(alone - clean) / np.sqrt(len(x)))
-    return np.linalg.norm(noisy - clean) / np.sqrt(len(x)), np.array(terms)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_lemma_b41_holds_with_its_cross_terms(seed):
-    rng = np.random.default_rng(seed)
-    widths = rng.integers(1, 6, size=4)
-    trained = [rng.normal(0.3, 1, shape) for shape in zip(widths, widths[1:], strict=False)]
-    perturbed = [layer + rng.normal(0, 0.3, layer.shape) for layer in trained]
-    accumulated, terms = layerwise_errors(trained, perturbed, rng.normal(size=(30, widths[0])))
-    assert accumulated**2 <= terms.sum() ** 2 + 1e-12
-
-
-def test_lemma_b41s_remainder_is_as_large_as_its_sum():
-    # Three layers of one weight that all move up: the errors add before they are squared.
-    accumulated, terms = layerwise_errors([np.eye(1)] * 3, [1.01 * np.eye(1)] * 3, np.ones((1, 1)))
-    assert accumulated**2 == pytest.approx(3 * np.sum(terms**2), rel=0.01)

@@ -12,11 +12,15 @@ def count(posterior, x, y, seed=0, passes=1, **options):
     return estimate_risks([posterior], x, y, passes=passes, rng=rng, **options)[0].errors
 
 
+def error_rate(weights, x, y):
+    return np.mean(mlp.activations(weights, x)[-1].argmax(axis=1) != y)
+
+
 def test_error_rates_agree_with_whole_network_draws(grid, tiny, rng):
     _, x, y = tiny
     estimates = estimate_risks(grid, np.tile(x, (25, 1)), np.tile(y, 25), passes=100, rng=rng)
     for posterior, estimate in zip(grid, estimates, strict=True):
-        draws = [mlp.error_rate(posterior.sample(rng), x, y) for _ in range(5000)]
+        draws = [error_rate(posterior.sample(rng), x, y) for _ in range(5000)]
         spread = np.sqrt(np.var(draws) / len(draws) + 0.25 / estimate.samples)
         assert estimate.samples == 100_000
         assert abs(estimate.risk - np.mean(draws)) < 4 * spread < 0.02
@@ -25,7 +29,7 @@ def test_error_rates_agree_with_whole_network_draws(grid, tiny, rng):
 def test_the_count_is_binomial_so_every_example_has_a_network_of_its_own(tiny, rng):
     weights, x, y = tiny
     posterior = isotropic(weights, 0.4)
-    rate = np.mean([mlp.error_rate(posterior.sample(rng), x[9:10], y[9:10]) for _ in range(8000)])
+    rate = np.mean([error_rate(posterior.sample(rng), x[9:10], y[9:10]) for _ in range(8000)])
     # One example 24 times over, in 2 passes of 3 chunks: any shared noise would widen the spread.
     copies = np.repeat(x[9:10], 12, axis=0), np.repeat(y[9], 12)
     counts = [count(posterior, *copies, seed, passes=2, chunk=4) for seed in range(400)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import keras
 import numpy as np
 
-from thesis_repro.errors import Uncertifiable, first_line
+from thesis_repro.errors import Uncertifiable, UserError, first_line
 from thesis_repro.networks import compat, graph
 from thesis_repro.networks.checks import close
 from thesis_repro.networks.classifier import Classifier
@@ -47,7 +47,7 @@ def account_for(classifier: Classifier, inputs: Sequence[np.ndarray]) -> Account
         reads = reads_of(classifier.graph, inputs)
     except Exception as error:
         raise Uncertifiable(f"The model cannot be traced: {first_line(error)}") from error
-    for layer in reads.strays:
+    for layer in reads.strays.values():
         raise Uncertifiable(
             f"{graph.label(layer)} uses weights that are tied to another layer, or are not among "
             "the model's weights, so noise would miss them. To share weights, call one layer twice."
@@ -83,6 +83,24 @@ def require_no_copied_weights(account: Account, layers: Sequence[keras.layers.La
                     f"{describe(constant)} is a copy of weights of {graph.label(layer)}, and takes "
                     "no noise. To share weights, call one layer twice."
                 )
+
+
+def require_own_numbers(prior: Classifier, model: Classifier, inputs: Sequence[np.ndarray]) -> None:
+    """A clone of a model with tied weights goes on reading them, and so learns when it does."""
+    try:
+        reads = reads_of(prior.graph, inputs)
+    except Exception:
+        return  # it then gets no PAC-Bayes bound, and its hold-out bound rests on the user's word
+    own = [compat.raw(weight) for weight in prior.original.weights]
+    for weight in map(compat.raw, model.original.weights):
+        value = np.array(weight)
+        is_learnt = len(np.unique(value)) > 1 and not any(np.array_equal(value, w) for w in own)
+        is_copied = any(np.array_equal(value, each.value) for each in reads.constants)
+        if is_learnt and (is_copied or id(weight.handle) in reads.strays):
+            raise UserError(
+                "--prior reads the model's trained weights, as a clone of a model with tied "
+                "weights does. Build it afresh."
+            )
 
 
 def require_priors_constants(account: Account, priors: Account | None, kind: str) -> None:

@@ -53,21 +53,19 @@ def certify(
     examples = intake.examples(x, y, "The data")
     given = {"init": init, "prior": prior}
     sources = {k: priors.twin(k, classifier, m) for k, m in given.items() if m is not None}
+    # By what each is a sample for: the model itself, or a kind of prior.
     samples, warnings = {}, doubts.about_training(classifier, examples, seed)
-    if holdout is not None:
-        samples["model"] = held_out_sample(
-            intake.held_out(holdout), examples, repeats, allow_overlap
-        )
+    held_out = [] if holdout is None else [intake.held_out(holdout)]
+    if held_out:
+        samples["model"] = held_out_sample(held_out[0], examples, repeats, allow_overlap)
     if "init" in sources or not sources:
         samples["init" if sources else "zero"] = sample_of(examples, None, repeats)
+    split = []
     if prior is not None:
         seen, unseen = split_at_prior_rows(examples, prior_rows, x, y)
-        priors.require_unadapted(sources["prior"], examples)
-        samples["prior"] = sample_of(unseen, seen, repeats)
-    held_out = [samples["model"].examples] if holdout is not None else []
-    warnings += doubts.about_inputs(examples, *held_out) + doubts.about_samples(samples)
-    if prior is not None:
-        warnings += doubts.about_split(seen, unseen)
+        priors.require_unexposed(sources["prior"], classifier, examples)
+        samples["prior"], split = sample_of(unseen, seen, repeats), doubts.about_split(seen, unseen)
+    warnings += doubts.about_inputs(examples, *held_out) + doubts.about_samples(samples) + split
 
     # One share for each kind that the arguments ask for, whether or not it can be given.
     kinds = len(samples) + (prior is not None)

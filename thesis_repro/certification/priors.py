@@ -124,8 +124,9 @@ def frozen_layers(kind: str, classifier: Classifier, source: Classifier) -> list
     return frozen
 
 
-def require_unadapted(source: Classifier, everything: Examples) -> None:
-    """Refuse a prior with a Normalization layer that has the means of all the examples."""
+def require_unexposed(source: Classifier, classifier: Classifier, everything: Examples) -> None:
+    """Refuse a prior that shows that it has more of the data than its own rows."""
+    accounting.require_own_numbers(source, classifier, everything.inputs(slice(PROBE_SIZE)))
     if layer := layer_adapted_on(source, everything):
         raise UserError(
             f"The prior's layer {graph.label(layer)} was adapted on all the examples, so the "

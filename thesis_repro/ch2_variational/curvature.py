@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
+from thesis_repro.gibbs.model_curvature import eigen_factor
 from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
@@ -62,11 +63,7 @@ def gradient_moments(
 
 
 def decompose(factors: Sequence[np.ndarray]) -> Spectra:
-    pairs = [linalg.eigh(factor, driver="evd") for factor in factors]
-    return Spectra(
-        [np.maximum(values, 0) for values, _ in pairs],
-        [np.ascontiguousarray(basis, np.float32) for _, basis in pairs],
-    )
+    return Spectra(*map(list, zip(*map(eigen_factor, factors), strict=True)))
 
 
 def input_spectra(space: Workspace, network: TrainedNetwork) -> Spectra:

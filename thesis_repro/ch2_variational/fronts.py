@@ -54,10 +54,8 @@ def variational_series(space: Workspace, network: TrainedNetwork, prior: str = "
         {"beta": beta, "prior_variance": deviation**2}
         for beta, deviation in itertools.product(betas, deviations)
     ]
-    candidates = track(details, f"{problem.name}: VI")
-    posteriors = space.map(
-        lambda candidate: _fit_mean_field(space, network, **candidate), candidates
-    )
+    grid = track(details, f"{problem.name}: VI")
+    posteriors = space.map(lambda place: _fit_mean_field(space, network, **place), grid)
     return _whole_grid(space, network, "vi", prior, posteriors, details)
 
 
@@ -180,9 +178,7 @@ def _screened_grid(
     candidates, summary = screen(space, problem, grid)
     posteriors, kls = build_all(grid, candidates)
     level = "prior_variance" if priors else "curvature_floor"
-    details = [
-        {"kl_weight": candidate.kl_weight, level: candidate.level} for candidate in candidates
-    ]
+    details = [{"kl_weight": each.kl_weight, level: each.level} for each in candidates]
     points = _points(space, problem, grid.method, posteriors, kls, details, priors)
     search = summary | {f"{level}_range": [min(grid.levels), max(grid.levels)]}
     return series(problem, grid.method, points, screening=search)

@@ -53,7 +53,7 @@ def model_curvature(
     means = tf.nest.map_structure(
         lambda total: np.nan_to_num(total.numpy() / count, posinf=0, neginf=0), totals
     )
-    return [Curvature(diagonal, *map(_decompose, others)) for diagonal, *others in means]
+    return [Curvature(diagonal, *map(eigen_factor, others)) for diagonal, *others in means]
 
 
 def _moments(
@@ -113,6 +113,6 @@ def _linear_moments(
     return [squares, inputs, tf.matmul(errors, errors, transpose_a=True)]
 
 
-def _decompose(factor: np.ndarray) -> Factor:
+def eigen_factor(factor: np.ndarray) -> Factor:
     values, basis = linalg.eigh(factor.astype(np.float64), driver="evd")
     return Factor(np.maximum(values, 0), np.ascontiguousarray(basis, np.float32))

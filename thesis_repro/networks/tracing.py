@@ -28,7 +28,7 @@ class Reads:
     """What it reads beyond each layer's own weights, in that layer's own calls."""
 
     constants: list[Constant] = dataclasses.field(default_factory=list)
-    strays: list[Any] = dataclasses.field(default_factory=list)  # layers that read other variables
+    strays: dict[int, Any] = dataclasses.field(default_factory=dict)  # readers, by handle's id
     opaque: list[tuple[Any, str]] = dataclasses.field(default_factory=list)  # with the operation
 
 
@@ -81,7 +81,7 @@ def _collect(traced: tf.Graph, spans: Sequence[tuple[Any, int, int]]) -> Reads:
                 if tensor.dtype not in (tf.resource, tf.variant):
                     values.append(np.asarray(tensor))
                 elif id(tensor) not in own:
-                    reads.strays.append(layer)
+                    reads.strays[id(tensor)] = layer
             for node in _nodes(operation.node_def, library):
                 stateful = node.op not in library and traced.op_def_for_type(node.op).is_stateful
                 if "PyFunc" in node.op or (stateful and node.op not in _HARMLESS):

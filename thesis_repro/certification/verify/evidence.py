@@ -104,7 +104,9 @@ class Evidence:
         if source:
             self._once(("twin", kind), lambda: priors.twin(kind, self.classifier, source.original))
         if kind == "prior" and source:
-            self._once("adapted", lambda: priors.require_unadapted(source, self.examples))
+            self._once(
+                "own", lambda: priors.require_unexposed(source, self.classifier, self.examples)
+            )
         rows = self._rows_of_prior(entry, content) if kind == "prior" else np.arange(0)
         if rows is None or (covers == "prior" and not source):
             return Settled((), ["Give --prior and --prior_rows to count the prior's errors again."])
