@@ -43,8 +43,8 @@ _PRIORS = {
 
 def summary_text(content: Result) -> str:
     first, *others = _statements(content)
-    paragraphs = [first, *content["caveats"], *others, *content["advice"]]
-    paragraphs += [f"Warning: {text}" for text in _doubts(content)]
+    doubts = [f"Warning: {text}" for text in _doubts(content)]
+    paragraphs = [first, *content["caveats"], *others, *doubts, *content["advice"]]
     assumed = [textwrap.fill(f"- {a}", 96, subsequent_indent="  ") for a in _assumptions(content)]
     return "\n\n".join(
         [
