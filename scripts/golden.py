@@ -18,7 +18,7 @@ import numpy as np
 import thesis_repro
 from thesis_repro.cli.main import main
 
-_UNSTEADY = {"seconds", "versions"}
+_UNSTEADY = {"seconds", "total_seconds", "tableB.5.csv", "tableB.5.tex", "versions"}
 _SHAPES = {"cifar10": (32, 32, 3), "fashion": (28, 28)}
 
 
