@@ -113,7 +113,7 @@ def learnt_constants_overlooked(true, *arguments):
 
 @fault("reads_of", "zero", hazards=("tied kernel", "tied kernel in a closure"))
 def tied_weights_overlooked(true, *arguments):
-    return dataclasses.replace(true(*arguments), strays=[])
+    return dataclasses.replace(true(*arguments), strays={})
 
 
 @fault("fresh_copy", "train init", "train private", without="require_innocence")
