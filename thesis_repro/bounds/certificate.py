@@ -68,17 +68,15 @@ class Certificate:
             return master_bound(
                 risk, kl=self.kl, n=self.n, delta=sample, max_information=self.max_information
             )
-        if kind == ("private", "deterministic"):
+        is_holdout = kind == ("holdout", "deterministic")
+        if is_holdout and self.inputs.get("loss", {}).get("binary", True):
+            errors = math.ceil(self.empirical_risk * self.n - 1e-6)
+            return holdout_bound(errors, n=self.n, delta=sample)
+        if is_holdout or kind == ("private", "deterministic"):
             require_delta("the sample's share of delta", sample)
             require_non_negative("max_information", self.max_information)
             budget = (self.max_information - math.log(sample)) / self.n
             return kl_inverse(self.empirical_risk, budget)
-        if kind == ("holdout", "deterministic"):
-            if not self.inputs.get("loss", {}).get("binary", True):
-                require_delta("the sample's share of delta", sample)
-                return kl_inverse(self.empirical_risk, -math.log(sample) / self.n)
-            errors = math.ceil(self.empirical_risk * self.n - 1e-6)
-            return holdout_bound(errors, n=self.n, delta=sample)
         if kind == ("margin", "deterministic"):
             return margin_bound(self.empirical_risk, kl=self.kl, n=self.n, delta=sample)
         raise ValueError(f"no theorem covers method {kind[0]!r} with a {kind[1]!r} classifier")

@@ -13,10 +13,6 @@ from thesis_repro.bounds.unions import Union, share_delta
 IID = "The n examples are independent draws from the distribution on which the risk is measured."
 GIBBS = "The bound is for a classifier that draws fresh weights for each prediction."
 UNTOUCHED = "The n examples played no part in training or choosing the classifier."
-GIVEN = (
-    "The architecture, the seed and the ranges of the settings count as given. No union pays for "
-    "earlier work, the thesis's included, that developed them on the same data."
-)
 PRIVATE = (
     "DP-SGD ran with Poisson sampling and per-example clipping, from weights that never saw the "
     "data. The probability covers its batches and noise, which nothing else uses.",

@@ -94,9 +94,10 @@ def require_own_numbers(prior: Classifier, model: Classifier, inputs: Sequence[n
     own = [compat.raw(weight) for weight in prior.original.weights]
     for weight in map(compat.raw, model.original.weights):
         value = np.array(weight)
-        is_learnt = len(np.unique(value)) > 1 and not any(np.array_equal(value, w) for w in own)
         is_copied = any(np.array_equal(value, each.value) for each in reads.constants)
-        if is_learnt and (is_copied or id(weight.handle) in reads.strays):
+        if not (is_copied or id(weight.handle) in reads.strays):
+            continue
+        if len(np.unique(value)) > 1 and not any(np.array_equal(value, w) for w in own):
             raise UserError(
                 "--prior reads the model's trained weights, as a clone of a model with tied "
                 "weights does. Build it afresh."

@@ -37,8 +37,8 @@ class Architecture:
         # Frozen layers keep their weights. All others are drawn from the seed.
         self.start = initial_model(given, seed)
         # The copy that will be trained is the one whose numbers count.
-        first = Classifier(self.start)
-        account = accounting.account_for(first, inputs)
+        self.first = Classifier(self.start)
+        account = accounting.account_for(self.first, inputs)
         accounting.require_no_copied_weights(account, layers)
         _require_unadapted(given, examples)
         size = sum(array.size for layer in layers for array in graph.weights_of(layer))
@@ -47,7 +47,7 @@ class Architecture:
                 f"The model has {size:,} trainable weights, and the limit is 1 to "
                 f"{priors.MAX_NOISY_WEIGHTS:,}. Set `trainable` on the layers that should learn."
             )
-        if arrays := [*account.arrays, *_preset_weights(first, seed)]:
+        if arrays := [*account.arrays, *_preset_weights(self.first, seed)]:
             network = self.with_noise_on(self.start, self.learnt, examples)
             innocence.require_innocence(network, network.mean, examples, arrays, seed)
         self.caveats = advice.caveats(_kept_layers(given), arrays)

@@ -20,8 +20,8 @@ from thesis_repro.store.hashing import random_stream
 
 _EXAMPLES, _VALUES, _DRAWS = 20_000, 50_000_000, 40
 _NOTICEABLE = 3.0  # standard errors
-# How far beyond every draw the weights must be. That refuses about 1 honest draw in 10,000, or 1
-# in 100 if a bias has left the zero that it starts at.
+# How far beyond every draw the weights must be. A Gaussian fit gets there by luck about once in
+# 10,000 times, or once in 100 with the lead for a bias that has left the zero it starts at.
 _LEAD, _LEAD_IF_MOVED = 2.0, 1.25
 
 CURE = "A checkpoint of a run on this data proves nothing. Give pretrained weights as --prior."

@@ -39,7 +39,8 @@ class Intake:
         divide_by: float = 1.0,
         columns: Sequence[Names] = (),
     ) -> None:
-        self._classifier, self._label_columns = classifier, column_names(None)
+        self._classifier = classifier
+        self._label_columns: Names = None
         self.reading = Reading(None if classes is None else [*classes], float(divide_by), columns)
 
     def examples(self, x: Any, y: Any, source: str) -> Examples:

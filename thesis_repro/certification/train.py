@@ -115,7 +115,9 @@ def certify_training(
 def _fitter(kind: InitialPrior, network: StochasticModel, max_information: float) -> road.Fitter:
     if network.head:
         return fitters.HeadDescent(max_information)
-    options, n = kind.options, len(kind.sample.examples)
-    cold = fitters.cold_descent(network, n, options.epochs, options.rate)
-    descent = fitters.warm_descent(network) if kind.is_trained else cold
+    if kind.is_trained:
+        descent = fitters.warm_descent(network)
+    else:
+        options, n = kind.options, len(kind.sample.examples)
+        descent = fitters.cold_descent(network, n, options.epochs, options.rate)
     return fitters.AdamDescent(descent, random_stream(kind.seed, "fit"))

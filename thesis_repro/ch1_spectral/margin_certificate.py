@@ -8,8 +8,9 @@ import numpy as np
 
 from thesis_repro.bounds import margin
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.bounds.ledger import GIVEN, Ledger
+from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import Union
+from thesis_repro.lab.series import GIVEN
 
 # Both grids are fixed here, and charged in full.
 _BIAS_FREE = "The network has ReLUs and no biases, and no input can have a norm above input_norm."

@@ -88,9 +88,9 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
         findings = [*check_ledgers(content)]
         if with_evidence and not any(finding.failure for finding in findings):
             findings += _evidence(content, path.parent, given).check(content)
-        elif "certificates" in content:
+        elif "certificates" in content and not with_evidence:
             hint = "Give --model and --data to check n, the risks and the KL too."
-            findings.append(Finding(FILE, None, Settled((), [] if with_evidence else [hint])))
+            findings.append(Finding(FILE, None, Settled((), [hint])))
         print(report := Report(content, subjects_of(content), findings))
     except (LookupError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is damaged ({error!r}). Generate it again.") from error

@@ -88,7 +88,7 @@ def _outcome(space: Workspace, pair: _Pair) -> Outcome:
         target = Target(task.network, stop.weights, prior.weights, rest)
         search = Search(target, 1e-6, int(rng.integers(2**62)), per_layer=False)
         (best,) = search.best_of_each_family(["diagonal"])
-        variance, wanted = best.position.prior_variances[0], samples_for(best.risk, samples)
+        variance, wanted = best.variances[0], samples_for(best.risk, samples)
         found = measure(task, rest, best.posterior(), prior.weights, variance, wanted, rng)
         fisher = [axes.curvature for axes in best.family.axes]
         return found | {"oracle": _oracle(pair, search, fisher, best.kl_weight, rng)}

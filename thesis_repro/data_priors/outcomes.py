@@ -8,14 +8,14 @@ import numpy as np
 
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.inequalities import master_bound
-from thesis_repro.bounds.ledger import GIVEN, Estimate, Ledger
+from thesis_repro.bounds.ledger import Estimate, Ledger
 from thesis_repro.bounds.unions import Union
 from thesis_repro.data.examples import Examples
 from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.data_priors.tasks import Task
 from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs, risk_at
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence
-from thesis_repro.lab.series import Series, point
+from thesis_repro.lab.series import GIVEN, Series, point
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.settings import Confidence

@@ -5,7 +5,7 @@ from typing import Any
 
 from thesis_repro.bounds.accounting import Mechanism
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.bounds.ledger import GIVEN, UNTOUCHED, Estimate, Ledger
+from thesis_repro.bounds.ledger import UNTOUCHED, Estimate, Ledger
 from thesis_repro.bounds.unions import Union
 from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.posterior import Gaussian
@@ -20,6 +20,10 @@ from thesis_repro.store.hashing import digest_arrays
 Series = dict[str, Any]
 SeriesMaker = Callable[[Workspace, TrainedNetwork], Series]
 
+GIVEN = (
+    "The architecture, the seed and the ranges of the settings count as given. No union pays for "
+    "earlier work, the thesis's included, that developed them on the same data."
+)
 _DATA_FREE = "The prior's mean never saw the n examples, and its variance is on a fixed grid."
 
 

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-import pooch
 
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.lab import formats
@@ -181,6 +180,9 @@ def _decode(source: Source, path: Path, reader: Reader) -> Images:
 
 
 def _download(source: Source, download_dir: Path, data_dir: Path | None) -> Images:
+    # Every command imports this module, and few download.
+    import pooch
+
     require_writable(download_dir, "--cache_dir")
     pooch.get_logger().setLevel("WARNING")
     try:

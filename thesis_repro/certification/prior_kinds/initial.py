@@ -22,7 +22,7 @@ class InitialPrior:
         architecture: Architecture,
         examples: Examples,
         options: TrainingOptions,
-        repeats: str | None = None,
+        repeats: str | None,
     ) -> None:
         self.architecture, self.examples, self.options = architecture, examples, options
         self.start, self.seed = architecture.start, architecture.seed

@@ -159,8 +159,7 @@ class Evidence:
             return Settled(
                 fields, [*but, *more, "The prior's mean: this Keras draws it otherwise."]
             )
-        first = self._once(("start", seed), lambda: Classifier(guarded.start))
-        mean = network.read(first) if kind == "init" else network.mean
+        mean = network.read(guarded.first) if kind == "init" else network.mean
         require(_agree(mean, stored.prior_mean), "the prior is not the one that was certified")
         return Settled([*fields, "inputs.prior", "hashes.prior"], [*but, *more])
 
@@ -235,7 +234,7 @@ class Evidence:
         """Of the saved model, since that is what the bounds are on."""
         reset = Classifier(architecture.initial_model(self.classifier, seed))
         if given := self.sources.get("architecture"):
-            own = Classifier(architecture.Architecture(given, self.examples, seed).start)
+            own = architecture.Architecture(given, self.examples, seed).first
             inputs = self.examples.inputs(slice(PROBE_SIZE))
             pairs = zip(own.graph.weighted, reset.graph.weighted, strict=True)
             kept = (pair for pair in pairs if not isinstance(pair[0], keras.layers.Normalization))
