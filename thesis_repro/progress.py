@@ -1,36 +1,70 @@
-"""Progress bars with the time left, on stderr."""
+"""Progress with the time left, on stderr: bars on a terminal, and plain lines in a log."""
 
 import contextlib
-import itertools
 import sys
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
 
+_FIRST_LINE_SECONDS, _LINE_SECONDS = 10.0, 30.0
+
 _hidden = False
+_sharers = 0  # the workers, if this process is one of them
+_printed: set[str] = set()
 
 
-def track(items: Iterable[T], label: str) -> Iterable[T]:
-    """Yield the items under a bar that appears only if they take a while."""
-    if _hidden:
-        return items
-    # A log file gets a line now and then, not ten redraws a second.
-    interval = 0.2 if sys.stderr.isatty() else 30.0
-    return tqdm(
-        items, desc=label, leave=False, delay=1.0, mininterval=interval, maxinterval=interval
-    )
+class Progress:
+    """Shown only once the work has taken a while. `total` may be changed as it goes."""
+
+    def __init__(self, label: str, total: int) -> None:
+        self.total, self._label, self._done = total, label, 0
+        self._started = time.monotonic()
+        self._due = self._started + _FIRST_LINE_SECONDS
+        self._shown = not _hidden
+        self._bar = None
+        if self._shown and sys.stderr.isatty() and not _sharers:
+            self._bar = tqdm(desc=label, total=total, leave=False, delay=1.0)
+
+    def advance(self) -> None:
+        self._done += 1
+        if self._bar is not None:
+            self._bar.total = self.total
+            self._bar.update()
+        elif self._shown and self._done < self.total and (now := time.monotonic()) >= self._due:
+            self._due = now + _LINE_SECONDS * max(1, _sharers / 2)
+            left = tqdm.format_interval((now - self._started) * (self.total / self._done - 1))
+            line = f"{self._label}: {self._done} of {self.total}, {left} left\n"
+            if line not in _printed:
+                _printed.add(line)
+                # On a terminal it takes the place of the parent's bar, which is then drawn again.
+                sys.stderr.write("\r\x1b[K" * sys.stderr.isatty() + line)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
 
 
-def counter(label: str) -> Iterable[int]:
-    """For work whose amount is not known in advance."""
-    return track(itertools.count(), label)
+def track(items: Iterable[T], label: str, total: int = 0) -> Iterator[T]:
+    """Yield the items. Give their `total`, or its most, if they have no length."""
+    with contextlib.closing(
+        Progress(label, len(items) if isinstance(items, Sized) else total)
+    ) as p:
+        for item in items:
+            yield item
+            p.advance()
+
+
+def share_among(workers: int) -> None:
+    """The bars of several processes would overwrite each other, so each prints lines."""
+    global _sharers
+    _sharers = workers
 
 
 def hide_bars(hidden: bool = True) -> None:
-    """The bars of several processes would overwrite each other."""
     global _hidden
     _hidden = hidden
 

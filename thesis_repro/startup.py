@@ -3,8 +3,10 @@
 import importlib
 import logging
 import os
+import platform
 import sys
 import warnings
+from typing import Any
 
 import threadpoolctl
 
@@ -17,6 +19,11 @@ def import_tensorflow(threads: int | None = None, cores: int | None = None) -> N
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Otherwise the first process takes all of a GPU's memory.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    # On many processors it is off, and convolutions then take about 1.6 times as long.
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    # TF-Privacy's own switch. Without it, importing one function imports the whole library.
+    sys.skip_tf_privacy_import = True  # type: ignore[attr-defined]
     if threads:
         # The variables are for libraries that have not started yet. NumPy's BLAS has.
         pools = ("TF_NUM_INTRAOP", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM")
@@ -40,3 +47,21 @@ def import_tensorflow(threads: int | None = None, cores: int | None = None) -> N
     config.experimental.enable_tensor_float_32_execution(False)
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", message="`layer.add_variable` is deprecated")
+
+
+def arithmetic() -> dict[str, Any]:
+    """All that changes this process's rounding, apart from the libraries' versions."""
+    import joblib
+    import tensorflow as tf
+    from llvmlite import binding
+    from tensorflow.python.util import _pywrap_util_port
+
+    threads = tf.config.threading.get_intra_op_parallelism_threads()
+    return {
+        "processor": binding.get_host_cpu_name(),
+        "gpu": bool(tf.config.list_logical_devices("GPU")),
+        "threads": threads
+        or int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0))
+        or joblib.cpu_count(),
+        "onednn": bool(_pywrap_util_port.IsMklEnabled()),
+    }

@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 import tensorflow_probability as tfp
 
+from thesis_repro.ch2_variational import mean_field
 from thesis_repro.ch2_variational.mean_field import MeanField
 from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.posterior import diagonal, isotropic, kl_divergence
@@ -79,3 +80,15 @@ def test_the_objective_does_not_scale_with_the_batch(tiny):
         batches = [slice(start, min(start + size, 10)) for start in range(0, 10, size)]
         means.append(sum(float(model.loss(x[b], y[b], seed(0))) * len(y[b]) for b in batches) / 10)
     assert means == pytest.approx([means[0]] * 3, rel=1e-5)
+
+
+def test_the_quick_noise_is_the_librarys_own(tiny, monkeypatch):
+    def logits():
+        tf.random.set_seed(0)
+        return objective(tiny[0]).logits(tf.constant(tiny[1]), seed(1))
+
+    quick = logits()
+    monkeypatch.setattr(mean_field, "_signs", tfp.random.rademacher)
+    monkeypatch.setattr(mean_field, "_sample", lambda normal, seed: normal.sample(seed=seed))
+    np.testing.assert_allclose(quick, logits(), atol=1e-4)
+    tf.random.set_seed(None)

@@ -1,9 +1,11 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from keras import layers
 
 from thesis_repro.dp.clipping import model_clipped_sum
+from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat
 
 
@@ -24,9 +26,20 @@ def clipper(zoo, model, x, y):
     return clipped
 
 
-@pytest.mark.parametrize("name", ["dropout", "siamese", "custom", "recurrent"])
+def with_convolutions(zoo):
+    shared, first = layers.Conv2D(2, 3, padding="same"), layers.Input((7, 6, 2))
+    maps = shared(layers.MaxPool2D()(shared(first)))
+    maps = layers.Conv2D(3, 2, 2, "same", activation="relu", use_bias=False)(maps)
+    rows = layers.Conv1D(3, 2, padding="causal", dilation_rate=2)(layers.Reshape((4, 3))(maps))
+    return keras.Model(first, layers.Dense(3)(layers.Flatten()(layers.Dense(2, "tanh")(rows))))
+
+
+OWN = {"dropout": with_dropout, "convolutions": with_convolutions}
+
+
+@pytest.mark.parametrize("name", [*OWN, "siamese", "custom", "recurrent"])
 def test_the_sum_is_that_of_explicit_gradients_of_the_keras_model(name, zoo, rng):
-    model = zoo.randomise(with_dropout(zoo) if name == "dropout" else getattr(zoo, name)(), rng)
+    model = zoo.randomise(OWN[name](zoo) if name in OWN else getattr(zoo, name)(), rng)
     x, y = zoo.inputs_for(model, 6, rng), rng.integers(2, size=6)
     variables, gradients = [compat.raw(each) for each in model.trainable_variables], []
     for row in range(6):
@@ -48,3 +61,16 @@ def test_an_empty_batch_gives_zero_and_an_overflowing_example_stays_within_the_c
     clipped = clipper(zoo, zoo.randomise(getattr(zoo, name)(), rng), x, y)
     assert not clipped([], 1.0).any()
     assert np.linalg.norm(clipped([0, 1, 13], 1.0) - clipped([0, 1], 1.0)) <= 1 + 1e-5
+
+
+@pytest.mark.parametrize("name", ["normalised", "residual", "sequence"])
+def test_a_whole_batch_gives_what_one_example_at_a_time_does(name, zoo, rng, monkeypatch):
+    model = zoo.randomise(getattr(zoo, name)(), rng)
+    x, y = zoo.inputs_for(model, 6, rng), rng.integers(2, size=6)
+    x[5] = 3e38
+    at_once = clipper(zoo, model, x, y)
+    found = at_once([*range(5)], 0.3)
+    assert not at_once([], 0.3).any()
+    assert np.linalg.norm(at_once([*range(6)], 0.3) - found) <= 0.3 + 1e-5
+    monkeypatch.setattr(StochasticModel, "per_example", False)
+    np.testing.assert_allclose(found, clipper(zoo, model, x, y)([*range(5)], 0.3), atol=1e-5)

@@ -9,7 +9,7 @@ from thesis_repro.bounds.accounting import Mechanism
 from thesis_repro.dp import sgd as dp_sgd
 from thesis_repro.dp.dense import dense_trainer, train_privately
 from thesis_repro.dp.sgd import PrivateTrainer, Recipe, poisson_batch
-from thesis_repro.networks import compat, mlp
+from thesis_repro.networks import mlp
 
 
 def flat(parts):
@@ -28,21 +28,20 @@ def explicit_clipped_sum(weights, x, y, clip):
 
 
 def clipped_sum(weights, x, y, clip):
-    """By TF-Privacy where it is installed, and elsewhere by the routine that `train` uses."""
+    """With TF-Privacy's norms where it is installed."""
     trainer = dense_trainer(tuple(layer.shape for layer in weights))
-    start = mlp.split_biases(weights) if compat.HAS_TF_PRIVACY else weights
-    for variable, values in zip(trainer._variables, start, strict=True):
+    for variable, values in zip(trainer._variables, weights, strict=True):
         variable.assign(values)
-    return flat(trainer.clipped_sum(x if compat.HAS_TF_PRIVACY else [x], y, clip))
+    return flat(trainer._summed([x], y, clip))
 
 
 def test_both_routines_match_explicit_gradients_at_any_batch_size(tiny, zoo):
     weights, x, y = tiny
-    own = PrivateTrainer.of(zoo.stochastic(mlp.build_model(weights), x, y)[0], [x])
+    own = PrivateTrainer(zoo.stochastic(mlp.build_model(weights), x, y)[0], [x])
     for size in (0, 1, 3, 40):
         expected = explicit_clipped_sum(weights, x[:size], y[:size], 0.7)
         installed = clipped_sum(weights, x[:size], y[:size], 0.7)
-        found = flat(own.clipped_sum([x[:size]], y[:size], 0.7))
+        found = flat(own._summed([x[:size]], y[:size], 0.7))
         np.testing.assert_allclose([installed, found], [expected, expected], atol=1e-4)
 
 

@@ -84,3 +84,15 @@ def test_bad_arguments_are_refused(tiny, rng):
         count(posterior, x, y + 1)
     with pytest.raises(ValueError, match="40 inputs and 39 labels"):
         count(posterior, x, y[1:])
+
+
+def test_the_counts_depend_on_neither_the_cores_nor_the_shortcuts(grid, tiny, monkeypatch):
+    _, x, y = tiny
+    x[:, 2] = 0
+
+    def counts(x, cores, samples):
+        monkeypatch.setattr("joblib.cpu_count", lambda: cores)
+        monkeypatch.setattr("thesis_repro.gibbs.engine._WORTH_ROOTS", samples)
+        return estimate_risks(grid, x, y, passes=30, rng=np.random.default_rng(0), chunk=7)
+
+    assert counts(x, 4, 1) == counts(x + np.float32(1e-15), 1, 10**9)

@@ -7,6 +7,7 @@ from keras import layers
 from scipy import stats
 
 from thesis_repro.gibbs import model_engine
+from thesis_repro.gibbs.memo import no_memo
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.model_engine import Plan, default_plan, gibbs
 from thesis_repro.gibbs.posterior import Covariance, Gaussian, isotropic
@@ -167,3 +168,36 @@ def test_the_fisher_of_a_linear_model_is_its_closed_form(zoo, rng):
     np.testing.assert_allclose(found.diagonal, rows.T**2 @ (p * (1 - p)) / len(x), rtol=0.12)
     values, basis = found.inputs
     np.testing.assert_allclose(basis * values @ basis.T, rows.T @ rows / len(x), atol=1e-4)
+
+
+@pytest.mark.parametrize("channels", [1, 9])
+@pytest.mark.parametrize("count", [1, 4, 5])
+@pytest.mark.parametrize("shape", [(1, 1), None])
+def test_kernels_drawn_in_place_are_the_drawn_matrices(channels, count, shape, zoo, rng):
+    convolution = layers.Conv2D(3, 3, padding="same" if channels == 1 else "valid")
+    model = zoo.randomise(zoo.chain((5, 40, channels), convolution, layers.GlobalMaxPool2D()), rng)
+    x = zoo.inputs_for(model, count, rng)
+    (site,), seed = (network := zoo.stochastic(model, x, np.zeros(count))[0]).sites, new_seed(rng)
+    variances = rng.uniform(0.1, 1, shape or network.mean[0].shape)
+    (spread,) = spreads_of(Gaussian(network.mean, [Covariance(variances)]))
+    x = tf.constant(x)
+    expected = [
+        site.transform(x[row][None], w)[0] for row, w in enumerate(spread.draw(seed, count))
+    ]
+    np.testing.assert_allclose(site.sample([x], {}, spread, seed, False), expected, atol=1e-4)
+
+
+def test_sharing_the_first_layers_products_changes_no_count(zoo, rng):
+    model, (x, y) = zoo.randomise(zoo.dense(), rng), zoo.task(50, rng)
+    network, examples = zoo.stochastic(model, x, y)
+    posteriors = [isotropic(network.mean, 0.2), *(rotated(network.mean, rng) for _ in range(2))]
+    posteriors.append(isotropic([-layer for layer in network.mean], 0.2))
+    network.chunk = 25
+
+    def counts():
+        predictors = gibbs(network, posteriors, Plan(6), np.random.default_rng(0))
+        return model_engine.estimate(predictors, examples)
+
+    shared = counts()
+    network.memo = network.sites[0].memo = no_memo
+    assert shared == counts()

@@ -51,8 +51,8 @@ def trained_layers_counted_as_frozen(true, kind, classifier, source):
 
 
 @fault("spreads_of", "zero", "init")
-def a_layer_sampled_without_noise(true, posterior):
-    spreads = true(posterior)
+def a_layer_sampled_without_noise(true, *arguments):
+    spreads = true(*arguments)
     widest = max(spreads, key=lambda each: each.mean.shape[0])
     return [s._replace(variances=0 * s.variances) if s is widest else s for s in spreads]
 
@@ -125,7 +125,7 @@ def train_keeps_what_the_model_had_learnt(true, model, rng):
 
 @fault("private draws", "train private")
 def dp_sgd_without_its_noise(true, *arguments):
-    return ((x, y, 0 * noise) for x, y, noise in true(*arguments))
+    return ((x, y, [0 * each for each in noise]) for x, y, noise in true(*arguments))
 
 
 @fault("max_information", "train private")

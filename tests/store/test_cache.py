@@ -119,3 +119,12 @@ def test_a_digest_sees_shape_and_values_but_not_memory_order():
     array = np.arange(6).reshape(2, 3)
     assert digest_arrays([array]) == digest_arrays([np.asfortranarray(array)])
     assert len({digest_arrays([a]) for a in (array, array.reshape(3, 2), array + 1)}) == 3
+
+
+def test_a_result_names_the_arithmetic_of_each_stage_that_it_took(tmp_path, monkeypatch):
+    for threads, keys in ((3, "a"), (1, "abc")):
+        monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", str(threads))
+        space = Workspace(tmp_path)
+        assert [space.cached("latent", key, lambda: {"x": 1}) for key in keys][0] == {"x": 1}
+    assert [each["threads"] for each in space.used_arithmetic] == [3, 1]
+    assert {"onednn", "processor"} < set(space.used_arithmetic[0])

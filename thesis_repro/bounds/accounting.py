@@ -5,8 +5,6 @@ import functools
 import math
 from collections.abc import Callable
 
-import dp_accounting
-
 from thesis_repro.bounds.checks import require_count
 
 _HIGHEST_ORDER = 2**14
@@ -31,6 +29,8 @@ class Mechanism:
 @functools.lru_cache(maxsize=2**16)
 def renyi_divergence(mechanism: Mechanism, order: int) -> float:
     """A bound that holds in both directions, under adding or removing one example."""
+    import dp_accounting  # it takes a second, and most commands do not need it
+
     # For a whole order the accountant's sum is finite, with no series to truncate.
     if order != int(order) or not 2 <= order <= _HIGHEST_ORDER:
         raise ValueError(f"the order must be a whole number from 2 to {_HIGHEST_ORDER}: {order}")
@@ -70,6 +70,7 @@ def moments_epsilon(mechanism: Mechanism, delta: float) -> float:
 
 def modern_epsilon(mechanism: Mechanism, delta: float) -> float:
     """Epsilon by the tighter conversion of today's accountant."""
+    import dp_accounting
 
     def epsilon(order: int) -> float:
         divergence = renyi_divergence(mechanism, order)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
@@ -40,12 +40,14 @@ def about_training(classifier: Classifier, examples: Examples, seed: int) -> lis
 def about_init(source: Classifier, examples: Examples, seed: int) -> list[str]:
     """The start of a sentence, if it beats guessing by far more than sampling noise."""
     error, chance, size = _survey(source, examples, seed)
-    beats = error < 0.6 * chance and stats.binom.cdf(error * size, size, chance) < 1e-6
+    beats = error < 0.6 * chance and special.bdtr(int(error * size), size, chance) < 1e-6
     return [f"--init is already wrong on only {error:.0%} of the data"] * bool(beats)
 
 
 def about_split(seen: Examples, unseen: Examples) -> list[str]:
     is_priors = np.arange(len(seen) + len(unseen)) < len(seen)
+    from scipy import stats  # it is slow to import
+
     counts = stats.contingency.crosstab(is_priors, np.r_[seen.labels(), unseen.labels()]).count
     if min(counts.shape) < 2 or stats.chi2_contingency(counts).pvalue > 1e-6:
         return []
@@ -108,7 +110,7 @@ def _is_standardised(count: np.ndarray, total: np.ndarray, energy: np.ndarray) -
     # Only some columns may be. The variance is 1 with n or with n - 1 as its divisor.
     exact = (abs(total) <= 0.005 * np.sqrt(energy)) & (abs(energy - count) <= 1.5 + 1e-5 * count)
     luck = 0.004 * min(1, 1 / np.sqrt(count[0]) + 1e-5 * np.sqrt(count[0]))
-    return bool(stats.binom.sf(exact.sum() - 1, len(exact), luck) < 1e-3)
+    return bool(special.bdtrc(exact.sum() - 1, len(exact), luck) < 1e-3)
 
 
 def _survey(classifier: Classifier, examples: Examples, seed: int) -> tuple[float, float, int]:

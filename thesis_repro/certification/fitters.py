@@ -48,7 +48,9 @@ class HeadDescent:
     def __call__(self, prior: Prior) -> list[Fit]:
         network, examples = prior.network, prior.sample.examples
         assert network.head
-        rows = network.head.extend(tf.cast(network.features_of(examples)[0], tf.float32)).numpy()
+        rows = np.asarray(
+            network.head.extend(tf.cast(network.features_of(examples)[0], tf.float32))
+        )
         require_finite([np.square([rows.max(), rows.min()])], "--rate, or the size of the inputs")
         nats = self.max_information + math.log(2 * math.sqrt(len(examples))) + 5
         first, is_fixed = prior.variance or _first_variance(network), bool(prior.variance)

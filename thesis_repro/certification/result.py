@@ -23,6 +23,7 @@ from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
 from thesis_repro.reporting.certificate_page import summary_text, write_summary
+from thesis_repro.startup import arithmetic
 from thesis_repro.store.files import FORMAT, atomic_write, read_json, require_writable, write_json
 
 LEDGER = "certificate.json"
@@ -79,7 +80,11 @@ class Certification:
             "certificates": [certificate.to_dict() for certificate in self.certificates],
             "warnings": self.warnings,
             "advice": self.advice,
-            "versions": {"thesis_repro": thesis_repro.__version__, "keras": keras.__version__},
+            "versions": {
+                "thesis_repro": thesis_repro.__version__,
+                "keras": keras.__version__,
+                "arithmetic": [arithmetic()],
+            },
             **self.details,
         }
 

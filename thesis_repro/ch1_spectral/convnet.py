@@ -1,10 +1,14 @@
 """Chapter 1's networks, thesis (1.10) and (1.11)."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
+
+from thesis_repro.networks.locally_connected import LocallyConnected2D
 
 
 def build_convnet(
@@ -21,3 +25,21 @@ def build_convnet(
         # Pooling and ReLU commute, and this order gives the ReLU a quarter of the work.
         layers += [kind(filters, 3, **options()), keras.layers.MaxPool2D(), keras.layers.ReLU()]
     return keras.Sequential([*layers, keras.layers.Flatten(), keras.layers.Dense(10, **options())])
+
+
+def logits_of(model: keras.Sequential, images: tf.Tensor) -> tf.Tensor:
+    """What such a model gives, with less work."""
+    weighted = model.layers[:-2:3]
+    if isinstance(weighted[0], LocallyConnected2D):
+        maps = tf.transpose(images, (1, 2, 3, 0))
+        for layer in weighted:
+            maps = layer.with_batch_last(maps)
+            side, _, filters, _ = maps.shape
+            pooled = tf.nn.max_pool2d(tf.reshape(maps, (1, side, side, -1)), 2, 2, "VALID")
+            maps = tf.reshape(tf.nn.relu(pooled), (side // 2, side // 2, filters, -1))
+        head = model.layers[-1]
+        return head(tf.transpose(tf.reshape(maps, (head.kernel.shape[0], -1))))
+    # Pooling drops the last row and column of an odd map, so some pixels reach no logit.
+    last = functools.reduce(lambda side, _: (side - 2) // 2, weighted, images.shape[1])
+    seen = functools.reduce(lambda side, _: 2 * side + 2, weighted, last)
+    return functools.reduce(lambda maps, layer: layer(maps), model.layers, images[:, :seen, :seen])

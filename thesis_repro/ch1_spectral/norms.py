@@ -47,23 +47,27 @@ def locally_connected_norms(
     """For a kernel of shape (positions, taps * channels, filters), by Lanczos iteration."""
     pixels = patch_indices(map_size[0], map_size[1], filter_size)
     channels = kernel.shape[1] // pixels.shape[1]
-    values = kernel.transpose(0, 2, 1).astype(np.float64, order="C")
-    inputs = (pixels[..., None] * channels + np.arange(channels)).reshape(len(pixels), 1, -1)
-    matrix = sparse.csr_array(
-        (
-            values.ravel(),
-            np.broadcast_to(inputs, values.shape).ravel(),
-            np.arange(0, values.size + 1, values.shape[2]),
-        )
-    )
-    if min(matrix.shape) == 1 or not values.any():
-        operator = float(np.linalg.norm(values))
-    else:
+    taps = (pixels[..., None] * channels + np.arange(channels)).reshape(len(pixels), -1)
+    shape = len(kernel) * kernel.shape[2], math.prod(map_size) * channels
+
+    def forward(image: np.ndarray) -> np.ndarray:
+        return (image.ravel().astype(kernel.dtype)[taps][:, None] @ kernel).ravel()
+
+    def backward(outputs: np.ndarray) -> np.ndarray:
+        patches = kernel @ outputs.astype(kernel.dtype).reshape(len(kernel), -1, 1)
+        return np.bincount(taps.ravel(), patches.ravel(), shape[1])
+
+    unit_squares = np.einsum("ptf,ptf->pf", kernel, kernel).astype(np.float64)
+    operator = math.sqrt(unit_squares.sum())
+    if min(shape) > 1 and operator:
+        matrix = linalg.LinearOperator(shape, forward, backward, dtype=np.float64)
         operator = sparse_norm(matrix, np.random.default_rng(0))
-    return _with_units(operator, np.sum(values**2, axis=2))
+    return _with_units(operator, unit_squares)
 
 
-def sparse_norm(matrix: sparse.csr_array, rng: np.random.Generator) -> float:
+def sparse_norm(
+    matrix: sparse.csr_array | linalg.LinearOperator, rng: np.random.Generator
+) -> float:
     """The largest singular value, by Lanczos iteration."""
     start = rng.standard_normal(min(matrix.shape))
     return float(linalg.svds(matrix, 1, tol=1e-3, v0=start, return_singular_vectors=False)[0])

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.ch1_spectral import deformations
-from thesis_repro.ch1_spectral.convnet import build_convnet
+from thesis_repro.ch1_spectral.convnet import build_convnet, logits_of
 from thesis_repro.ch1_spectral.model_norms import spectral_complexity
 from thesis_repro.ch1_spectral.settings import Invariance
 from thesis_repro.errors import UserError
@@ -23,7 +23,8 @@ from thesis_repro.networks.training import Minimiser, cross_entropy, require_fin
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
 
-_PREDICTION_BATCH = 50  # small enough for the feature maps to stay in the processor's cache
+# Small enough for the feature maps to stay in the cache. Unshared filters need more to be read for.
+_PREDICTION_BATCH, _LOCAL_PREDICTION_BATCH = 50, 125
 
 
 class RunKey(NamedTuple):
@@ -72,26 +73,31 @@ def _train(space: Workspace, images: Images, key: RunKey, epochs: int) -> dict[s
     model = build_convnet(kind, settings.channels, rng, use_bias=key.architecture != "bias_free")
     rate = keras.optimizers.schedules.InverseTimeDecay(settings.rate, 1, settings.rate / epochs)
     minimiser = Minimiser(
-        lambda inputs, labels, _: cross_entropy(model(inputs), labels),
+        lambda inputs, labels, _: cross_entropy(logits_of(model, inputs), labels),
         model.trainable_variables,
         compat.FUSED.SGD(rate, momentum=settings.momentum),
     )
-    predict = tf.function(lambda inputs: model(inputs))
+    size = _LOCAL_PREDICTION_BATCH if kind is LocallyConnected2D else _PREDICTION_BATCH
+    x_train, x_test = tf.constant(x), tf.constant(test[0])
 
-    def logits_of(inputs: np.ndarray) -> np.ndarray:
-        starts = range(0, len(inputs), _PREDICTION_BATCH)
-        return np.concatenate([predict(inputs[at : at + _PREDICTION_BATCH]) for at in starts])
+    @tf.function
+    def predict(inputs: tf.Tensor) -> tf.Tensor:
+        parts = tf.TensorArray(tf.float32, -(-len(inputs) // size), infer_shape=False)
+        for part in tf.range(parts.size()):
+            tf.autograph.experimental.set_loop_options(parallel_iterations=1)
+            parts = parts.write(part, logits_of(model, inputs[part * size : (part + 1) * size]))
+        return parts.concat()
 
     records = []
     for _ in track(range(epochs), f"{key.architecture}, {key.augmentation} {key.fraction:.0%}"):
-        minimiser.run(x, y, epochs=1, batch_size=settings.batch_size, rng=rng)
+        minimiser.run(x_train, y, epochs=1, batch_size=settings.batch_size, rng=rng)
         weights = require_finite(model.get_weights(), "--invariance_rate")
-        logits, found = logits_of(x), spectral_complexity(model)
+        logits, found = predict(x_train).numpy(), spectral_complexity(model)
         margins = mlp.margins(logits, y)
         records.append(
             {
                 "train_error": ZERO_ONE.mean(logits, y),
-                "test_error": ZERO_ONE.mean(logits_of(test[0]), test[1]),
+                "test_error": ZERO_ONE.mean(predict(x_test), test[1]),
                 "margin": float(margins.mean()),
                 "neyshabur": found.neyshabur,
                 "bartlett": found.bartlett,

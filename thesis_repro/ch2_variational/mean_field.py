@@ -2,12 +2,14 @@
 
 import functools
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
-from thesis_repro.networks import compat, mlp
+from thesis_repro.kernels.normals import fill_signs
+from thesis_repro.networks import bridge, compat, mlp
 from thesis_repro.networks.training import Minimiser, cross_entropy
 
 
@@ -54,12 +56,14 @@ class MeanField:
     def logits(self, x: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         seeds = tfp.random.split_seed(tf.cast(seed % 2**31, tf.int32), 2 * len(self._layers))
         for layer, kernel, bias in zip(self._layers, seeds[::2], seeds[1::2], strict=True):
-            layer.kernel_posterior_tensor_fn = lambda normal, seed=kernel: normal.sample(seed=seed)
+            layer.kernel_posterior_tensor_fn = functools.partial(_sample, seed=kernel)
             layer.bias_posterior_tensor_fn = lambda normal, seed=bias: normal.sample(seed=seed)
             if isinstance(layer, tfp.layers.DenseLocalReparameterization):
                 # It takes a square root, whose gradient is NaN if all of an example's inputs are 0.
                 x = x + 1e-8
-            x = layer(x)
+            # The layer has no argument for its signs, and drawing them would take half of a step.
+            with mock.patch.object(tfp.random, "rademacher", _signs):
+                x = layer(x)
         return x
 
     def variance_kl(self) -> tf.Tensor:
@@ -81,6 +85,15 @@ class MeanField:
 
     def variances(self) -> list[np.ndarray]:
         return mlp.join_biases([np.exp(2 * logs.numpy()) for logs in self.log_deviations])
+
+
+def _sample(normal: Any, seed: tf.Tensor) -> tf.Tensor:
+    """What normal.sample(seed=seed) gives, sooner."""
+    return normal.loc + normal.scale * bridge.random(tf.shape(normal.loc), seed)
+
+
+def _signs(shape: tf.Tensor, dtype: tf.DType, seed: int) -> tf.Tensor:
+    return bridge.random(shape, tfp.random.sanitize_seed(seed), fill_signs)
 
 
 def _normal(mean: np.ndarray, log_deviation: tf.Variable) -> Any:

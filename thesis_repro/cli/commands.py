@@ -39,7 +39,7 @@ def reproduce(options: Options, arguments: Sequence[str]) -> None:
     from thesis_repro.runner import reproduce as runner
 
     found: dict[str, dict[int, Result]] = collections.defaultdict(dict)
-    with _results(jobs, sweep) as results:
+    with _results(jobs, sweep, options.quick) as results:
         for job, result in results:
             entry, first = job.entry, job.seed == options.seed
             out = options.out if first else options.out / f"seed-{job.seed}"
@@ -55,21 +55,28 @@ def reproduce(options: Options, arguments: Sequence[str]) -> None:
 
 
 @contextlib.contextmanager
-def _results(jobs: Sequence[Job], sweep: SweepOptions) -> Iterator[Iterator[tuple[Job, Result]]]:
+def _results(
+    jobs: Sequence[Job], sweep: SweepOptions, quick: bool
+) -> Iterator[Iterator[tuple[Job, Result]]]:
     from thesis_repro.runner.cluster import ClusterPool
     from thesis_repro.runner.parallel import run_jobs
-    from thesis_repro.runner.pools import LocalPool, Pool
+    from thesis_repro.runner.pools import LocalPool, Pool, fitting_workers
 
     # One thread by default, so that the numbers depend neither on the cores nor on the workers.
     threads = sweep.threads or 1
-    if not sweep.scheduler and sweep.workers == 1:
+    # Starting workers would take longer than these runs do.
+    brief = quick or not any(job.entry.minutes for job in jobs)
+    workers = sweep.workers or (1 if brief else fitting_workers(threads))
+    if not sweep.scheduler and workers == 1:
         import_tensorflow(threads)
         yield _serial(jobs, sweep)
         return
     require_writable(jobs[0].cache_dir, "--cache_dir")
     address = sweep.scheduler
-    pool: Pool = ClusterPool(address, threads) if address else LocalPool(sweep.workers, threads)
+    pool: Pool = ClusterPool(address, threads) if address else LocalPool(workers, threads)
     with contextlib.closing(pool):
+        if isinstance(pool, LocalPool) and not any(jobs[0].cache_dir.glob("*.npz")):
+            pool.start()
         import_tensorflow(threads, threads)
         yield run_jobs(jobs, pool)
 

@@ -66,6 +66,7 @@ def parse(arguments: Sequence[str], default_id: str = "fig1") -> Options:
         data_dir,
         Path(values.cache_dir).expanduser(),
         values.seed,
+        values.quick,
         [_section(kind, values) for kind in SECTIONS],
         _group(ModelOptions, values),
         _group(TrainingOptions, values),

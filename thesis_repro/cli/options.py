@@ -52,14 +52,16 @@ class SweepOptions:
     """The flags that say how often and where the experiments run."""
 
     seeds: int = _flag("Repeat with this many seeds, from --seed up, and draw the spread.", 1)
-    workers: int = _flag("Run independent stages in this many local processes.", 1)
+    workers: int = _flag(
+        "Local processes for the stages; 0 is as many as cores and memory allow.", 0
+    )
     scheduler: str | None = _flag("Run them on the Dask cluster at this address.")
     threads: int = _flag(
         "Threads for one operation; 0 is 1 for `reproduce`, and else all cores.", 0
     )
 
     def __post_init__(self) -> None:
-        for name, least in (("seeds", 1), ("workers", 1), ("threads", 0)):
+        for name, least in (("seeds", 1), ("workers", 0), ("threads", 0)):
             if (value := getattr(self, name)) < least:
                 raise UserError(f"--{name} must be {least} or more, not {value}.")
         if self.scheduler == "":
@@ -77,6 +79,7 @@ class Options:
     data_dir: Path | None
     cache_dir: Path
     seed: int
+    quick: bool
     sections: Sequence[Section]
     own: ModelOptions
     training: TrainingOptions

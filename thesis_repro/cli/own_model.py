@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from thesis_repro.certification.settings import TrainingOptions
-from thesis_repro.certification.verify import check_ledgers, subjects_of
-from thesis_repro.certification.verify.findings import FILE, Finding, Report, Settled
-from thesis_repro.cli.options import ModelOptions, Options, SweepOptions
+from thesis_repro.cli.options import ModelOptions, Options
 from thesis_repro.errors import UserError
 from thesis_repro.settings import Confidence
 from thesis_repro.startup import import_tensorflow
@@ -47,7 +45,7 @@ def train(options: Options, arguments: Sequence[str]) -> None:
 
 
 def _prepare(options: Options) -> None:
-    if options.sweep != SweepOptions(threads=options.sweep.threads):
+    if options.sweep.seeds > 1 or options.sweep.workers > 1 or options.sweep.scheduler:
         raise UserError("--seeds, --workers and --scheduler are only for `reproduce`.")
     require_writable(options.out, "--out")
 
@@ -73,6 +71,9 @@ def _run(function: Callable[..., Any], options: Options, **arguments: Any) -> No
 
 
 def verify(options: Options, arguments: Sequence[str]) -> int:
+    from thesis_repro.certification.verify import check_ledgers, subjects_of
+    from thesis_repro.certification.verify.findings import FILE, Finding, Report, Settled
+
     given = options.own
     if len(arguments) != 1:
         raise UserError("`verify` takes one file, such as results/certificate.json.")

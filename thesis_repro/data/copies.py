@@ -9,7 +9,7 @@ import dataclasses
 from collections.abc import Callable
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.near_copies import near_copy_groups
@@ -76,5 +76,5 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
     is_repeat[order[np.unique(own[order], return_index=True)[1]]] = False
     is_seen, counts = np.isin(own, others), np.unique(others, return_counts=True)[1]
     likely = min(1.0, (2 * counts[counts > 1].sum() + 10) / max(1, len(others)))
-    too_often = bool(stats.binom.sf(is_seen.sum() - 1, len(own), likely) < 1e-6)
+    too_often = bool(special.bdtrc(is_seen.sum() - 1, len(own), likely) < 1e-6)
     return Sample(examples, is_repeat, is_seen, repeats, too_often)

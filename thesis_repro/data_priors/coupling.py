@@ -12,6 +12,7 @@ from thesis_repro.data_priors.settings import Sgd
 from thesis_repro.data_priors.tasks import Task
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import compat, mlp
+from thesis_repro.networks.convolutions import pooled_outputs
 from thesis_repro.networks.losses import ZERO_ONE
 from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
 from thesis_repro.progress import track
@@ -44,7 +45,7 @@ class Run:
         self._x = tf.constant(examples.inputs(slice(None))[0])
         self._predict = tf.function(model)
         self._minimiser = Minimiser(
-            lambda x, y, _: cross_entropy(model(x), y),
+            lambda x, y, _: cross_entropy(pooled_outputs(model, x), y),
             model.trainable_variables,
             compat.FUSED.SGD(rate, momentum=momentum),
         )
@@ -121,7 +122,9 @@ def nearest_priors(
     def compute() -> dict[str, Any]:
         best: list[tuple[float, int, mlp.Weights]] = [(np.inf, 0, [])] * len(stops)
         candidates = candidate_priors(space, task, task.train.subset(rows))
-        for epoch, weights in enumerate(track(candidates, "SGD on the prefix")):
+        for epoch, weights in enumerate(
+            track(candidates, "SGD on the prefix", settings.checkpoints)
+        ):
             distances = [mlp.squared_distance(weights, stop.weights) for stop in stops]
             best = [
                 min(old, (new, epoch, weights)) for old, new in zip(best, distances, strict=True)

@@ -1,7 +1,6 @@
 """Self-bounded learning: a prior from SGD on a prefix, then descent on the bound itself."""
 
 import functools
-import itertools
 import math
 from typing import Any
 
@@ -40,8 +39,8 @@ def prefix_prior(space: Workspace, task: Task, prefix: Examples) -> Weights:
     rate = keras.optimizers.schedules.CosineDecay(settings.prior_rate, max(1, steps))
     run = Run(task, prefix, rate, _MOMENTUM)
     orders = run.orders(space.random("direct prior", *task.name))
-    for order in track(itertools.islice(orders, settings.prior_epochs if steps else 0), "prior"):
-        run.follow(order)
+    for _ in track(range(settings.prior_epochs if steps else 0), "prior"):
+        run.follow(next(orders))
     return run.weights("--direct_prior_rate")
 
 

@@ -1,7 +1,6 @@
 """A data set with a network, in the random order and from the initial weights of one repeat."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -12,6 +11,7 @@ from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data_priors.settings import Talk
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.lab.held import held
 from thesis_repro.lab.problems import images_of
 from thesis_repro.lab.sources import Images
 from thesis_repro.lab.workspace import Workspace
@@ -99,7 +99,7 @@ def task_groups(space: Workspace, allowed: Sequence[str]) -> Iterator[list[Task]
         yield group
 
 
-@functools.lru_cache(maxsize=2)
+@held(2)
 def _standardised(images: Images, split: str) -> Examples:
     """Each image by its own mean and deviation: those of the data set would leak into a prior."""
     pixels, y = getattr(images, f"x_{split}"), getattr(images, f"y_{split}")
@@ -133,7 +133,7 @@ def _build(
     return keras.Sequential([*layers, keras.layers.Dense(10, kernel_initializer=next(starts))])
 
 
-@functools.lru_cache(maxsize=2)
+@held(2)
 def _network(architecture: str, width: float, shape: tuple[int, ...]) -> StochasticModel:
     probe = np.random.default_rng(0).standard_normal((PROBE_SIZE, np.prod(shape)), np.float32)
     return StochasticModel(Classifier(_build(architecture, width, shape, range(8))), (), [probe])

@@ -1,44 +1,113 @@
 """The sum of clipped per-example gradients of any Keras classifier, in inference mode."""
 
+import collections
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from thesis_repro.gibbs.sites import LinearSite, first_input
+from thesis_repro.gibbs.sites import AffineSite, LinearSite, first_input
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 
 # From inputs, labels and the clip, to one sum for each variable.
 ClippedSum = Callable[[Any, tf.Tensor, tf.Tensor], Sequence[tf.Tensor]]
+# From a Dense layer's inputs, its errors and whether it has a bias, to the squared norms.
+DenseNorms = Callable[[tf.Tensor, tf.Tensor, bool], tf.Tensor]
 
 
-def model_clipped_sum(network: StochasticModel, matrices: Sequence[tf.Variable]) -> ClippedSum:
-    """Fast clipping where each example meets each weight once, and else one example at a time."""
-    dense = all(isinstance(site, LinearSite) and site.meets_once for site in network.sites)
-    return functools.partial(_fast if dense else _one_at_a_time, network, matrices)
+class _Gradients(NamedTuple):
+    """Those of one matrix, for each example."""
+
+    squared_norms: tf.Tensor
+    factors: list[tf.Tensor]  # with the examples first
+    weighted_sum: Callable[..., tf.Tensor]  # of a weight for each example, and the factors
 
 
-def _fast(
+def dense_norms(inputs: tf.Tensor, errors: tf.Tensor, has_bias: bool) -> tf.Tensor:
+    """The gradient is the outer product of an input a and an error g, of norm |a| |g|."""
+    return (_squares(inputs) + float(has_bias)) * _squares(errors)
+
+
+def model_clipped_sum(
+    network: StochasticModel, matrices: Sequence[tf.Variable], norms: DenseNorms = dense_norms
+) -> ClippedSum:
+    """A whole batch at once if we know each layer's computation, and else one example at a time."""
+    if not network.per_example:
+        return functools.partial(_one_at_a_time, network, matrices)
+    # Some of TensorFlow's operations fail on an empty batch.
+    return lambda features, y, clip: tf.cond(
+        tf.size(y) > 0,
+        lambda: _at_once(network, matrices, norms, features, y, clip),
+        lambda: [tf.zeros(matrix.shape) for matrix in matrices],
+    )
+
+
+def _at_once(
     network: StochasticModel,
     matrices: Sequence[tf.Variable],
+    norms: DenseNorms,
     features: Features,
     y: tf.Tensor,
     clip: tf.Tensor,
 ) -> list[tf.Tensor]:
-    inputs, products = {}, {}
+    """One backward pass gives the error at every use of a layer, and those give its gradients."""
+    inputs: dict[int, list[tf.Tensor]] = collections.defaultdict(list)
+    probes: dict[int, list[tf.Tensor]] = collections.defaultdict(list)
 
-    def at_site(index: int, site: LinearSite, args: Any, kwargs: Any) -> tf.Tensor:
-        x = first_input(args, kwargs)
-        inputs[index] = site.extend(tf.cast(x, tf.float32))
-        products[index] = inputs[index] @ matrices[index]
-        return site.finish(x, products[index])
+    def at_site(index: int, site: LinearSite | AffineSite, args: Any, kwargs: Any) -> tf.Tensor:
+        given = first_input(args, kwargs)
+        x, matrix = tf.cast(given, tf.float32), tf.convert_to_tensor(matrices[index])
+        if isinstance(site, LinearSite):
+            probe = outputs = site.transform(x, matrix)
+            tape.watch(probe)
+        else:
+            # It has so few weights that each example can have a copy, with a gradient of its own.
+            tape.watch(probe := tf.tile(matrix[None], (tf.shape(x)[0], 1, 1)))
+            outputs = site.transform(x, probe)
+        inputs[index].append(x)
+        probes[index].append(probe)
+        return site.finish(given, outputs)
 
-    with tf.GradientTape() as tape:
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
         loss = _summed_loss(network, y, network.outputs(features, at_site))
-    order = range(len(matrices))
-    errors = tape.gradient(loss, [products[i] for i in order], unconnected_gradients="zero")
-    return _clip_outer_products([inputs[i] for i in order], errors, clip)
+    errors = tape.gradient(loss, dict(probes), unconnected_gradients="zero")
+    found = [
+        _linear_gradients(site, inputs[index], errors[index], norms)
+        if isinstance(site, LinearSite)
+        else _explicit(*errors[index])
+        for index, site in enumerate(network.sites)
+    ]
+    # Not add_n, whose order of summing varies from run to run.
+    scale = _clip_scale(tf.sqrt(tf.reduce_sum([g.squared_norms for g in found], axis=0)), clip)
+    factors = [g.factors for g in found]
+    # An example that overflowed has the weight 0, which would not cancel a NaN.
+    factors = tf.cond(
+        tf.reduce_all(scale > 0),
+        lambda: factors,
+        lambda: tf.nest.map_structure(functools.partial(_only, scale > 0), factors),
+    )
+    return [g.weighted_sum(scale, *own) for g, own in zip(found, factors, strict=True)]
+
+
+def _linear_gradients(
+    site: LinearSite, inputs: Sequence[tf.Tensor], errors: Sequence[tf.Tensor], norms: DenseNorms
+) -> _Gradients:
+    if site.meets_once:
+        (x,), (error,), has_bias = inputs, errors, site.layer.use_bias
+
+        def weighted_sum(scale: tf.Tensor, x: tf.Tensor, error: tf.Tensor) -> tf.Tensor:
+            error *= scale[:, None]
+            bias = [tf.reduce_sum(error, axis=0, keepdims=True)] * has_bias
+            return tf.concat([tf.matmul(x, error, transpose_a=True), *bias], axis=0)
+
+        return _Gradients(norms(x, error, has_bias), [x, error], weighted_sum)
+    return _explicit(*map(site.gradient_of_each, inputs, errors))
+
+
+def _explicit(*uses: tf.Tensor) -> _Gradients:
+    gradients = functools.reduce(tf.add, uses)
+    return _Gradients(_squares(gradients), [gradients], functools.partial(tf.tensordot, axes=1))
 
 
 def _one_at_a_time(
@@ -62,30 +131,17 @@ def _one_at_a_time(
     return totals
 
 
-def _clip_outer_products(
-    inputs: Sequence[tf.Tensor], errors: Sequence[tf.Tensor], clip: tf.Tensor
-) -> list[tf.Tensor]:
-    """An example's gradient for a matrix is the outer product of its input a and its error g.
-
-    So its squared norm is |a|^2 |g|^2.
-    """
-    pairs = list(zip(inputs, errors, strict=True))
-    # Not add_n, whose order of summing varies from run to run.
-    norm = tf.sqrt(tf.reduce_sum([_row_squares(a) * _row_squares(g) for a, g in pairs], axis=0))
-    scale = _clip_scale(norm, clip)
-    return [
-        tf.matmul(tf.where(scale > 0, a, 0.0), tf.where(scale > 0, scale * g, 0.0), True)
-        for a, g in pairs
-    ]
-
-
 def _clip_scale(norm: tf.Tensor, clip: tf.Tensor) -> tf.Tensor:
     """An example whose gradient overflows adds nothing, which is within the clip too."""
     return tf.where(tf.math.is_finite(norm), clip / tf.maximum(clip, norm), 0.0)
 
 
-def _row_squares(rows: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_sum(tf.square(rows), axis=1, keepdims=True)
+def _only(kept: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    return tf.where(tf.reshape(kept, (-1, *[1] * (values.shape.rank - 1))), values, 0.0)
+
+
+def _squares(values: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.square(values), axis=[*range(1, values.shape.rank)])
 
 
 def _summed_loss(network: StochasticModel, y: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:

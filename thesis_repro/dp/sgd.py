@@ -2,16 +2,21 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.accounting import Mechanism
-from thesis_repro.dp.clipping import ClippedSum, model_clipped_sum
+from thesis_repro.dp.clipping import DenseNorms, dense_norms, model_clipped_sum
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
+from thesis_repro.kernels import aligned
+from thesis_repro.kernels.ziggurat import fill_scaled_normal
 from thesis_repro.progress import track
+
+_ROUND = 20  # steps in one compiled call
+
+_Draw = tuple[list[np.ndarray], np.ndarray, list[np.ndarray]]  # a batch, its labels, and noise
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,29 +30,19 @@ class Recipe:
 
 
 class PrivateTrainer:
-    """Trains these variables, on inputs of the given spec. It compiles once for all its runs."""
+    """Trains a network's matrices on features like these. It compiles once for all its runs."""
 
-    def __init__(self, variables: Sequence[Any], summed: ClippedSum, inputs: Any) -> None:
-        self._variables, self._inputs = variables, inputs
-        self._sizes = [int(tf.size(variable)) for variable in variables]
+    def __init__(
+        self, network: StochasticModel, features: Features, norms: DenseNorms = dense_norms
+    ) -> None:
+        self._variables, self._totals = ([*map(tf.Variable, network.mean)] for _ in range(2))
         # An open batch dimension: Poisson batches vary in size, and may be empty.
-        batch, scalar = (inputs, tf.TensorSpec([None], tf.int32)), tf.TensorSpec([])
-        clipped_sum = tf.function(summed, input_signature=[*batch, scalar])
-
-        @tf.function(input_signature=[*batch, scalar, tf.TensorSpec([None]), scalar])
-        def step(x: Any, y: tf.Tensor, clip: tf.Tensor, noise: tf.Tensor, size: tf.Tensor) -> None:
-            parts = clipped_sum(x, y, clip), tf.split(noise, self._sizes)
-            for variable, total, normal in zip(variables, *parts, strict=True):
-                variable.assign_sub(size * (total + tf.reshape(normal, variable.shape)))
-
-        self.clipped_sum, self._step = clipped_sum, step
-
-    @classmethod
-    def of(cls, network: StochasticModel, features: Features) -> "PrivateTrainer":
-        """For the matrices of a network's sites, on features like these."""
-        variables = [tf.Variable(matrix) for matrix in network.mean]
-        specs = [tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype) for tensor in features]
-        return cls(variables, model_clipped_sum(network, variables), specs)
+        self._inputs = [tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in features]
+        self._summed = model_clipped_sum(network, self._variables, norms)
+        self._source: Iterator[_Draw] = iter(())
+        self._compiled = tf.function(
+            self._steps, input_signature=[tf.TensorSpec([None], tf.bool), *[tf.TensorSpec([])] * 2]
+        )
 
     def train(
         self,
@@ -60,40 +55,54 @@ class PrivateTrainer:
     ) -> list[np.ndarray]:
         """The weights that one run outputs. `start` must not depend on the data."""
         mechanism = recipe.mechanism
-        for variable, values in zip(self._variables, start, strict=True):
+        for variable, total, values in zip(self._variables, self._totals, start, strict=True):
             variable.assign(values)
+            total.assign(np.zeros_like(values))
         # The expected batch size, because the actual one would leak and could be zero.
         size = tf.constant(recipe.rate / (mechanism.sampling_rate * len(y)), tf.float32)
         clip = tf.constant(recipe.clip, tf.float32)
         averaged = max(1, round(recipe.averaged_fraction * mechanism.steps))
-        totals = [tf.zeros_like(variable) for variable in self._variables]
-        draws = self._draws(x, y, recipe, rng)
-        for remaining in track(range(mechanism.steps, 0, -1), label):
-            inputs, labels, noise = next(draws)
-            self._step(inputs, labels, clip, noise, size)
-            if remaining <= averaged:
-                totals = [t + v for t, v in zip(totals, self._variables, strict=True)]
-        return [total.numpy() / np.float32(averaged) for total in totals]
+        self._source, remaining = self._draws(x, y, recipe, rng), np.arange(mechanism.steps, 0, -1)
+        for first in track(range(0, mechanism.steps, _ROUND), label):
+            self._compiled(tf.constant(remaining[first : first + _ROUND] <= averaged), clip, size)
+        self._source = iter(())
+        return [total.numpy() / np.float32(averaged) for total in self._totals]
+
+    def _steps(self, is_averaged: tf.Tensor, clip: tf.Tensor, size: tf.Tensor) -> None:
+        layout = self._inputs, tf.TensorSpec([None], tf.int32), self._variables
+        specs = tf.nest.flatten(layout)
+
+        def fetch() -> list[np.ndarray]:
+            return tf.nest.flatten(next(self._source))
+
+        for counts in is_averaged:
+            tf.autograph.experimental.set_loop_options(parallel_iterations=1)
+            drawn = tf.numpy_function(fetch, [], [spec.dtype for spec in specs])
+            drawn = [tf.ensure_shape(a, s.shape) for a, s in zip(drawn, specs, strict=True)]
+            x, y, noises = tf.nest.pack_sequence_as(layout, drawn)
+            sums = self._summed(x, y, clip)
+            for variable, summed, noise in zip(self._variables, sums, noises, strict=True):
+                tf.raw_ops.ResourceApplyGradientDescent(
+                    var=variable.handle, alpha=size, delta=summed + noise
+                )
+            if counts:
+                for total, variable in zip(self._totals, self._variables, strict=True):
+                    total.assign_add(variable)
 
     def _draws(
         self, x: Any, y: np.ndarray, recipe: Recipe, rng: np.random.Generator
-    ) -> Iterator[tuple[tf.Tensor, ...]]:
-        def draw() -> tuple[tf.Tensor, ...]:
+    ) -> Iterator[_Draw]:
+        deviation = recipe.mechanism.noise_multiplier * recipe.clip
+        kinds = [spec.dtype.as_numpy_dtype for spec in self._inputs]
+        while True:
             rows = poisson_batch(len(y), recipe.mechanism.sampling_rate, rng)
-            noise = rng.standard_normal(sum(self._sizes), np.float32)
-            noise *= recipe.mechanism.noise_multiplier * recipe.clip
-            batch = tf.nest.map_structure(
-                lambda a, s: tf.constant(a[rows], s.dtype), x, self._inputs
-            )
-            return batch, tf.constant(y[rows], tf.int32), tf.constant(noise)
-
-        # The noise costs about as much as the gradients, so the next step's is drawn meanwhile.
-        with ThreadPoolExecutor(1) as pool:
-            pending = pool.submit(draw)
-            for _ in range(recipe.mechanism.steps - 1):
-                ready, pending = pending.result(), pool.submit(draw)
-                yield ready
-            yield pending.result()
+            noise = [aligned.empty(*variable.shape) for variable in self._variables]
+            for matrix in noise:
+                fill_scaled_normal(rng, deviation, matrix.reshape(-1))
+            batch = [
+                aligned.take(a, rows).astype(k, copy=False) for a, k in zip(x, kinds, strict=True)
+            ]
+            yield batch, y[rows].astype(np.int32), noise
 
 
 def poisson_batch(n: int, sampling_rate: float, rng: np.random.Generator) -> np.ndarray:

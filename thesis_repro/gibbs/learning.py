@@ -15,7 +15,6 @@ from thesis_repro.gibbs.posterior import Gaussian, diagonal
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.networks import compat
-from thesis_repro.networks.losses import is_wrong
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.networks.training import Minimiser, batches
 from thesis_repro.progress import track
@@ -114,7 +113,8 @@ class _Objective:
 
         def risk(outputs: tf.Tensor) -> tf.Tensor:
             logits = network.classifier.logits(outputs)
-            wrong = tf.reduce_mean(tf.cast(is_wrong(logits, y), tf.float32))
+            beaten = tf.math.count_nonzero(logits < tf.gather(logits, y[:, None], batch_dims=1), 1)
+            wrong = tf.reduce_mean(tf.cast(beaten < logits.shape[1] - 1, tf.float32))
             self._risk.assign_add(0.1 * (wrong - self._risk))
             return self._smooth_risk(logits, y)
 

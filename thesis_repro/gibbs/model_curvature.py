@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import linalg
 
+from thesis_repro.cores import side_by_side
 from thesis_repro.gibbs.sites import LinearSite, Site, first_input
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, as_matrix, new_seed
@@ -45,11 +46,17 @@ def model_curvature(
     def moments(batch: Features, spreads: Sequence[Spread], seed: tf.Tensor, factors: bool) -> Any:
         return _moments(network, batch, spreads, seed, factors)
 
-    size, count, totals = 100 if network.is_dense else 25, len(features[0]), None
-    for start in track(range(0, count, size), "curvature"):
+    size, count = 100 if network.is_dense else 25, len(features[0])
+    seeds = {start: new_seed(rng) for start in range(0, count, size)}
+
+    def one(start: int) -> Any:
         batch = [tensor[start : start + size] for tensor in features]
-        found = network.call(moments, batch, list(spreads), new_seed(rng), factors)
-        totals = found if totals is None else tf.nest.map_structure(tf.add, totals, found)
+        return network.call(moments, batch, list(spreads), seeds[start], factors)
+
+    totals = one(0)  # alone, because it compiles
+    others = side_by_side(one, [*seeds][1:], network.threads)
+    for found in track(others, "curvature", len(seeds) - 1):
+        totals = tf.nest.map_structure(tf.add, totals, found)
     means = tf.nest.map_structure(
         lambda total: np.nan_to_num(total.numpy() / count, posinf=0, neginf=0), totals
     )
@@ -103,7 +110,7 @@ def _linear_moments(
     )
     if not (factored or site.meets_once):
         return [squares]
-    rows, errors = site.extend(site.patches(x)), tf.reshape(errors, (-1, squares.shape[1]))
+    rows, errors = site.extend(x), tf.reshape(errors, (-1, squares.shape[1]))
     if site.meets_once:
         squares = tf.matmul(tf.square(rows), tf.square(errors), transpose_a=True)
     if not factored:

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.ledger import Estimate
+from thesis_repro.cores import side_by_side
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
+from thesis_repro.gibbs.memo import recent_results
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.sites import LinearSite, first_input
 from thesis_repro.gibbs.spread import Spread, spreads_of
@@ -22,7 +22,6 @@ from thesis_repro.networks.mlp import Weights
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 
-_CHUNKS_AT_ONCE = 8
 _HEAD_SCORES, _HEAD_SAMPLES = 500_000, 4_000_000
 
 
@@ -55,11 +54,9 @@ def estimate(predictors: Predictors, sample: Sample | Examples) -> list[Estimate
             return predictors.losses(examples.subset(rows), start + rows.start)
 
         first, *others = examples.chunks(max(1, predictors.chunk // block) * block)
-        found = np.array(one(first))  # alone, because it compiles
-        with ThreadPoolExecutor(predictors.threads) as pool:
-            for at in track(range(0, len(others), _CHUNKS_AT_ONCE), "estimating the risk"):
-                found += np.sum([*pool.map(one, others[at : at + _CHUNKS_AT_ONCE])], axis=0)
-        return found
+        found = one(first)  # alone, because it compiles
+        results = side_by_side(one, others, predictors.threads)
+        return np.sum([found, *track(results, "estimating the risk", len(others))], axis=0)
 
     if isinstance(sample, Examples):
         return [Estimate(float(each), passes * len(sample), block) for each in total(sample)]
@@ -94,7 +91,8 @@ def gibbs(
     network: StochasticModel, posteriors: Sequence[Gaussian], plan: Plan, rng: np.random.Generator
 ) -> Predictors:
     """Each chunk passes the frozen front once, for all the posteriors."""
-    spreads = [spreads_of(posterior) for posterior in posteriors]
+    memo = recent_results(8 * len(network.sites))
+    spreads = [spreads_of(posterior, memo) for posterior in posteriors]
     # Chunks that run side by side need a stream each. With features in memory they take turns.
     key = None if network.keeps_features else int(rng.integers(2**63))
 
@@ -103,8 +101,7 @@ def gibbs(
         noise = rng if key is None else random_stream(key, place)
         return [count_errors(network, each, features, y, plan, noise) for each in spreads]
 
-    # One chunk keeps few cores busy. Blocks assign to their layers, and so must take turns.
-    threads = min(2, joblib.cpu_count()) if network.per_example and key is not None else 1
+    threads = 1 if key is None else network.threads
     return Predictors(losses, network.chunk, len(spreads), plan, threads)
 
 
@@ -139,11 +136,17 @@ def count_errors(
         return _count_head_errors(network, spreads[0], features, y, plan.passes, rng)
     size, errors = plan.block if shared else network.chunk, 0.0
     for start in range(0, plan.passes * len(y), size):
-        rows = np.arange(start, min(start + size, plan.passes * len(y))) % len(y)
-        batch = [tf.gather(tensor, rows) for tensor in features]
+        stop = min(start + size, plan.passes * len(y))
+        ends = start % len(y), start % len(y) + stop - start
+        batch = [network.memo(_cycled, tensor, *ends) for tensor in features]
         scores = network.sampled_scores(batch, spreads, rng, shared)
-        errors += network.classifier.loss.total(scores, y[rows])
+        errors += network.classifier.loss.total(scores, y[np.arange(*ends) % len(y)])
     return errors
+
+
+def _cycled(rows: tf.Tensor, start: int, stop: int) -> tf.Tensor:
+    whole = (start, stop) == (0, len(rows))
+    return rows if whole else tf.gather(rows, np.arange(start, stop) % len(rows))
 
 
 def _count_head_errors(

@@ -13,8 +13,10 @@ import numpy as np
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.bounds.unions import event_count
+from thesis_repro.cores import side_by_side
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.families import FACTORED, FAMILIES, PosteriorFamily, families
+from thesis_repro.gibbs.memo import recent_results
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.model_engine import Plan, count_errors
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence, layerwise
@@ -88,6 +90,7 @@ class Search:
         self._plan = Plan(passes, min(self._effort.block, self._network.chunk))
         pairs = zip(self._mean, self._prior_mean, strict=True)
         self._shifts = [squared_distance([own], [other]) for own, other in pairs]
+        self._memo = recent_results(8 * len(self._mean))
         self.screened: list[tuple[str, float, float]] = []  # family, risk and bound
 
     def best_of_each_family(self, names: Collection[str] = FAMILIES) -> list[Trial]:
@@ -106,7 +109,7 @@ class Search:
 
     def risk(self, posterior: Gaussian) -> float:
         """On the subset. Every call has the same noise, so that differences stand out."""
-        rng, spreads = random_stream(self._seed, "screening"), spreads_of(posterior)
+        rng, spreads = random_stream(self._seed, "screening"), spreads_of(posterior, self._memo)
         errors = count_errors(self._network, spreads, self._features, self._y, self._plan, rng)
         return errors / (self._plan.passes * len(self._y))
 
@@ -165,8 +168,9 @@ class Search:
     def _try(self, family: PosteriorFamily, position: Position) -> Trial:
         variances = position.prior_variances
         posterior = family.posterior(2.0**position.weight_step / self._n, variances)
-        kl = kl_divergence(posterior, layerwise(self._prior_mean, variances))
-        risk = self.risk(posterior)
+        prior = layerwise(self._prior_mean, variances)
+        parts = lambda: self.risk(posterior), lambda: kl_divergence(posterior, prior)
+        risk, kl = side_by_side(lambda part: part(), parts)
         share = self._delta / event_count("sample", choices.variance_unions(variances))
         bound = master_bound(risk, kl=kl, n=self._n, delta=share)
         self.screened.append((family.name, risk, bound))

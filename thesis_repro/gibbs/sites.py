@@ -1,5 +1,6 @@
 """How each kind of Keras layer takes noise. Every site sees its layer's weights as one matrix."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +10,10 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.errors import UserError
+from thesis_repro.gibbs.memo import Memo, no_memo
 from thesis_repro.gibbs.spread import Spread
-from thesis_repro.networks import compat, graph
+from thesis_repro.kernels import patches
+from thesis_repro.networks import bridge, compat, graph
 from thesis_repro.networks.checks import PROBE_SIZE
 from thesis_repro.networks.copying import set_weights
 
@@ -100,37 +103,46 @@ class LinearSite(_OwnSite):
         self.fan_in = math.prod(layer.kernel.shape[:-1])
         # Then an example meets each weight once, and its pre-activations can be sampled instead.
         self.meets_once = self.per_example and [x.shape.rank for x in inputs] == [2]
+        self.memo: Memo = no_memo
         size = math.prod(layer.kernel.shape)
         self.workspace = 2 * self.fan_in if self.meets_once else 2 * size
 
     def read(self, layer: Any) -> np.ndarray:
         return np.vstack([array.reshape(-1, array.shape[-1]) for array in graph.weights_of(layer)])
 
-    def patches(self, x: tf.Tensor) -> tf.Tensor:
-        """What the kernel multiplies, with the batch first and the fan-in last."""
-        return x
+    def extend(self, x: tf.Tensor) -> tf.Tensor:
+        """What the matrix multiplies, a row for each use: with a 1 for the bias, if it has one."""
+        rows = tf.reshape(x, (-1, self.fan_in))
+        return tf.concat([rows, tf.ones_like(rows[:, :1])], 1) if self.layer.use_bias else rows
 
-    def extend(self, patches: tf.Tensor) -> tf.Tensor:
-        """As rows for the whole matrix: with a 1 for the bias, if there is one."""
-        rows = tf.reshape(patches, (-1, self.fan_in))
-        return tf.pad(rows, [(0, 0), (0, 1)], constant_values=1) if self.layer.use_bias else rows
+    def gradient_of_each(self, x: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:
+        """For the matrix, from the gradient at the outputs of `transform`."""
+        rows, errors = (self._by_example(x, each) for each in (self.extend(x), errors))
+        return tf.matmul(rows, errors, transpose_a=True)
 
     def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
         if not self.meets_once:
             return super().sample(args, kwargs, spread, seed, shared)
         x = first_input(args, kwargs)
-        return self.finish(x, spread.draw_products(self.extend(tf.cast(x, tf.float32)), seed))
+        memo = self.memo if tf.executing_eagerly() else no_memo
+        rows = memo(self.extend, tf.cast(x, tf.float32))
+        return self.finish(x, spread.draw_products(rows, seed, memo=memo))
 
     def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         if weights.shape.rank == 2:
-            outputs = self._multiply(x, weights[: self.fan_in])
+            outputs = self._multiply(x, tf.slice(weights, (0, 0), (self.fan_in, -1)))
             return tf.nn.bias_add(outputs, weights[-1]) if self.layer.use_bias else outputs
-        patches = self.patches(x)
-        outputs = tf.reshape(patches, (tf.shape(x)[0], -1, self.fan_in)) @ weights[:, : self.fan_in]
-        if self.layer.use_bias:
-            outputs += weights[:, -1:]
-        outputs = tf.reshape(outputs, tf.concat([tf.shape(patches)[:-1], weights.shape[-1:]], 0))
-        return tf.ensure_shape(outputs, patches.shape[:-1].concatenate(weights.shape[-1:]))
+        outputs = self._multiply_each(x, weights)
+        return tf.reshape(outputs, (-1, *self._positions(x), weights.shape[-1]))
+
+    def _multiply_each(self, x: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
+        return self._by_example(x, self.extend(x)) @ matrices
+
+    def _by_example(self, x: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(rows, (-1, math.prod(self._positions(x)), rows.shape[-1]))
+
+    def _positions(self, x: tf.Tensor) -> Sequence[int]:
+        return x.shape[1:-1]
 
     def _multiply(self, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         return x @ kernel if x.shape.rank == 2 else tf.tensordot(x, kernel, 1)
@@ -145,20 +157,53 @@ class ConvolutionSite(LinearSite):
             (1, *values)[-2:] for values in (layer.kernel_size, layer.strides, layer.dilation_rate)
         )
         self._padding = "SAME" if layer.padding == "same" else "VALID"
-        self.workspace += self.patches(tf.cast(inputs[0][:1], tf.float32)).shape.num_elements()
+        self._places = functools.cache(self._find_places)
+        self.workspace += math.prod(self._positions(inputs[0])) * self.fan_in
 
-    def patches(self, x: tf.Tensor) -> tf.Tensor:
-        images = self._as_images(x)
-        _, height, width, channels = images.shape
-        # Extracting patches is slow, so it is done to the pixels' numbers, and then gathered.
-        numbers = tf.reshape(tf.range(1, height * width + 1), (1, height, width, 1))
-        window = ([1, *values, 1] for values in (self._size, self._strides, self._rates))
-        places = tf.image.extract_patches(numbers, *window, self._padding)[0]
-        pixels = tf.pad(
-            tf.reshape(images, (-1, height * width, channels)), [(0, 0), (1, 0), (0, 0)]
+    def extend(self, x: tf.Tensor) -> tf.Tensor:
+        places = self._taps(x)
+        rows = bridge.on_patches(patches.fill_patches, x, places, shape=places.shape)
+        return tf.reshape(rows, (-1, places.shape[1]))
+
+    def gradient_of_each(self, x: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:
+        places, errors = self._taps(x), self._by_example(x, errors)
+        shape = places.shape[1], errors.shape[2]
+        return bridge.on_patches(patches.gradient_of_each, x, places, errors, shape=shape)
+
+    def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
+        if shared or spread.is_rotated:
+            return super().sample(args, kwargs, spread, seed, shared)
+        given = first_input(args, kwargs)
+        x, filters = tf.cast(given, tf.float32), spread.mean.shape[1]
+        places, deviations = self._taps(x), tf.sqrt(spread.variances)
+        if deviations.shape != (1, 1):
+            deviations = tf.broadcast_to(deviations, spread.mean.shape)
+        arguments = x, places, spread.mean, deviations, seed
+        outputs = bridge.on_patches(
+            patches.convolve_with_draws, *arguments, shape=(len(places), filters)
         )
-        positions = places.shape[4 - x.shape.rank : 2]
-        return tf.reshape(tf.gather(pixels, places, axis=1), (-1, *positions, self.fan_in))
+        return self.finish(given, tf.reshape(outputs, (-1, *self._positions(x), filters)))
+
+    def _multiply_each(self, x: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
+        places = self._taps(x)
+        shape = len(places), matrices.shape[2]
+        return bridge.on_patches(patches.convolve_each, x, places, matrices, shape=shape)
+
+    def _taps(self, x: tf.Tensor) -> np.ndarray:
+        places = self._places(*x.shape[1:])
+        return places.reshape(-1, places.shape[-1])
+
+    def _positions(self, x: tf.Tensor) -> Sequence[int]:
+        return self._places(*x.shape[1:]).shape[4 - x.shape.rank : 2]
+
+    def _find_places(self, *shape: int) -> np.ndarray:
+        """Extracting patches is slow, so it is done once, to the numbers of an input's values."""
+        window = ([1, *values, 1] for values in (self._size, self._strides, self._rates))
+        with tf.init_scope():
+            numbers = self._as_images(tf.reshape(tf.range(1, math.prod(shape) + 1), (1, *shape)))
+            found = tf.image.extract_patches(numbers, *window, self._padding)[0].numpy()
+        bias = [(0, 0), (0, 0), (0, int(self.layer.use_bias))]
+        return np.pad(np.where(found, found - 1, patches.ZERO), bias, constant_values=patches.ONE)
 
     def _multiply(self, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         filters = tf.reshape(kernel, (*self._size, -1, kernel.shape[-1]))

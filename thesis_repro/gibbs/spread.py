@@ -1,11 +1,13 @@
 """One layer's Gaussian as tensors, and the two exact ways to sample it."""
 
-import math
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from thesis_repro.gibbs.memo import Memo, no_memo
 from thesis_repro.gibbs.posterior import Gaussian
+from thesis_repro.kernels.normals import fill_normal_by_halves
+from thesis_repro.networks import bridge
 
 
 class Spread(NamedTuple):
@@ -16,11 +18,15 @@ class Spread(NamedTuple):
     input_basis: tf.Tensor | None = None
     output_basis: tf.Tensor | None = None
 
+    @property
+    def is_rotated(self) -> bool:
+        return self.input_basis is not None or self.output_basis is not None
+
     def draw(self, seed: tf.Tensor, count: tf.Tensor | None = None) -> tf.Tensor:
         """One matrix of weights, or `count` independent ones."""
         rows, columns = self.mean.shape
         size = 1 if count is None else count
-        if self.input_basis is None and self.output_basis is None:
+        if not self.is_rotated:
             noise = standard_normal((size, rows, columns), seed) * tf.sqrt(self.variances)
         else:
             # With the draws in the middle, each rotation is one large product.
@@ -32,38 +38,55 @@ class Spread(NamedTuple):
             noise = tf.transpose(tf.reshape(noise, (rows, size, columns)), (1, 0, 2))
         return self.mean + (noise[0] if count is None else noise)
 
-    def draw_products(self, inputs: tf.Tensor, seed: tf.Tensor, passes: int = 1) -> tf.Tensor:
+    def draw_products(
+        self, inputs: tf.Tensor, seed: tf.Tensor, passes: int = 1, memo: Memo = no_memo
+    ) -> tf.Tensor:
         """Each row of `inputs` times a matrix of its own, without drawing the matrices.
 
         The rows of further passes follow those of the first, and cost only their noise.
         """
-        rotated = inputs if self.input_basis is None else inputs @ self.input_basis
         if self.variances.shape[0] == 1:
-            variance = tf.reduce_sum(tf.square(rotated), axis=1, keepdims=True) * self.variances
+            energy = memo(_squared_norms, inputs)
         else:
-            variance = tf.square(rotated) @ self.variances
-        products = inputs @ self.mean
+            energy = memo(_squares, inputs, self.input_basis)
+        products = memo(tf.matmul, inputs, self.mean)
+        deviations = memo(_deviations, energy, self.variances)
         if passes > 1:
-            products, variance = (tf.tile(each, (passes, 1)) for each in (products, variance))
-        # The square root has no gradient at 0, which a layer without a bias can meet.
-        noise = tf.sqrt(variance + 1e-30) * tf.random.stateless_normal(tf.shape(products), seed)
+            products, deviations = (tf.tile(each, (passes, 1)) for each in (products, deviations))
+        noise = deviations * tf.ensure_shape(
+            bridge.random(tf.shape(products), seed), products.shape
+        )
         if self.output_basis is not None:
             noise = tf.matmul(noise, self.output_basis, transpose_b=True)
         return products + noise
 
 
 def standard_normal(shape: tuple[Any, ...], seed: tf.Tensor) -> tf.Tensor:
-    """Box and Muller's transform. TensorFlow's own is not vectorised, and is slower."""
-    size = math.prod(shape)
-    uniform = tf.random.stateless_uniform((2, (size + 1) // 2), seed)
-    radius, angle = tf.sqrt(-2 * tf.math.log(1 - uniform[0])), 2 * math.pi * uniform[1]
-    return tf.reshape(tf.concat([radius * tf.cos(angle), radius * tf.sin(angle)], 0)[:size], shape)
+    return bridge.random(shape, seed, fill_normal_by_halves)
 
 
-def spreads_of(posterior: Gaussian) -> list[Spread]:
+def spreads_of(posterior: Gaussian, memo: Memo = no_memo) -> list[Spread]:
+    """With one memo, posteriors that share an array share its tensor."""
     spreads = []
     for mean, covariance in zip(posterior.mean, posterior.covariances, strict=True):
         covariance.require_orthogonal()
         parts = mean, covariance.variances, covariance.input_basis, covariance.output_basis
-        spreads.append(Spread(*(p if p is None else tf.constant(p, tf.float32) for p in parts)))
+        spreads.append(Spread(*(p if p is None else memo(_tensor, p) for p in parts)))
     return spreads
+
+
+def _tensor(array: Any) -> tf.Tensor:
+    return tf.constant(array, tf.float32)
+
+
+def _squared_norms(rows: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.square(rows), axis=1, keepdims=True)
+
+
+def _squares(rows: tf.Tensor, basis: tf.Tensor | None) -> tf.Tensor:
+    return tf.square(rows if basis is None else rows @ basis)
+
+
+def _deviations(energy: tf.Tensor, variances: tf.Tensor) -> tf.Tensor:
+    # The square root has no gradient at 0, which a layer without a bias can meet.
+    return tf.sqrt((energy * variances if variances.shape[0] == 1 else energy @ variances) + 1e-30)

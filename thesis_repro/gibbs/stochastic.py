@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
+from thesis_repro.gibbs.memo import no_memo, recent_results
 from thesis_repro.gibbs.sites import LinearSite, Site, first_input, site_for
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.networks import graph
@@ -17,6 +18,7 @@ from thesis_repro.networks.copying import copy_model
 from thesis_repro.networks.front import Cut, Features
 from thesis_repro.networks.mlp import Weights
 
+_REMEMBERED = 16
 _KEEP_ORDER = (None, keras.activations.linear, keras.activations.softmax, keras.activations.sigmoid)
 
 
@@ -47,13 +49,19 @@ class StochasticModel:
         self._cut = Cut(self._graph, layers, probed)
         self.chunk = classifier.chunk_size(probed, sum(site.workspace for site in self.sites))
         self.feature_size = self._cut.size
-        self._kept: tuple[Examples, Features] | None = None
-        self._compiled: dict[str, Any] = {}
+        self._kept: tuple[Examples, Features] | None
+        self.drop_features()
+        self._compiled: dict[Any, Any] = {}
 
     @property
     def per_example(self) -> bool:
         """Whether every example of a batch can have a network of its own."""
         return all(site.per_example for site in self.sites)
+
+    @property
+    def threads(self) -> int:
+        """One batch keeps few cores busy. But a site that assigns to its layer must take turns."""
+        return 3 if self.per_example else 1
 
     @property
     def is_dense(self) -> bool:
@@ -106,6 +114,10 @@ class StochasticModel:
 
     def drop_features(self) -> None:
         self._kept = None
+        # Many posteriors and passes meet the same features, and share the first layer's products.
+        self.memo = no_memo if self.classifier.needs_compiling else recent_results(_REMEMBERED)
+        if self.sites and isinstance(self.sites[0], LinearSite):
+            self.sites[0].memo = self.memo
 
     @property
     def keeps_features(self) -> bool:
@@ -165,12 +177,13 @@ class StochasticModel:
         """Run a function of a batch, compiled once for all batch sizes if compiling pays."""
         if not self.classifier.needs_compiling:
             return function(batch, *others)
-        specs = (
-            [tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype) for tensor in batch],
-            *tf.nest.map_structure(_spec, others),
-        )
-        key = f"{function.__qualname__}{specs}"
+        kinds = [_kind(value) for value in tf.nest.flatten(others)]
+        key = function.__qualname__, *(_kind(tensor, 1) for tensor in batch), *kinds
         if key not in self._compiled:
+            specs = (
+                [tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype) for tensor in batch],
+                *tf.nest.map_structure(_spec, others),
+            )
             self._compiled[key] = tf.function(function).get_concrete_function(*specs)
         return self._compiled[key](batch, *others)
 
@@ -202,6 +215,10 @@ def as_matrix(gradients: Sequence[Any], shape: tf.TensorShape) -> tf.Tensor:
 
 def new_seed(rng: np.random.Generator) -> tf.Tensor:
     return tf.constant(rng.integers(2**63, size=2))
+
+
+def _kind(value: Any, first_axis: int = 0) -> Any:
+    return (tuple(value.shape)[first_axis:], value.dtype) if isinstance(value, tf.Tensor) else value
 
 
 def _spec(value: Any) -> Any:

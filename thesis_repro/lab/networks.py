@@ -41,7 +41,7 @@ def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
         model = mlp.build_model(initial)
         rate = keras.optimizers.schedules.InverseTimeDecay(recipe.rate, 1, recipe.decay)
         if isinstance(recipe, MnistTraining):
-            optimizer = keras.optimizers.SGD(rate, momentum=recipe.momentum)
+            optimizer = compat.FUSED.SGD(rate, momentum=recipe.momentum)
         else:
             optimizer = compat.FUSED.Adam(rate)
         minimiser = Minimiser(

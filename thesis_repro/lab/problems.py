@@ -7,6 +7,8 @@ import re
 import numpy as np
 
 from thesis_repro.errors import UserError
+from thesis_repro.kernels import aligned
+from thesis_repro.lab.held import held
 from thesis_repro.lab.sources import SOURCES, Images, load_images
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.settings import Section, one_of, setting
@@ -98,11 +100,12 @@ def usable_size(count: int, flag: str, corpus: str, images: Images, available: i
     return min(count, available)
 
 
-@functools.lru_cache(maxsize=2)
+@held(1)
 def _scaled(images: Images, corpus: str, settings: DataSettings) -> tuple[np.ndarray, ...]:
     def first(count: int, flag: str, pixels: np.ndarray) -> np.ndarray:
         count = usable_size(count, flag, corpus, images, len(pixels))
-        return np.divide(pixels[:count].reshape(count, -1), 255, dtype=np.float32)
+        flat = pixels[:count].reshape(count, -1)
+        return np.divide(flat, 255, dtype=np.float32, out=aligned.empty(*flat.shape))
 
     return (
         first(settings.train_size, "--train_size", images.x_train),

@@ -8,9 +8,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from thesis_repro.settings import Section
+from thesis_repro.startup import arithmetic
 from thesis_repro.store.cache import Cache, Entry, Values, entry_name
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.store.stages import STAGE_VERSIONS
+
+_ARITHMETIC = "__arithmetic__"
 
 S = TypeVar("S", bound=Section)
 T = TypeVar("T")
@@ -37,6 +40,7 @@ class Workspace:
         self.used_settings: dict[str, Any] = {}
         self.used_stages = {"bounds": STAGE_VERSIONS["bounds"]}
         self.used_data: dict[str, str] = {}
+        self.used_arithmetic: list[Any] = []  # of the processes that computed the stages
         self._meters: list[dict[str, float]] = []
 
     def settings(self, kind: type[S]) -> S:
@@ -53,7 +57,11 @@ class Workspace:
         Fetch upstream stages before this call, not inside `compute`: a repeat from the cache must
         record the same provenance as a cold run.
         """
-        entry = self._entry(entry_name(stage, [self.seed, key]), compute)
+        name = entry_name(stage, [self.seed, key])
+        entry = self._entry(name, lambda: compute() | {_ARITHMETIC: arithmetic()})
+        # A stage of version 0.1.0 does not say.
+        if (used := entry.values.pop(_ARITHMETIC, "unknown")) not in self.used_arithmetic:
+            self.used_arithmetic.append(used)
         self.used_stages[stage] = STAGE_VERSIONS[stage]
         for meter in self._meters:
             meter[entry.name] = entry.seconds

@@ -1,5 +1,6 @@
 """A locally connected layer: a convolution whose filters are not shared between positions."""
 
+import math
 from typing import Any
 
 import keras
@@ -55,16 +56,20 @@ class LocallyConnected2D(keras.layers.Layer):
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         _, height, width, channels = inputs.shape
-        positions, fan_in, _ = self.kernel.shape
-        # With the batch last, every patch is a few contiguous blocks, and one gather fetches all.
         columns = tf.transpose(tf.reshape(inputs, (-1, height * width * channels)))
-        pixels = tf.reshape(columns, (height * width, channels, -1))
+        outputs = self.with_batch_last(tf.reshape(columns, (height, width, channels, -1)))
+        rows = tf.transpose(tf.reshape(outputs, (math.prod(self._output), -1)))
+        return self.activation(tf.reshape(rows, (-1, *self._output)))
+
+    def with_batch_last(self, maps: tf.Tensor) -> tf.Tensor:
+        """Before the activation. In this order a patch is a few contiguous blocks to gather."""
+        (height, width, channels, _), (positions, fan_in, _) = maps.shape, self.kernel.shape
+        pixels = tf.reshape(maps, (height * width, channels, -1))
         patches = tf.reshape(tf.gather(pixels, self._patches), (positions, fan_in, -1))
         outputs = tf.matmul(self.kernel, patches, transpose_a=True)
-        outputs = tf.transpose(tf.reshape(outputs, (positions * self.filters, -1)))
         if self.use_bias:
-            outputs = tf.nn.bias_add(outputs, tf.reshape(self.bias, [-1]))
-        return self.activation(tf.reshape(outputs, (-1, *self._output)))
+            outputs += tf.reshape(self.bias, (positions, self.filters, 1))
+        return tf.reshape(outputs, (*self._output, -1))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

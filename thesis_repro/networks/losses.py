@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from thesis_repro.errors import UserError
 
@@ -15,20 +14,21 @@ from thesis_repro.errors import UserError
 class Loss:
     name: str
     words: str  # its mean, as the summary calls it
-    of: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]  # of each example, from scores and labels
+    of: Callable[[np.ndarray, np.ndarray], Any]  # of each example, from scores and labels
     top: float = 1.0  # the end of its range, which starts at 0; a larger loss is capped
     unit: str = "%"
     binary: bool = False  # whether it is only ever 0 or `top`
 
-    def total(self, scores: tf.Tensor, y: Any) -> float:
+    def total(self, scores: Any, y: Any) -> float:
         """The sum over these examples, in units of `top`. A NaN has the largest loss."""
+        scores, y = np.asarray(scores), np.asarray(y)
         losses = np.asarray(self.of(scores, y), np.float64) / self.top
         broken = np.isnan(losses) | np.isnan(scores).any(axis=1)
         if self.binary:
             losses = np.ceil(losses)  # so that a wrong claim to be binary errs on the safe side
         return float(np.where(broken, 1, np.clip(losses, 0, 1)).sum())
 
-    def mean(self, scores: tf.Tensor, y: Any) -> float:
+    def mean(self, scores: Any, y: Any) -> float:
         return self.total(scores, y) / len(y)
 
     def as_inputs(self) -> dict[str, Any]:
@@ -38,10 +38,10 @@ class Loss:
         return {} if self is ZERO_ONE else {"loss": entry}
 
 
-def is_wrong(scores: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+def is_wrong(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     """A tie or a NaN is an error."""
-    own = tf.gather(scores, y[:, None], batch_dims=1)
-    return tf.reduce_sum(tf.cast(scores < own, tf.int32), axis=1) < tf.shape(scores)[1] - 1
+    own = np.take_along_axis(scores, y[:, None], axis=1)
+    return np.sum(scores < own, axis=1) < scores.shape[1] - 1
 
 
 ZERO_ONE = Loss("zero_one", "error", is_wrong, binary=True)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from thesis_repro.lab.held import turn_to
 from thesis_repro.lab.replay import Place, Replay, Unfinished
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.runner.catalogue import Entry, resolve
@@ -24,9 +25,11 @@ class Job:
     data_dir: Path | None
 
     def workspace(self) -> Workspace:
+        turn_to(self.entry.group)
         return Workspace(self.cache_dir, **self._options)
 
     def replay(self, place: Place, seconds: float | None = None, **more: Any) -> Replay:
+        turn_to(self.entry.group)
         return Replay(self.cache_dir, place=place, seconds=seconds, **self._options, **more)
 
     def advance(self, place: Place, data: Mapping[str, Any] | None = None) -> list[str]:

@@ -22,16 +22,16 @@ _CHECK_SECONDS = 5
 
 def run_jobs(jobs: Sequence[Job], pool: Pool) -> Iterator[tuple[Job, Result]]:
     """Each job with its result, as soon as it is whole."""
-    sweep = _Sweep(jobs, pool)
-    for number in range(len(jobs)):
-        yield from sweep.look(number, ())
-        # Looking through many jobs takes a while, and the workers should not wait for that.
-        while not sweep.finished.empty():
+    # The longest work starts first, so that it does not run alone at the end.
+    sweep = _Sweep(sorted(jobs, key=lambda job: -job.entry.minutes), pool)
+    with contextlib.closing(sweep.progress):
+        for number in range(len(jobs)):
+            yield from sweep.look(number, ())
+            # Looking through many jobs takes a while, and the workers should not wait for that.
+            while not sweep.finished.empty():
+                yield from sweep.take(*sweep.next_finished())
+        while sweep.waiting:
             yield from sweep.take(*sweep.next_finished())
-    for _ in progress.counter("stages from workers"):
-        if not sweep.waiting:
-            break
-        yield from sweep.take(*sweep.next_finished())
 
 
 class _Sweep:
@@ -42,6 +42,7 @@ class _Sweep:
         self.waiting: dict[str, list[tuple[int, Gap]]] = {}
         self._gaps: collections.Counter[int] = collections.Counter()
         self._futures: dict[str, Any] = {}  # Dask cancels a task that nobody holds
+        self.progress = progress.Progress("stages found so far", 0)
 
     def look(self, number: int, place: Place) -> Iterator[tuple[Job, Result]]:
         """Send off what this place still needs. With nothing left out, look at the whole job."""
@@ -55,7 +56,8 @@ class _Sweep:
         else:
             yield job, result
             return
-        for gap in gaps:
+        # An experiment lists its largest work last.
+        for gap in reversed(gaps):
             self._gaps[number] += 1
             self.waiting.setdefault(gap.entry, []).append((number, gap))
             if gap.entry not in self._futures:
@@ -81,6 +83,7 @@ class _Sweep:
         for number, gap in needs:
             self._gaps[number] -= 1
             yield from self.look(number, gap.place)
+        self.progress.advance()
 
     def _send(self, job: Job, gap: Gap, corpora: Sequence[str]) -> None:
         def collect(future: Any) -> None:
@@ -92,5 +95,6 @@ class _Sweep:
             else:
                 self.finished.put((gap.entry, None))
 
+        self.progress.total += 1
         self._futures[gap.entry] = self._pool.submit(job, gap, corpora)
         self._futures[gap.entry].add_done_callback(collect)

@@ -31,6 +31,7 @@ def compute(entry: Entry, space: Workspace) -> Result:
             "packages": packages,
             "stages": space.used_stages,
             "data": space.used_data,
+            "arithmetic": space.used_arithmetic,
         },
         "seconds": sum(spent.values()),
         **numbers,

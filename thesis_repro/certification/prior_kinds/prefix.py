@@ -13,7 +13,7 @@ from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks import compat
+from thesis_repro.networks import compat, convolutions
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.front import Cut
 from thesis_repro.networks.statistics import input_moments, normalising_steps
@@ -98,4 +98,5 @@ def _changes_in_training(layer: Any) -> bool:
 
 
 def _in_training(layer: Any, args: Any, kwargs: Any) -> Any:
-    return layer(*args, **(kwargs | {"training": True} if "training" in kwargs else kwargs))
+    kwargs = kwargs | {"training": True} if "training" in kwargs else kwargs
+    return convolutions.call(layer, *args, **kwargs)

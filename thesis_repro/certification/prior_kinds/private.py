@@ -31,7 +31,7 @@ class PrivatePrior(InitialPrior):
         network, examples = self._first, self.sample.examples
         network.keep_features(examples)
         features = [np.asarray(tensor) for tensor in network.features_of(examples)]
-        trainer = PrivateTrainer.of(network, features)
+        trainer = PrivateTrainer(network, features)
         rng, y = random_stream(self.seed, "prior", "private"), examples.labels()
         return network.realise(trainer.train(network.mean, features, y, self._recipe, rng))
 

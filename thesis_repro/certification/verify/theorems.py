@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Mapping
 
-import dp_accounting
 from scipy import optimize, special, stats
 
 from thesis_repro.certification.verify.findings import Entry, Settled, require
@@ -107,6 +106,8 @@ def _max_information(inputs: Entry, parts: Mapping[str, float], n: int) -> float
 
 @functools.cache
 def _renyi(noise: float, sampling_rate: float, steps: int, order: int) -> float:
+    import dp_accounting  # it takes a second, and only private ledgers need it
+
     require(noise > 0 and 0 < sampling_rate <= 1 and _is_count(steps), "DP-SGD cannot run so")
     step = dp_accounting.PoissonSampledDpEvent(sampling_rate, dp_accounting.GaussianDpEvent(noise))
     return float(dp_accounting.rdp.RdpAccountant([order]).compose(step, steps).rdp[0])

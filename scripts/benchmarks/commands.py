@@ -1,0 +1,97 @@
+"""Whole commands with their default flags, beside those of an earlier commit."""
+
+import argparse
+import functools
+import statistics
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.subjects import CIFAR, CONVNET, LENET, MNIST, RECORD, mnist_network
+from benchmarks.timing import Run, over_products, run_command, training
+from thesis_repro.networks import mlp
+
+_PLACES = ["--cache_dir=cache", "--out=out"]
+
+
+class Slice(NamedTuple):
+    """A group's slowest stages, each shortened, and enough of them to share out."""
+
+    arguments: str
+    multiplications: float  # in its large matrix products, as a direct implementation has them
+
+
+SLICES = {
+    "ch1": Slice(
+        "fig1.3 --invariance_conv_epochs=3 --invariance_local_epochs=2",
+        15 * 10_000 * (training(CONVNET) + 2 * sum(CONVNET)),
+    ),
+    "ch2": Slice(
+        "fig2.2 --datasets=cifar10,cifar5 --cifar_epochs=20 --vi_epochs=3 --vi_beta_points=1 "
+        "--vi_cifar_deviation_points=1 --isotropic_points=2 --mc_passes=1",
+        2 * 50_000 * (20 * training(CIFAR) + (3 * 3 + 4) * sum(CIFAR)),
+    ),
+    "ch3": Slice(
+        "fig3.1 --datasets=cifar10 --dp_noise_points=2 --cifar_epochs=1 --isotropic_points=1 "
+        "--mc_passes=1",
+        (2 * 2000 * 250 + 50_000) * training(CIFAR) + 4 * 60_000 * sum(CIFAR),
+    ),
+    "talk": Slice(
+        "talk.direct --talk_tasks=mnist_lenet --talk_conv_seeds=2 --prefix_fractions=0.5",
+        2 * (7 * 30_000 * training(LENET) + 100_000 * sum(LENET)),
+    ),
+    "records": Slice(
+        "records --records_datasets=cifar10 --records_methods=prefix --records_size=4000 --seeds=2",
+        2 * (22 * 3200 * training(RECORD) + 9000 * sum(RECORD)),
+    ),
+}
+
+
+def fig1(options: argparse.Namespace) -> None:
+    steps = (10 * 50_000 + 10 * 800 * 250) * training(MNIST) + 11 * 60_000 * sum(MNIST)
+    draws = (20 * 150_000 + 3 * (400 * 2500 + 16 * 150_000)) * sum(MNIST[1:])
+    runs = []
+    for commit in (options.against, None):
+        with tempfile.TemporaryDirectory() as folder:
+            runs.append(run_command(["reproduce", *_PLACES], commit, Path(folder)))
+    _show("Figure 1", runs, options.against, steps + draws)
+
+
+def group(name: str, options: argparse.Namespace) -> None:
+    """Less the time of a repeat from the cache, which a whole group's hours do not notice."""
+    arguments, runs = ["reproduce", *SLICES[name].arguments.split(), *_PLACES], []
+    for commit in (options.against, None):
+        with tempfile.TemporaryDirectory() as folder:
+            cold, repeat = (run_command(arguments, commit, Path(folder)) for _ in range(2))
+        runs.append(Run(cold.seconds - repeat.seconds, cold.gigabytes))
+    _show(f"{name}, slowest stages", runs, options.against, SLICES[name].multiplications)
+
+
+def certify(options: argparse.Namespace) -> None:
+    network = mnist_network()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        mlp.build_model(network.weights).save(str(folder / "model.keras"))
+        mlp.build_model(network.initial).save(str(folder / "init.keras"))
+        np.savez(folder / "data.npz", x=network.problem.x, y=network.problem.y)
+        arguments = ["certify", "--model=model.keras", "--init=init.keras", "--data=data.npz"]
+        run = functools.partial(run_command, arguments, folder=folder)
+        pairs = [(run(options.against), run(None)) for _ in range(3)]
+    medians = [
+        Run(*map(statistics.median, zip(*runs, strict=True))) for runs in zip(*pairs, strict=True)
+    ]
+    # The first layer once, and the later ones for each family's 3 passes and 24 trials.
+    products = 50_000 * (3 * MNIST[0] + 784**2) + (150_000 + 24 * 3000) * 11 * sum(MNIST[1:])
+    _show("certify", medians, options.against, products + 2 * 3000 * 6 * sum(MNIST))
+
+
+def _show(title: str, runs: Sequence[Run], commit: str, multiplications: float) -> None:
+    before, now = runs
+    print(
+        f"{title}: {now.seconds:.1f} s and {now.gigabytes:.1f} GB, against {before.seconds:.1f} s "
+        f"for {commit}: {now.seconds / before.seconds:.2f}; "
+        f"{over_products(now.seconds, multiplications)}"
+    )

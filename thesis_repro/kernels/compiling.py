@@ -1,0 +1,24 @@
+"""How a loop is compiled."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+# Neither flag lets the compiler assume that a value is finite: a NaN must stay a NaN.
+_REORDERING = {"contract", "reassoc"}
+
+
+def exact_kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compiled at its first call, and kept on disk for later processes."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:
+        # Neither the package's folder nor the user's cache can be written.
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+kernel: Any = functools.partial(exact_kernel, fastmath=_REORDERING)
+inline: Any = numba.njit(forceinline=True, fastmath=_REORDERING, **_OPTIONS)
