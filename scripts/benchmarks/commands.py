@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks.subjects import CIFAR, CONVNET, LENET, MNIST, RECORD, mnist_network
 from benchmarks.timing import Run, over_products, run_command, training
 from thesis_repro.networks import mlp
+from thesis_repro.store.cache import Cache
 
 _PLACES = ["--cache_dir=cache", "--out=out"]
 
@@ -61,13 +62,21 @@ def fig1(options: argparse.Namespace) -> None:
 
 
 def group(name: str, options: argparse.Namespace) -> None:
-    """Less the time of a repeat from the cache, which a whole group's hours do not notice."""
+    """From the first stage's start to the last one's end. A group's hours dwarf its start-up."""
     arguments, runs = ["reproduce", *SLICES[name].arguments.split(), *_PLACES], []
     for commit in (options.against, None):
         with tempfile.TemporaryDirectory() as folder:
-            cold, repeat = (run_command(arguments, commit, Path(folder)) for _ in range(2))
-        runs.append(Run(cold.seconds - repeat.seconds, cold.gigabytes))
-    _show(f"{name}, slowest stages", runs, options.against, SLICES[name].multiplications)
+            whole = run_command(arguments, commit, Path(folder))
+            runs.append((whole, whole._replace(seconds=_span(Cache(Path(folder, "cache"))))))
+    (before, now), stages = zip(*runs, strict=True)
+    _show(f"{name}, slowest stages", stages, options.against, SLICES[name].multiplications)
+    print(f"  with start-up and drawing: {now.seconds / before.seconds:.2f}")
+
+
+def _span(cache: Cache) -> float:
+    ends = {path.stem: path.stat().st_mtime for path in cache.folder.glob("*.npz")}
+    starts = [end - entry.seconds for name, end in ends.items() if (entry := cache.find(name))]
+    return max(ends.values()) - min(starts)
 
 
 def certify(options: argparse.Namespace) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from thesis_repro.startup import import_tensorflow
+from thesis_repro.store.hashing import random_stream
 
 
 def build(kind: str) -> Any:
@@ -35,7 +36,7 @@ def main(kind: str, steps: int) -> None:
     from thesis_repro.bounds.accounting import Mechanism
     from thesis_repro.gibbs import stochastic
 
-    model, rng = build(kind), np.random.default_rng(0)
+    model, rng = build(kind), random_stream(0)
     x, y = rng.random((10_000, *model.input_shape[1:]), np.float32), rng.integers(10, size=10_000)
     network = stochastic.StochasticModel(stochastic.Classifier(model), [], [x[:3]])
     if importlib.util.find_spec("thesis_repro.dp"):

@@ -79,7 +79,7 @@ def run_command(arguments: Sequence[str], commit: str | None, folder: Path) -> R
     with tempfile.TemporaryFile("w+") as log:
         variables, start = environment(commit), time.perf_counter()
         process = psutil.Popen(program, cwd=folder, env=variables, stdout=log, stderr=log)
-        while not psutil.wait_procs([process], timeout=1)[0]:
+        while not psutil.wait_procs([process], timeout=3)[0]:
             with contextlib.suppress(psutil.Error):
                 peak = max(peak, sum(map(_bytes, [process, *process.children(recursive=True)])))
         seconds = time.perf_counter() - start

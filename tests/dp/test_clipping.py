@@ -15,8 +15,12 @@ def with_dropout(zoo):
 
 def clipper(zoo, model, x, y):
     network, examples = zoo.stochastic(model, x, y)
-    summed = tf.function(model_clipped_sum(network, [*map(tf.Variable, network.mean)]))
     features = network.features_of(examples)
+    specs = [tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in features]
+    summed = tf.function(
+        model_clipped_sum(network, [*map(tf.Variable, network.mean)]),
+        input_signature=[specs, tf.TensorSpec([None], tf.int32), tf.TensorSpec([])],
+    )
 
     def clipped(rows, clip):
         batch = [tf.gather(each, tf.constant(rows, tf.int32)) for each in features]
@@ -34,7 +38,17 @@ def with_convolutions(zoo):
     return keras.Model(first, layers.Dense(3)(layers.Flatten()(layers.Dense(2, "tanh")(rows))))
 
 
-OWN = {"dropout": with_dropout, "convolutions": with_convolutions}
+class Tokens(layers.Layer):
+    def call(self, x):
+        return tf.reshape(x, (tf.shape(x)[0], -1, x.shape[-1]))  # a graph cannot know the length
+
+
+def with_tokens(zoo):
+    ends = layers.Conv1D(2, 2), layers.GlobalAveragePooling1D()
+    return zoo.chain((3, 2, 4), layers.Dense(4), Tokens(), layers.Dense(4, "tanh"), *ends)
+
+
+OWN = {"tokens": with_tokens, "dropout": with_dropout, "convolutions": with_convolutions}
 
 
 @pytest.mark.parametrize("name", [*OWN, "siamese", "custom", "recurrent"])

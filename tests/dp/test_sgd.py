@@ -1,4 +1,6 @@
 import dataclasses
+import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -111,3 +113,12 @@ def test_averaging_returns_the_mean_of_the_last_iterates(tiny):
         return flat(train_privately(*tiny, recipe, np.random.default_rng(0)))
 
     np.testing.assert_allclose(run(4, averaged_fraction=0.5), (run(3) + run(4)) / 2, atol=1e-6)
+
+
+def test_a_finished_trainer_is_freed(tiny, zoo, rng):
+    weights, x, y = tiny
+    trainer = PrivateTrainer(zoo.stochastic(mlp.build_model(weights), x, y)[0], [x])
+    trainer.train(weights, [x], y, Recipe(Mechanism(1.0, 0.5, 1), 0.1), rng)
+    trainer = weakref.ref(trainer)
+    gc.collect()
+    assert trainer() is None

@@ -1,5 +1,7 @@
 """The engine for any Keras model, against whole Keras models that are drawn one at a time."""
 
+import pickle
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -199,5 +201,6 @@ def test_sharing_the_first_layers_products_changes_no_count(zoo, rng):
         return model_engine.estimate(predictors, examples)
 
     shared = counts()
+    assert pickle.loads(pickle.dumps(network.memo))(max, 1, 2) == 2
     network.memo = network.sites[0].memo = no_memo
     assert shared == counts()

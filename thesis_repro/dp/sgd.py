@@ -1,6 +1,7 @@
 """DP-SGD (thesis, Algorithm 1) with Poisson sampling and fast clipping."""
 
 import dataclasses
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -72,8 +73,11 @@ class PrivateTrainer:
         layout = self._inputs, tf.TensorSpec([None], tf.int32), self._variables
         specs = tf.nest.flatten(layout)
 
+        # TensorFlow keeps the callback for good, so it must not keep the trainer and its data.
+        trainer = weakref.proxy(self)
+
         def fetch() -> list[np.ndarray]:
-            return tf.nest.flatten(next(self._source))
+            return tf.nest.flatten(next(trainer._source))
 
         for counts in is_averaged:
             tf.autograph.experimental.set_loop_options(parallel_iterations=1)

@@ -11,12 +11,19 @@ def no_memo(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
 
 
-def recent_results(most: int) -> Memo:
-    @functools.lru_cache(most)
-    def find(function: Callable[..., Any], *keys: _Key) -> Any:
-        return function(*(key.value for key in keys))
+class RecentResults:
+    def __init__(self, most: int) -> None:
+        self._most, self._find = most, functools.lru_cache(most)(_compute)
 
-    return lambda function, *arguments: find(function, *map(_Key, arguments))
+    def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._find(function, *map(_Key, arguments))
+
+    def __reduce__(self) -> Any:
+        return RecentResults, (self._most,)  # a copy starts empty
+
+
+def _compute(function: Callable[..., Any], *keys: "_Key") -> Any:
+    return function(*(key.value for key in keys))
 
 
 class _Key:

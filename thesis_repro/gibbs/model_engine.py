@@ -11,7 +11,7 @@ from thesis_repro.bounds.ledger import Estimate
 from thesis_repro.cores import side_by_side
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.memo import recent_results
+from thesis_repro.gibbs.memo import RecentResults
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.sites import LinearSite, first_input
 from thesis_repro.gibbs.spread import Spread, spreads_of
@@ -91,7 +91,7 @@ def gibbs(
     network: StochasticModel, posteriors: Sequence[Gaussian], plan: Plan, rng: np.random.Generator
 ) -> Predictors:
     """Each chunk passes the frozen front once, for all the posteriors."""
-    memo = recent_results(8 * len(network.sites))
+    memo = RecentResults(8 * len(network.sites))
     spreads = [spreads_of(posterior, memo) for posterior in posteriors]
     # Chunks that run side by side need a stream each. With features in memory they take turns.
     key = None if network.keeps_features else int(rng.integers(2**63))

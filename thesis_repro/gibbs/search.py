@@ -16,7 +16,7 @@ from thesis_repro.bounds.unions import event_count
 from thesis_repro.cores import side_by_side
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.families import FACTORED, FAMILIES, PosteriorFamily, families
-from thesis_repro.gibbs.memo import recent_results
+from thesis_repro.gibbs.memo import RecentResults
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.model_engine import Plan, count_errors
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence, layerwise
@@ -90,7 +90,7 @@ class Search:
         self._plan = Plan(passes, min(self._effort.block, self._network.chunk))
         pairs = zip(self._mean, self._prior_mean, strict=True)
         self._shifts = [squared_distance([own], [other]) for own, other in pairs]
-        self._memo = recent_results(8 * len(self._mean))
+        self._memo = RecentResults(8 * len(self._mean))
         self.screened: list[tuple[str, float, float]] = []  # family, risk and bound
 
     def best_of_each_family(self, names: Collection[str] = FAMILIES) -> list[Trial]:

@@ -117,7 +117,7 @@ class LinearSite(_OwnSite):
 
     def gradient_of_each(self, x: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:
         """For the matrix, from the gradient at the outputs of `transform`."""
-        rows, errors = (self._by_example(x, each) for each in (self.extend(x), errors))
+        rows, errors = (_by_example(x, each) for each in (self.extend(x), errors))
         return tf.matmul(rows, errors, transpose_a=True)
 
     def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
@@ -132,17 +132,12 @@ class LinearSite(_OwnSite):
         if weights.shape.rank == 2:
             outputs = self._multiply(x, tf.slice(weights, (0, 0), (self.fan_in, -1)))
             return tf.nn.bias_add(outputs, weights[-1]) if self.layer.use_bias else outputs
-        outputs = self._multiply_each(x, weights)
-        return tf.reshape(outputs, (-1, *self._positions(x), weights.shape[-1]))
+        return self._multiply_each(x, weights)
 
     def _multiply_each(self, x: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
-        return self._by_example(x, self.extend(x)) @ matrices
-
-    def _by_example(self, x: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-        return tf.reshape(rows, (-1, math.prod(self._positions(x)), rows.shape[-1]))
-
-    def _positions(self, x: tf.Tensor) -> Sequence[int]:
-        return x.shape[1:-1]
+        outputs, units = _by_example(x, self.extend(x)) @ matrices, matrices.shape[-1:]
+        outputs = tf.reshape(outputs, tf.concat([tf.shape(x)[:-1], units], 0))
+        return tf.ensure_shape(outputs, x.shape[:-1].concatenate(units))
 
     def _multiply(self, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         return x @ kernel if x.shape.rank == 2 else tf.tensordot(x, kernel, 1)
@@ -157,44 +152,45 @@ class ConvolutionSite(LinearSite):
             (1, *values)[-2:] for values in (layer.kernel_size, layer.strides, layer.dilation_rate)
         )
         self._padding = "SAME" if layer.padding == "same" else "VALID"
-        self._places = functools.cache(self._find_places)
-        self.workspace += math.prod(self._positions(inputs[0])) * self.fan_in
+        self._probed, self._places = (
+            [x.shape[1:] for x in inputs],
+            functools.cache(self._find_places),
+        )
+        self.workspace += len(self._taps(inputs[0])[1]) * self.fan_in
 
     def extend(self, x: tf.Tensor) -> tf.Tensor:
-        places = self._taps(x)
+        x, places, _ = self._taps(x)
         rows = bridge.on_patches(patches.fill_patches, x, places, shape=places.shape)
         return tf.reshape(rows, (-1, places.shape[1]))
 
     def gradient_of_each(self, x: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:
-        places, errors = self._taps(x), self._by_example(x, errors)
+        (x, places, _), errors = self._taps(x), _by_example(x, errors)
         shape = places.shape[1], errors.shape[2]
         return bridge.on_patches(patches.gradient_of_each, x, places, errors, shape=shape)
 
     def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
         if shared or spread.is_rotated:
             return super().sample(args, kwargs, spread, seed, shared)
-        given = first_input(args, kwargs)
-        x, filters = tf.cast(given, tf.float32), spread.mean.shape[1]
-        places, deviations = self._taps(x), tf.sqrt(spread.variances)
+        x, deviations = first_input(args, kwargs), tf.sqrt(spread.variances)
         if deviations.shape != (1, 1):
             deviations = tf.broadcast_to(deviations, spread.mean.shape)
-        arguments = x, places, spread.mean, deviations, seed
-        outputs = bridge.on_patches(
-            patches.convolve_with_draws, *arguments, shape=(len(places), filters)
-        )
-        return self.finish(given, tf.reshape(outputs, (-1, *self._positions(x), filters)))
+        arguments = tf.cast(x, tf.float32), spread.mean, deviations, seed
+        return self.finish(x, self._convolve(patches.convolve_with_draws, *arguments))
 
     def _multiply_each(self, x: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
-        places = self._taps(x)
-        shape = len(places), matrices.shape[2]
-        return bridge.on_patches(patches.convolve_each, x, places, matrices, shape=shape)
+        return self._convolve(patches.convolve_each, x, matrices)
 
-    def _taps(self, x: tf.Tensor) -> np.ndarray:
+    def _convolve(self, fill: Any, x: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
+        (x, places, positions), filters = self._taps(x), self.layer.filters
+        outputs = bridge.on_patches(fill, x, places, *others, shape=(len(places), filters))
+        return tf.reshape(outputs, (-1, *positions, filters))
+
+    def _taps(self, x: tf.Tensor) -> tuple[tf.Tensor, np.ndarray, tuple[int, ...]]:
+        """The input with its shape known, each position's places in it, and their layout."""
+        if not (own := x.shape[1:]).is_fully_defined():
+            x = tf.ensure_shape(x, [None, *next(filter(own.is_compatible_with, self._probed))])
         places = self._places(*x.shape[1:])
-        return places.reshape(-1, places.shape[-1])
-
-    def _positions(self, x: tf.Tensor) -> Sequence[int]:
-        return self._places(*x.shape[1:]).shape[4 - x.shape.rank : 2]
+        return x, places.reshape(-1, places.shape[-1]), places.shape[4 - x.shape.rank : 2]
 
     def _find_places(self, *shape: int) -> np.ndarray:
         """Extracting patches is slow, so it is done once, to the numbers of an input's values."""
@@ -297,6 +293,10 @@ def site_for(layer: Any, inputs: Sequence[tf.Tensor]) -> Site:
 
 def first_input(args: Any, kwargs: Any) -> Any:
     return args[0] if args else kwargs.get("inputs")
+
+
+def _by_example(x: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(rows, (tf.shape(x)[0], -1, rows.shape[-1]))
 
 
 def _flat(values: Any) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.memo import no_memo, recent_results
+from thesis_repro.gibbs.memo import Memo, RecentResults, no_memo
 from thesis_repro.gibbs.sites import LinearSite, Site, first_input, site_for
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.networks import graph
@@ -115,7 +115,7 @@ class StochasticModel:
     def drop_features(self) -> None:
         self._kept = None
         # Many posteriors and passes meet the same features, and share the first layer's products.
-        self.memo = no_memo if self.classifier.needs_compiling else recent_results(_REMEMBERED)
+        self.memo: Memo = no_memo if self.classifier.needs_compiling else RecentResults(_REMEMBERED)
         if self.sites and isinstance(self.sites[0], LinearSite):
             self.sites[0].memo = self.memo
 
