@@ -16,12 +16,29 @@ from thesis_repro.settings import Confidence
 from thesis_repro.store.hashing import digest_arrays
 
 AUGMENTATIONS = ("translated", "elastic")
+_KINDS = ("convolutional", "locally_connected")
 
 
 def three_data_sets(space: Workspace) -> dict[str, Any]:
     """Figure 1.1, and how vacuous the bounds are on the control set."""
-    curves = _curves(space, _extremes(space, "convolutional"), "neyshabur")
-    return curves | {"series": [_theorem(space, "convolutional"), _twin(space)]}
+    parts = space.map(lambda part: part(space), (some_curves, _control_bounds))
+    return parts[0] | parts[1]
+
+
+def some_curves(space: Workspace, *names: str) -> dict[str, Any]:
+    """Figure 1.1's curves for these data sets, or for all three."""
+    keys = _extremes(space, "convolutional")
+    return _curves(space, [k for k in keys if not names or k.augmentation in names], "neyshabur")
+
+
+def architecture_pair(space: Workspace, augmentation: str) -> dict[str, Any]:
+    """One panel of Figure 1.3."""
+    keys = [key for kind in _KINDS for key in _extremes(space, kind)]
+    return _curves(space, [key for key in keys if key.augmentation == augmentation], "neyshabur")
+
+
+def _control_bounds(space: Workspace) -> dict[str, Any]:
+    return {"series": space.map(lambda make: make(space), (_theorem, _twin))}
 
 
 def augmentation_sweep(space: Workspace, measure: str = "neyshabur") -> dict[str, Any]:
@@ -35,9 +52,8 @@ def bartlett_sweep(space: Workspace) -> dict[str, Any]:
 
 
 def two_architectures(space: Workspace) -> dict[str, Any]:
-    kinds = ("convolutional", "locally_connected")
-    curves = _curves(space, [key for kind in kinds for key in _extremes(space, kind)], "neyshabur")
-    return curves | {"series": [_theorem(space, kind) for kind in kinds]}
+    curves = _curves(space, [key for kind in _KINDS for key in _extremes(space, kind)], "neyshabur")
+    return curves | {"series": [_theorem(space, kind) for kind in _KINDS]}
 
 
 def _extremes(space: Workspace, architecture: str) -> list[RunKey]:
@@ -47,16 +63,17 @@ def _extremes(space: Workspace, architecture: str) -> list[RunKey]:
 
 def _curves(space: Workspace, keys: Sequence[RunKey], measure: str) -> dict[str, Any]:
     """Each epoch gains `complexity`: the measure over the mean margin, if that is positive."""
-    curves = []
+    curves, margin = [], space.settings(Invariance).margin
+    field = "margin" if margin == "signed" else margin
     for key, epochs in zip(keys, space.map(lambda k: run(space, k)["epochs"], keys), strict=True):
         for epoch in epochs:
-            epoch["complexity"] = epoch[measure] / epoch["margin"] if epoch["margin"] > 0 else None
+            epoch["complexity"] = epoch[measure] / epoch[field] if epoch[field] > 0 else None
         curves.append(key._asdict() | {"epochs": epochs})
-    return {"measure": measure, "curves": curves}
+    return {"measure": measure, "margin": margin, "curves": curves}
 
 
-def _theorem(space: Workspace, architecture: str) -> Series:
-    """Theorem 1.3.1 or 1.3.6 as printed, with constant 1, at the last epoch's mean margin."""
+def _theorem(space: Workspace, architecture: str = "convolutional") -> Series:
+    """Theorem 1.3.1 or 1.3.6 as printed, with constant 1, at the last mean margin of the logits."""
     record, points = run(space, RunKey(architecture)), []
     last, margins = record["epochs"][-1], record["margins"]
     if last["margin"] > 0:

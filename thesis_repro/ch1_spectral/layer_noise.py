@@ -13,8 +13,6 @@ from thesis_repro.errors import UserError
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.progress import track
 
-AUTHORS_FACTOR = 1.4  # in the code behind the thesis's figure, though not in its text
-
 
 def noise_norms(space: Workspace) -> dict[str, Any]:
     settings = space.settings(LayerNoise)
@@ -41,6 +39,6 @@ def _row(channels: int, settings: LayerNoise, rng: np.random.Generator) -> dict[
     return {
         "channels": channels,
         "leading_term": leading,
-        "predicted": AUTHORS_FACTOR * leading,
+        "predicted": settings.factor * leading,
         **{kind: {"mean": np.mean(v), "deviation": np.std(v)} for kind, v in norms.items()},
     }

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 import tensorflow as tf
+from scipy import special
 
 from thesis_repro.ch1_spectral import deformations
 from thesis_repro.ch1_spectral.convnet import build_convnet, logits_of
 from thesis_repro.ch1_spectral.model_norms import spectral_complexity
+from thesis_repro.ch1_spectral.parseval import parseval_step
 from thesis_repro.ch1_spectral.settings import Invariance
 from thesis_repro.errors import UserError
 from thesis_repro.lab.problems import images_of, usable_size
@@ -25,6 +27,13 @@ from thesis_repro.store.hashing import digest_arrays
 
 # Small enough for the feature maps to stay in the cache. Unshared filters need more to be read for.
 _PREDICTION_BATCH, _LOCAL_PREDICTION_BATCH = 50, 125
+# The settings that a run reads.
+_TRAINING = ("size", "channels", "rate", "momentum", "batch_size", "parseval")
+_COPIES = {
+    "control": (),
+    "translated": ("shift", "fill"),
+    "elastic": ("elastic_strength", "elastic_smoothness", "fill"),
+}
 
 
 class RunKey(NamedTuple):
@@ -42,11 +51,15 @@ def run(space: Workspace, key: RunKey) -> dict[str, Any]:
         raise UserError("--invariance_channels has more layers than fit 32 x 32 images: use 3.")
     local = key.architecture == "locally_connected"
     epochs = settings.local_epochs if local else settings.conv_epochs
-    recipe = dataclasses.asdict(settings) | {"epochs": epochs}
-    for unread in ("fractions", "conv_epochs", "local_epochs"):
-        del recipe[unread]
+    recipe = [epochs, *(getattr(settings, name) for name in _TRAINING + _COPIES[key.augmentation])]
     compute = functools.partial(_train, space, images, key, epochs)
     return space.cached("spectral_run", [images.digest, key, recipe], compute)
+
+
+def top_two_gap(scores: np.ndarray) -> float:
+    """The thesis's average margin: how far the likeliest class leads, whatever the label."""
+    second, first = np.sort(scores, axis=1)[:, -2:].T
+    return float(np.mean(first - second))
 
 
 def _split(
@@ -55,10 +68,11 @@ def _split(
     settings = space.settings(Invariance)
     rows = space.random("control set", name).permutation(len(y))[: settings.size]
     rng = space.random("copies", name, key.augmentation)
-    change = functools.partial(deformations.translate, rng=rng, reach=settings.shift)
+    change = functools.partial(deformations.translate, reach=settings.shift)
     if key.augmentation == "elastic":
         strength, blur = settings.elastic_strength, settings.elastic_smoothness
-        change = functools.partial(deformations.deform, rng=rng, strength=strength, smoothness=blur)
+        change = functools.partial(deformations.deform, strength=strength, smoothness=blur)
+    change = functools.partial(change, rng=rng, fill=settings.fill)
     pixels, labels = np.divide(x[rows], 255, dtype=np.float32), y[rows].astype(np.int32)
     return deformations.replace_with_copies(pixels, labels, key.fraction, change)
 
@@ -76,6 +90,7 @@ def _train(space: Workspace, images: Images, key: RunKey, epochs: int) -> dict[s
         lambda inputs, labels, _: cross_entropy(logits_of(model, inputs), labels),
         model.trainable_variables,
         compat.FUSED.SGD(rate, momentum=settings.momentum),
+        functools.partial(parseval_step, model, settings.parseval),
     )
     size = _LOCAL_PREDICTION_BATCH if kind is LocallyConnected2D else _PREDICTION_BATCH
     x_train, x_test = tf.constant(x), tf.constant(test[0])
@@ -99,6 +114,8 @@ def _train(space: Workspace, images: Images, key: RunKey, epochs: int) -> dict[s
                 "train_error": ZERO_ONE.mean(logits, y),
                 "test_error": ZERO_ONE.mean(predict(x_test), test[1]),
                 "margin": float(margins.mean()),
+                "logit_gap": top_two_gap(logits),
+                "softmax_gap": top_two_gap(special.softmax(logits, axis=1)),
                 "neyshabur": found.neyshabur,
                 "bartlett": found.bartlett,
                 "norms": [dataclasses.asdict(layer) for layer in found.layers.values()],

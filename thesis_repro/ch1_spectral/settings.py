@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from thesis_repro.settings import FRACTION, Rule, Section, setting
+from thesis_repro.settings import FRACTION, Rule, Section, one_of, setting
 
 UP_TO_HALF = Rule("above 0 and at most 0.5", lambda value: 0 < value <= 0.5)
 
@@ -14,8 +14,17 @@ class Invariance(Section):
     fractions: tuple[float, ...] = setting(
         (0.1, 0.2, 0.3, 0.4, 0.5), "Shares of augmented copies, besides none.", UP_TO_HALF
     )
-    shift: int = setting(3, "Largest translation, in pixels (the thesis gives none).")
-    elastic_strength: float = setting(34.0, "Scale of the elastic field (the thesis gives none).")
+    margin: str = setting(
+        "softmax_gap",
+        "What R is divided by, as a mean over the training set: the gap between the two largest "
+        "probabilities (softmax_gap) or logits (logit_gap), or the true logit's lead (signed).",
+        one_of("softmax_gap", "logit_gap", "signed"),
+    )
+    shift: int = setting(10, "Largest translation, in pixels (the thesis gives none).")
+    fill: str = setting(
+        "black", "What moves in from outside an image: black, or its edge.", one_of("black", "edge")
+    )
+    elastic_strength: float = setting(100.0, "Scale of the elastic field (the thesis gives none).")
     elastic_smoothness: float = setting(4.0, "Blur of the elastic field, in pixels.")
     channels: tuple[int, ...] = setting((32, 64), "Filters in each 3 x 3 layer.")
     conv_epochs: int = setting(30, "Epochs for a convolutional network.")
@@ -23,6 +32,7 @@ class Invariance(Section):
     rate: float = setting(0.01, "Learning rate; it is divided by 1 + step * rate / epochs.")
     momentum: float = setting(0.9, "Momentum.", FRACTION)
     batch_size: int = setting(32, "Batch size.")
+    parseval: float = setting(0.0, "Size of a Parseval step after each batch.", FRACTION)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,3 +42,4 @@ class LayerNoise(Section):
     filter_size: int = setting(9, "Length of the 1-D filters.")
     map_size: int = setting(100, "Length of the 1-D feature maps.")
     trials: int = setting(100, "Random layers to average.")
+    factor: float = setting(1.4, "On the prediction: in the author's code, but not in the text.")

@@ -15,7 +15,7 @@ from thesis_repro.lab.workspace import Workspace
 from thesis_repro.records.settings import Records
 from thesis_repro.reporting.results import Result
 from thesis_repro.reporting.tables import Table
-from thesis_repro.runner import catalogue
+from thesis_repro.runner import catalogue, needs
 from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.provenance import why_not_current
 from thesis_repro.startup import import_tensorflow
@@ -103,26 +103,26 @@ def _show(title: str, table: Table | None, path: Path, kinds: list[str]) -> None
 
 def report(options: Options, arguments: Sequence[str]) -> None:
     from thesis_repro.reporting.report import tally, write_report
-    from thesis_repro.runner.verdicts import report_sections
+    from thesis_repro.runner.verdicts import headlines, report_sections
 
     if arguments:
         raise UserError(f"`report` takes no arguments: name the folder with --out={arguments[0]}.")
     sections = report_sections(options.out)
-    write_report(options.out, sections)
+    write_report(options.out, sections, headlines(sections))
     print(", ".join(f"{verdict}: {count}" for verdict, count in tally(sections).items()))
     print(f"Written: {options.out / 'report'}.json, .md and .html, and gallery.md beside them")
 
 
 def _require_data(space: Workspace, entries: Sequence[catalogue.Entry]) -> None:
     """Find every data set now, so that a missing one does not end the run half-way."""
-    needs = {entry.needs for entry in entries if entry.group != "records"}
-    corpora = {"cifar"} if catalogue.CIFAR in needs else set()
+    wanted = {entry.needs for entry in entries if entry.group != "records"}
+    corpora = {"cifar"} if needs.CIFAR in wanted else set()
     if any(entry.group == "records" for entry in entries):
         corpora.update(map(corpus_of, space.settings(Records).datasets))
-    if catalogue.BOTH in needs:
+    if needs.BOTH in wanted:
         corpora.update(map(corpus_of, space.settings(Selection).datasets))
-    if needs & {catalogue.GREYS, catalogue.EVERY}:
-        used = TASKS if catalogue.EVERY in needs else BOUND_TASKS
+    if wanted & {needs.GREYS, needs.EVERY}:
+        used = TASKS if needs.EVERY in wanted else BOUND_TASKS
         corpora.update(name.split("_")[0] for name in space.settings(Talk).tasks if name in used)
     if corpora and space.data_dir and not space.data_dir.is_dir():
         raise UserError(f"{space.data_dir} is not a folder: see --data_dir or THESIS_REPRO_DATA.")

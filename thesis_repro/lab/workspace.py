@@ -1,6 +1,7 @@
 """What an experiment works with, and a record of what it used."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -37,6 +38,7 @@ class Workspace:
         self.given_data = given_data or {}  # data sets that need not be read from a disk
         self.seed = seed
         self._sections = {type(section): section for section in sections}
+        self._changes: Mapping[str, Any] = {}
         self.used_settings: dict[str, Any] = {}
         self.used_stages = {"bounds": STAGE_VERSIONS["bounds"]}
         self.used_data: dict[str, str] = {}
@@ -46,7 +48,19 @@ class Workspace:
     def settings(self, kind: type[S]) -> S:
         section = cast(S, self._sections.get(kind) or kind())
         self.used_settings.update(section.as_flags())
-        return section
+        flags = {kind.prefix + field.name: field.name for field in dataclasses.fields(kind)}
+        changes = {flags[flag]: value for flag, value in self._changes.items() if flag in flags}
+        return dataclasses.replace(section, **changes)
+
+    @contextlib.contextmanager
+    def varied(self, changes: Mapping[str, Any], seed_step: int = 0) -> Iterator[None]:
+        """Within the block, these flags have these values. The provenance keeps the given ones."""
+        before = self._changes, self.seed
+        self._changes, self.seed = {**self._changes, **changes}, self.seed + seed_step
+        try:
+            yield
+        finally:
+            self._changes, self.seed = before
 
     def random(self, *purpose: str | float) -> np.random.Generator:
         return random_stream(self.seed, *purpose)

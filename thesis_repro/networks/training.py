@@ -22,7 +22,13 @@ def cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
 class Minimiser:
     """Minibatch descent on one loss. It compiles once, however often it runs."""
 
-    def __init__(self, loss: BatchLoss, variables: Sequence[tf.Variable], optimizer: Any) -> None:
+    def __init__(
+        self,
+        loss: BatchLoss,
+        variables: Sequence[tf.Variable],
+        optimizer: Any,
+        after_step: Callable[[], None] = lambda: None,
+    ) -> None:
         watched = [compat.raw(variable) for variable in variables]
         compat.prepare(optimizer, variables)
 
@@ -39,6 +45,7 @@ class Minimiser:
                     value = loss(inputs, tf.gather(y, rows), tf.stack([key, start]))
                 gradients = tape.gradient(value, watched)
                 optimizer.apply_gradients(list(zip(gradients, variables, strict=True)))
+                after_step()
 
         self._epoch = tf.function(epoch, reduce_retracing=True)
 

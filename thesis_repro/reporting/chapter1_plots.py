@@ -9,6 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.canvas import panels
 from thesis_repro.reporting.chapter1_schematics import show_pattern
 from thesis_repro.reporting.curves import (
@@ -17,7 +18,7 @@ from thesis_repro.reporting.curves import (
     error_at,
     generalisation_error,
     measured_epochs,
-    shared_levels,
+    reading_levels,
     sweep,
 )
 from thesis_repro.reporting.labels import ARCHITECTURES, BLUE, GREEN, GREY, VERMILION
@@ -32,8 +33,8 @@ def draw_three_data_sets(result: Result) -> Figure:
     figure, (axes,) = panels(1, size=(6.2, 4.4), extra=0)
     for curve, (colour, marker) in zip(result["curves"], _STYLES, strict=True):
         _trace(axes, curve, color=colour, marker=marker, label=curve["augmentation"].capitalize())
-    _frame(axes, result, "CIFAR-10: one point for each epoch with a positive mean margin")
-    _mark_levels(axes, shared_levels(result["curves"]))
+    _frame(axes, result, "CIFAR-10: one point for each epoch")
+    _mark_levels(axes, reading_levels(result))
     axes.legend()
     return figure
 
@@ -47,7 +48,7 @@ def draw_sweep(result: Result) -> Figure:
             _trace(left, curve, color=colour, marker="o", label=f"{curve['fraction']:.0%}")
         _frame(left, result, f"{name.capitalize()} copies")
         left.legend(title="Copies", fontsize="small", ncols=2)
-        levels, shares = shared_levels(curves), [curve["fraction"] for curve in curves]
+        levels, shares = reading_levels(result), [curve["fraction"] for curve in curves]
         _mark_levels(left, levels)
         for level, (colour, marker) in zip(levels, _STYLES, strict=False):
             errors = [error_at(curve, level) for curve in curves]
@@ -99,9 +100,10 @@ def draw_layer_noise(result: Result) -> Figure:
     rows = result["rows"]
     channels = [row["channels"] for row in rows]
     predicted, leading = ([row[key] for row in rows] for key in ("predicted", "leading_term"))
-    right.plot(channels, predicted, color=GREEN, label="Predicted: 1.4 times the leading term")
     term = r"Leading term: $\sqrt{\mathrm{filter\ length}}\,(\sqrt{a}+\sqrt{b})$"
     right.plot(channels, leading, color=GREY, ls="--", label=term)
+    label = f"Predicted: {predicted[0] / leading[0]:.2g} times the leading term"
+    right.plot(channels, predicted, color=GREEN, label=label)
     for kind, (colour, marker) in zip(
         ("convolutional", "locally_connected"), _STYLES, strict=False
     ):
@@ -113,6 +115,23 @@ def draw_layer_noise(result: Result) -> Figure:
     right.set(title="(b) The norm of unit noise", xlabel="Channels, a = b", ylabel="Operator norm")
     right.set(xticks=channels, ylim=(0, None))
     right.legend(fontsize="small", loc="lower right")
+    return figure
+
+
+def draw_constants(result: Result) -> Figure:
+    figure, (axes,) = panels(1, size=(5.6, 3.8), extra=0)
+    rows = result["rows"]
+    places, names = np.arange(len(rows)), [row["network"] for row in rows]
+    printed = np.array([thesis_values.TABLE_1_1[name] for name in names])
+    kinds = ("neyshabur", "Neyshabur et al.", GREY), ("thesis", "Theorem 1.3.1", BLUE)
+    for side, (key, label, colour) in enumerate(kinds):
+        across = places + 0.36 * side - 0.18
+        axes.bar(across, [row[f"log10_{key}"] for row in rows], 0.34, color=colour, label=label)
+        (dots,) = axes.plot(across, printed[:, side], "D", color=VERMILION, mec="white")
+    dots.set_label("As printed in the thesis")
+    axes.set_xticks(places, names)
+    axes.set(ylabel="log10 of the architecture's constant", ylim=(0, 5))
+    axes.legend(loc="upper left")
     return figure
 
 

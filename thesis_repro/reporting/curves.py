@@ -1,11 +1,12 @@
 """Look-ups in chapter 1's results, where a curve has one record for each epoch."""
 
 import itertools
-from collections.abc import Sequence
+import math
 from typing import Any
 
 import numpy as np
 
+from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.results import Result
 
 Curve = dict[str, Any]
@@ -30,25 +31,27 @@ def measured_epochs(curve: Curve) -> list[dict[str, Any]]:
 
 
 def error_at(curve: Curve, complexity: float) -> float:
-    """The generalisation error where the curve last passes this complexity, or else at its end.
+    """The generalisation error where the curve last passes this complexity, or comes nearest.
 
-    A curve may pass a level twice: it falls at first, while the margin grows from nothing.
+    A curve may pass a level twice: it can fall at first, while the margin grows from nothing.
     """
-    for before, after in reversed(list(itertools.pairwise(measured_epochs(curve)))):
+    epochs = measured_epochs(curve)
+    for before, after in reversed(list(itertools.pairwise(epochs))):
         low, high = sorted((before, after), key=lambda epoch: epoch["complexity"])
         if low["complexity"] <= complexity <= high["complexity"]:
             ends = np.log([low["complexity"], high["complexity"]])
             errors = generalisation_error(low), generalisation_error(high)
             return float(np.interp(np.log(complexity), ends, errors))
-    return generalisation_error(curve["epochs"][-1])
+    nearest = min(epochs, key=lambda epoch: abs(epoch["complexity"] - complexity), default=None)
+    return generalisation_error(nearest) if nearest else math.nan
 
 
-def shared_levels(curves: Sequence[Curve]) -> list[float]:
-    """Three complexities that every curve passes through; none if the curves do not overlap."""
-    ranges = [[epoch["complexity"] for epoch in measured_epochs(curve)] for curve in curves]
-    if not all(ranges):
-        return []
-    low = max(map(min, ranges))
-    # Far above that, a curve has only its first epochs, where the margin is next to nothing.
-    high = min(2 * low, *map(max, ranges))
-    return np.geomspace(low, high, 5)[1:-1].tolist() if low < high else []
+def reading_levels(result: Result) -> list[float]:
+    """The complexities at which errors are compared; none if the control run has no margin."""
+    final = curves_of(result, augmentation="control")[0]["epochs"][-1]["complexity"]
+    return [share * final for share in thesis_values.FIGURE_1_1_LEVELS] if final else []
+
+
+def at_accuracy(curve: Curve, accuracy: float) -> dict[str, Any]:
+    """The epoch whose training accuracy is nearest."""
+    return min(curve["epochs"], key=lambda epoch: abs(1 - epoch["train_error"] - accuracy))

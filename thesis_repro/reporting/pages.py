@@ -1,8 +1,11 @@
 """The templates of every page. Text is escaped in HTML, so that it stays text."""
 
 import base64
+import io
+from pathlib import Path
 
 import jinja2
+from PIL import Image
 
 from thesis_repro.reporting.tables import escape_markdown
 
@@ -18,4 +21,12 @@ def render_page(name: str, **values: object) -> str:
     )
     templates.filters["md"] = escape_markdown
     templates.filters["embedded"] = lambda path: base64.b64encode(path.read_bytes()).decode()
+    templates.filters["thumbnail"] = _thumbnail
     return templates.get_template(name).render(**values)
+
+
+def _thumbnail(path: Path) -> str:
+    with Image.open(path) as picture, io.BytesIO() as stream:
+        picture.thumbnail((480, 240))
+        picture.save(stream, "PNG")
+        return base64.b64encode(stream.getvalue()).decode()

@@ -75,6 +75,15 @@ def number(value: float | None, spec: str = "") -> str:
     return cell
 
 
+def significant(value: float | None, mark: str = "") -> str:
+    """Three digits, or a large number in full."""
+    if value is None:
+        return ""
+    cell = Number(format(value, ",.0f" if abs(value) >= 1000 else ".3g") + mark)
+    cell.value = value
+    return cell
+
+
 def percent(value: float | None, digits: int = 1) -> str:
     return number(None if value is None else 100 * value, f".{digits}f")
 

@@ -1,5 +1,12 @@
 """Numbers printed in Pitas (2020), for comparison only."""
 
+# Read by eye from the author's plot of Figure 1.1: its grey lines, as shares of the control run's
+# final complexity; that complexity, and how many times the first epoch's it is; and the
+# generalisation errors at the last line.
+FIGURE_1_1_LEVELS = (0.48, 0.72, 0.97)
+FIGURE_1_1_AXIS, FIGURE_1_1_GROWTH = 2e7, 3.3
+FIGURE_1_1_ERRORS = {"control": 32, "translated": 18.5, "elastic": 25.5}
+
 # log10 of the architecture's constant: Neyshabur's, the thesis's.
 TABLE_1_1 = {"LeNet-5": (2.5, 2), "AlexNet": (3.5, 2.5), "VGG-16": (4, 2.5)}
 

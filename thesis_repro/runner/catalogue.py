@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from thesis_repro.errors import UserError
-
-MNIST, CIFAR, BOTH, NO_DATA = "MNIST", "CIFAR-10", "MNIST, CIFAR-10", "nothing"
-GREYS, EVERY = "MNIST, Fashion-MNIST", "MNIST, Fashion-MNIST, CIFAR-10"
+from thesis_repro.runner.ablations.plans import ABLATIONS
+from thesis_repro.runner.needs import BOTH, CIFAR, EVERY, GREYS, MNIST, NO_DATA
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +20,10 @@ class Entry:
     experiment: str
     drawing: str | None = None
     table: str | None = None
+    arguments: tuple[Any, ...] = ()  # of the experiment, after the workspace
+
+    def run(self, space: Any) -> dict[str, Any]:
+        return dict(resolve(self.experiment)(space, *self.arguments))
 
 
 def resolve(name: str) -> Any:
@@ -54,8 +57,8 @@ ENTRIES = (
     Entry("fig1.4", "ch1", "The norm of layer noise, measured and predicted", NO_DATA, 0,
           "ch1_spectral.layer_noise:noise_norms", f"{_PLOTS1}draw_layer_noise"),
     Entry("table1.1", "ch1", "The architecture's constant in the spectral bound", NO_DATA, 0,
-          "ch1_spectral.constants:architecture_constants",
-          table=f"{_TABLES}architecture_constants"),
+          "ch1_spectral.constants:architecture_constants", f"{_PLOTS1}draw_constants",
+          f"{_TABLES}architecture_constants"),
     Entry("figA.1", "ch1", "Non-zeros in a row and in a column", NO_DATA, 0,
           f"{_SKETCH}sparsity", f"{_SKETCHES}draw_sparsity"),
     Entry("figA.2", "ch1", "The filters that overlap one pixel", NO_DATA, 0,
@@ -113,6 +116,8 @@ ENTRIES = (
           "data_priors.direct:direct_bounds", *_TALK_VIEWS),
     Entry("records", "records", "Our certificates beside the published ones", EVERY, 75,
           "records.experiments:records", "reporting.records:draw", "reporting.records:table"),
+    *(Entry(plan.id, "ablations", plan.title, plan.needs, plan.minutes, "runner.ablations.runs:run",
+            table="reporting.ablation_table:values", arguments=(plan.id,)) for plan in ABLATIONS),
 )
 # fmt: on
 

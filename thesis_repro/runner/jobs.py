@@ -9,7 +9,7 @@ from typing import Any
 from thesis_repro.lab.held import turn_to
 from thesis_repro.lab.replay import Place, Replay, Unfinished
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.runner.catalogue import Entry, resolve
+from thesis_repro.runner.catalogue import Entry
 from thesis_repro.settings import Section
 
 # A worker reports back after this long, so that its death loses little more than one stage.
@@ -36,7 +36,7 @@ class Job:
         """Compute at least one stage there. Gives the names of the new cache entries."""
         space = self.replay(place, _REPORT_SECONDS, given_data=data)
         with contextlib.suppress(Unfinished):
-            resolve(self.entry.experiment)(space)
+            self.entry.run(space)
         return space.computed
 
     @property

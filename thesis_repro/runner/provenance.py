@@ -15,6 +15,7 @@ from thesis_repro.lab.settings import CifarTraining, MnistTraining, MonteCarlo, 
 from thesis_repro.lab.sources import SOURCES
 from thesis_repro.records.settings import Records
 from thesis_repro.reporting.results import Result
+from thesis_repro.runner.ablations.model import Ablations
 from thesis_repro.settings import Confidence, Section
 from thesis_repro.store.stages import STAGE_VERSIONS
 
@@ -51,6 +52,7 @@ SECTIONS: tuple[type[Section], ...] = (
     talk.Langevin,
     talk.Toy,
     Records,
+    Ablations,
 )
 
 

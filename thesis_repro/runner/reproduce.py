@@ -19,7 +19,7 @@ from thesis_repro.store.files import write_json
 def compute(entry: Entry, space: Workspace) -> Result:
     """`space` must be fresh, because what it has noted becomes the result's provenance."""
     with space.meter() as spent:
-        numbers = resolve(entry.experiment)(space)
+        numbers = entry.run(space)
     own, packages = package_versions()
     return {
         "id": entry.id,

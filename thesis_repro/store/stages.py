@@ -8,7 +8,7 @@ STAGE_VERSIONS = {
     "training": 1,
     "bounds": 1,
     "spectral": 1,
-    "spectral_run": 1,
+    "spectral_run": 2,
     "layer_noise": 1,
     "estimate": 1,
     "screening": 1,

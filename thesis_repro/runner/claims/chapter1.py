@@ -5,108 +5,208 @@ than another if it is so by 2 points, about three standard errors on 10,000 test
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy import stats
 
 from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.curves import (
+    Curve,
+    at_accuracy,
     curves_of,
     error_at,
     generalisation_error,
-    shared_levels,
+    measured_epochs,
+    reading_levels,
     sweep,
 )
 from thesis_repro.reporting.results import Result
 from thesis_repro.runner.claims.measures import Measure
-from thesis_repro.runner.claims.model import Claim, at_least, near, within_factor
+from thesis_repro.runner.claims.model import (
+    Claim,
+    Scope,
+    Scoped,
+    at_least,
+    at_most,
+    near,
+    revised,
+    within_factor,
+)
 
 LOWER = at_least(2, "lower")
+_EXPERIMENTS = "ch1_spectral.experiments:"
+_EARLY_ACCURACY = 0.4
 
 
-def _error_at_the_authors_level(name: str) -> Measure:
-    return lambda result: 100 * error_at(curves_of(result, augmentation=name)[0], 2e7)
+def _on_curves(read: Measure, *names: str) -> Measure:
+    """Every reading needs the control run, which sets the levels."""
+    return Scoped(read, Scope(f"{_EXPERIMENTS}some_curves", ("control", *names)))
+
+
+def _errors(result: Result, name: str) -> np.ndarray:
+    """In points, at each level."""
+    (curve,) = curves_of(result, augmentation=name)
+    return 100 * np.array([error_at(curve, at) for at in reading_levels(result)] or [math.nan])
+
+
+def _error(name: str) -> Measure:
+    return _on_curves(lambda result: float(_errors(result, name)[-1]), name)
 
 
 def _advantage(name: str, over: str) -> Measure:
-    def measure(result: Result) -> float:
-        (better,), (worse,) = (curves_of(result, augmentation=each) for each in (name, over))
-        levels = shared_levels(result["curves"])
-        gaps = (error_at(worse, level) - error_at(better, level) for level in levels)
-        return 100 * min(gaps, default=math.nan)
+    return _on_curves(lambda r: float(min(_errors(r, over) - _errors(r, name))), name, over)
 
-    return measure
+
+def _spread(result: Result) -> float:
+    return float(np.ptp([_errors(result, name)[-1] for name in thesis_values.FIGURE_1_1_ERRORS]))
+
+
+def _on_control(read: Callable[[list[float], list[float]], float]) -> Measure:
+    """`read` gets the complexity and the error of each epoch."""
+
+    def measure(result: Result) -> float:
+        epochs = measured_epochs(curves_of(result, augmentation="control")[0])
+        columns = [epoch["complexity"] for epoch in epochs], [*map(generalisation_error, epochs)]
+        return float(read(*columns)) if len(epochs) > 1 else math.nan
+
+    return _on_curves(measure)
 
 
 def _fall(name: str) -> Measure:
     def measure(result: Result) -> float:
         curves = sweep(result, name)
         shares = [curve["fraction"] for curve in curves]
-        errors = ([error_at(curve, level) for curve in curves] for level in shared_levels(curves))
-        slopes = (float(np.polyfit(shares, row, 1)[0]) for row in errors)
-        return -50 * max(slopes, default=math.nan)
-
-    return measure
-
-
-def _misorder(name: str) -> Measure:
-    def measure(result: Result) -> float:
-        last = [curve["epochs"][-1] for curve in curves_of(result, augmentation=name)]
-        if not all(epoch["complexity"] for epoch in last):
-            return math.nan
-        simpler, other = sorted(last, key=lambda epoch: epoch["complexity"])
-        return 100 * (generalisation_error(simpler) - generalisation_error(other))
+        errors = ([error_at(curve, level) for curve in curves] for level in reading_levels(result))
+        slopes = (stats.linregress(shares, row).slope for row in errors)
+        return -50 * float(max(slopes, default=math.nan))
 
     return measure
 
 
 def _invariance() -> Iterator[Claim]:
-    for name, error in (("control", 32), ("translated", 18.5), ("elastic", 25.5)):
-        yield Claim(
+    for name, error in thesis_values.FIGURE_1_1_ERRORS.items():
+        yield revised(
             f"fig1.1/{name}-error",
-            f"{name.capitalize()}: generalisation error at R/margin = 2e7, or at the end if the "
-            "run never gets there (points).",
+            f"{name.capitalize()}: generalisation error at the last grey line (points).",
             near(error, 5),
-            _error_at_the_authors_level(name),
+            _error(name),
         )
-    yield Claim(
+    yield revised(
         "fig1.1/scale",
-        "The control run's R/margin ends near 2e7.",
-        within_factor(2e7, 10),
-        lambda result: result["curves"][0]["epochs"][-1]["complexity"] or math.nan,
+        "The control run's R/margin rises during training (last epoch over first).",
+        within_factor(thesis_values.FIGURE_1_1_GROWTH, 1.5),
+        _on_control(lambda complexities, _: complexities[-1] / complexities[0]),
+    )
+    yield Claim(
+        "fig1.1/axis",
+        "In the author's plot, though not in the text, the control run's R/margin ends near 2e7.",
+        within_factor(thesis_values.FIGURE_1_1_AXIS, 10),
+        _on_control(lambda complexities, _: complexities[-1]),
+    )
+    yield revised(
+        "fig1.1/correlates",
+        "Across the control run's epochs, complexity follows the error (rank correlation).",
+        at_least(0.9, "correlates", 0.03),
+        _on_control(lambda *columns: stats.spearmanr(*columns).statistic),
+    )
+    yield revised(
+        "fig1.1/errors-differ",
+        "At equal complexity the three sets' errors differ (range at the last line, points).",
+        at_least(2, "different"),
+        _on_curves(_spread, "translated", "elastic"),
     )
     for name, over in (
         ("translated", "control"),
         ("elastic", "control"),
         ("translated", "elastic"),
     ):
-        yield Claim(
+        yield revised(
             f"fig1.1/{name}-below-{over}",
-            f"At equal complexity, the {name} set's error is below the {over} set's (points).",
+            f"At equal complexity, the {name} set's error is below the {over} set's (least gap "
+            "at the three lines, points).",
             LOWER,
             _advantage(name, over),
         )
     for entry, measure in (("fig1.2", "R"), ("figA.5", "R'")):
         for name in ("translated", "elastic"):
-            yield Claim(
+            yield revised(
                 f"{entry}/{name}",
                 f"At equal {measure}/margin, the error falls as {name} copies go from 0 to 50% "
-                "(fitted fall, points).",
+                "(least fitted fall at the three lines, points).",
                 LOWER,
                 _fall(name),
             )
+
+
+def _on_pair(name: str, read: Callable[[Curve, Curve], float]) -> Measure:
+    """`read` gets the convolutional network's curve and the locally connected one's."""
+    scope = Scope(f"{_EXPERIMENTS}architecture_pair", (name,))
+    return Scoped(lambda result: read(*curves_of(result, augmentation=name)), scope)
+
+
+def _orders(first: dict[str, float], second: dict[str, float]) -> float:
+    """By how many orders of magnitude the first epoch's complexity is the higher."""
+    pair = first["complexity"], second["complexity"]
+    return math.log10(pair[0] / pair[1]) if all(pair) else math.nan
+
+
+def _excess(shared: Curve, local: Curve) -> float:
+    first, second = shared["epochs"][-1], local["epochs"][-1]
+    gap = generalisation_error(first) - generalisation_error(second)
+    return 100 * min(gap, second["train_error"] - first["train_error"])
+
+
+def _early(*curves: Curve) -> list[dict[str, float]]:
+    return [at_accuracy(curve, _EARLY_ACCURACY) for curve in curves]
+
+
+def _architectures() -> Iterator[Claim]:
     for name in ("control", "elastic"):
-        yield Claim(
-            f"fig1.3/{name}-misordered",
-            f"{name.capitalize()}: the network with the lower final complexity has the higher "
-            "generalisation error (excess, points).",
-            at_least(2, "misordered"),
-            _misorder(name),
+        yield revised(
+            f"fig1.3/{name}-overfits",
+            f"{name.capitalize()}: the convolutional network ends with the higher training "
+            "accuracy and the higher generalisation error (lesser excess, points).",
+            at_least(2, "higher"),
+            _on_pair(name, _excess),
         )
+        yield revised(
+            f"fig1.3/{name}-misordered",
+            f"{name.capitalize()}: it ends with the lower complexity all the same (orders of "
+            "magnitude below the locally connected network).",
+            at_least(0, "lower", 0.05),
+            _on_pair(name, lambda a, b: _orders(b["epochs"][-1], a["epochs"][-1])),
+        )
+    yield revised(
+        "fig1.3/early-errors",
+        "Translated: at 40% training accuracy neither network overfits (larger error, points).",
+        at_most(5, "about 0"),
+        _on_pair("translated", lambda *pair: 100 * max(map(generalisation_error, _early(*pair)))),
+    )
+    yield revised(
+        "fig1.3/early-complexity",
+        "Translated: there the convolutional network's complexity is far higher (orders of "
+        "magnitude).",
+        at_least(2, "several", 0.1),
+        _on_pair("translated", lambda *pair: _orders(*_early(*pair))),
+    )
+    yield revised(
+        "fig1.3/same-order",
+        "Control: the two networks' bounds end within an order of magnitude (orders apart).",
+        at_most(1, "the same order", 0.05),
+        _on_pair("control", lambda a, b: abs(_orders(a["epochs"][-1], b["epochs"][-1]))),
+    )
 
 
-def _noise_ratio(kind: str) -> Measure:
-    return lambda result: float(np.mean([r[kind]["mean"] / r["predicted"] for r in result["rows"]]))
+def _mean_ratio(kind: str, field: str, over: str | None = None) -> Measure:
+    """Over the other kind of layer, or else over the prediction."""
+
+    def measure(result: Result) -> float:
+        rows = result["rows"]
+        under = [row[over][field] if over else row["predicted"] for row in rows]
+        return float(np.mean(np.divide([row[kind][field] for row in rows], under)))
+
+    return measure
 
 
 def _constant(network: str, column: str) -> Measure:
@@ -119,17 +219,29 @@ def _constants() -> Iterator[Claim]:
             f"fig1.4/{kind}",
             f"The prediction is close for {kind.replace('_', ' ')} noise (measured / predicted).",
             within_factor(1, 1.25),
-            _noise_ratio(kind),
+            _mean_ratio(kind, "mean"),
         )
+    yield revised(
+        "fig1.4/same-norm",
+        "Sharing the weights leaves the mean norm as it is (convolutional / locally connected).",
+        within_factor(1, 1.25),
+        _mean_ratio("convolutional", "mean", "locally_connected"),
+    )
+    yield revised(
+        "fig1.4/concentrated",
+        "The locally connected norm is much more concentrated (ratio of the deviations).",
+        at_least(2, "much more", 0.2),
+        _mean_ratio("convolutional", "deviation", "locally_connected"),
+    )
     for network, printed in thesis_values.TABLE_1_1.items():
         for whose, value in zip(("neyshabur", "thesis"), printed, strict=True):
             name = "Neyshabur's" if whose == "neyshabur" else "the thesis's"
             yield Claim(
                 f"table1.1/{network.lower()}-{whose}",
                 f"{network}: log10 of {name} constant.",
-                near(value, 0.5),
+                near(value, 0.5)._replace(reach=(0, 0)),  # nothing in it is random
                 _constant(network, f"log10_{whose}"),
             )
 
 
-CLAIMS = (*_invariance(), *_constants())
+CLAIMS = (*_invariance(), *_architectures(), *_constants())

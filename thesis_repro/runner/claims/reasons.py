@@ -1,4 +1,4 @@
-"""Why claims differ, as far as we could find, by a pattern over their ids. The first match wins."""
+"""What a reader should know of a claim that differs, by patterns over ids. The first match wins."""
 
 _MERGING = (
     "The thesis does not say how it merged CIFAR's classes, and that sets how hard the problem is. "
@@ -12,37 +12,13 @@ _OPTIMISED = (
     "and 3 penalties, and the largest penalty is often the best."
 )
 
-_COPIES = (
-    "The error rises with augmentation here, and does so at equal R alone too, so the choice of "
-    "margin is not the cause. Copies replace up to half of the distinct training images, and the "
-    "network fits the rest just as well. The thesis gives no sizes for its changes, but shifts "
-    "of up to 10 pixels in place of 3 also leave the error above the control's (41 points against "
-    "37, at R = 15,000). Its wider point stands: equal complexity goes with unequal errors."
-)
+# Causes that no ablation decides.
+PINNED = {"fig2.2/*-zero-non-vacuous": "source_error", "fig1.1/axis": "unexplained"}
 
 REASONS = {
     "talk.direct/*-start": (
         "Ours is tighter. The likely cause is the objective, a smooth 0-1 loss with the KL "
         "weighted by the bound's own slope, but we have not isolated it."
-    ),
-    "fig1.1/scale": (
-        "The author's axis is probably the square of R/margin: ours squared is 1.4e7, and his "
-        "code reports squared Frobenius norms."
-    ),
-    "fig1.1/control-error": (
-        "Our run never reaches 2e7, so this is its last epoch's error, just outside the range."
-    ),
-    "fig1.[12]/*": _COPIES,
-    "figA.5/*": _COPIES,
-    "fig1.3/*": (
-        "At the last epoch the order is right: the locally connected network is 5 to 7 times less "
-        "complex and has the smaller gap, but it still errs on over a quarter of its training set. "
-        "At equal training accuracy, a comparison that we made after the run, the order is wrong: "
-        "at 65% it is at least 6 times less complex, and its gap is 4 to 6 points larger."
-    ),
-    "fig1.4/*": (
-        "The curve in the author's code has a factor of 1.4 that the text does not mention. It is "
-        "an upper estimate, and without that factor it is within 9% of every measured mean."
     ),
     "fig2.[12]/mnist10-vi-zero": (
         "With the prior at 0, VI gains slightly more than the 2 points allowed. Both bounds are "

@@ -1,0 +1,27 @@
+"""Every ablation, with every setting that was tried. docs/replication.md has the rules."""
+
+from thesis_repro.runner.ablations.model import Ablation, vary
+from thesis_repro.runner.needs import CIFAR, NO_DATA
+
+_CURVES = "fig1.1/* fig1.2/* figA.5/* fig1.3/*"
+_TRANSLATED = "fig1.1/translated-error fig1.1/translated-below-*"
+_ELASTIC = "fig1.1/elastic-* fig1.1/translated-below-elastic"
+
+# fmt: off
+ABLATIONS = (
+    Ablation("ablation.margin", "Three readings of the margin", CIFAR, 120, _CURVES,
+             [vary(invariance_margin="logit_gap"), vary(invariance_margin="signed")]),
+    Ablation("ablation.shift", "The size of the translations", CIFAR, 20, _TRANSLATED,
+             [vary(invariance_shift=3), vary(invariance_shift=3, invariance_fill="edge"),
+              vary(invariance_shift=3, invariance_fill="edge", invariance_margin="signed")]),
+    Ablation("ablation.elastic", "The strength of the elastic deformations", CIFAR, 20, _ELASTIC,
+             [vary(invariance_elastic_strength=strength) for strength in (34.0, 100.0, 200.0)]),
+    Ablation("ablation.parseval", "The Parseval step of the author's scripts", CIFAR, 60,
+             "fig1.1/control-error fig1.1/scale fig1.1/axis fig1.3/control-* fig1.3/same-order",
+             [vary(invariance_parseval=0.01)]),
+    Ablation("ablation.noise", "The factor on the predicted norm", NO_DATA, 0, "fig1.4/*",
+             [vary(noise_factor=1.0)]),
+    Ablation("ablation.seeds1", "Chapter 1's close verdicts on more seeds", CIFAR, 150,
+             f"{_CURVES} fig1.4/*"),
+)
+# fmt: on
