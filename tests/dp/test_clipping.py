@@ -5,8 +5,10 @@ import tensorflow as tf
 from keras import layers
 
 from thesis_repro.dp.clipping import model_clipped_sum
+from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat
+from thesis_repro.networks.checks import PROBE_SIZE
 
 
 def with_dropout(zoo):
@@ -88,3 +90,20 @@ def test_a_whole_batch_gives_what_one_example_at_a_time_does(name, zoo, rng, mon
     assert np.linalg.norm(at_once([*range(6)], 0.3) - found) <= 0.3 + 1e-5
     monkeypatch.setattr(StochasticModel, "per_example", False)
     np.testing.assert_allclose(found, clipper(zoo, model, x, y)([*range(5)], 0.3), atol=1e-5)
+
+
+class Swap(layers.Layer):
+    def call(self, x):
+        return tf.transpose(x, (1, 0, 2))
+
+
+def test_a_time_major_layer_is_never_clipped_by_time_step(zoo, rng):
+    def network(length):
+        ends = layers.GlobalAveragePooling1D(), layers.Dense(2)
+        model = zoo.chain((length, 3), Swap(), layers.Dense(4), Swap(), *ends)
+        return zoo.stochastic(model, zoo.inputs_for(model, 6, rng), np.arange(6) % 2)[0]
+
+    assert not network(PROBE_SIZE + 1).per_example
+    # Its first axis then has the probe's size, as a batch would.
+    with pytest.raises(UserError, match="mixes the examples"):
+        network(PROBE_SIZE)

@@ -12,7 +12,7 @@ from thesis_repro.kernels import aligned
 from thesis_repro.kernels.sparse_gradients import add_gradients
 from thesis_repro.networks import bridge
 
-# From these on, and up to this side, each way was measured to be quicker than TensorFlow's.
+# From these on, and up to this side, each way beat TensorFlow's on the lab's networks.
 _SPARSE_TAPS, _WINOGRAD_CHANNELS, _WINOGRAD_SIDE = 400, 96, 8
 _TILE, _POINTS = 4, (0, 1, -1, 2, -0.5)
 
