@@ -41,7 +41,7 @@ def diagonal_closed_forms(space: Workspace) -> dict[str, Any]:
 
 
 def beyond_mean_field(space: Workspace) -> dict[str, Any]:
-    makers = (fronts.oracle_series, *FACTORED_FORMS)
+    makers = (*DIAGONAL_FORMS, fronts.floored_oracle_series, *FACTORED_FORMS)
     return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 

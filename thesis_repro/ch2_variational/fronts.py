@@ -78,13 +78,24 @@ def closed_form_series(space: Workspace, network: TrainedNetwork) -> Series:
 
 def oracle_series(space: Workspace, network: TrainedNetwork) -> Series:
     """Thesis (2.7) and (2.8). The prior has seen the data, so no point has a certificate."""
+    return _oracle(space, network, "oracle_diagonal", space.settings(sections.Oracle).floors)
+
+
+def floored_oracle_series(space: Workspace, network: TrainedNetwork) -> Series:
+    """Ours: a floor keeps the noise on a weight of no curvature from waking a dead unit."""
+    return _oracle(space, network, "oracle_floored", space.settings(sections.FlooredOracle).floors)
+
+
+def _oracle(
+    space: Workspace, network: TrainedNetwork, method: str, floors: tuple[float, ...]
+) -> Series:
     settings, problem = space.settings(sections.Oracle), network.problem
     ends = settings.cifar_kl_weight_range if problem.is_cifar else settings.mnist_kl_weight_range
     fisher, _ = curvature.sampled_fisher(space, network)
     grid = Grid(
-        "oracle_diagonal",
+        method,
         log_grid(ends, settings.points),
-        settings.floors,
+        floors,
         lambda candidate: closed_forms.oracle_pair(
             network.weights, network.initial, fisher, *candidate
         ),
@@ -129,6 +140,8 @@ def _fit_mean_field(
     space: Workspace, network: TrainedNetwork, beta: float, prior_variance: float
 ) -> Gaussian:
     settings, problem = space.settings(sections.Variational), network.problem
+    # Adam's steps ignore the gradient's scale, so one on a log variance is half that on its root.
+    rate = settings.rate / 2 if settings.parameter == "log_variance" else settings.rate
 
     def compute() -> dict[str, Any]:
         # TF-Probability takes seconds to import, and a run from the cache does not need it.
@@ -142,12 +155,12 @@ def _fit_mean_field(
             estimator=settings.estimator,
             rng=rng,
         )
-        objective.minimiser(settings.rate).run(
+        objective.minimiser(rate).run(
             problem.x, problem.y, epochs=settings.epochs, batch_size=settings.batch_size, rng=rng
         )
         return {"variances": require_finite(objective.variances(), "--vi_rate")}
 
-    recipe = [settings.epochs, settings.rate, settings.batch_size, settings.estimator]
+    recipe = [settings.epochs, rate, settings.batch_size, settings.estimator]
     values = space.cached("variational", [network.digest, beta, prior_variance, recipe], compute)
     return diagonal(network.weights, values["variances"])
 

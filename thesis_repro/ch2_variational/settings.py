@@ -17,15 +17,20 @@ class Isotropic(Section):
 @dataclasses.dataclass(frozen=True)
 class Variational(Section):
     prefix = "vi_"
-    beta_range: Range = setting((1.0, 5.0), "Beta of (2.3): the KL's weight is 1 / (beta n).")
-    beta_points: int = setting(2, "Values of beta on the grid.")
+    beta_range: Range = setting((0.2, 5.0), "Beta of (2.3): the KL's weight is 1 / (beta n).")
+    beta_points: int = setting(3, "Values of beta on the grid.")
     mnist_deviation_range: Range = setting((0.03, 0.1), "The prior's standard deviations.")
     cifar_deviation_range: Range = setting((0.1, 0.3), "The prior's standard deviations.")
     mnist_deviation_points: int = setting(4, "Standard deviations on the grid.")
     cifar_deviation_points: int = setting(3, "Standard deviations on the grid.")
     epochs: int = setting(5, "Epochs of Adam for each posterior.")
     rate: float = setting(0.1, "Adam's learning rate.")
-    batch_size: int = setting(500, "Batch size (the thesis gives none).")
+    batch_size: int = setting(5000, "Batch size (the thesis gives none).")
+    parameter: str = setting(
+        "log_variance",
+        "What Adam moves: log_variance or log_deviation (the thesis does not say).",
+        one_of("log_variance", "log_deviation"),
+    )
     estimator: str = setting(
         "flipout", "flipout, or local for local reparameterisation.", one_of("flipout", "local")
     )
@@ -47,8 +52,14 @@ class Oracle(Section):
     mnist_kl_weight_range: Range = setting((0.000007, 0.001), "Beta of (2.7), before widening.")
     cifar_kl_weight_range: Range = setting((0.0001, 0.001), "Beta of (2.7), before widening.")
     points: int = setting(20, "Values of beta on the grid.")
-    floors: tuple[float, ...] = setting(
-        (1e-10, 1e-8, 1e-6, 1e-5, 1e-4), "Floors on the curvature to try (the thesis gives none)."
+    floors: Range = setting((1e-10,), "Floors on the curvature, since (2.7) divides by it.")
+
+
+@dataclasses.dataclass(frozen=True)
+class FlooredOracle(Section):
+    prefix = "floored_"
+    floors: Range = setting(
+        (1e-8, 1e-6, 1e-5, 1e-4), "Floors that our variant of the oracle tries."
     )
 
 

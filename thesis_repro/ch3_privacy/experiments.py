@@ -10,29 +10,29 @@ from thesis_repro.ch3_privacy.private_runs import private_series, tuned_series
 from thesis_repro.ch3_privacy.synthetic import phase_diagram, transition_at
 from thesis_repro.lab.networks import TrainedNetwork, map_networks
 from thesis_repro.lab.problems import Selection
-from thesis_repro.lab.series import risk_complexity
+from thesis_repro.lab.series import risk_complexity, untrained
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.reporting.results import knee
 
 
 def private_against_isotropic(space: Workspace) -> dict[str, Any]:
-    makers = (isotropic_series, private_series)
+    makers = (isotropic_series, untrained(private_series))
     return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 
 def optimised_against_prior(space: Workspace) -> dict[str, Any]:
-    makers = (private_series, optimised_series)
+    makers = [*map(untrained, (private_series, optimised_series))]
     return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 
 def private_last_layer(space: Workspace) -> dict[str, Any]:
-    makers = (private_series, last_layer.last_layer_series)
+    makers = (untrained(private_series), last_layer.last_layer_series)
     return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 
 def best_private_bounds(space: Workspace) -> dict[str, Any]:
     """The series behind Table 3.1. Each series has a delta of its own."""
-    makers = (private_series, tuned_series, optimised_series)
+    makers = [*map(untrained, (private_series, tuned_series, optimised_series))]
     return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 

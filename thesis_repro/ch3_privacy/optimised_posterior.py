@@ -22,7 +22,6 @@ from thesis_repro.ch3_privacy.private_runs import (
 from thesis_repro.ch3_privacy.settings import DpSgd, Optimised
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.posterior import isotropic, kl_divergence
-from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.problems import Problem
 from thesis_repro.lab.published import published_private
 from thesis_repro.lab.screening import screening_risks
@@ -59,9 +58,9 @@ def fit_near(
     return mlp.join_biases(model.get_weights())
 
 
-def optimised_series(space: Workspace, network: TrainedNetwork) -> Series:
+def optimised_series(space: Workspace, problem: Problem) -> Series:
     """One point for each prior and penalty, at the prior variance that screens best."""
-    settings, problem = space.settings(Optimised), network.problem
+    settings = space.settings(Optimised)
     priors = PriorGrid(isotropic_variances(space))
     if max(priors.variances) > 0.99:
         raise UserError("Thesis (3.4) needs variances below 1: lower --isotropic_deviation_range.")

@@ -11,7 +11,7 @@ from thesis_repro.bounds.unions import PRIVATE_RUN_PARTS, Union
 from thesis_repro.ch3_privacy.settings import DpSgd, Tuned
 from thesis_repro.dp.dense import train_privately
 from thesis_repro.dp.sgd import Recipe, sampling_rate
-from thesis_repro.lab.networks import TrainedNetwork, starting_weights
+from thesis_repro.lab.networks import starting_weights
 from thesis_repro.lab.problems import Problem
 from thesis_repro.lab.published import published_private
 from thesis_repro.lab.series import Point, Series, ledger, point, series
@@ -83,8 +83,7 @@ def private_points(
     return points
 
 
-def private_series(space: Workspace, network: TrainedNetwork) -> Series:
-    problem = network.problem
+def private_series(space: Workspace, problem: Problem) -> Series:
     points = private_points(space, problem, thesis_runs(space, problem), certified=True)
     return series(problem, "dp_sgd", points)
 
@@ -120,8 +119,7 @@ def tuned_recipes(space: Workspace, problem: Problem) -> list[Recipe]:
     return [recipe(s, best.mechanism.steps, best.rate, len(problem.y)) for s in settings.signals]
 
 
-def tuned_series(space: Workspace, network: TrainedNetwork) -> Series:
-    problem = network.problem
+def tuned_series(space: Workspace, problem: Problem) -> Series:
     start = starting_weights(space, problem)
     runs = private_runs(space, problem, start, tuned_recipes(space, problem))
     return series(problem, "dp_sgd_tuned", private_points(space, problem, runs, certified=True))

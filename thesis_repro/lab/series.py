@@ -71,6 +71,11 @@ def series(problem: Problem, method: str, points: list[Point], **details: Any) -
     return {"dataset": problem.name, "method": method, **details, "points": points}
 
 
+def untrained(make: Callable[[Workspace, Problem], Series]) -> SeriesMaker:
+    """For a series that does not start from the trained network."""
+    return lambda space, network: make(space, network.problem)
+
+
 def risk_complexity(
     space: Workspace, names: Sequence[str], makers: Sequence[SeriesMaker]
 ) -> dict[str, Any]:

@@ -31,6 +31,7 @@ METHODS = {
     "vi_init": Method("VI, prior at init", ORANGE, "s"),
     "closed_form": Method("Closed-form diagonal", BLUE, "p"),
     "oracle_diagonal": Method("Oracle diagonal prior", BLACK, "X"),
+    "oracle_floored": Method("Oracle with a floor (ours)", GREY, "x"),
     "skfac": Method("sK-FAC", GREEN, "s"),
     "kronecker": Method("Full Kronecker", ORANGE, "h"),
     "dp_sgd": Method("DP-SGD", VERMILION, "D"),

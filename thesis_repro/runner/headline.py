@@ -4,18 +4,18 @@ from typing import Any
 
 from thesis_repro.ch1_spectral.dense_bound import spectral_series
 from thesis_repro.ch2_variational.fronts import isotropic_series, skfac_series
-from thesis_repro.ch3_privacy.private_runs import private_series, thesis_runs
+from thesis_repro.ch3_privacy.private_runs import private_series
 from thesis_repro.lab.problems import load_problem
 from thesis_repro.lab.series import risk_complexity
 from thesis_repro.lab.workspace import Workspace
 
 
 def all_chapters_on_mnist(space: Workspace) -> dict[str, Any]:
-    makers = (spectral_series, isotropic_series, skfac_series, private_series)
+    makers = (spectral_series, isotropic_series, skfac_series)
     # The private runs need no trained network, so workers may start on them during its training.
     parts = (
-        lambda: thesis_runs(space, load_problem(space, "mnist10")),
-        lambda: risk_complexity(space, ["mnist10"], makers[:-1]),
+        lambda: private_series(space, load_problem(space, "mnist10")),
+        lambda: risk_complexity(space, ["mnist10"], makers),
     )
-    space.map(lambda part: part(), parts)
-    return risk_complexity(space, ["mnist10"], makers)
+    private, plot = space.map(lambda part: part(), parts)
+    return plot | {"series": [*plot["series"], private]}

@@ -35,6 +35,7 @@ SECTIONS: tuple[type[Section], ...] = (
     chapter2.Variational,
     chapter2.ClosedForm,
     chapter2.Oracle,
+    chapter2.FlooredOracle,
     chapter2.Skfac,
     chapter2.Kronecker,
     chapter2.LossProfile,

@@ -1,7 +1,7 @@
 """Every ablation, with every setting that was tried. docs/replication.md has the rules."""
 
-from thesis_repro.runner.ablations.model import Ablation, vary
-from thesis_repro.runner.needs import CIFAR, NO_DATA
+from thesis_repro.runner.ablations.model import Ablation, depart, undo, vary
+from thesis_repro.runner.needs import BOTH, CIFAR, MNIST, NO_DATA
 
 _CURVES = "fig1.1/* fig1.2/* figA.5/* fig1.3/*"
 _TRANSLATED = "fig1.1/translated-error fig1.1/translated-below-*"
@@ -23,5 +23,18 @@ ABLATIONS = (
              [vary(noise_factor=1.0)]),
     Ablation("ablation.seeds1", "Chapter 1's close verdicts on more seeds", CIFAR, 150,
              f"{_CURVES} fig1.4/*"),
+    Ablation("ablation.vi", "VI's batch and parameter", MNIST, 12,
+             "fig2.[12]/mnist10-vi-* fig2.4/mnist10-closed-form",
+             [*(vary(vi_batch_size=size) for size in (500, 2000, 5000, 12_500)),
+              vary(vi_parameter="log_deviation"),
+              vary(vi_parameter="log_deviation", vi_batch_size=500),
+              undo(vi_beta_range=(1.0, 5.0), vi_beta_points=2), depart(vi_estimator="local")]),
+    Ablation("ablation.oracle", "The oracle's floor on the curvature", MNIST, 5,
+             "fig2.4/mnist*-oracle fig2.5/*-skfac",
+             [vary(oracle_floors=(floor,)) for floor in (1e-14, 1e-8, 1e-6)]),
+    Ablation("ablation.radius", "Which posteriors Figure 2.3 shades", BOTH, 9, "fig2.3/*",
+             [vary(isotropic_deviation_range=(0.031, 0.1))]),
+    Ablation("ablation.seeds2", "Chapter 2's close verdicts on more seeds", BOTH, 90,
+             "fig1/* fig2.*"),
 )
 # fmt: on

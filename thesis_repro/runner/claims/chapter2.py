@@ -4,11 +4,15 @@ A gain that the thesis quotes may be off by 3 points, which allows for another s
 settings that it leaves out. "Negligible" means under 2 points, and "significant" at least 5.
 """
 
+import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from thesis_repro.reporting.labels import DATASETS
-from thesis_repro.runner.claims.measures import CIFAR, MNIST, Measure, best, chance, gain
-from thesis_repro.runner.claims.model import Claim, at_least, at_most, between, near
+from thesis_repro.reporting.results import Result
+from thesis_repro.runner.claims.measures import CIFAR, MNIST, best, chance, gain, of_item, of_series
+from thesis_repro.runner.claims.model import Claim, at_least, at_most, between, near, revised
 
 SIGNIFICANT = at_least(5, "significant")
 NEGLIGIBLE = at_most(2, "negligible")
@@ -20,6 +24,13 @@ def _headline() -> Iterator[Claim]:
         "The spectral bound is vacuous (bound, %).",
         at_least(90, "vacuous"),
         best("mnist10", "spectral"),
+    )
+    spectral = best("mnist10", "spectral")
+    yield revised(
+        "fig1/spectral-orders",
+        "It is above 1 by several orders of magnitude.",
+        at_least(2, "several", 0.1),
+        of_series(lambda result: math.log10(spectral(result) / 100), "mnist10", "spectral"),
     )
     yield Claim(
         "fig1/pac-bayes-non-vacuous",
@@ -67,6 +78,19 @@ def _all_baselines() -> Iterator[Claim]:
             at_most(chance(dataset), "non-vacuous"),
             best(dataset, "isotropic_zero"),
         )
+        yield revised(
+            f"fig2.2/{dataset}-zero-vacuous",
+            f"{DATASETS[dataset]}: by the text, the prior at 0 is vacuous (bound, %).",
+            at_least(chance(dataset), "vacuous"),
+            best(dataset, "isotropic_zero"),
+        )
+        yield revised(
+            f"fig2.2/{dataset}-vi-identical",
+            f"{DATASETS[dataset]}: at the initial weights, VI's bound is nearly the isotropic one "
+            "(gain, points).",
+            near(0, 2),
+            gain(dataset, "vi_init", over="isotropic_init"),
+        )
     for dataset in CIFAR:
         yield Claim(
             f"fig2.2/{dataset}-vacuous",
@@ -76,17 +100,25 @@ def _all_baselines() -> Iterator[Claim]:
         )
 
 
-def _worst_fit(dataset: str) -> Measure:
-    return lambda result: min({p["dataset"]: p for p in result["profiles"]}[dataset]["r_squared"])
+def _worst_fit(profile: Result) -> float:
+    """The least R^2 of a parabola, where the widest posterior lies."""
+    offsets = np.array(profile["offsets"])
+    inside = abs(offsets) <= max(sphere["radius"] for sphere in profile["radii"])
+    if inside.sum() < 4:
+        return math.nan
+    losses = np.array(profile["losses"]).T[inside]
+    unexplained = np.polyfit(offsets[inside], losses, 2, full=True)[1] / len(losses)
+    return float(min(1 - unexplained / losses.var(axis=0)))
 
 
 def _closed_forms() -> Iterator[Claim]:
     for dataset in ("mnist2", "cifar2"):
-        yield Claim(
+        yield revised(
             f"fig2.3/{dataset}-quadratic",
-            f"{DATASETS[dataset]}: the loss is near quadratic (least R² of a parabola).",
-            at_least(0.95, "near quadratic"),
-            _worst_fit(dataset),
+            f"{DATASETS[dataset]}: the loss is near quadratic where the posteriors lie (least R² "
+            "of a parabola).",
+            at_least(0.95, "near quadratic", 0.02),
+            of_item("profiles", dataset, _worst_fit),
         )
     for dataset in MNIST:
         yield Claim(
@@ -114,6 +146,12 @@ def _closed_forms() -> Iterator[Claim]:
             f"{DATASETS[dataset]}: sK-FAC beats the diagonal oracle (gain, points).",
             near(points, 3),
             gain(dataset, "skfac", over="oracle_diagonal"),
+        )
+        yield revised(
+            f"fig2.5/{dataset}-beats-diagonal",
+            f"{DATASETS[dataset]}: sK-FAC beats the valid diagonal posterior (gain, points).",
+            SIGNIFICANT,
+            gain(dataset, "skfac", over="closed_form"),
         )
 
 

@@ -1,0 +1,38 @@
+"""Single series of a Risk-Complexity plot, for the claims that read no others."""
+
+from functools import partial
+from typing import Any
+
+from thesis_repro.ch1_spectral.dense_bound import spectral_series
+from thesis_repro.ch2_variational import fronts
+from thesis_repro.ch3_privacy.last_layer import last_layer_series
+from thesis_repro.ch3_privacy.optimised_posterior import optimised_series
+from thesis_repro.ch3_privacy.private_runs import private_series
+from thesis_repro.lab.networks import trained_network
+from thesis_repro.lab.problems import load_problem
+from thesis_repro.lab.series import Series, SeriesMaker
+from thesis_repro.lab.workspace import Workspace
+
+_OF_NETWORK: dict[str, SeriesMaker] = {
+    "spectral": spectral_series,
+    "isotropic_zero": partial(fronts.isotropic_series, prior="zero"),
+    "isotropic_init": fronts.isotropic_series,
+    "vi_zero": partial(fronts.variational_series, prior="zero"),
+    "vi_init": fronts.variational_series,
+    "closed_form": fronts.closed_form_series,
+    "oracle_diagonal": fronts.oracle_series,
+    "skfac": fronts.skfac_series,
+    "dp_sgd_last_layer": last_layer_series,
+}
+_OF_PROBLEM = {"dp_sgd": private_series, "dp_sgd_optimised": optimised_series}
+
+
+def some_series(space: Workspace, dataset: str, *methods: str) -> dict[str, Any]:
+    problem = load_problem(space, dataset)
+
+    def make(method: str) -> Series:
+        if method in _OF_PROBLEM:
+            return _OF_PROBLEM[method](space, problem)
+        return _OF_NETWORK[method](space, trained_network(space, problem))
+
+    return {"series": space.map(make, methods)}
