@@ -3,6 +3,7 @@ import pytest
 from scipy import special, stats
 
 from thesis_repro.ch3_privacy import latent, synthetic
+from thesis_repro.ch3_privacy.settings import Latent
 from thesis_repro.errors import UserError
 from thesis_repro.lab.problems import Problem
 
@@ -21,16 +22,17 @@ def test_the_generative_layer_is_bayes_rule_even_with_a_dead_unit(rng):
     densities = [stats.multivariate_normal(x[y == k].mean(0), pooled).logpdf(x) for k in range(3)]
     expected = special.softmax(np.transpose(densities) + np.log(shares), axis=1)
     padded = np.column_stack([x, np.zeros(len(x))])
-    layer = latent.generative_layer(padded, y, 3)
+    layer = latent.generative_layer(padded, y, 3, 1e-10)
     found = special.softmax(padded @ layer[:-1] + layer[-1], axis=1)
     np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
-def test_the_intrinsic_dimension_of_classes_that_span_three_directions(rng):
+@pytest.mark.parametrize("classifier", ["discriminative", "generative"])
+def test_the_intrinsic_dimension_of_classes_that_span_three_directions(rng, classifier):
     corners = np.array(np.meshgrid([-9, 9], [-6, 6], [-4, 4])).reshape(3, -1).T
     means = corners @ stats.ortho_group.rvs(12, random_state=rng)[:3]
     problem = Problem("cube", 8, *mixture(rng, means), *mixture(rng, means), "")
-    assert latent.intrinsic_dimension(problem, 0.005) == 3
+    assert latent.intrinsic_dimension(problem, Latent(classifier=classifier), rng) == 3
 
 
 def test_gaussian_classes_make_gaussian_clouds(rng):

@@ -210,8 +210,12 @@ def test_the_embedded_mnist_is_the_real_one(space):
 
 def test_class_merging():
     labels = np.arange(10)
-    assert merge_classes(labels, 2, "adjacent").tolist() == [0] * 5 + [1] * 5
-    assert merge_classes(labels, 5, "modulo").tolist() == [0, 1, 2, 3, 4] * 2
+    assert merge_classes(labels, 2, "adjacent", "mnist").tolist() == [0] * 5 + [1] * 5
+    assert merge_classes(labels, 5, "modulo", "mnist").tolist() == [0, 1, 2, 3, 4] * 2
+    vehicles = np.flatnonzero(merge_classes(labels, 2, "likeness", "cifar") == 0)
+    assert vehicles.tolist() == [0, 1, 8, 9]
+    assert merge_classes(labels, 5, "likeness", "cifar").tolist() == [0, 1, 2, 3, 4, 3, 2, 4, 0, 1]
+    assert merge_classes(labels, 5, "likeness", "mnist").tolist() == [2, 0, 4, 3, 1, 3, 2, 0, 4, 1]
 
 
 def test_more_examples_than_there_are(tmp_path):

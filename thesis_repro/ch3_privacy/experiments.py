@@ -5,7 +5,7 @@ from typing import Any
 
 from thesis_repro.ch2_variational.fronts import isotropic_series
 from thesis_repro.ch3_privacy import last_layer
-from thesis_repro.ch3_privacy.optimised_posterior import optimised_series
+from thesis_repro.ch3_privacy.optimised_posterior import optimised_series, refined_series
 from thesis_repro.ch3_privacy.private_runs import private_series, tuned_series
 from thesis_repro.ch3_privacy.synthetic import phase_diagram, transition_at
 from thesis_repro.lab.networks import TrainedNetwork, map_networks
@@ -21,7 +21,7 @@ def private_against_isotropic(space: Workspace) -> dict[str, Any]:
 
 
 def optimised_against_prior(space: Workspace) -> dict[str, Any]:
-    makers = [*map(untrained, (private_series, optimised_series))]
+    makers = [*map(untrained, (private_series, optimised_series, refined_series))]
     return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 
@@ -32,7 +32,7 @@ def private_last_layer(space: Workspace) -> dict[str, Any]:
 
 def best_private_bounds(space: Workspace) -> dict[str, Any]:
     """The series behind Table 3.1. Each series has a delta of its own."""
-    makers = [*map(untrained, (private_series, tuned_series, optimised_series))]
+    makers = [*map(untrained, (private_series, tuned_series, optimised_series, refined_series))]
     return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 

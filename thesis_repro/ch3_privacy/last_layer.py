@@ -1,6 +1,9 @@
 """Cached studies of a trained network's last layer (thesis 3.3)."""
 
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from thesis_repro.ch3_privacy import latent
 from thesis_repro.ch3_privacy.private_runs import private_points, private_runs, thesis_recipes
@@ -33,23 +36,35 @@ def clouds(space: Workspace, network: TrainedNetwork) -> dict[str, Any]:
 def linear_errors(space: Workspace, network: TrainedNetwork) -> dict[str, float]:
     settings = space.settings(Latent)
 
-    def compute() -> dict[str, float]:
+    def error(kind: str) -> dict[str, float]:
         problem = latent.latent_problem(network)
-        rng = space.random("discriminative layer", problem.name)
-        layers = {
-            "generative": latent.generative_layer(problem.x, problem.y, problem.classes),
-            "discriminative": latent.discriminative_layer(problem, settings, rng),
-        }
-        return {kind: mlp.error_rate([w], problem.x, problem.y) for kind, w in layers.items()}
+        layer = latent.linear_layer(kind, problem, settings, _stream(space, network))
+        return {"error": mlp.error_rate([layer], problem.x, problem.y)}
 
-    recipe = [settings.epochs, settings.rate, settings.batch_size]
-    return space.cached("latent", ["errors", network.digest, recipe], compute)
+    return {
+        kind: space.cached(
+            "latent", ["error", network.digest, _recipe(kind, settings)], partial(error, kind)
+        )["error"]
+        for kind in ("generative", "discriminative")
+    }
 
 
 def dimension(space: Workspace, network: TrainedNetwork) -> int:
-    tolerance = space.settings(Latent).tolerance
-    return space.cached(
-        "latent",
-        ["dimension", network.digest, tolerance],
-        lambda: {"count": latent.intrinsic_dimension(latent.latent_problem(network), tolerance)},
-    )["count"]
+    settings = space.settings(Latent)
+
+    def compute() -> dict[str, int]:
+        problem = latent.latent_problem(network)
+        return {"count": latent.intrinsic_dimension(problem, settings, _stream(space, network))}
+
+    key = ["dimension", network.digest, _recipe(settings.classifier, settings), settings.tolerance]
+    return space.cached("latent", key, compute)["count"]
+
+
+def _stream(space: Workspace, network: TrainedNetwork) -> np.random.Generator:
+    return space.random("discriminative layer", network.problem.name)
+
+
+def _recipe(kind: str, settings: Latent) -> list[Any]:
+    if kind == "generative":
+        return [kind, settings.cutoff]
+    return [kind, settings.epochs, settings.rate, settings.batch_size]

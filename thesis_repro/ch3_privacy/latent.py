@@ -1,5 +1,7 @@
 """The inputs of a trained network's last layer: their shape, and linear classifiers on them."""
 
+import bisect
+import copy
 import dataclasses
 from typing import Any
 
@@ -24,13 +26,13 @@ def latent_problem(network: TrainedNetwork) -> Problem:
     return dataclasses.replace(problem, x=x, x_test=x_test, digest=f"{network.digest} latent")
 
 
-def generative_layer(x: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
+def generative_layer(x: np.ndarray, y: np.ndarray, classes: int, cutoff: float) -> np.ndarray:
     """The Gaussian classifier with a shared covariance, thesis (3.17), as one dense layer."""
     counts = np.bincount(y, minlength=classes)
     means = np.eye(classes)[y].T @ x / np.maximum(counts, 1)[:, None]
     centred = x - means[y]
     # Dead units make the covariance singular.
-    kernel = linalg.pinvh(centred.T @ centred / len(y), rtol=1e-10) @ means.T
+    kernel = linalg.pinvh(centred.T @ centred / len(y), rtol=cutoff) @ means.T
     with np.errstate(divide="ignore"):
         bias = np.log(counts / len(y)) - np.sum(means.T * kernel, axis=0) / 2
     return np.vstack([kernel, bias])
@@ -49,17 +51,29 @@ def discriminative_layer(
     return require_finite(mlp.join_biases(model.get_weights()), "--latent_rate")[0]
 
 
-def intrinsic_dimension(problem: Problem, tolerance: float) -> int:
-    """The fewest singular directions that keep a linear classifier's validation error (3.3.3)."""
-    directions = _principal_directions(problem.x.astype(np.float64))
-    x, x_test = problem.x @ directions, problem.x_test @ directions
+def linear_layer(
+    kind: str, problem: Problem, settings: Latent, rng: np.random.Generator
+) -> np.ndarray:
+    if kind == "generative":
+        return generative_layer(problem.x, problem.y, problem.classes, settings.cutoff)
+    return discriminative_layer(problem, settings, rng)
+
+
+def intrinsic_dimension(problem: Problem, settings: Latent, rng: np.random.Generator) -> int:
+    """The fewest singular directions that keep a linear classifier's validation error (3.3.3).
+
+    It is found by bisection. Every classifier has the same initial weights and batches.
+    """
+    directions = _principal_directions(problem.x.astype(np.float64)).astype(np.float32)
 
     def error(count: int) -> float:
-        layer = generative_layer(x[:, :count], problem.y, problem.classes)
-        return mlp.error_rate([layer], x_test[:, :count], problem.y_test)
+        projection = directions[:, :count] @ directions[:, :count].T
+        projected = dataclasses.replace(problem, x=problem.x @ projection)
+        layer = linear_layer(settings.classifier, projected, settings, copy.deepcopy(rng))
+        return mlp.error_rate([layer], problem.x_test @ projection, problem.y_test)
 
-    allowed = error(x.shape[1]) + tolerance
-    return next(count for count in range(1, x.shape[1] + 1) if error(count) <= allowed)
+    allowed = error(len(directions)) + settings.tolerance
+    return 1 + bisect.bisect(range(1, len(directions)), False, key=lambda n: error(n) <= allowed)
 
 
 def class_clouds(problem: Problem, shown: int) -> list[dict[str, Any]]:

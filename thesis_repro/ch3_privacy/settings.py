@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from thesis_repro.settings import FRACTION, NON_NEGATIVE, PROBABILITY, Section, setting
+from thesis_repro.settings import FRACTION, NON_NEGATIVE, PROBABILITY, Section, one_of, setting
 
 Values = tuple[float, ...]
 
@@ -35,11 +35,35 @@ class Tuned(Section):
 @dataclasses.dataclass(frozen=True)
 class Optimised(Section):
     prefix = "optimised_"
-    priors: int = setting(2, "Private runs to start from: the best, then the next noisier ones.")
-    penalties: Values = setting((0.003, 0.01, 0.03), "Weights of the distance from the prior.")
+    priors: int = setting(3, "Private runs to start from: the best, then its neighbours.")
+    penalties: Values = setting(
+        (0.01, 0.03, 0.1, 0.3, 1.0), "Weights of the distance from the prior."
+    )
     epochs: int = setting(10, "Epochs of SGD for the posterior's mean.")
     rate: float = setting(0.15, "Learning rate.")
-    batch_size: int = setting(250, "Batch size (the thesis gives none).")
+    batch_size: int = setting(2500, "Batch size (the thesis gives none).")
+    chernoff_draws: int = setting(
+        1000, "The m of the published bound's Chernoff term; 0 leaves it out.", NON_NEGATIVE
+    )
+    kl_divisor: str = setting(
+        "variance",
+        "What the published bound's KL divides by: the variance, or wrongly the deviation.",
+        one_of("variance", "deviation"),
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Refined(Section):
+    """Our version of `Optimised`, which can stay as near to its prior as it likes."""
+
+    prefix = "refined_"
+    priors: int = setting(2, "Private runs to start from: the best, then its neighbours.")
+    penalties: Values = setting((0.1, 0.3, 1.0, 3.0), "Weights of the distance from the prior.")
+    epochs: int = setting(4, "Epochs of SGD for the posterior's mean.")
+    rate: float = setting(0.015, "Learning rate.")
+    batch_size: int = setting(500, "Batch size.")
+    deviation_range: Values = setting((0.002, 0.05), "Standard deviations of prior and posterior.")
+    points: int = setting(15, "Standard deviations on the grid.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +73,14 @@ class Latent(Section):
     epochs: int = setting(10, "Epochs of SGD for the discriminative last layer.")
     rate: float = setting(0.01, "Its learning rate.")
     batch_size: int = setting(128, "Its batch size.")
+    cutoff: float = setting(
+        1e-10, "The generative layer ignores variances below this share of the largest.", FRACTION
+    )
+    classifier: str = setting(
+        "discriminative",
+        "The linear classifier for the intrinsic dimension: discriminative or generative.",
+        one_of("discriminative", "generative"),
+    )
     tolerance: float = setting(
         0.005, "Rise in validation error that does not count as degrading.", NON_NEGATIVE
     )
@@ -58,11 +90,11 @@ class Latent(Section):
 class Synthetic(Section):
     prefix = "synthetic_"
     dimensions: tuple[int, ...] = setting((1, 2, 5, 12, 30, 80, 200), "Dimensions.")
-    noise_range: Values = setting((10.0, 1500.0), "Noise multipliers.")
-    noise_points: int = setting(12, "Noise multipliers on the grid.")
-    trials: int = setting(12, "Runs to average for each dimension and noise.")
+    noise_range: Values = setting((1.0, 1500.0), "Noise multipliers.")
+    noise_points: int = setting(18, "Noise multipliers on the grid.")
+    trials: int = setting(400, "Runs to average for each dimension and noise.")
     class_size: int = setting(1000, "Examples of each class.")
     separation: float = setting(4.0, "The second class's mean in every coordinate.")
     batch_size: int = setting(250, "Expected size of a Poisson batch.")
     steps: int = setting(80, "Steps.")
-    rate: float = setting(0.15, "Learning rate (the thesis gives none).")
+    rate: float = setting(1.5, "Learning rate (the thesis gives none).")

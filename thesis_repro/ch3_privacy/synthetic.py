@@ -9,7 +9,7 @@ from scipy import optimize
 
 from thesis_repro.bounds.accounting import Mechanism, moments_epsilon
 from thesis_repro.ch3_privacy.settings import DpSgd, Synthetic
-from thesis_repro.dp.dense import train_privately
+from thesis_repro.ch3_privacy.side_by_side import train_side_by_side
 from thesis_repro.dp.sgd import Recipe, sampling_rate
 from thesis_repro.lab.settings import log_grid
 from thesis_repro.lab.workspace import Workspace
@@ -96,17 +96,14 @@ def _transition(critical: dict[int, float], class_size: int) -> dict[str, Any]:
 def _accuracies(space: Workspace, dimension: int, recipes: Sequence[Recipe]) -> dict[str, Any]:
     settings = space.settings(Synthetic)
     y = np.repeat(np.arange(2, dtype=np.int32), settings.class_size)
-    errors = np.zeros((len(recipes), 2))
+    hits = np.zeros((2, len(recipes)))
     for trial in track(range(settings.trials), f"dimension {dimension}"):
-        rng = space.random("synthetic data", dimension, trial)
-        splits = rng.standard_normal((2, len(y), dimension)) + settings.separation * y[:, None]
-        train, test = splits.astype(np.float32)
+        rng = space.random("synthetic", dimension, trial)
+        splits = rng.standard_normal((2, len(y), dimension), np.float32)
+        splits[:, y == 1] += settings.separation
         # The thesis's classifier has no bias, and without one its accuracy stops at 75%.
-        start = mlp.initial_weights([dimension, 2], rng)
-        for index, recipe in enumerate(recipes):
-            # The same draws at every noise level make each trial's curve smooth.
-            draws = space.random("synthetic noise", dimension, trial)
-            weights = train_privately(start, train, y, recipe, draws)
-            errors[index] += [mlp.error_rate(weights, x, y) for x in (train, test)]
-    train_accuracy, test_accuracy = (1 - errors / settings.trials).T.tolist()
+        (start,) = mlp.initial_weights([dimension, 2], rng)
+        weights = train_side_by_side(start, splits[0], y, recipes, rng)
+        hits += np.mean((splits @ weights[:-1] + weights[-1] > 0) == y[:, None], axis=1)
+    train_accuracy, test_accuracy = (hits / settings.trials).tolist()
     return {"train": train_accuracy, "test": test_accuracy}

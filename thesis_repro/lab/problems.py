@@ -16,6 +16,11 @@ from thesis_repro.store.hashing import digest_arrays, digest_json
 
 THESIS_PROBLEMS = ("mnist10", "mnist5", "mnist2", "cifar10", "cifar5", "cifar2")
 PROBLEMS = (*THESIS_PROBLEMS, "fashion10")
+# Each label's place in an order that has like classes side by side, and where that order is cut
+# into two. CIFAR: plane, ship, car, lorry | bird, frog, cat, dog, deer, horse. MNIST, by shape:
+# 1, 7, 4, 9 | 0, 6, 3, 5, 2, 8.
+_LIKENESS = {"cifar": (0, 2, 4, 6, 8, 7, 5, 9, 1, 3), "mnist": (4, 0, 8, 6, 2, 7, 5, 1, 9, 3)}
+_FIRST_KIND = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,8 +29,9 @@ class DataSettings(Section):
     test_size: int = setting(10_000, "Validate on this many examples of the test split.")
     class_merging: str = setting(
         "adjacent",
-        "How 10 classes become 5 or 2: adjacent (label // 2, label // 5) or modulo.",
-        one_of("adjacent", "modulo"),
+        "How 10 classes become 5 or 2: adjacent (label // 2, label // 5), modulo, or likeness "
+        "(such as animals against vehicles).",
+        one_of("adjacent", "modulo", "likeness"),
     )
 
 
@@ -63,8 +69,11 @@ def corpus_of(name: str) -> str:
     return re.sub(r"\d+$", "", name)
 
 
-def merge_classes(labels: np.ndarray, classes: int, merging: str) -> np.ndarray:
-    merged = labels // (10 // classes) if merging == "adjacent" else labels % classes
+def merge_classes(labels: np.ndarray, classes: int, merging: str, corpus: str) -> np.ndarray:
+    merged = labels % classes if merging == "modulo" else labels // (10 // classes)
+    if merging == "likeness" and classes < 10:
+        places = np.take(_LIKENESS[corpus], labels)
+        merged = places // 2 if classes == 5 else places >= _FIRST_KIND
     return merged.astype(np.int32)
 
 
@@ -85,9 +94,9 @@ def load_problem(space: Workspace, name: str) -> Problem:
         name,
         classes,
         x,
-        merge_classes(y, classes, settings.class_merging),
+        merge_classes(y, classes, settings.class_merging, corpus),
         x_test,
-        merge_classes(y_test, classes, settings.class_merging),
+        merge_classes(y_test, classes, settings.class_merging, corpus),
         digest_json([images.digest, name, settings.as_flags()]),
     )
 

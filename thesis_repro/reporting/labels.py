@@ -37,6 +37,7 @@ METHODS = {
     "dp_sgd": Method("DP-SGD", VERMILION, "D"),
     "dp_sgd_tuned": Method("DP-SGD, tuned on the test split", GREEN, "d"),
     "dp_sgd_optimised": Method("DP-SGD prior, optimised posterior", BLUE, "o"),
+    "dp_sgd_refined": Method("DP-SGD prior, refined posterior (ours)", ORANGE, "s"),
     "dp_sgd_last_layer": Method("DP-SGD, last layer only", BLACK, "X"),
 }
 

@@ -11,7 +11,6 @@ from thesis_repro.reporting.results import (
     best_certificate,
     best_published,
     ledgers,
-    points_of,
 )
 from thesis_repro.reporting.tables import Table, number, percent, percent_up
 
@@ -100,12 +99,15 @@ def private_bounds(result: Result) -> Table:
     rows = []
     for name in result["datasets"]:
         optimised, plain = thesis_values.TABLE_3_1.get(name, (None, None))
+        found = [series for series in result["series"] if series["dataset"] == name]
         for method, posterior, printed in (
             ("dp_sgd", "Equal to the prior", plain),
             ("dp_sgd_tuned", "Equal to the prior, tuned", plain),
             ("dp_sgd_optimised", "Optimised", optimised),
+            ("dp_sgd_refined", "Optimised, refined", optimised),
         ):
-            points = points_of(result, name, method)
+            if not (points := [p for s in found if s["method"] == method for p in s["points"]]):
+                continue  # version 0.1.0 had no refined posterior
             modern = [p["modern_published_bound"] for p in points if "modern_published_bound" in p]
             published = best_published(points)["published_bound"], min(modern, default=None)
             proved = _certified(best_certificate(points))
@@ -117,7 +119,8 @@ def private_bounds(result: Result) -> Table:
         ["Data set", "Posterior", *unproved, "Ours certified %", "Classifier"],
         rows,
         f"Only the certified column is proved. {_terms(result)} Tuned rows take their rate and "
-        "steps from the test split, with larger batches and averaged iterates.",
+        "steps from the test split, with larger batches and averaged iterates. Refined rows have "
+        "smaller steps and variances than the thesis's, and no Chernoff term.",
     )
 
 

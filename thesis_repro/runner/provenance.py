@@ -42,6 +42,7 @@ SECTIONS: tuple[type[Section], ...] = (
     chapter3.DpSgd,
     chapter3.Tuned,
     chapter3.Optimised,
+    chapter3.Refined,
     chapter3.Latent,
     chapter3.Synthetic,
     talk.Talk,

@@ -63,10 +63,10 @@ def _check_point(point: Entry, series: Entry, count: int, content: Entry) -> Set
         # A prefix is a whole number of batches.
         size = (1 - point["fraction"]) * settings["talk_size"] + settings["talk_batch_size"]
     elif method.startswith("dp_sgd"):
-        optimised = method == "dp_sgd_optimised"
-        kind = ("private", "gibbs" if optimised else "deterministic")
+        grid = {"dp_sgd_optimised": "isotropic", "dp_sgd_refined": "refined"}.get(method)
+        kind = ("private", "gibbs" if grid else "deterministic")
         runs = _private_runs(point, method, corpus, settings)
-        priors = _grid(settings, "isotropic", "deviation") if optimised else 1
+        priors = _grid(settings, grid, "deviation") if grid else 1
         settled = ["inputs.sampling_rate"] + ["inputs.steps"] * (method != "dp_sgd_tuned")
     elif method.startswith("vi_"):
         priors = _grid(settings, f"vi_{corpus}_deviation", "")

@@ -6,6 +6,7 @@ from thesis_repro.runner.needs import BOTH, CIFAR, MNIST, NO_DATA
 _CURVES = "fig1.1/* fig1.2/* figA.5/* fig1.3/*"
 _TRANSLATED = "fig1.1/translated-error fig1.1/translated-below-*"
 _ELASTIC = "fig1.1/elastic-* fig1.1/translated-below-elastic"
+_OPTIMISED = "table3.1/mnist10-optimised figC.2/mnist10-*"
 
 # fmt: off
 ABLATIONS = (
@@ -36,5 +37,28 @@ ABLATIONS = (
              [vary(isotropic_deviation_range=(0.031, 0.1))]),
     Ablation("ablation.seeds2", "Chapter 2's close verdicts on more seeds", BOTH, 90,
              "fig1/* fig2.*"),
+    Ablation("ablation.posterior", "The batch for the optimised posterior", MNIST, 10, _OPTIMISED,
+             [vary(optimised_batch_size=size) for size in (250, 12_500)]),
+    Ablation("ablation.formula", "Readings of the optimised posterior's bound", BOTH, 50,
+             "table3.1/*-optimised figC.2/*",
+             [vary(isotropic_deviation_range=(0.176, 0.548)), depart(optimised_chernoff_draws=0),
+              depart(optimised_kl_divisor="deviation")]),
+    Ablation("ablation.layers", "How the two last layers are fitted", BOTH, 30, "table3.2/*",
+             [vary(latent_epochs=100), vary(latent_epochs=1), vary(latent_rate=0.15),
+              vary(latent_cutoff=0.0), vary(latent_cutoff=0.01)]),
+    Ablation("ablation.dimension", "What the intrinsic dimension depends on", BOTH, 35,
+             "table3.3/*-dimension",
+             [vary(latent_tolerance=0.001), vary(latent_tolerance=0.02),
+              depart(latent_classifier="generative")]),
+    Ablation("ablation.synthetic", "The rate on the synthetic task", NO_DATA, 3, "fig3.3/*",
+             [vary(synthetic_rate=rate) for rate in (0.15, 0.5, 1.5, 5.0, 15.0)]),
+    Ablation("ablation.merging", "How CIFAR's classes are merged", CIFAR, 90,
+             "table3.1/cifar[25]-prior table3.[23]/cifar[25]-*",
+             [vary(class_merging="modulo"), vary(class_merging="likeness")]),
+    Ablation("ablation.digits", "How MNIST's classes are merged", MNIST, 10,
+             "fig2.4/mnist[25]-oracle fig2.5/mnist[25]-* table3.[23]/mnist[25]-*",
+             [vary(class_merging="modulo"), vary(class_merging="likeness")]),
+    Ablation("ablation.seeds3", "Chapter 3's close verdicts on more seeds", BOTH, 120,
+             "fig3.* figC.* table3.*"),
 )
 # fmt: on

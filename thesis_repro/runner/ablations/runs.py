@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from thesis_repro.data_priors.settings import Talk
 from thesis_repro.lab.problems import Selection
 from thesis_repro.lab.workspace import Workspace
@@ -80,6 +82,8 @@ def _details(result: Result) -> dict[str, Any]:
             "complexity": [_short(epoch["complexity"]) for epoch in curve["epochs"]],
             "error": [_short(generalisation_error(epoch)) for epoch in curve["epochs"]],
         }
+    if "train_accuracy" in result:
+        found["synthetic"] = {"mean_train_accuracy": float(np.mean(result["train_accuracy"]))}
     return found
 
 

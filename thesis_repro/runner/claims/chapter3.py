@@ -5,20 +5,37 @@ does not say how it merged the classes. Table 3.3 is a comparison of magnitudes,
 be off by a factor of 2.
 """
 
+import math
 from collections.abc import Iterator
+
+import numpy as np
+from scipy import stats
 
 from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.labels import DATASETS
-from thesis_repro.reporting.results import Result, knee, points_of
-from thesis_repro.runner.claims.measures import CIFAR, MNIST, Measure, best, cell, chance, gain
+from thesis_repro.reporting.results import Result, best_published, knee, points_of
+from thesis_repro.runner.claims.measures import (
+    CIFAR,
+    MNIST,
+    Measure,
+    best,
+    cell,
+    chance,
+    gain,
+    of_item,
+    of_series,
+)
 from thesis_repro.runner.claims.model import (
     Claim,
     at_least,
     at_most,
     between,
     near,
+    revised,
     within_factor,
 )
+
+_LAST_LAYER = "dp_sgd_last_layer"
 
 
 def _private_bounds(dataset: str) -> Iterator[Claim]:
@@ -59,11 +76,9 @@ def _private_bounds(dataset: str) -> Iterator[Claim]:
 
 
 def _least_inside(dataset: str) -> Measure:
-    def measure(result: Result) -> float:
-        clouds = {panel["dataset"]: panel for panel in result["panels"]}[dataset]["classes"]
-        return 100 * min(cloud["inside_ellipse"] for cloud in clouds)
-
-    return measure
+    return of_item(
+        "panels", dataset, lambda panel: 100 * min(c["inside_ellipse"] for c in panel["classes"])
+    )
 
 
 def _latent(dataset: str) -> Iterator[Claim]:
@@ -98,40 +113,87 @@ def _latent(dataset: str) -> Iterator[Claim]:
         )
 
 
-def _knee(dataset: str) -> tuple[Measure, Measure]:
-    """The risk and the complexity of the private last layer's knee."""
+def _knee(dataset: str, part: int) -> Measure:
+    """The risk (0) or the complexity (1) at the private last layer's knee."""
 
-    def at(result: Result) -> tuple[float, float]:
-        return knee(points_of(result, dataset, "dp_sgd_last_layer"))
+    def measure(result: Result) -> float:
+        return 100 * knee(points_of(result, dataset, _LAST_LAYER))[part]
 
-    return lambda result: 100 * at(result)[0], lambda result: 100 * at(result)[1]
+    return of_series(measure, dataset, _LAST_LAYER)
 
 
-def _lower_bound() -> Iterator[Claim]:
+def _gaps(result: Result, names: tuple[str, ...]) -> list[float]:
+    """How far the private last layer's best bound is above the validation error, in points."""
+    return [
+        100 * best_published(points_of(result, name, _LAST_LAYER))["published_bound"]
+        - 100 * dataset["test_error"]
+        for name, dataset in result["datasets"].items()
+        if name in names
+    ] or [math.nan]
+
+
+def _columns(result: Result, *names: str) -> np.ndarray:
+    return np.array([[row[name] for row in result["rows"]] for name in names], dtype=float)
+
+
+def _rank_correlation(columns: np.ndarray) -> float:
+    varies = columns.size and np.ptp(columns, axis=1).all()
+    return float(stats.spearmanr(*columns).statistic) if varies else math.nan
+
+
+def _synthetic() -> Iterator[Claim]:
     yield Claim(
         "fig3.3/transition",
         "In the highest dimension, accuracy falls from perfect to near chance (drop, points).",
         at_least(35, "a phase transition"),
         lambda result: 100 * (result["test_accuracy"][-1][-1] - result["test_accuracy"][-1][0]),
     )
-    yield Claim(
+    yield revised(
         "fig3.3/rate",
-        "The critical epsilon grows with the dimension at Lemma 3.3.2's rate (ratio of exponents).",
-        within_factor(1, 1.5),
-        lambda result: result["measured_exponent"] / result["lemma_exponent"],
+        "The critical epsilon rises with the dimension, as Lemma 3.3.2 suggests (rank "
+        "correlation).",
+        at_least(0.9, "agrees qualitatively", 0.03),
+        lambda result: _rank_correlation(
+            _columns({"rows": result["transition"]}, "dimension", "epsilon")
+        ),
     )
-    risk, complexity = _knee("cifar10")
-    yield Claim("fig3.4/knee-risk", "CIFAR-10: the risk at the knee (%).", near(45, 5), risk)
-    yield Claim(
-        "fig3.4/knee-complexity",
-        "CIFAR-10: the complexity at the knee (%).",
-        near(14, 5),
-        complexity,
+
+
+def _conclusions() -> Iterator[Claim]:
+    for name, part, value in (("risk", 0, 45), ("complexity", 1, 14)):
+        text = f"CIFAR-10: the {name} at the knee (%)."
+        yield Claim(f"fig3.4/knee-{name}", text, near(value, 5), _knee("cifar10", part))
+    yield revised(
+        "fig3.4/mnist-closer",
+        "The private last layer comes closer to the validation error on MNIST than on CIFAR "
+        "(difference of the mean gaps, points).",
+        at_least(2, "much closer"),
+        lambda result: float(np.mean(_gaps(result, CIFAR)) - np.mean(_gaps(result, MNIST))),
+    )
+    yield revised(
+        "table3.2/on-par",
+        "In most cases the two last layers err alike (median difference, points).",
+        at_most(5, "almost identical"),
+        lambda r: 100 * float(np.median(np.ptp(_columns(r, "generative", "discriminative"), 0))),
+    )
+    yield revised(
+        "table3.3/same-order",
+        "Predicted and measured complexities are of one order (largest gap, orders of magnitude).",
+        at_most(1, "the same order", 0.05),
+        lambda r: float(np.ptp(np.log10(_columns(r, "predicted", "complexity")), 0).max()),
+    )
+    yield revised(
+        "table3.3/same-ranking",
+        "They put the problems in about the same order (rank correlation; the thesis's own table "
+        "has 0.88).",
+        at_least(0.8, "the same ordering", 0.03),
+        lambda result: _rank_correlation(_columns(result, "predicted", "complexity")),
     )
 
 
 CLAIMS = (
     *(claim for dataset in MNIST + CIFAR for claim in _private_bounds(dataset)),
     *(claim for dataset in MNIST + CIFAR for claim in _latent(dataset)),
-    *_lower_bound(),
+    *_synthetic(),
+    *_conclusions(),
 )

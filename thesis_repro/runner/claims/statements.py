@@ -88,7 +88,7 @@ STATEMENTS = (
         "The last layer's inputs are near a Gaussian mixture.",
         "fig3.2",
         "figC.3/* table3.2/*",
-        "figC.3/*",
+        "figC.3/* table3.2/on-par",
         "On MNIST-10 the Gaussian classifier errs on {table3.2/mnist10-generative}%, and a "
         "trained one on {table3.2/mnist10-discriminative}%.",
     ),
@@ -97,7 +97,7 @@ STATEMENTS = (
         "networks'.",
         "fig3.3",
         "fig3.3/* fig3.4/* table3.3/*",
-        "fig3.3/* fig3.4/*",
+        "fig3.3/* fig3.4/* table3.3/same-*",
         "For MNIST-10 it predicts a complexity of {table3.3/mnist10-predicted}%, against "
         "{table3.3/mnist10-complexity}%.",
     ),
