@@ -13,6 +13,7 @@ from thesis_repro.lab.workspace import Workspace
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # As `reproduce` sets it, which it cannot do once another test has started TensorFlow.
 os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
+DATA = os.environ.get("THESIS_REPRO_DATA")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -49,6 +50,13 @@ def rng():
 @pytest.fixture
 def space(tmp_path):
     return Workspace(tmp_path / "cache")
+
+
+@pytest.fixture
+def cifar_dir():
+    if not DATA:
+        pytest.skip("set THESIS_REPRO_DATA to a folder that holds CIFAR-10")
+    return Path(DATA)
 
 
 @pytest.fixture

@@ -9,15 +9,27 @@ INNER = np.s_[8:-8, 8:-8]
 
 
 def test_translations_are_rigid_and_cover_every_shift_but_none(rng):
-    moves = [(translate(RAMP, rng, reach=1) - RAMP)[INNER].reshape(-1, 2) for _ in range(80)]
+    moves = [
+        (translate(RAMP, rng, reach=1, fill="edge") - RAMP)[INNER].reshape(-1, 2) for _ in range(80)
+    ]
     assert all((move == move[0]).all() for move in moves)
     expected = {(a, b) for a in (-1, 0, 1) for b in (-1, 0, 1)} - {(0, 0)}
     assert {tuple(move[0]) for move in moves} == expected
 
 
+@pytest.mark.parametrize(("fill", "least"), [("black", 0), ("edge", 1)])
+def test_what_moves_in_from_outside(fill, least, rng):
+    white = np.ones((8, 8, 3), np.float32)
+    assert translate(white, rng, reach=2, fill=fill).min() == least
+    assert deform(white, rng, strength=99, smoothness=2, fill=fill).min() == pytest.approx(least)
+
+
 def test_an_elastic_field_has_the_size_and_smoothness_of_blurred_noise(rng):
     moves = np.array(
-        [(deform(RAMP, rng, strength=34, smoothness=4) - RAMP)[INNER] for _ in range(150)]
+        [
+            (deform(RAMP, rng, strength=34, smoothness=4, fill="edge") - RAMP)[INNER]
+            for _ in range(150)
+        ]
     )
     assert moves.std() == pytest.approx(34 / np.sqrt(3) / (2 * np.sqrt(np.pi) * 4), rel=0.08)
     assert np.diff(moves, axis=1).std() == pytest.approx(moves.std() / (4 * np.sqrt(2)), rel=0.1)

@@ -7,7 +7,6 @@ from scipy import optimize, special
 from thesis_repro.ch3_privacy import private_runs
 from thesis_repro.ch3_privacy.optimised_posterior import fit_near, optimised_series
 from thesis_repro.ch3_privacy.settings import DpSgd, Optimised, Tuned
-from thesis_repro.lab.networks import trained_network
 from thesis_repro.lab.problems import DataSettings, load_problem
 from thesis_repro.lab.settings import MnistTraining
 from thesis_repro.lab.workspace import Workspace
@@ -45,7 +44,6 @@ def test_a_diverging_posterior_is_fitted_again_at_a_lower_rate(tmp_path):
     optimised = Optimised(priors=1, penalties=(10.0,), rate=0.25, epochs=2, batch_size=5)
     small = DataSettings(500, 100), MnistTraining((8,), 1), DpSgd(noise_points=1, mnist_steps=2)
     space = Workspace(tmp_path, sections=[*small, optimised])
-    network = trained_network(space, load_problem(space, "mnist10"))
-    (point,) = optimised_series(space, network)["points"]
+    (point,) = optimised_series(space, load_problem(space, "mnist10"))["points"]
     assert point["rate"] == pytest.approx(0.25 / 3)
     assert point["certificate"]["kl"] == point["kl"] > 0

@@ -31,6 +31,7 @@ TINY = [
     "--prefix_samples=100",
     "--distance_fractions=0.5",
     "--sgld_steps=8",
+    "--ablation_seeds=1",
     "--records_datasets=fashion10",
     "--records_size=100",
     "--records_scale=0.05",

@@ -13,6 +13,7 @@ from thesis_repro.cli.main import COMMANDS, main
 from thesis_repro.runner.catalogue import ENTRIES
 
 ROOT = Path(__file__).parents[2]
+FIGURES = [entry for entry in ENTRIES if entry.group != "ablations"]
 
 
 def settings(*arguments):
@@ -31,6 +32,7 @@ def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(
         kinds = ["json"] + ["png", "pdf"] * bool(entry.drawing) + ["csv", "tex"] * bool(entry.table)
         written = {path.suffix[1:] for path in out.iterdir() if path.stem == entry.id}
         assert written == set(kinds)
+    for entry in FIGURES:
         flagfile = (ROOT / "flags" / f"{entry.id}.flags").read_text()
         listed = set(re.findall(r"^--(\w+)=", flagfile, re.MULTILINE))
         used = set(numbers(out / f"{entry.id}.json")["settings"])
@@ -137,7 +139,7 @@ def test_a_flagfile_saved_on_windows_gives_the_same_settings(tmp_path):
     assert settings(f"--flagfile={path}") == settings("--mnist_epochs=3", "--mnist_hidden=5,6")
 
 
-@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+@pytest.mark.parametrize("entry", FIGURES, ids=lambda entry: entry.id)
 def test_each_flagfile_names_its_entry_and_keeps_the_defaults(entry):
     path = ROOT / "flags" / f"{entry.id}.flags"
     assert parse([f"--flagfile={path}"]).ids == [entry.id]

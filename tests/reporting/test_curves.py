@@ -1,6 +1,6 @@
 import pytest
 
-from thesis_repro.reporting.curves import error_at, shared_levels
+from thesis_repro.reporting.curves import error_at, reading_levels
 
 
 def curve(*pairs):
@@ -11,12 +11,14 @@ def test_the_error_is_read_where_the_curve_last_passes_the_level():
     dip = curve((None, 0.0), (1000, 0.1), (1, 0.2), (100, 0.4))
     assert error_at(dip, 10) == pytest.approx(0.3)
     assert error_at(dip, 1000) == pytest.approx(0.1)
-    assert error_at(dip, 1e9) == 0.4
+    assert error_at(dip, 1e9) == 0.1
+    assert error_at(dip, 0.5) == 0.2
 
 
-def test_shared_levels_lie_on_every_curve():
-    levels = shared_levels([curve((1, 0), (15, 0)), curve((90, 0), (10, 0))])
-    assert len(levels) == 3
-    assert 10 < min(levels) < max(levels) < 15
-    assert shared_levels([curve((1, 0), (2, 0)), curve((3, 0), (4, 0))]) == []
-    assert shared_levels([curve((1, 0), (2, 0)), curve((None, 0))]) == []
+def test_the_levels_follow_the_control_runs_last_epoch():
+    def levels(control):
+        other = curve((7, 0)) | {"augmentation": "elastic"}
+        return reading_levels({"curves": [other, control | {"augmentation": "control"}]})
+
+    assert levels(curve((900, 0), (100, 0))) == pytest.approx([48, 72, 97])
+    assert levels(curve((900, 0), (None, 0))) == []

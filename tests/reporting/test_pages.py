@@ -1,3 +1,4 @@
+import base64
 import csv
 import io
 import json
@@ -5,8 +6,9 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib import image
 
-from thesis_repro.reporting.report import Finding, ReportSection, write_report
+from thesis_repro.reporting.report import Finding, Headline, ReportSection, write_report
 from thesis_repro.reporting.tables import Table, percent_up
 
 AWKWARD = '<b>50% | a_b, "c" & \\x'
@@ -37,15 +39,19 @@ def test_certified_bounds_as_text(bound, text):
 
 
 def test_the_report_in_three_formats(tmp_path):
-    (tmp_path / "fig1.png").write_bytes(b"picture")
-    finding = Finding("fig1/a", AWKWARD, 8.2, "5.2 to 11.2", 0.5, "differs", "<i>a reason")
-    write_report(tmp_path, [ReportSection("fig1", "Title", [finding], tmp_path / "fig1.png")])
+    image.imsave(picture := tmp_path / "fig1.png", [[0, 1]])
+    finding = Finding(
+        "fig1/a", AWKWARD, 8.2, "5.2 to 11.2", 0.5, "differs", "<i>a reason", "unexplained"
+    )
+    section = ReportSection("fig1", "Title", [finding], picture)
+    write_report(tmp_path, [section], [Headline(AWKWARD, "holds", "So.", section, [finding])])
     (claim,) = json.loads((tmp_path / "report.json").read_text())["claims"]
     expected = {"id": "fig1/a", "claim": AWKWARD, "reported": 8.2, "reproduced": 0.5}
     assert claim.items() >= (expected | {"verdict": "differs"}).items()
     page, markdown = ((tmp_path / f"report.{kind}").read_text() for kind in ("html", "md"))
     assert "<b>" not in page + markdown
     assert "&lt;i&gt;a reason" in page
-    assert 'src="data:image/png;base64,cGljdHVyZQ=="' in page
+    assert f'src="data:image/png;base64,{base64.b64encode(picture.read_bytes()).decode()}"' in page
+    assert page.index("So.") < page.index("a reason")
     assert "http" not in page
     assert "0 reproduced, 1 differ, 0 not run" in markdown

@@ -15,12 +15,14 @@ from thesis_repro.records.designs import design_of
 from thesis_repro.reporting.results import best_certificate, ledgers, points_of, talk_points
 from thesis_repro.reporting.thesis_values import TABLE_3_1
 from thesis_repro.runner.catalogue import ENTRIES
+from thesis_repro.runner.causes import trials_in
+from thesis_repro.runner.claims.register import CLAIMS
 from thesis_repro.runner.provenance import why_not_current
 from thesis_repro.runner.reproduce import table_of
-from thesis_repro.runner.verdicts import CLAIMS, UNEXPLAINED, judge
+from thesis_repro.runner.verdicts import judge
 
 WITH_BOUNDS = [e.id for e in ENTRIES if e.group != "talk" and str(e.table).endswith("_bounds")]
-UNCERTIFIED = {"spectral", "oracle_diagonal", "dp_sgd_last_layer"}
+UNCERTIFIED = {"spectral", "oracle_diagonal", "oracle_floored", "dp_sgd_last_layer"}
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
@@ -72,7 +74,11 @@ def test_each_series_pays_for_every_choice_in_it(name, committed):
         )
         family = series["dataset"].rstrip("0125")
         grid = method.removesuffix("_zero").removesuffix("_init")
-        grid = {"vi": f"vi_{family}_deviation", "dp_sgd_optimised": "isotropic"}.get(grid, grid)
+        grid = {
+            "vi": f"vi_{family}_deviation",
+            "dp_sgd_optimised": "isotropic",
+            "dp_sgd_refined": "refined",
+        }.get(grid, grid)
         variances = settings.get(f"{grid}_points", 1)
         for point in points:
             certificate = Certificate.from_dict(point["certificate"])
@@ -89,7 +95,7 @@ def test_each_series_pays_for_every_choice_in_it(name, committed):
 @pytest.mark.parametrize("name", WITH_BOUNDS)
 def test_published_values_follow_from_their_points(name, committed):
     for series in committed(name)["series"]:
-        if series["method"] in ("spectral", "dp_sgd_optimised"):
+        if series["method"] in ("spectral", "dp_sgd_optimised", "dp_sgd_refined"):
             continue
         for point in series["points"]:
             budget = point.get("kl", math.log(40)) / 50_000
@@ -97,6 +103,20 @@ def test_published_values_follow_from_their_points(name, committed):
                 budget += epsilon**2 / 2 + epsilon * math.sqrt(math.log(80) / 100_000)
             expected = kl_inverse(point["empirical_risk"], budget)
             assert point["published_bound"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("method", "chernoff"), [("optimised", 0.060736), ("refined", 0)])
+def test_only_the_thesis_posterior_has_its_chernoff_term(method, chernoff, committed):
+    for point in points_of(committed("figC.2"), "mnist10", f"dp_sgd_{method}"):
+        runs = points_of(committed("figC.2"), "mnist10", "dp_sgd")
+        (epsilon,) = (
+            p["epsilon"] for p in runs if p["noise_multiplier"] == point["noise_multiplier"]
+        )
+        delta = 0.05 * 6 / (100 * math.pi * math.log(point["prior_variance"])) ** 2
+        budget = (point["kl"] + math.log(2 / delta)) / 50_000 + epsilon**2 / 2
+        budget += epsilon * math.sqrt(math.log(4 / delta) / 100_000)
+        expected = kl_inverse(point["empirical_risk"] + chernoff, budget)
+        assert point["published_bound"] == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_margin_certificate_is_proved_and_vacuous(committed):
@@ -152,11 +172,21 @@ def test_the_committed_records_have_the_declared_designs(committed):
 def test_the_committed_report_is_that_of_the_committed_results(committed):
     reported = {claim["id"]: claim for claim in committed("report")["claims"]}
     assert len(reported) == len(CLAIMS)
+    ablations = [committed(entry.id) for entry in ENTRIES if entry.group == "ablations"]
+    trials = [pair for ablation in ablations for pair in trials_in(ablation)]
     for claim in CLAIMS:
-        finding = judge(claim, committed(claim.entry), None)
+        own = [trial for id, trial in trials if id == claim.id]
+        finding = judge(claim, committed(claim.entry), None, own)
         assert reported[claim.id] == pytest.approx(dataclasses.asdict(finding))
         assert finding.verdict != "not_run"
-        assert finding.reason != UNEXPLAINED
+        assert (finding.cause is None) == (finding.verdict == "reproduced")
+
+
+@pytest.mark.parametrize("name", [entry.id for entry in ENTRIES if entry.group == "ablations"])
+def test_an_ablation_starts_from_the_reported_values(name, committed):
+    reported = {claim["id"]: claim["reproduced"] for claim in committed("report")["claims"]}
+    values = committed(name)["runs"][0]["values"]
+    assert values == pytest.approx({id: reported[id] for id in values})
 
 
 def test_private_certificates_are_no_worse_than_the_thesis_unproved_values(committed):

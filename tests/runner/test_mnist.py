@@ -15,12 +15,13 @@ from thesis_repro.ch3_privacy.private_runs import tuned_series
 from thesis_repro.ch3_privacy.settings import Optimised, Tuned
 from thesis_repro.lab.networks import trained_network
 from thesis_repro.lab.problems import Selection, load_problem
+from thesis_repro.lab.series import untrained
 from thesis_repro.lab.settings import Screening
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import build_model
 from thesis_repro.reporting.results import best_certificate, best_published, points_of
+from thesis_repro.runner.claims.register import CLAIMS
 from thesis_repro.runner.headline import all_chapters_on_mnist
-from thesis_repro.runner.verdicts import CLAIMS
 
 pytestmark = pytest.mark.slow
 AGREEMENT = 0.015
@@ -101,12 +102,12 @@ SERIES = {
     ),
     "dp_sgd_tuned": (
         "table3.1",
-        tuned_series,
+        untrained(tuned_series),
         lambda point: [Tuned(steps=(point["steps"],), rates=(point["rate"],))],
     ),
     "dp_sgd_optimised": (
         "table3.1",
-        optimised_series,
+        untrained(optimised_series),
         lambda point: [Optimised(penalties=(point["penalty"],))],
     ),
     "dp_sgd_last_layer": ("fig3.4", last_layer.last_layer_series, lambda _: []),

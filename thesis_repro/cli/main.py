@@ -31,7 +31,7 @@ COMMANDS = {
     "reproduce": Command(
         commands.reproduce,
         "[ID ...]",
-        "compute them; default fig1; groups ch1, ch2, ch3, talk, records, all",
+        "compute them; default fig1; groups ch1, ch2, ch3, talk, records, ablations, all",
         "out data_dir cache_dir seed delta quick ids seeds workers scheduler threads",
         _SETTINGS,
     ),
