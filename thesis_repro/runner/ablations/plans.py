@@ -1,6 +1,6 @@
 """Every ablation, with every setting that was tried. docs/replication.md has the rules."""
 
-from thesis_repro.runner.ablations.model import Ablation, depart, undo, vary
+from thesis_repro.runner.ablations.model import Ablation, depart, late, undo, vary
 from thesis_repro.runner.needs import BOTH, CIFAR, MNIST, NO_DATA
 
 _CURVES = "fig1.1/* fig1.2/* figA.5/* fig1.3/*"
@@ -14,7 +14,8 @@ ABLATIONS = (
              [vary(invariance_margin="logit_gap"), vary(invariance_margin="signed")]),
     Ablation("ablation.shift", "The size of the translations", CIFAR, 20, _TRANSLATED,
              [vary(invariance_shift=3), vary(invariance_shift=3, invariance_fill="edge"),
-              vary(invariance_shift=3, invariance_fill="edge", invariance_margin="signed")]),
+              vary(invariance_shift=3, invariance_fill="edge", invariance_margin="signed"),
+              late(vary(invariance_shift=16))]),
     Ablation("ablation.elastic", "The strength of the elastic deformations", CIFAR, 20, _ELASTIC,
              [vary(invariance_elastic_strength=strength) for strength in (34.0, 100.0, 200.0)]),
     Ablation("ablation.parseval", "The Parseval step of the author's scripts", CIFAR, 60,
