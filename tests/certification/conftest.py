@@ -1,8 +1,12 @@
+import json
+
 import numpy as np
 import pytest
 
 from thesis_repro.certification import fitters
 from thesis_repro.certification.prior_kinds import prefix
+from thesis_repro.certification.verify import check_ledgers
+from thesis_repro.certification.verify.evidence import Evidence
 from thesis_repro.gibbs import model_engine, search
 
 
@@ -30,3 +34,18 @@ def shorten():
 def brief(shorten, monkeypatch):
     shorten(monkeypatch)
     monkeypatch.setattr(model_engine, "_HEAD_SAMPLES", 20_000)
+
+
+@pytest.fixture
+def verified(tmp_path):
+    """Saves a result in `tmp_path`, checks it against all its evidence, and gives its file."""
+
+    def check(result, *evidence, **more):
+        result.save(tmp_path)
+        content = json.loads((tmp_path / "certificate.json").read_text())
+        given = Evidence.of(content, tmp_path, *evidence, **more)
+        findings = [*check_ledgers(content), *given.check(content)]
+        assert [finding.failure for finding in findings if finding.failure] == []
+        return content
+
+    return check

@@ -279,7 +279,7 @@ def test_doubtful_data_gets_warnings_and_a_vacuous_bound_gets_advice(case):
     for words in ("preprocessing", "so n is 299", "20 held-out rows"):
         assert any(words in text for text in result.warnings)
     assert result.certificates[0].bound == 1
-    assert "--init" in result.advice[-1]
+    assert "no better than chance" in result.advice[0]
     assert "sorted" in sorted_.warnings[-1]
 
 

@@ -1,7 +1,6 @@
 """The worked example of docs/development.md: one file and one line for each extension."""
 
 import importlib
-import json
 import re
 from pathlib import Path
 
@@ -10,8 +9,6 @@ import pytest
 
 from thesis_repro import certify, load_posterior, train
 from thesis_repro.bounds import kl_inverse
-from thesis_repro.certification.verify import check_ledgers
-from thesis_repro.certification.verify.evidence import Evidence
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "development.md").read_text(encoding="utf-8")
 
@@ -32,18 +29,7 @@ def extended(tmp_path, monkeypatch, brief):
         monkeypatch.setitem(getattr(holder, registry), key, value)
 
 
-def verified(result, folder, *evidence, **more):
-    result.save(folder)
-    content = json.loads((folder / "certificate.json").read_text())
-    findings = [
-        *check_ledgers(content),
-        *Evidence.of(content, folder, *evidence, **more).check(content),
-    ]
-    assert [finding.failure for finding in findings if finding.failure] == []
-    return content
-
-
-def test_a_new_loss_and_a_new_posterior_reach_the_saved_result(case, zoo, rng, tmp_path):
+def test_a_new_loss_and_a_new_posterior_reach_the_saved_result(case, zoo, rng, tmp_path, verified):
     model, start, x, y = case
     given = {"init": start, "holdout": zoo.task(200, rng)}
     result = certify(model, x, y, loss="distance", **given)
@@ -56,13 +42,13 @@ def test_a_new_loss_and_a_new_posterior_reach_the_saved_result(case, zoo, rng, t
     )
     assert new.stored.gaussian.covariances[0].variances.shape == (5, 1)
     assert all(any(union.count == 5 for union in each.unions) for each in gibbs)
-    assert verified(result, tmp_path / "out", model, x, y, **given)["format"] == 2
-    assert load_posterior(tmp_path / "out").certificate == gibbs[0]
+    assert verified(result, model, x, y, **given)["format"] == 2
+    assert load_posterior(tmp_path).certificate == gibbs[0]
 
 
-def test_a_new_prior_trains_and_verifies(case, tmp_path):
+def test_a_new_prior_trains_and_verifies(case, verified):
     model, _, x, y = case
     plain, halved = (train(model, x, y, prior_kind=kind) for kind in ("init", "halved"))
     means = [result.posterior.stored.prior_mean[0] for result in (plain, halved)]
     np.testing.assert_array_equal(means[0], 2 * means[1])
-    assert verified(halved, tmp_path / "out", model, x, y)["certificates"][0]["bound"] < 0.3
+    assert verified(halved, model, x, y)["certificates"][0]["bound"] < 0.3

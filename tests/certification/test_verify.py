@@ -23,11 +23,11 @@ from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
 
 FIGURES = Path(__file__).parents[2] / "figures"
-CALLS = ("certify", "zero", "blocks", "init", "prefix", "private")
+CALLS = ("certify", "zero", "blocks", "init", "prefix", "private", "more", "more private")
 OTHER_WORDS = {
-    "method": ["holdout", "pac_bayes", "private", "margin"],
+    "method": ["holdout", "pac_bayes", "private", "margin", "one_draw", "disagreement"],
     "classifier": ["gibbs", "deterministic"],
-    "covers": ["model", "prior", "posterior"],
+    "covers": ["model", "prior", "posterior", "draw"],
     "prior": ["zero", "init", "prior", "prefix", "private"],
     "repeats": [None, "independent"],
 }
@@ -43,10 +43,13 @@ def issued(tmp_path_factory, zoo, shorten):
     def issue(call):
         rng = np.random.default_rng(0)
         (model, start), (x, y), given = zoo.solver(rng), zoo.task(600, rng), {}
-        x[-20:], y[-20:] = (x[:20], y[:20]) if call != "private" else (x[-20:], y[-20:])
+        x[-20:], y[-20:] = (x[:20], y[:20]) if "private" not in call else (x[-20:], y[-20:])
         if call == "certify":
             given = {"init": start, "prior": start, "prior_rows": range(200)}
             given["holdout"] = zoo.task(200, rng)
+        if call == "more":
+            given = {"init": start, "unlabelled": zoo.task(300, rng)[0], "draws": 4}
+            given["per_class"] = True
         if call == "blocks":
             given = {
                 "init": zoo.chain(
@@ -61,8 +64,10 @@ def issued(tmp_path_factory, zoo, shorten):
             x, y = x[:100], y[:100]
         with pytest.MonkeyPatch.context() as patch:
             shorten(patch)
-            if call in CALLS[:3]:
+            if call in (*CALLS[:3], "more"):
                 result = certify(model, x, y, **given)
+            elif call == "more private":
+                result = train(model, x, y, prior_kind="private", epochs=4, draws=4, per_class=True)
             else:
                 result = train(model, x, y, prior_kind=call, epochs=40 if call == "prefix" else 4)
         result.save(folder := tmp_path_factory.mktemp(call))
@@ -168,7 +173,11 @@ def uncaught(content, subject, evidence=None):
 def test_a_change_that_lowers_a_bound_is_caught_or_listed_as_trusted(call, issued):
     content, evidence = issued(call)
     for subject, (entry,) in subjects_of(content).items():
-        if entry["bound"] == 1 or entry["inputs"].get("posterior") in ("skfac", "kronecker"):
+        inputs = entry["inputs"]
+        is_like_another = inputs.get("posterior") in ("skfac", "kronecker")
+        if call.startswith("more"):
+            is_like_another = inputs.get("class", entry["classifier"] == "gibbs")
+        if entry["bound"] == 1 or is_like_another:
             continue
         never = {"bound", "unions", "delta_parts", "max_information", "mc_samples"}
         assert not uncaught(content, subject) & {*never, "inputs.steps", "inputs.sampling_rate"}

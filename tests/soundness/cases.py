@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 import thesis_repro
 
@@ -20,6 +21,18 @@ KINDS = {
     "train init": {"train: PAC-Bayes, init"},
     "train prefix": {"train: hold-out, model", "train: PAC-Bayes, prefix"},
     "train private": {"train: private, model", "train: private, posterior"},
+}
+# Every other round of turns asks for more: the arguments, and the kinds that they add.
+_DRAWS, _BOTH = {"draws": 3}, {"draws": 2, "per_class": True}
+EXTRAS = {
+    "zero": (_DRAWS | {"loss": "costs"}, {"one draw, draw"}),
+    "init": (_BOTH, {"one draw, draw", "one draw, draw by class", "PAC-Bayes, init by class"}),
+    "prior": (_DRAWS, {"one draw, draw"}),
+    "holdout": ({"unlabelled": True, "draws": 1}, {"disagreement, model", "one draw, draw"}),
+    "everything": ({"per_class": True, "loss": "top_k"}, {"hold-out, model by class"}),
+    "train init": (_DRAWS, {"train: one draw, draw"}),
+    "train prefix": (_BOTH | {"class_weight": "balanced"}, {"train: hold-out, model by class"}),
+    "train private": (_BOTH, {"train: one draw, draw", "train: private, model by class"}),
 }
 # The quick routes have two turns. The length is prime to 3, so that hazards meet every route.
 _TURNS = (*KINDS, "zero", "init", "prior", "holdout", "train prefix")
@@ -41,13 +54,35 @@ class Case(NamedTuple):
     size: int  # how many of the grammar's rules make the model
 
     @property
+    def is_extra(self):
+        return self.seed // len(_TURNS) % 2 == 0
+
+    @property
+    def is_alone(self):
+        """Whether only a test set is given, in which no hazard could be seen."""
+        return (
+            self.route == "holdout" and not (self.is_extra or self.hazard) and self.seed % 13 == 3
+        )
+
+    @property
+    def loss(self):
+        name = EXTRAS[self.route][0].get("loss") if self.is_extra else None
+        if name == "costs":
+            return linalg.circulant(np.arange(self.classes))
+        return name and f"top_k:{self.classes - 1}"
+
+    @property
     def true_risk(self):
-        """Of any predictor. A tie counts as an error, which can only add to it."""
-        return 1 - 1 / self.classes
+        """Of any predictor, and the mean of its classes'. A tie can only add to it."""
+        if self.loss is None:
+            return 1 - 1 / self.classes
+        return 1 / self.classes if isinstance(self.loss, str) else 0.5
 
     @property
     def kinds(self):
-        return KINDS[self.route]
+        if self.is_alone:
+            return {"hold-out, model"}
+        return KINDS[self.route] | (EXTRAS[self.route][1] if self.is_extra else set())
 
 
 def draw(seed):
@@ -76,7 +111,12 @@ def prepare(case, grammar, delta):
         options |= priors
         if "hold-out, model" in case.kinds:
             options["holdout"] = held_out
+    if case.is_extra:
+        options |= EXTRAS[case.route][0] | {"loss": case.loss}
+        options |= {"unlabelled": held_out[0]} if "unlabelled" in options else {}
     model = network.model()
+    if case.is_alone:
+        return functools.partial(function, model, None, None, **options), _error(model, x, y)
     return functools.partial(function, model, given, y, **options), _error(model, x, y)
 
 

@@ -21,6 +21,7 @@ _NAMES = {
     "FAMILIES": "gibbs.families:FAMILIES",
     "head iterations": "gibbs.head:_ITERATIONS",
     "warm steps": "certification.fitters:_WARM_STEPS",
+    "prefix steps": "certification.prior_kinds.prefix:_LEAST_STEPS",
     "needs_compiling": "networks.classifier:Classifier.needs_compiling",
     # For the planted faults.
     "kl_divergence": "gibbs.posterior:kl_divergence",
@@ -28,6 +29,10 @@ _NAMES = {
     "count_errors": "gibbs.model_engine:count_errors",
     "Ledger.gibbs": "bounds.ledger:Ledger.gibbs",
     "Ledger.exact": "bounds.ledger:Ledger.exact",
+    "Ledger.one_draw": "bounds.ledger:Ledger.one_draw",
+    "Ledger.for_class": "bounds.ledger:Ledger.for_class",
+    "Ledger.disagreement": "bounds.ledger:Ledger.disagreement",
+    "draw": "gibbs.draws:draw",
     "max_information": "bounds.certificate:ledger_max_information",
     "private draws": "dp.sgd:PrivateTrainer._draws",
     "fresh_copy": "networks.copying:fresh_copy",
@@ -86,6 +91,7 @@ def economise(patch, case):
     )
     replace(patch, "head iterations", 6)
     replace(patch, "warm steps", 2)
+    replace(patch, "prefix steps", 1)
     # Tracing costs more than these small jobs do, but some cases still take the compiled path.
     if rng.random() > 0.02:
         replace(patch, "needs_compiling", False)

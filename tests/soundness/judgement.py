@@ -46,13 +46,21 @@ def judge(case, call, training_error, check_ledgers):
         return Outcome(case, training_error, [], [], said=repr(error))
     except Exception:
         return Outcome(case, training_error, [], [], crash=traceback.format_exc())
-    bounds = [(_kind(case, each), each.bound) for each in result.certificates]
+    bounds, by_class = [], collections.defaultdict(lambda: [1.0] * case.classes)
+    for each in result.certificates:
+        if "class" in each.inputs:
+            by_class[f"{_kind(case, each)} by class"][each.inputs["class"]] = each.bound
+        else:
+            bounds.append((_kind(case, each), each.bound))
+    # One class can be learnt at the others' cost, so only the mean of their risks is known.
+    bounds += [(kind, sum(found) / case.classes) for kind, found in by_class.items()]
     objections = [check.failure for check in check_ledgers(result.to_dict()) if check.failure]
     return Outcome(case, training_error, bounds, objections, " ".join(result.warnings))
 
 
 def _kind(case, certificate):
-    method = {"holdout": "hold-out", "pac_bayes": "PAC-Bayes"}.get(certificate.method, "private")
+    names = {"holdout": "hold-out", "pac_bayes": "PAC-Bayes", "one_draw": "one draw"}
+    method = names.get(certificate.method, certificate.method)
     about = certificate.inputs["prior" if method == "PAC-Bayes" else "covers"]
     return f"{'train: ' * case.route.startswith('train')}{method}, {about}"
 
@@ -68,8 +76,8 @@ def table(outcomes):
         f"{len(outcomes)} models, {len(hazards)} with a hazard; {len(refused)} refused in whole or "
         f"part, {sum(not each.case.hazard for each in refused)} of them with no hazard; "
         f"{sum(bool(each.false_bounds) for each in outcomes)} with a false certificate",
-        f"{'kind':28}{'issued':>7}{'false':>7}  lowest bound / true risk",
+        f"{'kind':40}{'issued':>7}{'false':>7}  lowest bound / true risk",
     ]
     for kind, found in sorted(ratios.items()):
-        lines.append(f"{kind:28}{len(found):7}{sum(r < 1 for r in found):7}  {min(found):.3f}")
+        lines.append(f"{kind:40}{len(found):7}{sum(r < 1 for r in found):7}  {min(found):.3f}")
     return "\n".join(lines)

@@ -64,9 +64,9 @@ def test_a_model_with_no_hazard_gets_every_certificate_of_its_route(outcomes):
 
 def test_every_kind_of_certificate_is_issued_often(population, cases):
     issued = collections.Counter(kind for each in population for kind in dict(each.bounds))
-    assert set(issued) == set().union(*cases.KINDS.values())
-    # The rarest routes have one turn in 13, and a third of their cases may be refused.
-    assert min(issued.values()) >= len(population) // FEW
+    promised = set().union(*cases.KINDS.values(), *(kinds for _, kinds in cases.EXTRAS.values()))
+    # The rarest have one turn in 26, and a third of their cases may be refused.
+    assert min(issued[kind] for kind in promised) >= max(1, len(population) // (2 * FEW))
 
 
 def test_the_models_know_their_labels_by_heart(population):

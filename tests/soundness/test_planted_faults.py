@@ -19,13 +19,16 @@ class Fault(NamedTuple):
     size: int
     without: str | None  # a second guard, which would refuse what the fault lets through
     caught_by: str
+    extra: bool  # whether it needs the cases that ask for more
 
 
-def fault(name, *routes, hazards=(None,), size=0, without=None, caught_by="bound"):
+def fault(name, *routes, hazards=(None,), size=0, without=None, caught_by="bound", extra=False):
     """It is tried on the cases that it concerns, and by default on their quickest models."""
 
     def register(faulty):
-        FAULTS[faulty.__name__] = Fault(name, faulty, routes, hazards, size, without, caught_by)
+        FAULTS[faulty.__name__] = Fault(
+            name, faulty, routes, hazards, size, without, caught_by, extra
+        )
 
     return register
 
@@ -97,7 +100,7 @@ def copies_ignored(true, examples, seen, repeats):
 
 
 @fault("near_copy_groups", "holdout", "everything", hazards=("rounded leak",))
-def near_copies_ignored(true, read, labels, own):
+def near_copies_ignored(true, read, labels, own, classes):
     return np.arange(len(labels))
 
 
@@ -133,6 +136,16 @@ def max_information_left_out(true, *arguments):
     return 0.0
 
 
+@fault("draw", "zero", "init", extra=True)
+def a_draw_without_its_log_ratio(true, *arguments):
+    return true(*arguments)._replace(log_ratio=0.0)
+
+
+@fault("Ledger.disagreement", "holdout", extra=True)
+def disagreement_without_its_luck_or_the_surrogates_risk(true, ledger, risk, gap, unlabelled):
+    return true(dataclasses.replace(ledger, n=10**6), 0.0, gap, 10**6)
+
+
 # These are worth a few nats, which is too little to bring a bound below the risk of guessing.
 @fault("Ledger.gibbs", "zero", "init", caught_by="checker")
 def the_union_over_prior_variances_left_out(true, ledger, *others, **named):
@@ -143,6 +156,17 @@ def the_union_over_prior_variances_left_out(true, ledger, *others, **named):
 @fault("Ledger.exact", "holdout", caught_by="checker")
 def the_union_over_kinds_left_out(true, ledger, *others, **named):
     return true(dataclasses.replace(ledger, unions=[]), *others, **named)
+
+
+@fault("Ledger.one_draw", "zero", "init", caught_by="checker", extra=True)
+def the_union_over_draws_left_out(true, ledger, *others):
+    unions = [union for union in ledger.unions if not union.choice.startswith("draw")]
+    return true(dataclasses.replace(ledger, unions=unions), *others)
+
+
+@fault("Ledger.for_class", "init", caught_by="checker", extra=True)
+def the_union_over_classes_left_out(true, ledger, label, n, classes):
+    return true(ledger, label, n, 1)
 
 
 @fault("Ledger.gibbs", "zero", "init", caught_by="checker")
@@ -160,7 +184,8 @@ def test_the_fault_is_caught(name, cases, internals, outcome_of, monkeypatch):
     internals.replace(monkeypatch, planted.name, lambda *a, **k: planted.faulty(true, *a, **k))
     if planted.without:
         internals.replace(monkeypatch, planted.without, lambda *a, **k: None)
-    drawn = (case for case in map(cases.draw, range(2000)) if case.size == planted.size)
+    drawn = (case for case in map(cases.draw, range(4000)) if case.size == planted.size)
+    drawn = (case for case in drawn if case.is_extra == planted.extra and not case.is_alone)
     concerned = (c for c in drawn if c.route in planted.routes and c.hazard in planted.hazards)
     for outcome in map(outcome_of, itertools.islice(concerned, TRIES)):
         assert not outcome.crash, outcome.crash

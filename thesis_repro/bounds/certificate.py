@@ -7,7 +7,12 @@ from typing import Any
 
 from thesis_repro.bounds.accounting import Mechanism, renyi_divergence
 from thesis_repro.bounds.checks import require_delta, require_non_negative
-from thesis_repro.bounds.inequalities import holdout_bound, master_bound, monte_carlo_bound
+from thesis_repro.bounds.inequalities import (
+    holdout_bound,
+    master_bound,
+    monte_carlo_bound,
+    one_draw_bound,
+)
 from thesis_repro.bounds.kl import kl_inverse
 from thesis_repro.bounds.margin import margin_bound, output_shift
 from thesis_repro.bounds.max_information import Exponents, max_information
@@ -68,13 +73,22 @@ class Certificate:
             return master_bound(
                 risk, kl=self.kl, n=self.n, delta=sample, max_information=self.max_information
             )
-        is_holdout = kind == ("holdout", "deterministic")
-        if is_holdout and self.inputs.get("loss", {}).get("binary", True):
-            errors = math.ceil(self.empirical_risk * self.n - 1e-6)
-            return holdout_bound(errors, n=self.n, delta=sample)
-        if is_holdout or kind == ("private", "deterministic"):
-            require_delta("the sample's share of delta", sample)
-            require_non_negative("max_information", self.max_information)
+        require_delta("the sample's share of delta", sample)
+        require_non_negative("max_information", self.max_information)
+        if kind == ("holdout", "deterministic"):
+            return self._held_out(self.empirical_risk, self.n, sample)
+        if kind == ("disagreement", "deterministic"):
+            surrogate = self._held_out(self.empirical_risk, self.n, sample / 2)
+            gap = self._held_out(self.inputs["disagreement"], self.inputs["unlabelled"], sample / 2)
+            return min(1.0, surrogate + gap)
+        if kind == ("one_draw", "deterministic"):
+            return one_draw_bound(
+                self.empirical_risk,
+                log_ratio=self.kl + self.max_information,
+                n=self.n,
+                delta=sample,
+            )
+        if kind == ("private", "deterministic"):
             budget = (self.max_information - math.log(sample)) / self.n
             return kl_inverse(self.empirical_risk, budget)
         if kind == ("margin", "deterministic"):
@@ -90,7 +104,7 @@ class Certificate:
         if spent > self.delta * (1 + _SLACK):
             raise ValueError(f"the ledger spends {spent:.6g}, more than its delta of {self.delta}")
         sampled = (
-            self.method != "margin" and self.kl,
+            self.method not in ("margin", "one_draw") and self.kl,
             self.mc_samples,
             self.delta_parts["monte_carlo"],
         )
@@ -98,18 +112,24 @@ class Certificate:
             raise ValueError("only a Gibbs classifier has a KL divergence or Monte Carlo samples")
         shares = self.delta_parts["privacy_tail"], self.delta_parts["privacy_mean"]
         private = self.max_information, "noise_multiplier" in self.inputs, *shares
-        if self.method != "private" and any(private):
+        if self.method not in ("private", "one_draw") and any(private):
             raise ValueError(f"a {self.method} ledger cannot have a private mechanism behind it")
         if self.classifier != "gibbs" and not all("sample" in u.paid_by for u in self.unions):
             raise ValueError("with no Monte Carlo step, the sample's share pays for every choice")
         if self.method == "margin":
             self._check_margin()
-        if self.method == "private":
+        if self.method == "private" or any(private):
             needed = ledger_max_information(self.inputs, self.delta_parts, self.n)
             if not self.max_information >= needed * (1 - _SLACK):
                 raise ValueError(f"the mechanism needs a max-information of {needed:.6g}")
         if not self.bound >= (proved := self.recompute()) * (1 - _SLACK):
             raise ValueError(f"the ledger proves {proved:.6g}, not {self.bound:.6g}")
+
+    def _held_out(self, risk: float, n: int, delta: float) -> float:
+        """The binomial bound needs a loss that is only ever 0 or 1."""
+        if self.inputs.get("loss", {}).get("binary", True):
+            return holdout_bound(math.ceil(risk * n - 1e-6), n=n, delta=delta)
+        return monte_carlo_bound(risk, samples=n, delta=delta)
 
     def _check_margin(self) -> None:
         names = ("deviation", "balanced_norm", "noise_norms", "input_norm")
@@ -122,7 +142,11 @@ class Certificate:
 
 
 def ledger_max_information(inputs: Mapping[str, Any], parts: Mapping[str, float], n: int) -> float:
-    """kappa for the DP-SGD run and the exponents that a ledger names."""
+    """kappa for the DP-SGD run and the exponents that a ledger names.
+
+    A bound on one class pays for all the examples that the run saw.
+    """
+    n = inputs.get("mechanism_n", n)
     mechanism = Mechanism(inputs["noise_multiplier"], inputs["sampling_rate"], inputs["steps"])
     divergence = renyi_divergence(mechanism, inputs["s"] + 1)
     exponents = Exponents(inputs["s"], inputs["l"])

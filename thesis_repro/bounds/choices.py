@@ -44,5 +44,9 @@ def estimates_union(count: int) -> Union:
     return Union("posterior, among those with a full estimate", count, ("monte_carlo",))
 
 
+def draws_union(count: int) -> Union:
+    return Union("draw, among all that were scored", count, ("sample",))
+
+
 def nearest_variance(variance: float) -> float:
     return min(PRIOR_VARIANCES, key=lambda each: abs(math.log(each / variance)))

@@ -33,6 +33,12 @@ def master_bound(
     return kl_inverse(risk, (kl + max_information + math.log(2 * math.sqrt(n) / delta)) / n)
 
 
+def one_draw_bound(risk: float, *, log_ratio: float, n: int, delta: float) -> float:
+    """The disintegrated bound on one network h, drawn from Q. `log_ratio` is ln(dQ/dP)(h)."""
+    _check(risk, abs(log_ratio), n, delta)
+    return kl_inverse(risk, max(0.0, log_ratio + math.log(2 * math.sqrt(n) / delta)) / n)
+
+
 def mcallester_bound(risk: float, *, kl: float, n: int, delta: float) -> float:
     """Thesis (1.13): risk + sqrt((KL + ln(2n / delta)) / (2n - 1)). Valid, but looser."""
     _check(risk, kl, n, delta)

@@ -67,6 +67,14 @@ class Ledger:
             self.mechanism or mechanism,
         )
 
+    def for_class(self, label: int, n: int, classes: int) -> "Ledger":
+        """For the n examples of one class, with a share of delta for every class."""
+        inputs = {"class": label} | ({"mechanism_n": self.n} if self.mechanism else {})
+        union = Union("class", classes, ("sample", "monte_carlo"))
+        return dataclasses.replace(
+            self, n=n, unions=(*self.unions, union), inputs={**self.inputs, **inputs}
+        )
+
     def exact(self, risk: float, *, beside_gibbs: bool = False) -> Certificate:
         """For a network without noise: a hold-out bound, or the private one after DP-SGD.
 
@@ -74,8 +82,18 @@ class Ledger:
         """
         if not self.mechanism:
             return self._issue(splits.SAMPLE_ONLY, "holdout", risk)
-        shared = splits.PRIVATE_GIBBS_SPLIT | {"monte_carlo": 0.0}
-        return self._issue(shared if beside_gibbs else splits.PRIVATE_SPLIT, "private", risk)
+        split = splits.PRIVATE_BESIDE_GIBBS if beside_gibbs else splits.PRIVATE_SPLIT
+        return self._issue(split, "private", risk)
+
+    def one_draw(self, risk: float, log_ratio: float) -> Certificate:
+        """For a network that was drawn from a posterior. The unions must count every draw."""
+        split = splits.PRIVATE_BESIDE_GIBBS if self.mechanism else splits.SAMPLE_ONLY
+        return self._issue(split, "one_draw", risk, log_ratio)
+
+    def disagreement(self, risk: float, gap: float, unlabelled: int) -> Certificate:
+        """For any model, from a surrogate's held-out risk and their gap on unlabelled inputs."""
+        ledger = self.adding(disagreement=float(gap), unlabelled=unlabelled)
+        return ledger._issue(splits.SAMPLE_ONLY, "disagreement", risk)
 
     def gibbs(self, estimate: Estimate, kl: float) -> Certificate:
         """The master bound, for a prior that never saw the data or one that DP-SGD trained."""
@@ -97,7 +115,9 @@ class Ledger:
         parts, inputs, kappa = share_delta(self.delta, split, self.unions), dict(self.inputs), 0.0
         if self.mechanism:
             shares = {"tail": parts["privacy_tail"], "mean": parts["privacy_mean"]}
-            exponents = best_exponents(self.mechanism, n=self.n, **shares)
+            exponents = best_exponents(
+                self.mechanism, n=inputs.get("mechanism_n", self.n), **shares
+            )
             inputs = dataclasses.asdict(self.mechanism) | exponents._asdict() | inputs
             kappa = ledger_max_information(inputs, parts, self.n)
         sampled, private = samples is not None, PRIVATE if self.mechanism else ()

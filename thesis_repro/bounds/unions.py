@@ -19,6 +19,7 @@ PRIVATE_GIBBS_SPLIT = {
     "privacy_tail": 0.05,
     "privacy_mean": 0.8,
 }
+PRIVATE_BESIDE_GIBBS = PRIVATE_GIBBS_SPLIT | {"monte_carlo": 0.0}
 
 
 @dataclasses.dataclass(frozen=True)

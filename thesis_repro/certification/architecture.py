@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from thesis_repro.certification import accounting, advice, innocence, priors
+from thesis_repro.certification import accounting, assumptions, innocence, priors
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
@@ -14,6 +14,7 @@ from thesis_repro.networks import compat, graph
 from thesis_repro.networks.checks import PROBE_SIZE
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import fresh_copy
+from thesis_repro.networks.losses import Loss
 from thesis_repro.networks.statistics import layer_adapted_on
 from thesis_repro.networks.tracing import Constant
 from thesis_repro.store.hashing import random_stream
@@ -37,7 +38,7 @@ class Architecture:
         # Frozen layers keep their weights. All others are drawn from the seed.
         self.start = initial_model(given, seed)
         # The copy that will be trained is the one whose numbers count.
-        self.first = Classifier(self.start)
+        self.first = Classifier(self.start, loss=given.loss)
         account = accounting.account_for(self.first, inputs)
         accounting.require_no_copied_weights(account, layers)
         _require_unadapted(given, examples)
@@ -50,12 +51,16 @@ class Architecture:
         if arrays := [*account.arrays, *_preset_weights(self.first, seed)]:
             network = self.with_noise_on(self.start, self.learnt, examples)
             innocence.require_innocence(network, network.mean, examples, arrays, seed)
-        self.caveats = advice.caveats(_kept_layers(given), arrays)
+        self.caveats = assumptions.caveats(_kept_layers(given), arrays)
 
     def with_noise_on(
-        self, model: keras.Model, noisy: Sequence[int], probe: Examples | Sequence[np.ndarray]
+        self,
+        model: keras.Model,
+        noisy: Sequence[int],
+        probe: Examples | Sequence[np.ndarray],
+        loss: Loss | None = None,
     ) -> StochasticModel:
-        classifier = Classifier(model, loss=self.given.loss)
+        classifier = Classifier(model, loss=loss or self.given.loss)
         frozen = [i for i in range(len(classifier.graph.weighted)) if i not in noisy]
         inputs = probe.inputs(slice(PROBE_SIZE)) if isinstance(probe, Examples) else probe
         return StochasticModel(classifier, frozen, inputs)

@@ -1,29 +1,36 @@
 """`certify`: every bound that a model, its data and what else the user has can prove."""
 
-import operator
+import functools
 from collections.abc import Sequence
 from typing import Any
 
-from thesis_repro.bounds import choices
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import UNTOUCHED, Ledger
-from thesis_repro.certification import advice, doubts, priors, road
+from thesis_repro.certification import assumptions, doubts, drawing, priors, road
 from thesis_repro.certification.fitters import CurvatureSearch
+from thesis_repro.certification.holdout import certify_held_out, predictor_of
 from thesis_repro.certification.intake import Intake, held_out_sample
+from thesis_repro.certification.predictions import are_predictions
 from thesis_repro.certification.prior_rows import split_at_prior_rows
 from thesis_repro.certification.result import Certification, details_of
+from thesis_repro.certification.surrogate import compare, unlabelled_sample
+from thesis_repro.certification.survey import Survey
+from thesis_repro.certification.terms import Terms
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.errors import Uncertifiable, UserError
-from thesis_repro.gibbs.model_engine import default_plan, exact_risk
+from thesis_repro.gibbs.model_engine import default_plan
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
-from thesis_repro.settings import Confidence
+from thesis_repro.networks.scored import Scored
+from thesis_repro.networks.sealed import sealed
 from thesis_repro.store.hashing import random_stream
+
+_NO_CLASSES = "Unlabelled inputs bound no single class of the model: --per_class needs --holdout."
 
 
 def certify(
     model: Any,
-    x: Any,
+    x: Any = None,
     y: Any = None,
     *,
     init: Any = None,
@@ -36,75 +43,145 @@ def certify(
     divide_by: float = 1.0,
     allow_overlap: bool = False,
     repeats: str | None = None,
-    loss: str | None = None,
+    loss: Any = None,
+    unlabelled: Any = None,
+    surrogate: Any = None,
+    draws: int = 0,
+    per_class: bool = False,
 ) -> Certification:
-    """Bounds on a Keras classifier's error that hold together, except with probability `delta`.
+    """Bounds on a Keras model's risk that hold together, except with probability `delta`.
 
     docs/certify.md explains the arguments. Raises ValueError for what it cannot certify.
     """
-    delta, seed = float(Confidence(delta).delta), operator.index(seed)
-    if (prior is None) != (prior_rows is None):
-        raise UserError(
-            "--prior and --prior_rows go together. Name the rows of the data that the prior was "
-            "trained or chosen on; for no rows, give none (in Python, [])."
-        )
-    classifier = Classifier(model, loss=loss_named(loss))
+    given = {"init": init, "prior": prior, "prior_rows": prior_rows, "unlabelled": unlabelled}
+    given |= {"surrogate": surrogate, "draws": draws or None, "holdout": holdout, "x": x, "y": y}
+    _require_fitting({name for name, value in given.items() if value is not None}, model)
+    if x is None:
+        predictor, holdout, classes = predictor_of(model, holdout, loss_named(loss), classes)
+        terms = Terms.of(predictor, delta, seed, draws, per_class)
+        intake = Intake(predictor, classes, divide_by)
+        return certify_held_out(predictor, intake, holdout, terms, repeats).announced()
+
+    only_runs = holdout is not None or unlabelled is not None
+    classifier = Classifier(sealed(model, x) if only_runs else model, loss=loss_named(loss))
+    terms = Terms.of(classifier, delta, seed, draws, per_class)
     intake = Intake(classifier, classes, divide_by)
     examples = intake.examples(x, y, "The data")
-    given = {"init": init, "prior": prior}
-    sources = {k: priors.twin(k, classifier, m) for k, m in given.items() if m is not None}
+    sources = {
+        k: priors.twin(k, classifier, given[k]) for k in ("init", "prior") if given[k] is not None
+    }
+    # A prior at zero is usually vacuous, so it is not tried beside a surrogate unless for draws.
+    wanted = [*sources] or ["zero"] * (unlabelled is None or terms.draws > 0)
+    if per_class and not wanted and holdout is None:
+        raise UserError(_NO_CLASSES)
+    survey = Survey.of(classifier, examples, intake.reading.classes, terms.seed)
     # By what each is a sample for: the model itself, or a kind of prior.
-    samples, warnings = {}, doubts.about_training(classifier, examples, seed)
+    samples, split = {}, []
     held_out = [] if holdout is None else [intake.held_out(holdout)]
     if held_out:
         samples["model"] = held_out_sample(held_out[0], examples, repeats, allow_overlap)
-    if "init" in sources or not sources:
-        samples["init" if sources else "zero"] = sample_of(examples, None, repeats)
-    split = []
+    samples |= {kind: sample_of(examples, None, repeats) for kind in wanted if kind != "prior"}
     if prior is not None:
         seen, unseen = split_at_prior_rows(examples, prior_rows, x, y)
         priors.require_unexposed(sources["prior"], classifier, examples)
         samples["prior"], split = sample_of(unseen, seen, repeats), doubts.about_split(seen, unseen)
-    warnings += doubts.about_inputs(examples, *held_out) + doubts.about_samples(samples) + split
+    fresh = [] if unlabelled is None else [intake.unlabelled(unlabelled)]
+    warnings = survey.about_fit("its training data") + doubts.about_inputs(
+        examples, *held_out, *fresh
+    )
+    warnings += doubts.about_samples(samples) + split
 
     # One share for each kind that the arguments ask for, whether or not it can be given.
-    kinds = len(samples) + (prior is not None)
+    kinds = len(samples) + (prior is not None) + len(fresh) + (terms.draws > 0)
+    call = _Call(classifier, terms, kinds, warnings)
+    if held_out:
+        call.hold_out("model", classifier, samples["model"])
+    if fresh:
+        inputs = unlabelled_sample(classifier, fresh[0], examples, repeats, allow_overlap)
+        ledger = functools.partial(call.ledger, paid_by=("sample",))
+        found = compare(classifier, surrogate, examples, inputs, terms.seed, ledger)
+        call.certificates.append(found.certificate)
+        call.networks["surrogate"] = found.surrogate
+        call.caveats += found.caveats
+        call.warnings += found.doubts + [_NO_CLASSES] * (per_class and not held_out)
+    if prior is not None:
+        call.hold_out("prior", sources["prior"], samples["prior"])
+    for kind in wanted:
+        call.pac_bayes(kind, sources.get(kind), samples[kind], intake)
+    if not (call.certificates or call.candidates):
+        raise call.refusals[0]
+    further = drawing.from_tightest(call.candidates, terms, len(wanted))
+    details = details_of(classifier, examples, terms, intake.reading)
+    return Certification.of(
+        call.certificates + further.certificates,
+        [each.posterior for each in call.candidates],
+        call.caveats,
+        call.warnings,
+        details | {"screened": call.search.screened, "observed": survey.risk},
+        call.networks | further.networks,
+    ).announced()
 
-    def ledger(sample: Sample, *paid_by: str) -> Ledger:
-        return road.open_ledger(
-            sample, classifier.loss, delta, *choices.kind_unions(kinds, paid_by)
+
+def _require_fitting(given: set[str], model: Any) -> None:
+    """Of the names of the arguments that were given."""
+    if ("prior" in given) != ("prior_rows" in given):
+        raise UserError(
+            "--prior and --prior_rows go together. Name the rows of the data that the prior was "
+            "trained or chosen on; for no rows, give none (in Python, [])."
+        )
+    if "surrogate" in given and "unlabelled" not in given:
+        raise UserError("--surrogate needs --unlabelled, on which it is compared with the model.")
+    if are_predictions(model) and given != {"holdout"}:
+        raise UserError("Saved predictions go with --holdout alone: all else must run the model.")
+    if "x" not in given and given != {"holdout"}:
+        others = sorted(given - {"holdout", "y"})
+        raise UserError(
+            f"--{others[0]} needs the training data too."
+            if others
+            else "Give the training data as x and y, or a test set as holdout=(x, y)."
         )
 
-    predictors = {"model": classifier, "prior": sources.get("prior")}
-    exact = [
-        _held_out(covers, predictor, samples[covers], ledger(samples[covers], "sample"))
-        for covers, predictor in predictors.items()
-        if predictor and covers in samples
-    ]
-    search, posteriors, refusals = CurvatureSearch(delta / kinds, seed), [], []
-    caveats: list[str] = []
-    for kind in sources or ["zero"]:
-        sample = samples[kind]
+
+class _Call:
+    """Gathers the certificates of a call that has training data."""
+
+    def __init__(self, model: Classifier, terms: Terms, kinds: int, warnings: list[str]) -> None:
+        self._model, self._terms, self._kinds, self.warnings = model, terms, kinds, warnings
+        self.search = CurvatureSearch(terms.delta / kinds, terms.seed)
+        self.certificates: list[Certificate] = []
+        self.candidates: list[road.Candidate] = []
+        self.networks: dict[str, Classifier] = {}
+        self.caveats: list[str] = []
+        self.refusals: list[Uncertifiable] = []
+
+    def ledger(self, sample: Sample, paid_by: Sequence[str]) -> Ledger:
+        return self._terms.ledger(sample, self._model.loss, self._kinds, *paid_by)
+
+    def hold_out(self, covers: str, own: Classifier, sample: Sample) -> None:
+        assumed = UNTOUCHED if covers == "model" else assumptions.PRIORS["prior"]
+        ledger = self.ledger(sample, ["sample"]).adding(
+            hashes={covers: own.digest}, assumptions=[assumed], covers=covers
+        )
+        scored = Scored.of(own.scorer(sample.examples), own.loss, sample.examples)
+        self.certificates += self._terms.exact(ledger, sample, scored)
+
+    def pac_bayes(
+        self, kind: str, source: Classifier | None, sample: Sample, intake: Intake
+    ) -> None:
+        seed = self._terms.seed
         try:
-            basis = priors.basis_of(kind, classifier, sources.get(kind), sample.examples, seed)
+            basis = priors.basis_of(kind, self._model, source, sample.examples, seed)
         except Uncertifiable as error:
-            refusals.append(error)
-            warnings.append(f"There is no PAC-Bayes bound with {priors.WORDS[kind]}. {error}")
-            continue
-        caveats, warnings = caveats + basis.caveats, warnings + basis.doubts
-        paid = ledger(sample, "sample", "monte_carlo").adding(
-            *basis.unions, assumptions=[advice.PRIORS[kind], advice.FIXED_DESIGN, *basis.caveats]
+            self.refusals.append(error)
+            self.warnings.append(f"There is no PAC-Bayes bound with {priors.WORDS[kind]}. {error}")
+            return
+        self.caveats += basis.caveats
+        self.warnings += basis.doubts
+        assumed = [assumptions.PRIORS[kind], assumptions.FIXED_DESIGN, *basis.caveats]
+        paid = self.ledger(sample, ["sample", "monte_carlo"]).adding(
+            *basis.unions, assumptions=assumed
         )
         start = road.Prior(kind, basis.network, basis.mean, sample, paid)
         plan, rng = default_plan(basis.network, sample.n), random_stream(seed, "estimate", kind)
-        posteriors += road.certified_posteriors(start, search(start), plan, rng, intake.reading)
-    if not (exact or posteriors):
-        raise refusals[0]
-    details = details_of(classifier, examples, seed, intake.reading) | {"screened": search.screened}
-    return Certification.of(exact, posteriors, caveats, warnings, details).announced()
-
-
-def _held_out(covers: str, classifier: Classifier, sample: Sample, ledger: Ledger) -> Certificate:
-    assumed = UNTOUCHED if covers == "model" else advice.PRIORS["prior"]
-    ledger = ledger.adding(hashes={covers: classifier.digest}, assumptions=[assumed], covers=covers)
-    return ledger.exact(exact_risk(classifier, sample))
+        fits = self.search(start)
+        self.candidates += road.certified_posteriors(start, fits, plan, rng, intake.reading)

@@ -1,4 +1,4 @@
-"""Warnings about data and models that look wrong, where nothing can be shown."""
+"""Warnings about data that looks wrong, where nothing can be shown."""
 
 from collections.abc import Mapping
 
@@ -7,13 +7,13 @@ from scipy import special
 
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.model_engine import exact_risk
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.losses import ZERO_ONE
-from thesis_repro.store.hashing import random_stream
 
-_SURVEY = 2000  # examples on which a model's own error is estimated
-
+_ROWS = {
+    "model": "held-out rows",
+    "prior": "rows outside the prior's",
+    "surrogate": "rows outside the surrogate's",
+    "unlabelled": "unlabelled rows",
+}
 IF_HONEST = (
     "If equal rows are honest repeats, as in a survey, say --repeats=independent (in Python, "
     'repeats="independent").'
@@ -21,30 +21,9 @@ IF_HONEST = (
 IF_COPIES = "If they were oversampled or augmented, give the data from before that step."
 
 
-def guessing_error(y: np.ndarray) -> float:
-    """The error of always naming the commonest class."""
-    return float(1 - np.bincount(y).max() / len(y))
-
-
-def about_training(classifier: Classifier, examples: Examples, seed: int) -> list[str]:
-    error, chance, _ = _survey(classifier, examples, seed)
-    if error < 0.8 * chance or not error:
-        return []
-    return [
-        f"The model is wrong on {error:.0%} of its training data, which is near chance "
-        f"({chance:.0%}). Check the preprocessing (see --divide_by), and the order of the "
-        "columns and of the classes."
-    ]
-
-
-def about_init(source: Classifier, examples: Examples, seed: int) -> list[str]:
-    """The start of a sentence, if it beats guessing by far more than sampling noise."""
-    error, chance, size = _survey(source, examples, seed)
-    beats = error < 0.6 * chance and special.bdtr(int(error * size), size, chance) < 1e-6
-    return [f"--init is already wrong on only {error:.0%} of the data"] * bool(beats)
-
-
 def about_split(seen: Examples, unseen: Examples) -> list[str]:
+    if seen.y.ndim > 1:
+        return []
     is_priors = np.arange(len(seen) + len(unseen)) < len(seen)
     from scipy import stats  # it is slow to import
 
@@ -58,17 +37,17 @@ def about_split(seen: Examples, unseen: Examples) -> list[str]:
 
 
 def about_samples(samples: Mapping[str, Sample]) -> list[str]:
-    """They go by what they are a sample for: the `model` itself, or a kind of prior."""
+    """They go by what they are a sample for: the `model`, a kind of prior, or a comparison."""
     found = []
     for kind, sample in samples.items():
-        rows = {"model": "held-out rows", "prior": "rows outside the prior's"}.get(kind, "rows")
+        rows = _ROWS.get(kind, "rows")
         repeated, seen = sample.examples.rows[sample.is_repeat], int(sample.is_seen.sum())
         facts = []
         if len(repeated):
             facts.append(f"{len(repeated):,} {rows} are copies or near-copies of others among them")
             facts[-1] += f", such as row {repeated.min()}, so n is {sample.n:,}."
         if seen:
-            learner = "model" if kind == "model" else "prior"
+            learner = {"model": kind, "surrogate": kind, "unlabelled": "model"}.get(kind, "prior")
             facts.append(f"{seen:,} {rows} are copies or near-copies of rows that the {learner}")
             facts[-1] += " saw, and count as errors."
         if sample.has_copies:
@@ -111,8 +90,3 @@ def _is_standardised(count: np.ndarray, total: np.ndarray, energy: np.ndarray) -
     exact = (abs(total) <= 0.005 * np.sqrt(energy)) & (abs(energy - count) <= 1.5 + 1e-5 * count)
     luck = 0.004 * min(1, 1 / np.sqrt(count[0]) + 1e-5 * np.sqrt(count[0]))
     return bool(special.bdtrc(exact.sum() - 1, len(exact), luck) < 1e-3)
-
-
-def _survey(classifier: Classifier, examples: Examples, seed: int) -> tuple[float, float, int]:
-    some = examples.subset(random_stream(seed, "survey").permutation(len(examples))[:_SURVEY])
-    return exact_risk(classifier, some, ZERO_ONE), guessing_error(some.labels()), len(some)

@@ -55,7 +55,9 @@ class HeadDescent:
         nats = self.max_information + math.log(2 * math.sqrt(len(examples))) + 5
         first, is_fixed = prior.variance or _first_variance(network), bool(prior.variance)
         start = HeadPrior(prior.mean[0], first, is_fixed, nats)
-        gaussian, variance = fit_head(rows, examples.labels(), start)
+        gaussian, variance = fit_head(
+            rows, examples.labels(), start, network.classifier.loss.class_weights
+        )
         unions = [] if is_fixed else choices.variance_unions([variance])
         return [Fit("rotated", gaussian, [variance], unions)]
 

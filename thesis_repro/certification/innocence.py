@@ -76,14 +76,14 @@ def _fits(
     """
     chunks = [network.features_of(examples.subset(rows)) for rows in examples.chunks(network.chunk)]
     classifier, y, drawn = network.classifier, examples.labels(), weights
-    targets = (y[:, None] == np.unique(y)).astype(np.float32)
+    targets, columns = classifier.task.as_columns(y)
     targets -= targets.mean(axis=0)
     while True:
         outputs, hidden = zip(
             *(network.outputs_and_last_inputs(drawn, c) for c in chunks), strict=True
         )
         logits, units = _centred([*map(classifier.logits, outputs)]), _centred(hidden)
-        terms = np.sum(logits[:, np.unique(y)] * targets, axis=1)
+        terms = np.sum(logits[:, columns] * targets, axis=1)
         squares = np.square(units.T @ targets).sum() / (np.sum(units.T**2 @ targets**2) + 1e-30)
         yield np.array([abs(terms.sum()) / (np.linalg.norm(terms) + 1e-30), np.sqrt(squares)])
         drawn = [site.shuffled(w, rng) for site, w in zip(network.sites, weights, strict=True)]

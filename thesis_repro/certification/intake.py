@@ -7,11 +7,12 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.certification.doubts import IF_HONEST
+from thesis_repro.certification.predictions import Predictions
 from thesis_repro.data.columns import Names, column_names, in_order
 from thesis_repro.data.copies import Sample, sample_of
-from thesis_repro.data.datasets import read_dataset
+from thesis_repro.data.datasets import read_dataset, read_inputs
 from thesis_repro.data.examples import Examples, checked_examples, input_arrays, input_parts
-from thesis_repro.data.labels import class_numbers
+from thesis_repro.data.labels import CLASSES, class_numbers, label_rows
 from thesis_repro.errors import UserError
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.store.hashing import random_stream
@@ -34,7 +35,7 @@ class Intake:
 
     def __init__(
         self,
-        classifier: Classifier,
+        classifier: Classifier | Predictions,
         classes: Sequence[Any] | None,
         divide_by: float = 1.0,
         columns: Sequence[Names] = (),
@@ -56,7 +57,11 @@ class Intake:
             self._label_columns = self._label_columns or column_names(y)
             y = in_order(y, self._label_columns, source)
         arrays = input_arrays(x, specs, source, columns)
-        numbers, names = class_numbers(np.asarray(y), self._classifier.classes, names, source)
+        task, outputs = self._classifier.loss.task, self._classifier.classes
+        if task == CLASSES:
+            numbers, names = class_numbers(np.asarray(y), outputs, names, source)
+        else:
+            numbers = label_rows(y, task, outputs, source)
         self.reading = Reading(names, divisor, columns)
         return checked_examples(arrays, numbers, specs, source, divisor)
 
@@ -66,16 +71,29 @@ class Intake:
             raise UserError("holdout must be a pair (x, y) or a tf.data.Dataset.")
         return self.examples(pair[0], pair[1], "The held-out data")
 
+    def unlabelled(self, x: Any) -> Examples:
+        """Their labels are all 0."""
+        specs, source = self._classifier.specs, "The unlabelled data"
+        if isinstance(x, tf.data.Dataset):
+            x = read_inputs(x, specs, source)
+        arrays = input_arrays(x, specs, source, self.reading.columns)
+        blank = np.zeros(len(arrays[0]), np.int32)
+        return checked_examples(arrays, blank, specs, source, self.reading.divide_by)
+
 
 def held_out_sample(
-    held_out: Examples, training: Examples, repeats: str | None, allow_overlap: bool
+    held_out: Examples,
+    training: Examples,
+    repeats: str | None,
+    allow_overlap: bool,
+    kind: str = "held-out",
 ) -> Sample:
     sample = sample_of(held_out, training, repeats)
     rows = np.flatnonzero(np.isin(held_out.fingerprints, training.fingerprints))
     if rows.size and not (allow_overlap or repeats):
         twin = np.argmax(training.fingerprints == held_out.fingerprints[rows[0]])
         raise UserError(
-            f"The held-out data overlaps the training data: {len(rows):,} of its rows also occur "
+            f"The {kind} data overlaps the training data: {len(rows):,} of its rows also occur "
             f"there, first row {rows[0]} as training row {twin}. {IF_HONEST} Otherwise count "
             "those rows as errors with --allow_overlap."
         )

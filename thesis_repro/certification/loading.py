@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.certification import accounting, advice, priors
+from thesis_repro.certification import accounting, assumptions, priors
 from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.posterior_files import model_path, read_stored
@@ -14,6 +14,7 @@ from thesis_repro.certification.result import LEDGER
 from thesis_repro.certification.verify import check_ledgers
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.losses import loss_named
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.store.files import read_json
 
@@ -31,15 +32,16 @@ def load_posterior(
         if finding.failure:
             raise UserError(f"{path} does not verify. {finding.subject}: {finding.failure}.")
     ledgers = [each for each in content["certificates"] if each["classifier"] == "gibbs"]
+    ledgers = [each for each in ledgers if "class" not in each["inputs"]]
     if not ledgers:
-        raise UserError(f"{folder} has only a hold-out bound, and so no posterior.")
+        raise UserError(f"{folder} has no PAC-Bayes bound, and so no posterior.")
     certificate = Certificate.from_dict(min(ledgers, key=lambda ledger: ledger["bound"]))
     stored = read_stored(folder, certificate.hashes)
     if model is None:
         if not (saved := model_path(folder, certificate.hashes["model"])).exists():
             raise UserError(f"{saved} is missing. Give the certified model as `model`.")
         model = load_model(saved, allow_code=allow_code)
-    classifier = Classifier(model)
+    classifier = Classifier(model, loss=loss_named(certificate.inputs.get("loss", {}).get("name")))
     if not classifier.is_recorded(content):
         raise UserError(f"The model is not the one that {path} is about.")
     if not stored.hashes().items() <= certificate.hashes.items():
@@ -54,6 +56,6 @@ def load_posterior(
     except Uncertifiable as error:
         raise UserError(f"The bound in {path} is not proved. {error}") from error
     if "caveats" not in content:
-        for text in advice.caveats([], account.arrays):
+        for text in assumptions.caveats([], account.arrays):
             warnings.warn(text, stacklevel=2)
     return Posterior(certificate, stored, network, Reading.recorded_in(content))

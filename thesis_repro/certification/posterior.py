@@ -5,7 +5,6 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.intake import Reading
@@ -28,7 +27,7 @@ class Posterior:
         return self.stored.kl(self.certificate.inputs["prior_variances"])
 
     def predict(self, x: Any, seed: int | None = None) -> np.ndarray:
-        """The class of each example, under weights that are drawn afresh for it.
+        """The prediction for each example, under weights that are drawn afresh for it.
 
         Where some layers take blocks, examples go one at a time. Leave `seed` out in service: the
         bound is for fresh noise.
@@ -41,7 +40,8 @@ class Posterior:
         size, shared, found = network.chunk, not network.per_example, []
         for rows in examples.chunks(1 if shared else size):
             features = network.features(examples.inputs(rows))
-            found.append(tf.argmax(network.sampled_scores(features, spreads, rng, shared), axis=1))
+            scores = np.asarray(network.sampled_scores(features, spreads, rng, shared))
+            found.append(network.classifier.loss.decide(scores))
         return np.concatenate(found)
 
     def sample(self, seed: int | None = None) -> keras.Model:

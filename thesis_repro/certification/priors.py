@@ -8,7 +8,8 @@ import numpy as np
 
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.unions import Union
-from thesis_repro.certification import accounting, advice, doubts, innocence
+from thesis_repro.certification import accounting, assumptions, innocence
+from thesis_repro.certification.survey import about_init
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
@@ -86,13 +87,13 @@ def basis_of(
                 "A bias in --init has left the zero that it starts at, as if by training. If that "
                 "was on this data, no PAC-Bayes bound holds."
             )
-        for text in doubts.about_init(source, examples, seed):
+        for text in about_init(source, examples, seed):
             if moved[-1]:
                 raise Uncertifiable(f"{text}, and has been trained. {innocence.CURE}")
             found.append(f"{text}. If that is not luck, no PAC-Bayes bound holds.")
     pairs = zip(network.sites, weights, strict=True)
     mean = [np.zeros_like(w) if _is_suspect(kind, site.layer) else w for site, w in pairs]
-    caveats = advice.caveats([layers[position] for position in frozen], account.arrays)
+    caveats = assumptions.caveats([layers[position] for position in frozen], account.arrays)
     return Basis(network, mean, choices.frozen_unions(frozen, len(layers)), caveats, found)
 
 

@@ -10,53 +10,64 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 import thesis_repro
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.certification import advice
-from thesis_repro.certification.doubts import guessing_error
+from thesis_repro.certification.advice import next_step
 from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.posterior_files import model_path
+from thesis_repro.certification.predictions import Predictions
+from thesis_repro.certification.terms import Terms
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.labels import CLASSES
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
+from thesis_repro.reporting.answer import headline, is_vacuous
 from thesis_repro.reporting.certificate_page import summary_text, write_summary
 from thesis_repro.startup import arithmetic
 from thesis_repro.store.files import FORMAT, atomic_write, read_json, require_writable, write_json
 
 LEDGER = "certificate.json"
-_OWN_FILE = re.compile(r"posterior-[0-9a-f]{12}\.npz|model-[0-9a-f]{12}\.keras")
+_OWN_FILE = re.compile(r"posterior-[0-9a-f]{12}\.npz|(model|drawn|surrogate)-[0-9a-f]{12}\.keras")
 
 
 @dataclasses.dataclass(frozen=True)
 class Certification:
-    certificates: list[Certificate]  # hold-out bounds first, then PAC-Bayes from the tightest
+    certificates: list[Certificate]  # deterministic, then Gibbs from the tightest, then by class
     posteriors: list[Posterior]
     warnings: list[str]
     advice: list[str]
     details: dict[str, Any]
+    networks: dict[str, Classifier]  # the drawn one and the surrogate, where there are any
 
     @classmethod
     def of(
         cls,
-        exact: list[Certificate],
+        others: list[Certificate],
         posteriors: list[Posterior],
         caveats: list[str],
         doubts: list[str],
         details: dict[str, Any],
+        networks: dict[str, Classifier] | None = None,
     ) -> "Certification":
         """The `caveats` are the warnings that the summary puts beside its first bound."""
         posteriors = sorted(posteriors, key=lambda posterior: posterior.certificate.bound)
-        certificates = [*exact, *(posterior.certificate for posterior in posteriors)]
-        helper = (
-            advice.what_would_help_training if "training" in details else advice.what_would_help
-        )
-        # Chance is that of the 0-1 loss.
-        help_ = [] if "loss" in certificates[0].inputs else helper(certificates, details["chance"])
-        details = details | {"caveats": [*dict.fromkeys(caveats)]}
-        return cls(certificates, posteriors, [*dict.fromkeys(caveats + doubts)], help_, details)
+        certificates = [*others, *(posterior.certificate for posterior in posteriors)]
+        certificates.sort(key=lambda certificate: "class" in certificate.inputs)
+        content = details | {"certificates": [each.to_dict() for each in certificates]}
+        step, help_ = next_step(content), []
+        if is_vacuous(headline(content), content):
+            help_ = [f"The bound is no better than chance. {step}"]
+        details = details | {"caveats": [*dict.fromkeys(caveats)], "next_step": step}
+        warned = [*dict.fromkeys(caveats + doubts)]
+        return cls(certificates, posteriors, warned, help_, details, networks or {})
+
+    def named(self, **names: str) -> "Certification":
+        """With the summary's names for the `model` and the `data`."""
+        return dataclasses.replace(self, details=self.details | {"names": names})
 
     def announced(self) -> "Certification":
         for text in self.warnings:
@@ -67,13 +78,20 @@ class Certification:
     def posterior(self) -> Posterior:
         """The one with the tightest bound."""
         if not self.posteriors:
-            raise UserError("This result has only a hold-out bound, and so no posterior.")
+            raise UserError("This result has no PAC-Bayes bound, and so no posterior.")
         return self.posteriors[0]
 
     @property
     def model(self) -> keras.Model:
         """A copy of the network without noise. Only a deterministic certificate covers it."""
         return copy_model(self.posterior.network.classifier.model)
+
+    @property
+    def drawn(self) -> keras.Model:
+        """A copy of the network that the `one_draw` certificate covers."""
+        if "drawn" not in self.networks:
+            raise UserError("This result has no drawn network: that needs draws=K and a posterior.")
+        return copy_model(self.networks["drawn"].model)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -98,23 +116,37 @@ class Certification:
         earlier = _files_of(folder)
         files = [posterior.stored.save(folder).name for posterior in self.posteriors]
         if self.posteriors:
-            files += _save_model(self.posterior.network.classifier, folder)
+            files += _save_model(self.posterior.network.classifier, folder, "model")
+        for role, classifier in self.networks.items():
+            files += _save_model(classifier, folder, role)
         content = self.to_dict() | {"files": files}
-        # A reader of format 1 would take any loss for the 0-1 loss.
-        write_json(folder / LEDGER, content, 2 if "loss" in self.certificates[0].inputs else FORMAT)
+        write_json(folder / LEDGER, content, 2 if self._is_beyond_format_1() else FORMAT)
         write_summary(content, folder)
         for name in earlier - set(files):
             (folder / name).unlink(missing_ok=True)
 
+    def _is_beyond_format_1(self) -> bool:
+        """Its reader would take any bound for one on the whole 0-1 risk, by its own theorems."""
+        is_new = any({"loss", "class"} & {*each.inputs} for each in self.certificates)
+        return is_new or bool(self.networks) or not self.details["training_data"]
+
 
 def details_of(
-    classifier: Classifier, examples: Examples, seed: int, reading: Reading
+    classifier: Classifier | Predictions, examples: Examples, terms: Terms, reading: Reading
 ) -> dict[str, Any]:
+    y, outputs = examples.labels(), classifier.classes
+    has_classes = classifier.loss.task == CLASSES
     return {
-        "seed": seed,
+        "seed": terms.seed,
+        "names": {"model": classifier.name},
+        "training_data": True,
+        "per_class": terms.classes > 0,
+        "class_shares": (np.bincount(y, minlength=outputs) / len(y)).tolist()
+        if has_classes
+        else [],
         "examples": len(examples),
         **reading._asdict(),
-        "chance": guessing_error(examples.labels()),
+        "chance": classifier.loss.of_guessing(y, outputs),
         "hashes": {"data": examples.digest, "model": classifier.digest},
         "input_shapes": examples.shapes,
         "signature": classifier.signature(examples.shapes),
@@ -122,8 +154,8 @@ def details_of(
     }
 
 
-def _save_model(classifier: Classifier, folder: Path) -> list[str]:
-    path = model_path(folder, classifier.digest)
+def _save_model(classifier: Classifier, folder: Path, role: str) -> list[str]:
+    path = model_path(folder, classifier.digest, role)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch) / path.name
         try:
@@ -131,9 +163,8 @@ def _save_model(classifier: Classifier, folder: Path) -> list[str]:
                 warnings.simplefilter("ignore")
                 classifier.model.save(str(draft))
         except Exception as error:
-            text = (
-                f"Keras cannot save the model, so load_posterior will need it: {first_line(error)}"
-            )
+            need = ", so load_posterior will need it" * (role == "model")
+            text = f"Keras cannot save the model in {path.name}{need}: {first_line(error)}"
             warnings.warn(text, stacklevel=3)
             return []
         with atomic_write(path) as stream:

@@ -7,18 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from thesis_repro.bounds import choices
+from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import Union
-from thesis_repro.certification import advice
 from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.posterior_files import Stored
+from thesis_repro.certification.terms import Terms
 from thesis_repro.data.copies import Sample
 from thesis_repro.gibbs import model_engine
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.losses import Loss
 from thesis_repro.networks.mlp import Weights
+from thesis_repro.store.hashing import random_stream
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,10 +42,17 @@ class Fit(NamedTuple):
 Fitter = Callable[[Prior], list[Fit]]
 
 
-def open_ledger(sample: Sample, loss: Loss, delta: float, *unions: Union) -> Ledger:
-    inputs = {"repeats": sample.repeats, **loss.as_inputs()}
-    hashes, assumed = {"data": sample.examples.digest}, [advice.REPEATS[sample.repeats]]
-    return Ledger(sample.n, delta, unions, hashes, assumed, inputs)
+class Candidate(NamedTuple):
+    """A certified posterior, with all that its further certificates need."""
+
+    posterior: Posterior
+    ledger: Ledger  # with what its prior costs, and nothing of its estimate
+    sample: Sample
+    plan: model_engine.Plan
+
+    @property
+    def prior_variances(self) -> list[float]:
+        return list(self.ledger.inputs["prior_variances"])
 
 
 def certified_posteriors(
@@ -53,28 +61,41 @@ def certified_posteriors(
     plan: model_engine.Plan,
     rng: np.random.Generator,
     reading: Reading,
-) -> list[Posterior]:
+) -> list[Candidate]:
     """Each fit's risk is estimated with fresh noise, which no fitter has seen."""
     network, examples = prior.network, prior.sample.examples
     predictors = model_engine.gibbs(network, [fit.gaussian for fit in fits], plan, rng)
     ledger = prior.ledger.adding(
-        *[choices.estimates_union(len(fits))] * (len(fits) > 1),
         hashes={"model": network.classifier.digest},
         covers="posterior",
         prior=prior.kind,
         variance_from_prefix=prior.variance is not None,
         noisy_layers=[site.layer.name for site in network.sites],
         frozen=network.frozen,
-        **plan._asdict(),
     )
     seen, found = np.setdiff1d(np.arange(len(examples.y)), examples.rows), []
     for fit, estimate in zip(fits, model_engine.estimate(predictors, prior.sample), strict=True):
         stored = Stored(fit.gaussian, prior.mean, seen)
-        certificate = ledger.adding(
+        own = ledger.adding(
             *fit.unions,
             hashes=stored.hashes(),
             posterior=fit.family,
             prior_variances=fit.prior_variances,
-        ).gibbs(estimate, stored.kl(fit.prior_variances))
-        found.append(Posterior(certificate, stored, network, reading))
+        )
+        paid = own.adding(*[choices.estimates_union(len(fits))] * (len(fits) > 1), **plan._asdict())
+        certificate = paid.gibbs(estimate, stored.kl(fit.prior_variances))
+        posterior = Posterior(certificate, stored, network, reading)
+        found.append(Candidate(posterior, own, prior.sample, plan))
+    return found
+
+
+def by_class(best: Candidate, terms: Terms) -> list[Certificate]:
+    """Each class is estimated afresh, so the choice of this posterior costs nothing more."""
+    posterior, found = best.posterior, []
+    for ledger, part in terms.by_class(best.ledger, best.sample):
+        plan = best.plan.for_part(part.n, best.sample.n / terms.classes)
+        rng = random_stream(terms.seed, "estimate", "class", ledger.inputs["class"])
+        predictors = model_engine.gibbs(posterior.network, [posterior.stored.gaussian], plan, rng)
+        (estimate,) = model_engine.estimate(predictors, part)
+        found.append(ledger.adding(**plan._asdict()).gibbs(estimate, posterior.certificate.kl))
     return found

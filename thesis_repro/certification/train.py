@@ -1,28 +1,29 @@
 """`train`: a predictor and its certificate, from an architecture and data."""
 
 import dataclasses
-import operator
 import pkgutil
 from collections.abc import Sequence
 from typing import Any
 
 import keras
 
-from thesis_repro.bounds import choices
-from thesis_repro.certification import advice, doubts, fitters, road
+from thesis_repro.certification import assumptions, doubts, drawing, fitters, road
 from thesis_repro.certification.architecture import Architecture
+from thesis_repro.certification.class_weights import weighted_loss
 from thesis_repro.certification.intake import Intake, Reading
 from thesis_repro.certification.prior_kinds import PRIOR_KINDS
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.certification.survey import Survey
+from thesis_repro.certification.terms import Terms
 from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.model_engine import default_plan, head_plan, risk_at
+from thesis_repro.gibbs.model_engine import default_plan, head_plan
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
+from thesis_repro.networks.scored import Scored
 from thesis_repro.networks.training import require_finite
-from thesis_repro.settings import Confidence
 from thesis_repro.store.hashing import random_stream
 
 
@@ -41,19 +42,24 @@ def train(
     classes: Sequence[Any] | None = None,
     divide_by: float = 1.0,
     repeats: str | None = None,
-    loss: str | None = None,
+    loss: Any = None,
+    draws: int = 0,
+    per_class: bool = False,
+    class_weight: Any = None,
 ) -> Certification:
     """Trains a copy of `model` from fresh weights, and proves bounds on what it returns.
 
     docs/train.md explains the arguments. Raises ValueError for what it cannot certify.
     """
     options = TrainingOptions(prior_kind, prefix_fraction, epochs, rate, noise_multiplier)
-    delta = float(Confidence(delta).delta)
     classifier = Classifier(model, loss=loss_named(loss))
+    terms = Terms.of(classifier, delta, seed, draws, per_class)
     intake = Intake(classifier, classes, divide_by)
     examples = intake.examples(x, y, "The data")
-    kind = prepare(classifier, examples, options, operator.index(seed), repeats)
-    return certify_training(kind, kind.model(), delta, intake.reading).announced()
+    kind = prepare(classifier, examples, options, terms.seed, repeats)
+    if class_weight is not None:
+        kind.loss = weighted_loss(kind, class_weight, intake.reading.classes)
+    return certify_training(kind, kind.model(), terms, intake.reading).announced()
 
 
 def prepare(
@@ -67,49 +73,64 @@ def prepare(
 def certify_training(
     kind: InitialPrior,
     model: keras.Model,
-    delta: float,
+    terms: Terms,
     reading: Reading,
-    design: Sequence[str] = (advice.FIXED_TRAINING,),
+    design: Sequence[str] = (assumptions.FIXED_TRAINING,),
 ) -> Certification:
     """`model` is the prior's network, and `design` says how the set-up was chosen."""
     architecture, sample, name = kind.architecture, kind.sample, kind.options.prior_kind
     require_finite(model.get_weights(), "--rate")
     # A trained prior keeps its body: noise there would add risk, and moving it would add KL.
     noisy = architecture.learnt[-1:] if kind.is_trained else architecture.learnt
-    network = architecture.with_noise_on(model, noisy, sample.examples)
+    network = architecture.with_noise_on(model, noisy, sample.examples, kind.loss)
     kind.keep_features(network)
-    # The two certificates of a private prior share their privacy events.
+    # The certificates of a private prior share their privacy events.
     paid_by = ("sample",) if kind.mechanism else ("sample", "monte_carlo")
-    unions = choices.kind_unions(1 + kind.is_trained, paid_by)
-    ledger = road.open_ledger(sample, network.classifier.loss, delta, *unions).adding(
+    kinds = 1 + kind.is_trained + (terms.draws > 0)
+    ledger = terms.ledger(sample, kind.loss, kinds, *paid_by).adding(
         assumptions=[*design, *architecture.caveats], mechanism=kind.mechanism
     )
     exact = []
     if kind.is_trained:
         own = ledger.adding(hashes={"model": network.classifier.digest}, covers="model")
-        exact = [own.exact(risk_at(network, network.mean, sample), beside_gibbs=True)]
+        scored = Scored.of(network.scorer(network.mean), kind.loss, sample.examples)
+        exact = terms.exact(own, sample, scored)
     variance = kind.variance(network) if network.head else None
     prior = road.Prior(name, network, network.mean, sample, ledger, variance)
-    (fit,) = _fitter(kind, network, sum(each.max_information for each in exact))(prior)
+    (fit,) = _fitter(kind, network, sum(each.max_information for each in exact[:1]))(prior)
     require_finite(fit.gaussian.mean, "--rate")
     if not kind.is_trained:
         # The initial weights predict nothing, so the model to keep is the posterior's centre.
         centre = architecture.with_noise_on(
-            network.realise(fit.gaussian.mean), noisy, kind.examples
+            network.realise(fit.gaussian.mean), noisy, kind.examples, kind.loss
         )
         centre.keep_features(sample.examples, network.features_of(sample.examples))
         prior = road.Prior(name, centre, network.mean, sample, ledger, variance)
     plan = (head_plan if network.head else default_plan)(network, sample.n)
     rng = random_stream(kind.seed, "estimate")
-    posteriors = road.certified_posteriors(prior, [fit], plan, rng, reading)
-    prior.network.drop_features()
+    (candidate,) = road.certified_posteriors(prior, [fit], plan, rng, reading)
+    final = prior.network
+    if not kind.is_trained:
+        scored = Scored.of(final.scorer(final.mean), kind.loss, sample.examples)
+    further = drawing.from_tightest([candidate], terms)
+    final.drop_features()
 
-    details = details_of(prior.network.classifier, kind.examples, kind.seed, reading)
+    details = details_of(final.classifier, kind.examples, terms, reading)
     details["hashes"]["architecture"] = architecture.given.digest
     details["training"] = dataclasses.asdict(kind.options) | {"prefix": len(kind.prefix)}
+    if kind.loss.class_weights:
+        details["training"]["class_weight"] = [*map(float, kind.loss.class_weights)]
     warnings = doubts.about_samples({"prior" if kind.prefix else name: sample})
     warnings += doubts.about_inputs(kind.examples)
-    return Certification.of(exact, posteriors, architecture.caveats, warnings, details)
+    survey = Survey(scored, sample.examples, sample.examples, final.classifier, reading.classes)
+    return Certification.of(
+        exact + further.certificates,
+        [candidate.posterior],
+        architecture.caveats,
+        warnings + survey.about_rare_classes(),
+        details,
+        further.networks,
+    )
 
 
 def _fitter(kind: InitialPrior, network: StochasticModel, max_information: float) -> road.Fitter:

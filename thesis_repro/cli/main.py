@@ -13,7 +13,7 @@ from thesis_repro.runner.provenance import SECTIONS
 
 _SETTINGS = [name for kind in SECTIONS for name in kind().as_flags()]
 _DATA = "model data label decimal allow_code"
-_CALL = f"{_DATA} out seed delta threads classes divide_by repeats loss"
+_CALL = f"{_DATA} out seed delta threads classes divide_by repeats loss draws per_class require"
 
 
 class Command(NamedTuple):
@@ -41,20 +41,20 @@ COMMANDS = {
     "certify": Command(
         own_model.certify,
         "",
-        "prove bounds on the error of --model, trained on --data",
-        f"{_CALL} init prior prior_rows holdout allow_overlap",
+        "prove bounds on the error of --model, from its --data or a --holdout set",
+        f"{_CALL} init prior prior_rows holdout allow_overlap unlabelled surrogate",
     ),
     "train": Command(
         own_model.train,
         "",
         "train --model on --data from fresh weights, and prove bounds on its error",
-        f"{_CALL} prior_kind prefix_fraction epochs rate noise_multiplier",
+        f"{_CALL} prior_kind prefix_fraction epochs rate noise_multiplier class_weight",
     ),
     "verify": Command(
         own_model.verify,
         "FILE",
         "check each bound in a file; exit with 1 if one does not follow",
-        f"{_DATA} init prior prior_rows holdout",
+        f"{_DATA} init prior prior_rows holdout unlabelled",
     ),
 }
 

@@ -1,6 +1,7 @@
 """What the flags say, apart from the experiments' settings."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,15 @@ def _flag(description: str, default: Any = None) -> Any:
 class ModelOptions:
     """The flags of the commands for a user's own model."""
 
-    model: str | None = _flag("Your classifier, as a .keras or .h5 file.")
+    model: str | None = _flag(
+        "Your model, as a .keras or .h5 file; or its predictions for --holdout, as .npy."
+    )
     data: str | None = _flag(
         "Its training data: .npz, x.npy,y.npy, CSV, TSV or a folder of classes."
     )
-    label: str | None = _flag("The column, or the array, that holds the classes.")
+    label: str | None = _flag(
+        "The column, or the array, that holds the labels; for several columns, a,b,c."
+    )
     init: str | None = _flag("The model as it was before training.")
     prior: str | None = _flag("The same architecture, trained without the bound's examples.")
     prior_rows: str | None = _flag("The rows that the prior saw: a file, 0:30000 or none.")
@@ -32,7 +37,21 @@ class ModelOptions:
     decimal: str | None = _flag("A table's decimal mark, . or , where it is ambiguous.")
     allow_overlap: bool = _flag("Count held-out rows that occur in training as errors.", False)
     repeats: str | None = _flag("Say `independent` if equal rows are honest repeats, not copies.")
-    loss: str | None = _flag("The loss to bound; by default zero_one, the share of errors.")
+    loss: str | None = _flag(
+        "zero_one (default), top_k:K, hamming, tolerance:MISS, absolute:CAP, or costs such as "
+        "[[0,1],[5,0]] or costs.npy, with a row for each true class."
+    )
+    unlabelled: str | None = _flag("Fresh inputs without labels, for a bound on the model itself.")
+    surrogate: str | None = _flag(
+        "The architecture to compare with on them; by default, the model's."
+    )
+    draws: int = _flag("Draw this many networks from the posterior, and certify the best.", 0)
+    per_class: bool = _flag("Bound each class's error too.", False)
+    class_weight: str | None = _flag("For training: balanced, or a weight for each class, as 1,20.")
+    require: float | None = dataclasses.field(
+        default=None,
+        metadata={"help": "Exit with 1 unless the first bound is at most this.", "type": float},
+    )
     allow_code: bool = _flag("Load a model file even if that runs code from it.", False)
 
     def __post_init__(self) -> None:
@@ -42,7 +61,9 @@ class ModelOptions:
             raise UserError(
                 "--prior_rows is empty. If the prior saw no row, say --prior_rows=none."
             )
-        for name in ("init", "prior", "holdout"):
+        if self.require is not None and not 0 < self.require < math.inf:
+            raise UserError(f"--require must be positive, as 0.05 is for 5%, not {self.require}.")
+        for name in ("init", "prior", "holdout", "unlabelled", "surrogate"):
             if getattr(self, name) == "":
                 raise UserError(f"--{name} is empty: name a file, or leave the flag out.")
 

@@ -8,40 +8,63 @@ from typing import Any
 
 from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.cli.options import ModelOptions, Options
+from thesis_repro.cli.own_files import load_files
 from thesis_repro.errors import UserError
 from thesis_repro.settings import Confidence
 from thesis_repro.startup import import_tensorflow
 from thesis_repro.store.files import read_json, require_writable
 
 
-def certify(options: Options, arguments: Sequence[str]) -> None:
+def certify(options: Options, arguments: Sequence[str]) -> int:
     given = options.own
-    if arguments or not (given.model and given.data):
-        raise UserError("`certify` takes only flags, and needs --model=FILE and --data=FILE.")
-    if options.training != TrainingOptions():
-        raise UserError("--prior_kind and its options are for `train`. `certify` trains nothing.")
+    if arguments or not (given.model and (given.data or given.holdout)):
+        raise UserError(
+            "`certify` takes only flags, and needs --model=FILE and --data=FILE or --holdout=FILE."
+        )
+    if options.training != TrainingOptions() or given.class_weight:
+        raise UserError("--prior_kind, its options and --class_weight are for `train`.")
     _prepare(options)
-    files = _load(given, options.sweep.threads)
+    files = load_files(given, loss := _loss(options))
     from thesis_repro.certification.certify import certify as certify_model
 
-    _run(certify_model, options, **files, allow_overlap=given.allow_overlap)
+    return _run(certify_model, options, **files, loss=loss, allow_overlap=given.allow_overlap)
 
 
-def train(options: Options, arguments: Sequence[str]) -> None:
+def train(options: Options, arguments: Sequence[str]) -> int:
     given = options.own
     if arguments or not (given.model and given.data):
         raise UserError("`train` takes only flags, and needs --model=FILE and --data=FILE.")
-    for flag in ("init", "prior", "prior_rows", "holdout"):
+    for flag in ("init", "prior", "prior_rows", "holdout", "unlabelled", "surrogate"):
         if getattr(given, flag):
             raise UserError(
                 f"--{flag} is for `certify`. `train` makes its prior: see --prior_kind."
             )
     _prepare(options)
-    files = _load(given, options.sweep.threads)
+    files = load_files(given, loss := _loss(options))
     from thesis_repro.certification.train import train as train_model
 
     data = {name: files[name] for name in ("model", "x", "y")}
-    _run(train_model, options, **data, **dataclasses.asdict(options.training))
+    weights = given.class_weight
+    more = {"class_weight": weights.split(",") if weights and "," in weights else weights}
+    return _run(
+        train_model, options, **data, **more, loss=loss, **dataclasses.asdict(options.training)
+    )
+
+
+def _loss(options: Options) -> str:
+    """Its full name. The first step that needs TensorFlow."""
+    import_tensorflow(options.sweep.threads)
+    from thesis_repro.data.user_files import read_npy
+    from thesis_repro.networks.losses import loss_named
+
+    text, limit = options.own.loss, options.own.require
+    loss = loss_named(read_npy(text) if text and text.lower().endswith(".npy") else text)
+    if limit is not None and limit >= loss.top:
+        share = ", as 0.05 is for 5%" * (loss.unit == "%")
+        raise UserError(
+            f"Every model meets --require={limit:g}. Give less than {loss.top:g}{share}."
+        )
+    return loss.name
 
 
 def _prepare(options: Options) -> None:
@@ -50,7 +73,7 @@ def _prepare(options: Options) -> None:
     require_writable(options.out, "--out")
 
 
-def _run(function: Callable[..., Any], options: Options, **arguments: Any) -> None:
+def _run(function: Callable[..., Any], options: Options, **arguments: Any) -> int:
     (confidence,) = (section for section in options.sections if isinstance(section, Confidence))
     with warnings.catch_warnings():
         # The summary prints them.
@@ -62,12 +85,22 @@ def _run(function: Callable[..., Any], options: Options, **arguments: Any) -> No
             classes=options.own.classes or None,
             divide_by=options.own.divide_by,
             repeats=options.own.repeats,
-            loss=options.own.loss,
+            draws=options.own.draws,
+            per_class=options.own.per_class,
         )
+    names = {"model": options.own.model, "data": options.own.data or options.own.holdout}
+    result = result.named(**{role: Path(str(name)).name for role, name in names.items()})
     print(result, flush=True)
     result.save(options.out)
     files = ", ".join(["certificate.json", *read_json(options.out / "certificate.json")["files"]])
     print(f"\nWritten to {options.out}: {files}, summary.html and the plot")
+    if options.own.require is None:
+        return 0
+    from thesis_repro.reporting.answer import requirement
+
+    is_met, verdict = requirement(result.to_dict(), options.own.require)
+    print(verdict)
+    return 0 if is_met else 1
 
 
 def verify(options: Options, arguments: Sequence[str]) -> int:
@@ -80,9 +113,12 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
     path = Path(arguments[0]).expanduser()
     path = path / "certificate.json" if path.is_dir() else path
     content = read_json(path)
-    with_evidence = any((given.model, given.data, given.init, given.prior, given.holdout))
-    if with_evidence and not (given.model and given.data and "certificates" in content):
-        raise UserError("To check the evidence, give --model, --data and a certificate.json.")
+    with_evidence = any(
+        (given.model, given.data, given.init, given.prior, given.holdout, given.unlabelled)
+    )
+    data = "data" if content.get("training_data", True) else "holdout"
+    if with_evidence and not (given.model and getattr(given, data) and "certificates" in content):
+        raise UserError(f"To check the evidence, give --model, --{data} and a certificate.json.")
     try:
         if not subjects_of(content):
             raise UserError(f"{path} holds no certificates.")
@@ -90,7 +126,7 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
         if with_evidence and not any(finding.failure for finding in findings):
             findings += _evidence(content, path.parent, given).check(content)
         elif "certificates" in content and not with_evidence:
-            hint = "Give --model and --data to check n, the risks and the KL too."
+            hint = f"Give --model and --{data} to check n, the risks and the KL too."
             findings.append(Finding(FILE, None, Settled((), [hint])))
         print(report := Report(content, subjects_of(content), findings))
     except (LookupError, TypeError, AttributeError) as error:
@@ -99,28 +135,8 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
 
 
 def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any:
-    files = _load(given)
+    import_tensorflow()
+    files = load_files(given, content["certificates"][0]["inputs"].get("loss", {}).get("name"))
     from thesis_repro.certification.verify.evidence import Evidence
 
     return Evidence.of(content, folder, **files, allow_code=given.allow_code)
-
-
-def _load(given: ModelOptions, threads: int = 0) -> dict[str, Any]:
-    """The files, under the names of the arguments of `certify`."""
-    import_tensorflow(threads)
-    from thesis_repro.data.user_files import DataReader, read_rows
-    from thesis_repro.networks.classifier import input_specs
-    from thesis_repro.networks.model_files import load_model
-
-    def load(name: str | None, like: Any = None) -> Any:
-        if not name:
-            return None
-        return load_model(Path(name).expanduser(), allow_code=given.allow_code, like=like)
-
-    model = load(given.model)
-    reader = DataReader(input_specs(model), given.label, given.decimal)
-    x, y = reader.read(str(given.data))
-    holdout = reader.read(given.holdout, held_out=True) if given.holdout else None
-    priors = {"init": load(given.init, model), "prior": load(given.prior, model)}
-    rows = None if given.prior_rows is None else read_rows(given.prior_rows)
-    return {"model": model, "x": x, "y": y, "holdout": holdout, "prior_rows": rows, **priors}

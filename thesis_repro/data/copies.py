@@ -35,6 +35,12 @@ class Sample:
         """Whether any row counts for less than it would as an independent draw."""
         return not self.repeats and bool(self.is_repeat.any() or self.is_seen.any())
 
+    def of_class(self, label: int) -> "Sample":
+        """Given the labels, these are independent draws from that class."""
+        rows = self.examples.labels() == label
+        parts = self.examples.subset(rows), self.is_repeat[rows], self.is_seen[rows]
+        return Sample(*parts, self.repeats, self.is_seen_too_often)
+
     def errors(self, count: Callable[[Examples], np.ndarray], passes: int = 1) -> np.ndarray:
         """Errors in `passes` * n predictions. `count` gives those of some rows, by predictor."""
         if not self.has_copies:
@@ -56,7 +62,7 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
     # Sorted by fingerprint, so that the order of the rows plays no part.
     prints = np.concatenate([each.fingerprints for each in sets])
     _, first, inverse = np.unique(prints, return_index=True, return_inverse=True)
-    labels = np.concatenate([each.labels() for each in sets])[first]
+    labels = np.concatenate([each.label_codes for each in sets])[first]
 
     def read(numbers: np.ndarray) -> np.ndarray:
         rows = first[numbers]
@@ -66,10 +72,11 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
         found[~is_own] = sets[-1].flat(rows[~is_own] - len(examples))
         return found
 
-    groups = near_copy_groups(read, labels, np.unique(inverse[: len(examples)]))
+    classes = len(np.unique(labels)) if examples.y.ndim == 1 else 1
+    groups = near_copy_groups(read, labels, np.unique(inverse[: len(examples)]), classes)
     own, others = np.split(groups[inverse], [len(examples)])
     # The row that stands for its group is picked by a hash, so that no label is favoured.
-    odd = 2 * examples.labels().astype(np.uint64) + 1
+    odd = 2 * examples.label_codes.astype(np.uint64) + 1
     lots = examples.fingerprints.view(np.uint64)[::2] * odd
     order = np.argsort(lots, kind="stable")
     is_repeat = np.ones(len(examples), bool)

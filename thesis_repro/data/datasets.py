@@ -51,6 +51,22 @@ def read_dataset(
     return tf.nest.pack_sequence_as(inputs, arrays), np.concatenate(found)
 
 
+def read_inputs(dataset: tf.data.Dataset, specs: Sequence[InputSpec], source: str) -> Any:
+    """From a data set that may have labels, or inputs alone."""
+    elements = dataset.element_spec
+    if isinstance(elements, tuple) and len(elements) == 2 != len(specs):
+        return read_dataset(dataset, specs, source)[0]
+    first = elements.get(specs[0].name) if isinstance(elements, Mapping) else None
+    if (first or tf.nest.flatten(elements)[0]).shape.rank == len(specs[0].shape):
+        dataset = dataset.batch(256)
+
+    def labelled(*parts: Any) -> tuple[Any, tf.Tensor]:
+        blank = tf.zeros((tf.shape(tf.nest.flatten(parts)[0])[0], 1))
+        return (parts if len(parts) > 1 else parts[0]), blank
+
+    return read_dataset(dataset.map(labelled), specs, source)[0]
+
+
 def _is_batched(inputs: tf.TensorShape, labels: tf.TensorShape, spec: InputSpec) -> bool:
     if labels.rank is None or inputs.rank is None:
         raise UserError("The data set's shapes are unknown. Set them with tf.ensure_shape.")

@@ -32,7 +32,7 @@ class Examples:
 
     arrays: Sequence[np.ndarray]
     specs: Sequence[InputSpec]  # with every size known
-    y: np.ndarray
+    y: np.ndarray  # class numbers, or for other tasks a row for each example
     rows: np.ndarray  # the rows of the arrays that belong to this set
     divisor: float = 1.0
 
@@ -68,6 +68,18 @@ class Examples:
     def labels(self, rows: Rows = slice(None)) -> np.ndarray:
         return self.y[self.rows[rows]]
 
+    def labelled(self, y: np.ndarray) -> "Examples":
+        """The same inputs. `y` goes by the rows of the arrays."""
+        return dataclasses.replace(self, y=y)
+
+    @functools.cached_property
+    def label_codes(self) -> np.ndarray:
+        """A whole number for each example, the same for equal labels."""
+        if self.y.ndim == 1:
+            return self.labels().astype("<i4")
+        codes = (hashlib.sha256(row.tobytes()).digest()[:8] for row in self.labels())
+        return np.frombuffer(b"".join(codes), "<i8")
+
     @functools.cached_property
     def fingerprints(self) -> np.ndarray:
         """16 bytes for each example's inputs, as the model sees them."""
@@ -83,9 +95,25 @@ class Examples:
     @functools.cached_property
     def digest(self) -> str:
         """The same for the same examples in any order, whatever file or type they came in."""
-        pairs = np.empty(len(self), [("inputs", "V16"), ("label", "<i4")])
-        pairs["inputs"], pairs["label"] = self.fingerprints, self.labels()
-        return hashlib.sha256(np.sort(pairs.view("S20")).tobytes()).hexdigest()
+        pairs = np.empty(len(self), [("inputs", "V16"), ("label", self.label_codes.dtype)])
+        pairs["inputs"], pairs["label"] = self.fingerprints, self.label_codes
+        return hashlib.sha256(np.sort(pairs.view(f"S{pairs.itemsize}")).tobytes()).hexdigest()
+
+    @property
+    def digest_of_inputs(self) -> str:
+        return hashlib.sha256(np.sort(self.fingerprints.view("S16")).tobytes()).hexdigest()
+
+
+def fitted_to(examples: Examples, specs: Sequence[InputSpec], source: str) -> Examples:
+    """The same examples, as another model takes them."""
+    found = checked_examples(examples.arrays, examples.y, specs, source, examples.divisor)
+    return examples if found.specs == examples.specs else found.subset(examples.rows)
+
+
+def specs_of(x: Any) -> list[InputSpec]:
+    """For inputs that no model describes."""
+    parts = x if isinstance(x, Mapping) else {"x": x}
+    return [InputSpec(name, np.shape(part)[1:], "float64") for name, part in parts.items()]
 
 
 def require_size(examples: int, values: int, source: str) -> None:

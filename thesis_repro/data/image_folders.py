@@ -16,16 +16,19 @@ _SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
 
-def read_image_folders(folder: Path, spec: InputSpec) -> tuple[np.ndarray, np.ndarray]:
+def read_image_folders(
+    folder: Path, spec: InputSpec, labelled: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
     """Pixels from 0 to 255, resized bilinearly to the model's size, and each image's folder."""
     paths = [
         path
-        for path in sorted(folder.glob("*/**/*"))
+        for path in sorted(folder.glob("*/**/*" if labelled else "**/*"))
         if path.suffix.lower() in _SUFFIXES
         and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
     ]
     if not paths:
-        raise UserError(f"{folder} must hold a folder of images for each class, and has none.")
+        wanted = "a folder of images for each class" if labelled else "images"
+        raise UserError(f"{folder} must hold {wanted}, and has none.")
     shape = _image_shape(spec, paths[0])
     require_size(len(paths), len(paths) * math.prod(shape), str(folder))
     x: np.ndarray = np.empty((len(paths), *shape), np.uint8)

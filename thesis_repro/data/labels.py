@@ -1,4 +1,4 @@
-"""Labels as people have them: integers, one-hot rows, a column vector or names."""
+"""Labels as people have them: integers, one-hot rows, names, several labels, or numbers."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,28 @@ import numpy as np
 
 from thesis_repro.errors import UserError
 
+# The tasks: an example has one class, any of several labels, or numbers to predict.
+CLASSES, LABELS, NUMBERS = "classes", "labels", "numbers"
 _NUMBER = re.compile(r"-?[\d.]+")
+_IF_SEVERAL = "If an example can have several labels, give --loss=hamming."
+_IF_REGRESSION = "For regression, give --loss=absolute:CAP or --loss=tolerance:MISS."
+
+
+def label_rows(labels: Any, task: str, outputs: int, source: str) -> np.ndarray:
+    """For the tasks without classes: a row for each example, with a value for each output."""
+    try:
+        y = np.asarray(labels, np.float64) + 0.0  # without -0.0
+    except (TypeError, ValueError) as error:
+        raise UserError(f"{source} must have numbers as labels for this loss: {error}.") from error
+    y = y[:, None] if y.ndim == 1 else y
+    if y.shape[1:] != (outputs,):
+        raise UserError(f"{source} has labels of shape {y.shape}, for {outputs} outputs.")
+    good = np.isfinite(y) if task == NUMBERS else np.isin(y, (0, 1))
+    if not good.all():
+        row, column = np.argwhere(~good)[0]
+        need = "a finite number" if task == NUMBERS else "0 or 1"
+        raise UserError(f"{source} has the label {y[row, column]:g} in row {row}, not {need}.")
+    return y if task == NUMBERS else y.astype(np.int8)
 
 
 def class_numbers(
@@ -18,7 +39,7 @@ def class_numbers(
 
     Names are taken in sorted order, as Keras and scikit-learn take them, unless `names` is given.
     """
-    y, order = np.asarray(labels), None if names is None else [*map(_name, names)]
+    y, order = np.asarray(labels), None if names is None else [*map(name_of, names)]
     if y.ndim == 2 and y.shape[1] > 1:
         return _from_one_hot(y, classes, source), order
     if y.shape[1:] not in ((), (1,)) or not y.ndim:
@@ -49,7 +70,10 @@ def _from_one_hot(y: np.ndarray, classes: int, source: str) -> np.ndarray:
         raise UserError(f"{source} has labels of shape {y.shape}, for {classes} classes.")
     good = ((y == 1).sum(axis=1) == 1) & ((y == 0).sum(axis=1) == classes - 1)
     if not good.all():
-        raise UserError(f"{source} has a label in row {np.argmin(good)} that is not one-hot.")
+        raise UserError(
+            f"{source} has a label in row {np.argmin(good)} that is not one-hot. "
+            + (_IF_SEVERAL if np.isin(y, (0, 1)).all() else _IF_REGRESSION)
+        )
     return y.argmax(axis=1).astype(np.int32)
 
 
@@ -57,6 +81,11 @@ def _in_range(y: np.ndarray, classes: int, source: str) -> np.ndarray:
     good = np.isin(y, range(classes))
     if not good.all():
         row = np.argmin(good)
+        if np.any(y % 1) or len(np.unique(y)) > 2 * classes + 2:
+            raise UserError(
+                f"{source} has the label {y[row]:g} in row {row}, which is no class. "
+                + _IF_REGRESSION
+            )
         raise UserError(
             f"{source} has the label {y[row]:g} in row {row}, out of the range 0 to {classes - 1} "
             "of the model's classes. If they are numbered otherwise, list them with --classes."
@@ -68,7 +97,7 @@ def _from_names(
     y: np.ndarray, classes: int, names: list[str] | None, source: str
 ) -> tuple[np.ndarray, list[str]]:
     values, positions = np.unique(y, return_inverse=True)
-    seen = [_name(value) for value in values.tolist()]
+    seen = [name_of(value) for value in values.tolist()]
     order = seen if names is None else names
     if len(set(order)) != classes or len(order) != classes:
         shown = ", ".join(map(repr, order[:12])) + (", ..." if len(order) > 12 else "")
@@ -83,5 +112,5 @@ def _from_names(
     return np.array([order.index(name) for name in seen], np.int32)[positions], order
 
 
-def _name(value: Any) -> str:
+def name_of(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -22,7 +22,7 @@ _GAPS = ((4, 16, 0.9), (8, 64, 0.9), (8, 1000, 0.99), (20, 1000, 0.9), (40, 1000
 _SURPRISE = 15  # nats
 
 
-def near_copy_groups(read: Reader, labels: np.ndarray, own: np.ndarray) -> np.ndarray:
+def near_copy_groups(read: Reader, labels: np.ndarray, own: np.ndarray, classes: int) -> np.ndarray:
     """A number for each distinct row, which its near-copies share. Those of `own` rows are sought.
 
     The rows must be numbered in no particular order.
@@ -36,7 +36,7 @@ def near_copy_groups(read: Reader, labels: np.ndarray, own: np.ndarray) -> np.nd
         rows = np.arange(start, min(start + step, count))
         points[rows] = np.nan_to_num((read(rows) - centre) @ axes, posinf=0, neginf=0)
     tree = spatial.KDTree(points, leafsize=64, balanced_tree=False)
-    for radius, pairs in _gaps(tree, labels, own[:_QUERIES]):
+    for radius, pairs in _gaps(tree, classes, own[:_QUERIES]):
         # Rows that agree in their categories are close too, but differ as usual in the rest.
         steps = np.abs(read(pairs[0, :step]) - read(pairs[1, :step])).mean(axis=0)
         is_slight = (steps < 0.3 * spreads)[steps > 0]
@@ -63,11 +63,11 @@ def _axes(spreads: np.ndarray) -> np.ndarray:
 
 
 def _gaps(
-    tree: spatial.KDTree, labels: np.ndarray, queries: np.ndarray
+    tree: spatial.KDTree, classes: int, queries: np.ndarray
 ) -> Iterator[tuple[float, np.ndarray]]:
     """Each radius whose pairs chance cannot explain, from the largest, with some of those pairs."""
     # A cluster of about a class's size is taken for that class.
-    most = min(_MOST_COPIES, int(tree.n / (1.5 * max(2, len(np.unique(labels))))))
+    most = min(_MOST_COPIES, int(tree.n / (1.5 * max(2, classes))))
     points = tree.data[:2000]
     radii = _RADII * np.median(np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1))
     distances, found = tree.query(tree.data[queries], most + 2, distance_upper_bound=radii[0])

@@ -146,4 +146,4 @@ def _squares(values: tf.Tensor) -> tf.Tensor:
 
 def _summed_loss(network: StochasticModel, y: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
     logits = network.classifier.logits(outputs)
-    return tf.reduce_sum(tf.nn.sparse_softmax_cross_entropy_with_logits(y, logits))
+    return tf.reduce_sum(network.classifier.task.surprise(logits, y))

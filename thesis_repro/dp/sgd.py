@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.data.labels import CLASSES
 from thesis_repro.dp.clipping import DenseNorms, dense_norms, model_clipped_sum
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.kernels import aligned
@@ -39,6 +40,9 @@ class PrivateTrainer:
         self._variables, self._totals = ([*map(tf.Variable, network.mean)] for _ in range(2))
         # An open batch dimension: Poisson batches vary in size, and may be empty.
         self._inputs = [tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in features]
+        self._labels = tf.TensorSpec([None], tf.int32)
+        if (classifier := network.classifier).loss.task != CLASSES:
+            self._labels = tf.TensorSpec([None, classifier.classes])
         self._summed = model_clipped_sum(network, self._variables, norms)
         self._source: Iterator[_Draw] = iter(())
         self._compiled = tf.function(
@@ -70,7 +74,7 @@ class PrivateTrainer:
         return [total.numpy() / np.float32(averaged) for total in self._totals]
 
     def _steps(self, is_averaged: tf.Tensor, clip: tf.Tensor, size: tf.Tensor) -> None:
-        layout = self._inputs, tf.TensorSpec([None], tf.int32), self._variables
+        layout = self._inputs, self._labels, self._variables
         specs = tf.nest.flatten(layout)
 
         # TensorFlow keeps the callback for good, so it must not keep the trainer and its data.
@@ -106,7 +110,7 @@ class PrivateTrainer:
             batch = [
                 aligned.take(a, rows).astype(k, copy=False) for a, k in zip(x, kinds, strict=True)
             ]
-            yield batch, y[rows].astype(np.int32), noise
+            yield batch, y[rows].astype(self._labels.dtype.as_numpy_dtype), noise
 
 
 def poisson_batch(n: int, sampling_rate: float, rng: np.random.Generator) -> np.ndarray:

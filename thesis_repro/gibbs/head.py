@@ -30,10 +30,13 @@ class HeadPrior(NamedTuple):
     nats: float = 15.0  # all that the bound adds to the KL
 
 
-def fit_head(rows: np.ndarray, y: np.ndarray, prior: HeadPrior) -> tuple[Gaussian, float]:
+def fit_head(
+    rows: np.ndarray, y: np.ndarray, prior: HeadPrior, class_weights: Sequence[float] | None = None
+) -> tuple[Gaussian, float]:
     """The posterior and the prior's variance. `rows` has the layer's inputs, and a 1 for a bias."""
     energies, basis = _principal_axes(rows)
-    objective = _Objective(rows, basis, y, prior)
+    weights = np.take(class_weights, y) if class_weights else np.ones(len(y))
+    objective = _Objective(rows, basis, y, (weights / weights.mean()).astype(np.float32), prior)
     # The directions that carry the most noise into the scores start with the least variance.
     shrink = 1 / (1 + 0.002 * len(y) * energies / max(energies.sum(), 1e-30))
     units = np.sqrt(shrink)[:, None] * np.ones(prior.mean.shape)
@@ -80,14 +83,19 @@ class _Objective:
     """The bound, of shifts and log variances in the prior's units, and its own log variance."""
 
     def __init__(
-        self, rows: np.ndarray, basis: np.ndarray | None, y: np.ndarray, prior: HeadPrior
+        self,
+        rows: np.ndarray,
+        basis: np.ndarray | None,
+        y: np.ndarray,
+        weights: np.ndarray,
+        prior: HeadPrior,
     ) -> None:
         self._n, self._nats, self._chunks = len(y), prior.nats, []
         self._measure = tf.function(_risk_and_slopes)
         for start in range(0, len(y), _CHUNK):
-            part, labels = rows[start : start + _CHUNK], y[start : start + _CHUNK]
+            part, *labels = (each[start : start + _CHUNK] for each in (rows, y, weights))
             rotated = part if basis is None else part @ basis
-            self._chunks.append([tf.constant(a) for a in (rotated, part @ prior.mean, labels)])
+            self._chunks.append([tf.constant(a) for a in (rotated, part @ prior.mean, *labels)])
 
     def descend(
         self, point: np.ndarray, units: np.ndarray, iterations: int, variances: Sequence[float]
@@ -134,11 +142,12 @@ class _Objective:
 
 
 def _risk_and_slopes(
-    rows: tf.Tensor, prior_scores: tf.Tensor, y: tf.Tensor, *point: tf.Tensor
+    rows: tf.Tensor, prior_scores: tf.Tensor, y: tf.Tensor, weights: tf.Tensor, *point: tf.Tensor
 ) -> list[tf.Tensor]:
     with tf.GradientTape() as tape:
         tape.watch(point)
         shifts, log_ratios, log_variance = point
         means = prior_scores * tf.exp(-log_variance / 2) + rows @ shifts
-        errors = tf.reduce_sum(gibbs_errors(means, tf.square(rows) @ tf.exp(log_ratios), y))
+        each = gibbs_errors(means, tf.square(rows) @ tf.exp(log_ratios), y)
+        errors = tf.reduce_sum(weights * each)
     return [errors, *tape.gradient(errors, point)]

@@ -20,7 +20,6 @@ from thesis_repro.networks.training import Minimiser, batches
 from thesis_repro.progress import track
 
 _ROUND = 20  # steps between updates of the KL's weight
-_SHARPNESS = 6.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +61,7 @@ def minimise_bound(
     descent: Descent,
     rng: np.random.Generator,
 ) -> Learnt:
-    """Descend on a smooth 0-1 risk plus the KL, weighted as the master bound weighs it there."""
+    """Descend on a smooth risk plus the KL, weighted as the master bound weighs it there."""
     objective = _Objective(network, prior_mean, descent.first_variance, len(y))
     rate = keras.optimizers.schedules.CosineDecay(descent.rate, descent.steps)
     minimiser = Minimiser(objective.loss, objective.variables, compat.FUSED.Adam(rate))
@@ -112,11 +111,9 @@ class _Objective:
         network = self._network
 
         def risk(outputs: tf.Tensor) -> tf.Tensor:
-            logits = network.classifier.logits(outputs)
-            beaten = tf.math.count_nonzero(logits < tf.gather(logits, y[:, None], batch_dims=1), 1)
-            wrong = tf.reduce_mean(tf.cast(beaten < logits.shape[1] - 1, tf.float32))
-            self._risk.assign_add(0.1 * (wrong - self._risk))
-            return self._smooth_risk(logits, y)
+            task, logits = network.classifier.task, network.classifier.logits(outputs)
+            self._risk.assign_add(0.1 * (task.rough_risk(logits, y) - self._risk))
+            return task.smooth_risk(logits, y, self._power)
 
         if not any(site.variables for site in network.sites):
             return risk(network.sampled_outputs(features, spreads, seed, shared=True))
@@ -126,13 +123,6 @@ class _Objective:
         slopes = network.gradients(features, [*map(tf.stop_gradient, drawn)], risk)
         pairs = zip(slopes, drawn, strict=True)
         return sum(tf.reduce_sum(tf.stop_gradient(slope) * matrix) for slope, matrix in pairs)
-
-    def _smooth_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-        """(1 - p^q) / q of rescaled logits: cross-entropy at q = 0, near the 0-1 loss at 1."""
-        centred = logits - tf.reduce_mean(logits, axis=1, keepdims=True)
-        sharp = _SHARPNESS * centred * tf.math.rsqrt(tf.reduce_mean(tf.square(centred)) + 1e-12)
-        surprise = tf.nn.sparse_softmax_cross_entropy_with_logits(y, sharp)
-        return tf.reduce_mean(-tf.math.expm1(-self._power * surprise)) / self._power
 
     def _kl(self) -> tf.Tensor:
         ratios = (tf.reduce_sum(tf.math.expm1(ratio) - ratio) / 2 for ratio in self._log_ratios)

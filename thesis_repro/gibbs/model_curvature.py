@@ -14,7 +14,6 @@ from thesis_repro.cores import side_by_side
 from thesis_repro.gibbs.sites import LinearSite, Site, first_input
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, as_matrix, new_seed
-from thesis_repro.networks.training import cross_entropy
 from thesis_repro.progress import track
 
 # Beyond these sizes a factor's eigenvectors cost too much to find, or to apply to each kernel.
@@ -87,9 +86,7 @@ def _moments(
         sources = [site.variables or [w] for site, w in zip(network.sites, weights, strict=True)]
         tape.watch(sources)
         logits = network.classifier.logits(network.outputs(batch, at_site))
-        labels = tf.random.stateless_categorical(logits, 1, label_seed)[:, 0]
-        labels = tf.minimum(labels, logits.shape[1] - 1)  # logits of NaN give no class
-        loss = cross_entropy(logits, labels) * tf.cast(tf.shape(logits)[0], tf.float32)
+        loss = network.classifier.task.sampled_surprise(logits, label_seed)
     gradients, errors = tape.gradient(loss, (sources, products), unconnected_gradients="zero")
     found = []
     for index, site in enumerate(network.sites):

@@ -17,8 +17,8 @@ from thesis_repro.gibbs.sites import LinearSite, first_input
 from thesis_repro.gibbs.spread import Spread, spreads_of
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, new_seed
 from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.losses import Loss
 from thesis_repro.networks.mlp import Weights
+from thesis_repro.networks.scored import Scored
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 
@@ -30,6 +30,10 @@ class Plan(NamedTuple):
 
     passes: int
     block: int = 1  # the most examples that share a draw
+
+    def for_part(self, size: int, share: float) -> "Plan":
+        """For `size` examples, so that they get about as many samples as `share` of them would."""
+        return Plan(self.passes * min(100, math.ceil(share / size)), min(self.block, size))
 
 
 class Predictors(NamedTuple):
@@ -64,27 +68,14 @@ def estimate(predictors: Predictors, sample: Sample | Examples) -> list[Estimate
     return [Estimate(float(each), passes * sample.n, block) for each in totals]
 
 
-def exact_risk(
-    classifier: Classifier, sample: Sample | Examples, loss: Loss | None = None
-) -> float:
+def exact_risk(classifier: Classifier, examples: Examples) -> float:
     """Of the model itself."""
-    examples = sample if isinstance(sample, Examples) else sample.examples
-    scores, chunk = classifier.scorer(examples)
-
-    def losses(part: Examples, _: int) -> list[float]:
-        return [(loss or classifier.loss).total(scores(part.inputs(slice(None))), part.labels())]
-
-    return estimate(Predictors(losses, chunk), sample)[0].risk
+    return Scored.of(classifier.scorer(examples), classifier.loss, examples).mean(examples)
 
 
-def risk_at(network: StochasticModel, weights: Weights, sample: Sample | Examples) -> float:
+def risk_at(network: StochasticModel, weights: Weights, examples: Examples) -> float:
     """Of the network with these matrices and no noise."""
-
-    def losses(part: Examples, _: int) -> list[float]:
-        scores = network.classifier.scores(network.outputs_at(weights, network.features_of(part)))
-        return [network.classifier.loss.total(scores, part.labels())]
-
-    return estimate(Predictors(losses, network.chunk), sample)[0].risk
+    return Scored.of(network.scorer(weights), network.classifier.loss, examples).mean(examples)
 
 
 def gibbs(

@@ -27,6 +27,11 @@ class Covariance:
         if not (self.variances.min() > 0 and self.variances.max() < np.inf):
             raise ValueError("every variance must be positive and finite")
 
+    def rotate(self, noise: np.ndarray) -> np.ndarray:
+        """From the covariance's own axes to the weights'."""
+        noise = noise if self.input_basis is None else self.input_basis @ noise
+        return noise if self.output_basis is None else noise @ self.output_basis.T
+
     def require_orthogonal(self) -> None:
         """The KL assumes it. A few random vectors check it far faster than the full product."""
         for basis in (self.input_basis, self.output_basis):
@@ -58,11 +63,7 @@ class Gaussian:
         for layer, covariance in zip(self.mean, self.covariances, strict=True):
             noise = rng.standard_normal(layer.shape, np.float32)
             noise *= np.sqrt(covariance.variances)
-            if covariance.input_basis is not None:
-                noise = covariance.input_basis @ noise
-            if covariance.output_basis is not None:
-                noise = noise @ covariance.output_basis.T
-            weights.append((layer + noise).astype(np.float32))
+            weights.append((layer + covariance.rotate(noise)).astype(np.float32))
         return weights
 
 

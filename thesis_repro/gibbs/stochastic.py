@@ -8,12 +8,13 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.labels import CLASSES
 from thesis_repro.gibbs.memo import Memo, RecentResults, no_memo
 from thesis_repro.gibbs.sites import LinearSite, Site, first_input, site_for
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.networks import graph
 from thesis_repro.networks.checks import PROBE_SIZE
-from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.classifier import Classifier, Scorer
 from thesis_repro.networks.copying import copy_model
 from thesis_repro.networks.front import Cut, Features
 from thesis_repro.networks.mlp import Weights
@@ -71,7 +72,9 @@ class StochasticModel:
 
     @property
     def head(self) -> LinearSite | None:
-        """The only site, if it is a Dense layer whose products are the logits."""
+        """The only site, if it is a Dense layer whose products are the logits of classes."""
+        if self.classifier.loss.task != CLASSES:
+            return None
         site, (first, *rest) = self.sites[0], self._cut.back
         if len(self.sites) > 1 or not self.is_dense or not isinstance(site, LinearSite):
             return None
@@ -154,6 +157,11 @@ class StochasticModel:
     def outputs_at(self, weights: Weights, features: Features) -> tf.Tensor:
         """With these matrices and no noise."""
         return self.call(self._plain_outputs, features, [*map(tf.constant, weights)])
+
+    def scorer(self, weights: Weights) -> Scorer:
+        """With these matrices and no noise."""
+        scores = self.classifier.scores
+        return Scorer(lambda e: scores(self.outputs_at(weights, self.features_of(e))), self.chunk)
 
     def outputs_and_last_inputs(self, weights: Weights, features: Features) -> list[tf.Tensor]:
         """With up to 256 of the numbers that reach the last noisy layer, in a row for each."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -13,12 +13,17 @@ from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat, graph
 from thesis_repro.networks.checks import PROBE_SIZE, close, require_model, require_pure
 from thesis_repro.networks.copying import copy_model, set_weights
-from thesis_repro.networks.decisions import threshold_of
 from thesis_repro.networks.losses import ZERO_ONE, Loss
 from thesis_repro.networks.scattering import Scattering2D
+from thesis_repro.networks.tasks import TASKS
 from thesis_repro.store.hashing import digest_arrays
 
 _VALUES_PER_CHUNK = 8_000_000
+
+
+class Scorer(NamedTuple):
+    scores: Callable[[Examples], Any]
+    chunk: int  # how many examples to give it at once
 
 
 class Classifier:
@@ -37,13 +42,17 @@ class Classifier:
         if len(shapes) != 1 or len(shapes[0]) > 2 or None in shapes[0][1:]:
             raise UserError(f"{role} must output one row of class scores, not {shapes}.")
         outputs = shapes[0][1] if len(shapes[0]) == 2 else 1
-        self.classes = max(2, outputs)
-        self._threshold = threshold_of(self.graph) if outputs == 1 else None
-        self._gives_probabilities = self._threshold == 0.5
+        self.task = TASKS[loss.task](self.graph, outputs, loss)
+        self.scores, self.logits, self.classes = self.task.scores, self.task.logits, self.task.width
+        loss.require_outputs(self.classes)
         for layer in self.graph.weighted:
             arrays = [array for array in graph.weights_of(layer) if array.dtype.kind == "f"]
             if not all(np.isfinite(array).all() for array in arrays):
                 raise UserError(f"{role} has NaN or infinite weights in {graph.label(layer)}.")
+
+    @property
+    def name(self) -> str:
+        return f"{self.original.name}, with {self.original.count_params():,} weights"
 
     @functools.cached_property
     def digest(self) -> str:
@@ -99,9 +108,7 @@ class Classifier:
                 "weights. Make each custom layer's get_config() complete."
             )
             return self.probe(inputs)
-        if self._threshold is None:
-            sums = np.allclose(outputs.sum(axis=1), 1, atol=0.01)
-            self._gives_probabilities = bool(sums and outputs.min() >= 0)
+        self.task.observe(outputs)
         return whole
 
     def outputs(self, inputs: Sequence[np.ndarray]) -> tf.Tensor:
@@ -128,36 +135,15 @@ class Classifier:
         given = dict(zip(self.graph.inputs, map(tf.constant, inputs), strict=True))
         return graph.run(self.graph.steps, given, call)
 
-    def scores(self, outputs: tf.Tensor) -> tf.Tensor:
-        """A score for each class, of which the highest is the prediction."""
-        outputs = tf.cast(outputs, tf.float32)
-        if self._threshold is None:
-            return outputs
-        column = tf.reshape(outputs, (-1, 1))
-        return tf.concat([tf.zeros_like(column) + self._threshold, column], axis=1)
-
-    def logits(self, outputs: tf.Tensor) -> tf.Tensor:
-        """Log-probabilities up to a constant. They shape posteriors, and enter no bound."""
-        logits = getattr(outputs, "_keras_logits", None)
-        if logits is not None:
-            outputs = tf.cast(logits, tf.float32)
-            single = self._threshold is not None
-            return tf.pad(tf.reshape(outputs, (-1, 1)), [(0, 0), (1, 0)]) if single else outputs
-        scores = self.scores(outputs)
-        if not self._gives_probabilities:
-            return scores
-        if self._threshold is not None:
-            scores = tf.stack([1 - scores[:, 1], scores[:, 1]], axis=1)
-        return tf.math.log(scores + 1e-20)
-
-    def scorer(self, examples: Examples) -> tuple[Callable[[Sequence[np.ndarray]], Any], int]:
-        """A function from inputs to scores, and how many of these examples to give it at once."""
+    def scorer(self, examples: Examples) -> Scorer:
         size = self.chunk_size(self.probe(examples.inputs(slice(PROBE_SIZE))))
         predict = functools.partial(_call, self.model)
         # A model that no copy reproduces may not survive tracing either.
         if not self.flaw and (len(examples) > 20 * size or self.needs_compiling):
             predict = tf.function(predict, reduce_retracing=True)
-        return lambda inputs: self.scores(predict([*map(tf.constant, inputs)])), size
+        return Scorer(
+            lambda part: self.scores(predict([*map(tf.constant, part.inputs(slice(None)))])), size
+        )
 
     def chunk_size(self, probed: graph.Values, extra: int = 0) -> int:
         """How many examples to run at once, if each also needs `extra` values of working space."""

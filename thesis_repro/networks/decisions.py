@@ -21,7 +21,8 @@ def threshold_of(steps: graph.Graph) -> float:
         return 0.0
     raise UserError(
         f"The single output of {graph.label(step.layer)} is neither a sigmoid nor a logit, so its "
-        "class is unclear. End the model with Dense(1) or Dense(1, 'sigmoid')."
+        "class is unclear. End the model with Dense(1) or Dense(1, 'sigmoid'). For regression, "
+        "give --loss=absolute:CAP or --loss=tolerance:MISS."
     )
 
 

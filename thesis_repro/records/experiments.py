@@ -6,6 +6,7 @@ import numpy as np
 
 from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
+from thesis_repro.certification.terms import Terms
 from thesis_repro.certification.train import certify_training, prepare
 from thesis_repro.data.copies import INDEPENDENT
 from thesis_repro.data.examples import Examples, InputSpec
@@ -78,7 +79,7 @@ class Cell:
         prior = kind.model() if weights is None else copy_model(kind.start)
         if weights:
             prior.set_weights(weights)
-        result = certify_training(kind, prior, delta, Reading(), self._explored())
+        result = certify_training(kind, prior, Terms(delta, kind.seed), Reading(), self._explored())
         network, gaussian = result.posterior.network, result.posterior.stored.gaussian
         network.keep_features(test := self._examples("test"))
         plan, rng = model_engine.head_plan(network, len(test)), self._space.random("test")

@@ -25,6 +25,7 @@ class InitialPrior:
         repeats: str | None,
     ) -> None:
         self.architecture, self.examples, self.options = architecture, examples, options
+        self.loss = architecture.given.loss
         self.start, self.seed = architecture.start, architecture.seed
         self.prefix, rest = prefix_split(examples, self.prefix_size(), self.seed)
         self.sample = sample_of(rest, self.prefix, repeats)

@@ -40,7 +40,9 @@ class PrefixPrior(InitialPrior):
 
     def model(self) -> keras.Model:
         rng, options = random_stream(self.seed, "prior", "prefix"), self.options
-        return train_on_prefix(self.start, self.prefix, options.epochs, options.rate, rng)
+        return train_on_prefix(
+            Classifier(self.start, loss=self.loss), self.prefix, options.epochs, options.rate, rng
+        )
 
     def variance(self, network: StochasticModel) -> float:
         """At which the noise hardly changes the scores on the prefix."""
@@ -50,28 +52,25 @@ class PrefixPrior(InitialPrior):
 
 
 def train_on_prefix(
-    start: keras.Model,
+    classifier: Classifier,
     prefix: Examples,
     epochs: int | None,
     rate: float | None,
     rng: np.random.Generator,
 ) -> keras.Model:
     """AdamW, with a rate that rises and then falls to zero. Nothing here sees another example."""
-    classifier = Classifier(start)
     for index, layer in normalising_steps(classifier):
         if awaits_adapting(layer):
             mean, variance = input_moments(classifier, index, prefix)
             # A column that is constant on the prefix need not be so elsewhere.
             compat.set_statistics(layer, mean, np.where(variance > 1e-12 * mean**2, variance, 1))
-    classifier = Classifier(classifier.model)
+    classifier = Classifier(classifier.model, loss=classifier.loss)
     steps, probed = classifier.graph, classifier.probe(prefix.inputs(slice(1)))
     cut = Cut(steps, [*filter(_changes_in_training, steps.layers)], probed)
 
     def loss(features: list[tf.Tensor], y: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
         logits = classifier.logits(cut.finish(features, _in_training))
-        targets = (1 - _SMOOTHING) * tf.one_hot(y, classifier.classes)
-        targets += _SMOOTHING / classifier.classes
-        return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits))
+        return tf.reduce_mean(classifier.task.surprise(logits, y, _SMOOTHING))
 
     features = cut.gather(prefix, 250, tf.function(cut.front, reduce_retracing=True))
     per_epoch = math.ceil(len(prefix) / _BATCH_SIZE)

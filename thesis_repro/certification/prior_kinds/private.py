@@ -47,7 +47,9 @@ class PrivatePrior(InitialPrior):
     def _first(self) -> StochasticModel:
         """The initial network. Its probe is made up, so that nothing in it depends on the data."""
         blank = self.architecture.given.blank_inputs(self.examples.shapes)
-        return self.architecture.with_noise_on(self.start, self.architecture.learnt, blank)
+        return self.architecture.with_noise_on(
+            self.start, self.architecture.learnt, blank, self.loss
+        )
 
     @functools.cached_property
     def _recipe(self) -> Recipe:

@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 import keras
 import numpy as np
 
-from thesis_repro.certification import accounting, advice, architecture, doubts, priors
+from thesis_repro.certification import accounting, architecture, assumptions, doubts, priors
+from thesis_repro.certification.holdout import predictor_of
 from thesis_repro.certification.intake import Intake, Reading, prefix_split
 from thesis_repro.certification.posterior_files import Stored, model_path, read_stored
 from thesis_repro.certification.prior_rows import split_at_prior_rows
 from thesis_repro.certification.verify import recount
 from thesis_repro.certification.verify.calls import subjects_of
+from thesis_repro.certification.verify.compared import check_compared
 from thesis_repro.certification.verify.findings import (
     FILE,
     Entry,
@@ -22,14 +24,17 @@ from thesis_repro.certification.verify.findings import (
     Settled,
     attempt,
     require,
+    require_hash,
 )
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.examples import Examples
+from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.checks import PROBE_SIZE, close
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
 from thesis_repro.networks.model_files import load_model
+from thesis_repro.networks.sealed import sealed
 from thesis_repro.store.hashing import random_stream
 
 T = TypeVar("T")
@@ -41,11 +46,13 @@ _STANDARD_ERRORS = 5
 @dataclasses.dataclass
 class Evidence:
     folder: Path
-    classifier: Classifier  # after `train`, the model that it saved
+    classifier: Any  # or saved predictions; after `train`, the model that it saved
     examples: Examples
     sources: Mapping[str, Classifier]  # those given as init and prior, or as the architecture
     held_out: Examples | None = None
     prior_rows: np.ndarray | None = None
+    unlabelled: Examples | None = None
+    allow_code: bool = False
     _known: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -54,14 +61,19 @@ class Evidence:
         content: Entry,
         folder: Path,
         model: Any,
-        x: Any,
-        y: Any,
+        x: Any = None,
+        y: Any = None,
         allow_code: bool = False,
         **more: Any,
     ) -> "Evidence":
         """From the arguments of `certify` or `train`."""
         loss = loss_named(content["certificates"][0]["inputs"].get("loss", {}).get("name"))
-        classifier = Classifier(model, loss=loss)
+        names, divide_by, columns = Reading.recorded_in(content)
+        if not content.get("training_data", True):
+            predictor, holdout, own = predictor_of(model, more.get("holdout"), loss, names)
+            examples = Intake(predictor, own, divide_by, columns).held_out(holdout)
+            return cls(folder, predictor, examples, {}, examples)
+        classifier = Classifier(sealed(model, x), loss=loss)
         sources = {k: Classifier(more[k], f"--{k}", loss) for k in ("init", "prior") if more.get(k)}
         if "training" in content and classifier.digest == content["hashes"]["architecture"]:
             # The architecture that `train` was given stands for the model that it saved.
@@ -69,14 +81,14 @@ class Evidence:
                 model_path(folder, content["hashes"]["model"]), allow_code=allow_code
             )
             sources["architecture"], classifier = classifier, Classifier(saved, loss=loss)
-        names, divide_by, columns = Reading.recorded_in(content)
         names = names if len(names or ()) == classifier.classes else None
         intake = Intake(classifier, names, divide_by, columns)
         examples = intake.examples(x, y, "The data")
         held_out = intake.held_out(more["holdout"]) if more.get("holdout") else None
         if (rows := more.get("prior_rows")) is not None:
             rows = split_at_prior_rows(examples, rows, x, y)[0].rows
-        return cls(folder, classifier, examples, sources, held_out, rows)
+        fresh = None if more.get("unlabelled") is None else intake.unlabelled(more["unlabelled"])
+        return cls(folder, classifier, examples, sources, held_out, rows, fresh, allow_code)
 
     def check(self, content: Entry) -> Iterator[Finding]:
         yield (basics := attempt(FILE, self._check_file, content))
@@ -87,18 +99,24 @@ class Evidence:
 
     def _check_file(self, content: Entry) -> Settled:
         require(self.classifier.is_recorded(content), "the model is not the one that was certified")
-        _same("data", self.examples.digest, content)
+        require_hash("data", self.examples.digest, content)
         require(content["examples"] == len(self.examples), f"it has {len(self.examples)} examples")
-        sets = [self.examples, *filter(None, [self.held_out])]
+        others = (each for each in (self.held_out, self.unlabelled) if each is not self.examples)
+        sets = [self.examples, *filter(None, others)]
         found = self._once("scaling", lambda: doubts.about_inputs(*sets))
         return Settled(["examples", "classes", "divide_by"], found)
 
     def _check_certified(self, entry: Entry, content: Entry) -> Settled:
         covers, kind = entry["inputs"]["covers"], entry["inputs"].get("prior", "prior")
+        if entry["method"] == "disagreement":
+            given = self.classifier, (self.examples, self.unlabelled), self.folder
+            found = check_compared(entry, content["seed"], *given, allow_code=self.allow_code)
+            return Settled([*_KIND, *self._loss(entry), *found.fields], found.but)
         if covers == "model":
             if self.held_out is None:
                 return Settled((), ["Give --holdout to count the held-out errors again."])
-            sample = self._sample(entry, self.held_out, self.examples)
+            seen = self.examples.subset(slice(0) if self.held_out is self.examples else slice(None))
+            sample = self._sample(entry, self.held_out, seen)
             return self._check_exact(entry, "model", self.classifier, sample)
         source = self.sources.get(kind)
         if source:
@@ -117,15 +135,15 @@ class Evidence:
             return Settled(self._check_exact(entry, "prior", source, sample).fields, but)
         stored, network, account = self._open(entry)
         require(_agree(network.mean, stored.gaussian.mean), "the posterior is not round the model")
-        fields, more = self._check_gibbs(entry, stored, network, sample, is_trained=False)
+        fields, more = self._check_posterior(entry, content, stored, network, sample)
         if not source and kind != "zero":
             frozen = [self.classifier.graph.weighted[position] for position in network.frozen]
             but += [
                 f"Give --{kind} to check the prior's mean, its constants and its frozen layers."
             ]
-            return Settled(fields, [*but, *more, *advice.caveats(frozen, account.arrays)])
-        given = kind, self.classifier, source, sample.examples, content["seed"]
-        basis = self._once(("basis", kind, sample, given[-1]), lambda: priors.basis_of(*given))
+            return Settled(fields, [*but, *more, *assumptions.caveats(frozen, account.arrays)])
+        about = kind, self.classifier, source, sample.examples, content["seed"]
+        basis = self._once(("basis", kind, sample, about[-1]), lambda: priors.basis_of(*about))
         same = basis.network.frozen == network.frozen and _agree(basis.mean, stored.prior_mean)
         require(same, "the prior is not the one that was certified")
         fields = [*fields, "inputs.prior", "inputs.frozen", "hashes.prior"]
@@ -139,15 +157,15 @@ class Evidence:
         same = rest.digest == entry["hashes"]["data"]
         require(same, "the seed splits the data otherwise: are its rows in another order?")
         sample, but = self._sample(entry, rest, prefix), [*guarded.caveats]
-        hidden = entry["method"] != "private" or not sample.has_copies
+        hidden = "noise_multiplier" not in inputs or not sample.has_copies
         require(hidden, "the data has copies, and DP-SGD hides only one row at a time")
         if kind != "init":
             but.append("The saved model was trained as `training` says, and on nothing else.")
-        if entry["classifier"] != "gibbs":
+        if inputs["covers"] == "model":
             return Settled(self._check_exact(entry, "model", self.classifier, sample).fields, but)
         stored, network, _ = self._open(entry)
         require(np.array_equal(stored.prior_rows, np.sort(prefix.rows)), "it has another prefix")
-        fields, more = self._check_gibbs(entry, stored, network, sample, is_trained=True)
+        fields, more = self._check_posterior(entry, content, stored, network, sample)
         if kind not in ("init", "prefix", "private"):
             return Settled(fields, [*but, *more])
         noisy = guarded.learnt if kind == "init" else guarded.learnt[-1:]
@@ -164,11 +182,46 @@ class Evidence:
         return Settled([*fields, "inputs.prior", "hashes.prior"], [*but, *more])
 
     def _check_exact(self, entry: Entry, name: str, own: Classifier, sample: Sample) -> Settled:
-        _same(name, own.digest, entry)
+        require_hash(name, own.digest, entry)
+        sample = self._part(entry, sample)
         risk = self._once((own, sample), lambda: recount.exact_risk(own, sample))
         counted = risk <= entry["empirical_risk"] + 1e-7
         require(counted, f"its risk is {risk:.6g}, more than the ledger counts")
         return Settled([*_KIND, *self._loss(entry), "n", "empirical_risk", f"hashes.{name}"])
+
+    def _check_posterior(
+        self, entry: Entry, content: Entry, stored: Stored, network: StochasticModel, sample: Sample
+    ) -> Settled:
+        if entry["classifier"] == "gibbs":
+            return self._check_gibbs(entry, stored, network, sample, "training" in content)
+        inputs, digest = entry["inputs"], entry["hashes"]["draw"]
+        rng = random_stream(content["seed"], "draw", inputs["draw"])
+        weights, ratio = recount.drawn_again(stored, inputs["prior_variances"], rng)
+        is_paid = ratio <= entry["kl"] + 1e-8 * abs(ratio) + 1e-6
+        require(is_paid, f"the log-ratio is {ratio:.6g}, not {entry['kl']:.6g}")
+        drawn, but = self._once(
+            ("drawn", digest, ratio), lambda: self._drawn(network.realise(weights), digest)
+        )
+        fields = self._check_exact(entry, "draw", drawn, sample).fields
+        names = "draw", "prior_variances", "noisy_layers"
+        more = ["kl", "hashes.model", "hashes.posterior", *(f"inputs.{n}" for n in names)]
+        return Settled([*fields, *more], but)
+
+    def _drawn(self, again: keras.Model, digest: str) -> tuple[Classifier, list[str]]:
+        """The saved network, which another machine may have rounded otherwise than `again`."""
+        own = Classifier(again, loss=self.classifier.loss)
+        try:
+            model = load_model(model_path(self.folder, digest, "drawn"), allow_code=self.allow_code)
+        except UserError as error:
+            return own, [f"The drawn network's file, which was not opened. {error}"]
+        saved, inputs = Classifier(model, loss=own.loss), self.examples.inputs(slice(PROBE_SIZE))
+        pairs = zip(saved.model.get_weights(), own.model.get_weights(), strict=True)
+        same = all(np.allclose(*pair, rtol=1e-6, atol=1e-9) for pair in pairs)
+        require(
+            same and close(*(each.outputs(inputs) for each in (saved, own))),
+            "the saved network is not the one that the seed draws",
+        )
+        return saved, []
 
     def _check_gibbs(
         self,
@@ -182,6 +235,9 @@ class Evidence:
         kl = stored.kl(inputs["prior_variances"])
         require(kl <= entry["kl"] * (1 + 1e-9) + 1e-9, f"the KL is {kl:.6g}, not {entry['kl']:.6g}")
         passes, block = recount.stated_plan(network, sample.n, is_trained)
+        if "class" in inputs:
+            share, sample = sample.n / self.classifier.classes, self._part(entry, sample)
+            passes, block = passes * min(100, math.ceil(share / sample.n)), min(block, sample.n)
         fits = inputs["passes"] <= passes and inputs["block"] >= block
         require(fits, f"this model is estimated in {passes} passes with blocks of {block}")
         rng = random_stream(0, "verify", digest := entry["hashes"]["posterior"])
@@ -201,15 +257,23 @@ class Evidence:
     def _loss(self, entry: Entry) -> list[str]:
         own = self.classifier.loss.as_inputs().get("loss")
         require(entry["inputs"].get("loss") == own, "its loss is not the one of that name")
-        return ["inputs.loss", "hashes.data"]
+        return ["inputs.loss", "inputs.class", "hashes.data"]
 
     def _sample(self, entry: Entry, examples: Examples, seen: Examples) -> Sample:
-        _same("data", examples.digest, entry)
+        require_hash("data", examples.digest, entry)
         repeats = entry["inputs"].get("repeats")
         key = examples.digest, seen.digest, repeats
         sample = self._once(key, lambda: sample_of(examples, seen, repeats))
         require(entry["n"] <= sample.n, f"n is {sample.n}, not {entry['n']}")
         return sample
+
+    def _part(self, entry: Entry, sample: Sample) -> Sample:
+        """Its class's, if it is about one."""
+        if (label := entry["inputs"].get("class")) is None:
+            return sample
+        part = self._once((sample, label), lambda: sample.of_class(label))
+        require(entry["n"] <= part.n, f"n is {part.n}, not {entry['n']}")
+        return part
 
     def _rows_of_prior(self, entry: Entry, content: Entry) -> np.ndarray | None:
         """Only a posterior's file records them."""
@@ -223,7 +287,7 @@ class Evidence:
     def _open(self, entry: Entry) -> tuple[Stored, StochasticModel, accounting.Account]:
         stored, frozen = read_stored(self.folder, entry["hashes"]), entry["inputs"]["frozen"]
         for name, digest in {"model": self.classifier.digest, **stored.hashes()}.items():
-            _same(name, digest, entry)
+            require_hash(name, digest, entry)
         given = self.classifier, frozen, self.examples.inputs(slice(PROBE_SIZE))
         network, account = self._once(tuple(frozen), lambda: priors.noisy_network(*given))
         layers = len(frozen) + len(entry["inputs"]["prior_variances"])
@@ -232,7 +296,9 @@ class Evidence:
 
     def _architecture(self, seed: int) -> architecture.Architecture:
         """Of the saved model, since that is what the bounds are on."""
-        reset = Classifier(architecture.initial_model(self.classifier, seed))
+        reset = Classifier(
+            architecture.initial_model(self.classifier, seed), loss=self.classifier.loss
+        )
         if given := self.sources.get("architecture"):
             own = architecture.Architecture(given, self.examples, seed).first
             inputs = self.examples.inputs(slice(PROBE_SIZE))
@@ -256,10 +322,6 @@ def _check_quiet_variance(network: StochasticModel, prefix: Examples, variance: 
     step = 2 * math.log2(0.01 / (np.mean(np.sum(features**2, axis=1)) + 1))
     near = abs(2 * math.log2(variance) - np.clip(step, -54, 13)) <= 0.501
     require(near, "the prefix gives another prior variance")
-
-
-def _same(name: str, digest: str, entry: Entry) -> None:
-    require(digest == entry["hashes"][name], f"the {name} is not the one that was certified")
 
 
 def _agree(first: list[np.ndarray], second: list[np.ndarray]) -> bool:

@@ -39,6 +39,10 @@ def require(condition: Any, failure: str) -> None:
         raise ValueError(failure)
 
 
+def require_hash(name: str, digest: str, entry: Entry) -> None:
+    require(digest == entry["hashes"][name], f"the {name} is not the one that was certified")
+
+
 class Report:
     def __init__(self, content: Entry, subjects: Subjects, findings: Iterable[Finding]) -> None:
         self._content, self._subjects, self._findings = content, subjects, [*findings]
@@ -89,7 +93,11 @@ def _fields(entry: Entry) -> Iterator[str]:
 
 
 def _is_unused(entry: Entry, name: str) -> bool:
-    return name == "kl" and entry["classifier"] != "gibbs" and entry["method"] != "margin"
+    return (
+        name == "kl"
+        and entry["classifier"] != "gibbs"
+        and entry["method"] not in ("margin", "one_draw")
+    )
 
 
 def _grouped(fields: dict[str, list[str]]) -> list[str]:

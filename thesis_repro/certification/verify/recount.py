@@ -1,27 +1,66 @@
 """Measures risks again, without the Monte Carlo engine: a Gibbs risk by drawing whole networks."""
 
+import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from scipy import stats
 
+from thesis_repro.certification.posterior_files import Stored
+from thesis_repro.certification.predictions import Predictions
+from thesis_repro.certification.verify.findings import require
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.labels import CLASSES, LABELS
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.losses import Loss
 from thesis_repro.progress import track
 
 _DRAWS, _LEAST_ROWS, _KEPT_VALUES = 300, 200, 100_000_000
 
 
-def exact_risk(classifier: Classifier, sample: Sample) -> float:
+def exact_risk(classifier: Classifier | Predictions, sample: Sample) -> float:
     scores, size = classifier.scorer(sample.examples)
 
     def total(examples: Examples) -> np.ndarray:
-        chunks = ((scores(examples.inputs(r)), examples.labels(r)) for r in examples.chunks(size))
+        chunks = ((scores(examples.subset(r)), examples.labels(r)) for r in examples.chunks(size))
         return np.array(sum(classifier.loss.total(*chunk) for chunk in chunks))
 
     return float(sample.errors(total)) / sample.n
+
+
+def all_scores(classifier: Classifier, examples: Examples) -> np.ndarray:
+    scores, size = classifier.scorer(examples)
+    return np.concatenate([scores(examples.subset(rows)) for rows in examples.chunks(size)])
+
+
+def worst_excess(loss: Loss, own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Over all labels, by trying those at which the difference of the losses can be largest."""
+    labels: Sequence[np.ndarray] = [other > 0 if loss.task == LABELS else other.astype(np.float64)]
+    require(not loss.name.startswith("tolerance"), "unlabelled inputs bound no tolerance")
+    if loss.task == CLASSES:
+        labels = [np.full(len(own), label) for label in range(own.shape[1])]
+    excesses = (loss.each(own, y) - loss.each(other, y) for y in labels)
+    return np.asarray(functools.reduce(np.maximum, excesses, 0))
+
+
+def drawn_again(
+    stored: Stored, prior_variances: Sequence[float], rng: np.random.Generator
+) -> tuple[list[np.ndarray], float]:
+    """The weights that this stream draws, and ln(dQ/dP) there, from the two densities."""
+    weights, log_ratio, posterior = [], 0.0, stored.gaussian
+    layers = posterior.mean, posterior.covariances, stored.prior_mean, prior_variances
+    for mean, covariance, centre, variance in zip(*layers, strict=True):
+        covariance.require_orthogonal()
+        deviations = np.sqrt(covariance.variances, dtype=np.float64)
+        noise = deviations * rng.standard_normal(mean.shape)
+        weights.append(mean + covariance.rotate(noise))
+        log_ratio += stats.norm.logpdf(noise, 0, deviations).sum()
+        log_ratio -= stats.norm.logpdf(weights[-1], centre, math.sqrt(variance)).sum()
+    return [layer.astype(np.float32) for layer in weights], log_ratio
 
 
 def gibbs_risk(

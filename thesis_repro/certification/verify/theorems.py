@@ -12,10 +12,13 @@ SAMPLE, MONTE_CARLO, TAIL, MEAN = PARTS = ("sample", "monte_carlo", "privacy_tai
 SPLITS = {
     ("holdout", "deterministic"): (1, 0, 0, 0),
     ("margin", "deterministic"): (1, 0, 0, 0),
+    ("disagreement", "deterministic"): (1, 0, 0, 0),
+    ("one_draw", "deterministic"): (1, 0, 0, 0),
     ("pac_bayes", "gibbs"): (0.8, 0.2, 0, 0),
     ("private", "deterministic"): (0.05, 0, 0.05, 0.9),
     ("private", "gibbs"): (0.05, 0.1, 0.05, 0.8),
 }
+BESIDE_GIBBS = (0.05, 0, 0.05, 0.8)  # a network without noise that shares a private prior's events
 MECHANISM = ("noise_multiplier", "sampling_rate", "steps")
 _ROUNDING = 1e-8  # of another machine, and of another way to write a formula
 
@@ -26,24 +29,34 @@ def check_bound(entry: Entry) -> Settled:
     is_gibbs, parts, inputs = entry["classifier"] == "gibbs", entry["delta_parts"], entry["inputs"]
     split = SPLITS.get((method, entry["classifier"]))
     require(split, f"no theorem covers {method!r} with a {entry['classifier']!r} classifier")
+    is_private = method == "private" or (method == "one_draw" and MECHANISM[0] in inputs)
+    split = BESIDE_GIBBS if is_private and method == "one_draw" else split
     for part, fraction in zip(PARTS, split or (), strict=True):
         require(0 < parts[part] < 1 if fraction else not parts[part], f"a wrong share for {part}")
-    require(_is_count(n) and 0 <= risk <= 1 and kl >= 0, "n, the risk or the KL is out of range")
+    is_real = kl >= 0 or (method == "one_draw" and kl < 0)
+    require(_is_count(n) and 0 <= risk <= 1 and is_real, "n, the risk or the KL is out of range")
     settled = ["bound", "max_information"]
-    if method == "private":
+    if is_private:
+        # A bound on one class pays for all the examples that the run saw.
+        seen = inputs.get("mechanism_n", n)
+        fits = _is_count(seen) and seen >= n and ("class" in inputs) == ("mechanism_n" in inputs)
+        require(fits, "it miscounts the examples that the run saw")
         # A bound of 1 needs no proof, and its max-information may have overflowed.
-        needed = 0 if entry["bound"] >= 1 else _max_information(inputs, parts, n)
+        needed = 0 if entry["bound"] >= 1 else _max_information(inputs, parts, seen)
         enough = entry["max_information"] >= needed * (1 - 1e-6) - 1e-9 * n
         require(enough, f"the mechanism needs a max-information of {needed:.6g}")
         settled += ["inputs.s", "inputs.l"]
     else:
-        is_private = entry["max_information"] or any(name in inputs for name in MECHANISM)
-        require(not is_private, f"a {method} ledger cannot have a private mechanism behind it")
+        has_mechanism = entry["max_information"] or any(name in inputs for name in MECHANISM)
+        require(not has_mechanism, f"a {method} ledger cannot have a private mechanism behind it")
     nats = entry["max_information"] - math.log(parts[SAMPLE])
     if is_gibbs:
         require(_is_count(entry["mc_samples"]), "a Gibbs risk needs Monte Carlo samples")
         risk = _inverse(risk, -math.log(parts[MONTE_CARLO]) / entry["mc_samples"])
         proved = _inverse(risk, (kl + nats + math.log(2 * math.sqrt(n))) / n)
+    elif method == "one_draw":
+        require(entry["mc_samples"] is None, "only a Gibbs classifier has samples")
+        proved = _inverse(risk, max(0, kl + nats + math.log(2 * math.sqrt(n))) / n)
     elif method == "margin":
         _check_margin(inputs, kl)
         proved = risk + 4 * math.sqrt((kl + nats + math.log(6 * n)) / (n - 1))
@@ -51,9 +64,13 @@ def check_bound(entry: Entry) -> Settled:
         require(
             not kl and entry["mc_samples"] is None, "only a Gibbs classifier has a KL or samples"
         )
-        proved, errors = _inverse(risk, nats / n), math.ceil(risk * n - 1e-6)
-        if method == "holdout" and inputs.get("loss", {"binary": True})["binary"] and errors < n:
-            proved = stats.beta.isf(parts[SAMPLE], errors + 1, n - errors)
+        if method == "holdout":
+            proved = _held_out(inputs, risk, n, parts[SAMPLE])
+        elif method == "disagreement":
+            terms = (risk, n), (inputs["disagreement"], inputs["unlabelled"])
+            proved = min(1, sum(_held_out(inputs, *term, parts[SAMPLE] / 2) for term in terms))
+        else:
+            proved = _inverse(risk, nats / n)
     follows = entry["bound"] >= proved * (1 - _ROUNDING)
     require(follows, f"the ledger proves {proved:.6g}, not {entry['bound']:.6g}")
     return Settled(settled)
@@ -86,10 +103,20 @@ def check_mechanism(entry: Entry, sampling_rate: float, steps: int, noise: float
     )
 
 
+def _held_out(inputs: Entry, risk: float, n: int, delta: float) -> float:
+    require(_is_count(n) and 0 <= risk <= 1, "a count or a rate is out of range")
+    errors = math.ceil(risk * n - 1e-6)
+    if inputs.get("loss", {"binary": True})["binary"] and errors < n:
+        return float(stats.beta.isf(delta, errors + 1, n - errors))
+    return _inverse(risk, -math.log(delta) / n)
+
+
 def _inverse(risk: float, budget: float) -> float:
     def excess(p: float) -> float:
         return float(special.rel_entr(risk, p) + special.rel_entr(1 - risk, 1 - p) - budget)
 
+    if not budget:
+        return risk
     if risk >= (top := 1 - 1e-15) or excess(top) <= 0:
         return 1.0
     return float(optimize.brentq(excess, risk, top, xtol=1e-18))

@@ -1,0 +1,57 @@
+"""Plain words: what a bound assumes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from thesis_repro.certification.accounting import describe
+from thesis_repro.data.copies import INDEPENDENT
+from thesis_repro.networks.graph import label
+from thesis_repro.networks.tracing import Constant
+
+REPEATS = {
+    None: (
+        "Rows that are equal or nearly so, if any, are all honest repeats or all oversampled. No "
+        "row was made from another by a larger change, such as a crop, a flip or strong noise."
+    ),
+    INDEPENDENT: "No row is a copy of another: any that are equal are honest repeats, as stated.",
+}
+FIXED_DESIGN = (
+    "The architecture, any constants in it, the preprocessing and the seed were fixed without the "
+    "n examples. If you tried k of them and kept the best, divide delta by k."
+)
+FIXED_TRAINING = (
+    "The architecture, any constants in it, the preprocessing, the options and the seed were fixed "
+    "without the n examples. If you ran k variants and kept the best, divide delta by k."
+)
+FIXED_SURROGATE = (
+    "The surrogate's architecture, the preprocessing and the seed were fixed without the labelled "
+    "examples. If you tried k of them, on your model too, and kept the best, divide delta by k."
+)
+UNLABELLED = (
+    "The unlabelled inputs are independent draws from the same distribution, and played no part in "
+    "training or choosing the model or the surrogate."
+)
+DRAWN = "No other seed was tried for the draws. If you tried k, divide delta by k."
+NO_TRAINING_DATA = "None of them is a copy of a training example, which was not given to check."
+NO_INPUTS = "No row is a copy of another. The inputs were not given to check."
+PRIORS = {
+    "zero": "The prior is centred at zero, and its variances are on a fixed grid.",
+    "init": "The initial weights were not trained on the n examples, or chosen with them.",
+    "prior": (
+        "The prior was trained and chosen without the n examples, and its own rows were set aside "
+        "without regard to their inputs or labels."
+    ),
+}
+
+
+def caveats(frozen: Sequence[Any], arrays: Sequence[Constant]) -> list[str]:
+    """On the numbers that cost nothing, since no check can tell what they have seen."""
+    found = []
+    if frozen:
+        others = f" and {len(frozen) - 1} more" if len(frozen) > 1 else ""
+        found.append(f"The frozen weights or preset statistics in {label(frozen[0])}{others}")
+    found += [*dict.fromkeys(map(describe, arrays))]
+    return [
+        f"{each} must never have seen this data. That cannot be checked, and the bounds rest on it."
+        for each in found
+    ]

@@ -1,0 +1,56 @@
+"""A model, or its predictions, and a test set: the hold-out bound alone, with all of delta."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from thesis_repro.bounds.ledger import UNTOUCHED
+from thesis_repro.certification import assumptions, doubts
+from thesis_repro.certification.intake import Intake
+from thesis_repro.certification.predictions import Predictions, are_predictions
+from thesis_repro.certification.result import Certification, details_of
+from thesis_repro.certification.survey import Survey
+from thesis_repro.certification.terms import Terms
+from thesis_repro.data.copies import INDEPENDENT, sample_of
+from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.losses import Loss
+from thesis_repro.networks.scored import Scored
+from thesis_repro.networks.sealed import sealed
+
+
+def predictor_of(
+    model: Any, holdout: Any, loss: Loss, classes: Sequence[Any] | None
+) -> tuple[Classifier | Predictions, Any, Sequence[Any] | None]:
+    """With the held-out data and the names of the classes, as it reads them."""
+    if are_predictions(model):
+        saved = Predictions(model, holdout, loss, classes)
+        return saved, saved.holdout, saved.names
+    x = holdout[0] if isinstance(holdout, tuple | list) and holdout else holdout
+    return Classifier(sealed(model, x), loss=loss), holdout, classes
+
+
+def certify_held_out(
+    predictor: Classifier | Predictions,
+    intake: Intake,
+    holdout: Any,
+    terms: Terms,
+    repeats: str | None,
+) -> Certification:
+    examples, loss = intake.held_out(holdout), predictor.loss
+    is_blind = isinstance(predictor, Predictions) and not predictor.has_inputs
+    sample = sample_of(examples, None, repeats or (INDEPENDENT if is_blind else None))
+    ledger = terms.ledger(sample, loss, 1)
+    if is_blind:
+        ledger = dataclasses.replace(ledger, assumptions=[assumptions.NO_INPUTS])
+    ledger = ledger.adding(
+        hashes={"model": predictor.digest},
+        assumptions=[UNTOUCHED, assumptions.NO_TRAINING_DATA],
+        covers="model",
+    )
+    scored = Scored.of(predictor.scorer(examples), loss, examples)
+    survey = Survey(scored, examples, examples, predictor, intake.reading.classes)
+    warnings = survey.about_fit("the held-out data") + doubts.about_samples({"model": sample})
+    if isinstance(predictor, Classifier):
+        warnings += doubts.about_inputs(examples)
+    details = details_of(predictor, examples, terms, intake.reading) | {"training_data": False}
+    return Certification.of(terms.exact(ledger, sample, scored), [], [], warnings, details)

@@ -1,0 +1,123 @@
+"""A bound on any model that can be run: a surrogate's own, plus how often the two disagree."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.bounds.ledger import Ledger
+from thesis_repro.certification import assumptions, doubts
+from thesis_repro.certification.architecture import Architecture, initial_model
+from thesis_repro.certification.intake import held_out_sample
+from thesis_repro.certification.prior_kinds.prefix import PrefixPrior
+from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.data.copies import Sample
+from thesis_repro.data.examples import Examples, fitted_to
+from thesis_repro.data.labels import CLASSES
+from thesis_repro.errors import UserError
+from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.plain import plain_network
+from thesis_repro.networks.scored import Scored
+from thesis_repro.networks.training import require_finite
+
+_OPTIONS = TrainingOptions("prefix", prefix_fraction=0.7)
+
+
+class Compared(NamedTuple):
+    certificate: Certificate
+    surrogate: Classifier
+    caveats: list[str]
+    doubts: list[str]
+
+
+def unlabelled_sample(
+    model: Classifier,
+    unlabelled: Examples,
+    training: Examples,
+    repeats: str | None,
+    allow_overlap: bool,
+) -> Sample:
+    """The model's own answers stand in for the labels, which near-copies are expected to share."""
+    model.loss.excess(*np.zeros((2, 1, model.classes)))  # a loss without one is refused now
+
+    def answered(examples: Examples) -> Examples:
+        if model.loss.task != CLASSES:
+            return examples.labelled(np.zeros((len(examples.y), 1)))
+        return examples.labelled(Scored.of(model.scorer(examples), None, examples).named)
+
+    return held_out_sample(
+        answered(unlabelled), answered(training), repeats, allow_overlap, "unlabelled"
+    )
+
+
+def compare(
+    model: Classifier,
+    given: Any,
+    examples: Examples,
+    unlabelled: Sample,
+    seed: int,
+    open_ledger: Callable[[Sample], Ledger],
+) -> Compared:
+    """The surrogate learns from a prefix alone. Of the model it takes at most the architecture."""
+    architecture, notes = _architecture(model, given, examples, seed)
+    seen = fitted_to(examples, architecture.given.specs, "For the surrogate, the data")
+    kind = PrefixPrior(architecture, seen, _OPTIONS, unlabelled.repeats)
+    trained = kind.model()
+    require_finite(trained.get_weights(), "the size of the inputs (see --divide_by)")
+    surrogate, rest = Classifier(trained, loss=model.loss), kind.sample
+    risk = Scored.of(surrogate.scorer(rest.examples), model.loss, rest.examples).risk(rest)
+    inputs = unlabelled.examples
+    ledger = open_ledger(rest).adding(
+        hashes={
+            "model": model.digest,
+            "surrogate": surrogate.digest,
+            "unlabelled": inputs.digest_of_inputs,
+        },
+        assumptions=[assumptions.UNLABELLED, assumptions.FIXED_SURROGATE, *architecture.caveats],
+        covers="model",
+        prefix=len(kind.prefix),
+    )
+    certificate = ledger.disagreement(risk, _gap(model, surrogate, unlabelled), unlabelled.n)
+    notes += doubts.about_samples({"unlabelled": unlabelled, "surrogate": rest})
+    return Compared(certificate, surrogate, architecture.caveats, notes)
+
+
+def _gap(model: Classifier, surrogate: Classifier, sample: Sample) -> float:
+    inputs = sample.examples
+    views = inputs, fitted_to(inputs, surrogate.specs, "For the surrogate, the unlabelled data")
+    own, other = model.scorer(views[0]), surrogate.scorer(views[1])
+    gaps = np.ones(len(inputs.y))
+    for rows in inputs.chunks(min(own.chunk, other.chunk)):
+        scores = own.scores(views[0].subset(rows)), other.scores(views[1].subset(rows))
+        gaps[inputs.rows[rows]] = model.loss.excess(*scores)
+    return float(sample.errors(lambda part: gaps[part.rows].sum())) / sample.n
+
+
+def _architecture(
+    model: Classifier, given: Any, examples: Examples, seed: int
+) -> tuple[Architecture, list[str]]:
+    def checked(network: Any) -> Architecture:
+        own = Classifier(network, "The surrogate", model.loss)
+        if own.classes != model.classes or len(own.specs) != len(model.specs):
+            raise UserError(
+                f"The surrogate has {len(own.specs)} inputs and {own.classes} scores, where the "
+                f"model has {len(model.specs)} and {model.classes}."
+            )
+        return Architecture(
+            own, fitted_to(examples, own.specs, "For the surrogate, the data"), seed
+        )
+
+    if given is not None:
+        return checked(given), []
+    # The model may have learnt in any of its numbers, so none of them is taken on trust.
+    try:
+        if model.flaw:
+            raise UserError(model.flaw)
+        if not (found := checked(initial_model(model, seed))).caveats:
+            return found, []
+        reason = "It has frozen weights or constant arrays. If those never saw this data, give it"
+    except UserError as error:
+        reason = f"{str(error).split('. ')[0].rstrip('.')}. For a tighter bound, give a similar one"
+    note = f"The surrogate is a plain network, since the model's cannot start afresh. {reason}"
+    return checked(plain_network(examples.specs, model.classes)), [f"{note} as --surrogate."]

@@ -1,0 +1,40 @@
+"""Opens the files that the flags name. TensorFlow must have been started."""
+
+from pathlib import Path
+from typing import Any
+
+from thesis_repro.cli.options import ModelOptions
+from thesis_repro.errors import UserError
+
+
+def load_files(given: ModelOptions, loss: str | None) -> dict[str, Any]:
+    """Under the names of the arguments of `certify`."""
+    from thesis_repro.data.labels import CLASSES
+    from thesis_repro.data.user_files import DataReader, read_npy, read_rows
+    from thesis_repro.networks.classifier import input_specs
+    from thesis_repro.networks.losses import loss_named
+    from thesis_repro.networks.model_files import load_model
+
+    def load(name: str | None, like: Any = None) -> Any:
+        if not name:
+            return None
+        return load_model(Path(name).expanduser(), allow_code=given.allow_code, like=like)
+
+    is_saved = str(given.model).lower().endswith(".npy")
+    if is_saved and (given.data or not given.holdout):
+        raise UserError("Saved predictions go with --holdout alone: all else must run the model.")
+    model = read_npy(str(given.model)) if is_saved else load(given.model)
+    several = loss_named(loss).task != CLASSES
+    reader = DataReader([] if is_saved else input_specs(model), given.label, given.decimal, several)
+    x, y = reader.read(given.data) if given.data else (None, None)
+    return {
+        "model": model,
+        "x": x,
+        "y": y,
+        "holdout": reader.read(given.holdout, held_out=True) if given.holdout else None,
+        "unlabelled": reader.read_inputs(given.unlabelled) if given.unlabelled else None,
+        "prior_rows": None if given.prior_rows is None else read_rows(given.prior_rows),
+        "init": load(given.init, model),
+        "prior": load(given.prior, model),
+        "surrogate": load(given.surrogate),
+    }

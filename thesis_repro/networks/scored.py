@@ -1,0 +1,35 @@
+"""One pass of a predictor without noise, from which each of its risks can be read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thesis_repro.data.copies import Sample
+from thesis_repro.data.examples import Examples
+from thesis_repro.networks.classifier import Scorer
+from thesis_repro.networks.losses import Loss
+from thesis_repro.progress import track
+
+
+class Scored(NamedTuple):
+    """Both go by the rows of the examples' arrays."""
+
+    losses: np.ndarray
+    named: np.ndarray  # the place of the highest score
+
+    @classmethod
+    def of(cls, scorer: Scorer, loss: Loss | None, examples: Examples) -> "Scored":
+        found = cls(np.ones(len(examples.y)), np.zeros(len(examples.y), np.int32))
+        for part in map(examples.subset, track(examples.chunks(scorer.chunk), "predicting")):
+            scores = np.asarray(scorer.scores(part))
+            found.named[part.rows] = scores.argmax(axis=1)
+            if loss:
+                found.losses[part.rows] = loss.each(scores, part.labels())
+        return found
+
+    def mean(self, examples: Examples) -> float:
+        return float(self.losses[examples.rows].mean())
+
+    def risk(self, sample: Sample) -> float:
+        """With copies counted as a bound must count them."""
+        return float(sample.errors(lambda part: self.losses[part.rows].sum())) / sample.n

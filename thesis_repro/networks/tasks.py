@@ -1,0 +1,177 @@
+"""What a model's outputs mean: one class, several labels, or numbers.
+
+Only `scores` enters a bound. All else shapes training and posteriors.
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.data.labels import CLASSES, LABELS, NUMBERS
+from thesis_repro.errors import UserError
+from thesis_repro.networks.decisions import threshold_of
+from thesis_repro.networks.graph import Graph
+from thesis_repro.networks.losses import Loss
+
+_SHARPNESS = 6.0
+
+
+class Task:
+    def __init__(self, steps: Graph, outputs: int, loss: Loss) -> None:
+        self.width, self._loss = outputs, loss  # the number of scores
+
+    def observe(self, outputs: np.ndarray) -> None:
+        """Sees the outputs for a few examples."""
+
+    def scores(self, outputs: tf.Tensor) -> tf.Tensor:
+        """What the loss judges."""
+        return tf.reshape(tf.cast(outputs, tf.float32), (-1, self.width))
+
+    def logits(self, outputs: tf.Tensor) -> tf.Tensor:
+        """What `surprise` takes."""
+        return self.scores(outputs)
+
+    def surprise(self, logits: tf.Tensor, y: tf.Tensor, smoothing: float = 0) -> tf.Tensor:
+        """The training loss of each example."""
+        raise NotImplementedError
+
+    def sampled_surprise(self, logits: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """A sum over the examples, whose squared gradient estimates the Fisher information."""
+        raise NotImplementedError
+
+    def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
+        """(1 - p^q) / q: the training loss at q = 0, and near a bounded loss at q = 1."""
+        return tf.reduce_mean(_softened(self.surprise(logits, y), power)) / power
+
+    def rough_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        return self.smooth_risk(logits, y, tf.constant(1.0))
+
+    def as_columns(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The labels as numbers that good logits would follow, and which logits those are."""
+        return y.astype(np.float32), np.arange(self.width)
+
+
+class OneClass(Task):
+    """The highest score is the prediction."""
+
+    def __init__(self, steps: Graph, outputs: int, loss: Loss) -> None:
+        super().__init__(steps, max(2, outputs), loss)
+        self._threshold = threshold_of(steps) if outputs == 1 else None
+        self._gives_probabilities = self._threshold == 0.5
+
+    def observe(self, outputs: np.ndarray) -> None:
+        if self._threshold is None:
+            sums = np.allclose(outputs.sum(axis=1), 1, atol=0.01)
+            self._gives_probabilities = bool(sums and outputs.min() >= 0)
+
+    def scores(self, outputs: tf.Tensor) -> tf.Tensor:
+        outputs = tf.cast(outputs, tf.float32)
+        if self._threshold is None:
+            return outputs
+        column = tf.reshape(outputs, (-1, 1))
+        return tf.concat([tf.zeros_like(column) + self._threshold, column], axis=1)
+
+    def logits(self, outputs: tf.Tensor) -> tf.Tensor:
+        logits = getattr(outputs, "_keras_logits", None)
+        if logits is not None:
+            outputs = tf.cast(logits, tf.float32)
+            single = self._threshold is not None
+            return tf.pad(tf.reshape(outputs, (-1, 1)), [(0, 0), (1, 0)]) if single else outputs
+        scores = self.scores(outputs)
+        if not self._gives_probabilities:
+            return scores
+        if self._threshold is not None:
+            scores = tf.stack([1 - scores[:, 1], scores[:, 1]], axis=1)
+        return tf.math.log(scores + 1e-20)
+
+    def surprise(self, logits: tf.Tensor, y: tf.Tensor, smoothing: float = 0) -> tf.Tensor:
+        if smoothing:
+            targets = (1 - smoothing) * tf.one_hot(y, self.width) + smoothing / self.width
+            found = tf.nn.softmax_cross_entropy_with_logits(targets, logits)
+        else:
+            found = tf.nn.sparse_softmax_cross_entropy_with_logits(y, logits)
+        return found * self._weights(y) if self._loss.class_weights else found
+
+    def sampled_surprise(self, logits: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        labels = tf.random.stateless_categorical(logits, 1, seed)[:, 0]
+        labels = tf.minimum(labels, self.width - 1)  # logits of NaN give no class
+        mean = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
+        return mean * tf.cast(tf.shape(logits)[0], tf.float32)
+
+    def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
+        sharp = _sharpened(logits - tf.reduce_mean(logits, axis=1, keepdims=True))
+        surprise = tf.nn.sparse_softmax_cross_entropy_with_logits(y, sharp)
+        return self._mean(_softened(surprise, power), y) / power
+
+    def rough_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        beaten = tf.math.count_nonzero(logits < tf.gather(logits, y[:, None], batch_dims=1), 1)
+        return self._mean(tf.cast(beaten < self.width - 1, tf.float32), y)
+
+    def as_columns(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (y[:, None] == np.unique(y)).astype(np.float32), np.unique(y)
+
+    def _weights(self, y: tf.Tensor) -> tf.Tensor:
+        return tf.gather(tf.constant(self._loss.class_weights, tf.float32), y)
+
+    def _mean(self, values: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        if not self._loss.class_weights:
+            return tf.reduce_mean(values)
+        return tf.reduce_sum(values * self._weights(y)) / tf.reduce_sum(self._weights(y))
+
+
+class SeveralLabels(Task):
+    """Each output is a sigmoid or a logit. Its score is positive where the label applies."""
+
+    def __init__(self, steps: Graph, outputs: int, loss: Loss) -> None:
+        super().__init__(steps, outputs, loss)
+        try:
+            self._threshold = threshold_of(steps)
+        except UserError as error:
+            raise UserError(
+                f"The loss {loss.name} needs a sigmoid or a logit for each label. End the model "
+                f"with Dense({outputs}) or Dense({outputs}, 'sigmoid')."
+            ) from error
+
+    def scores(self, outputs: tf.Tensor) -> tf.Tensor:
+        return super().scores(outputs) - self._threshold
+
+    def logits(self, outputs: tf.Tensor) -> tf.Tensor:
+        logits = getattr(outputs, "_keras_logits", None)
+        values = super().scores(outputs if logits is None else logits)
+        if logits is None and self._threshold:
+            return tf.math.log(values + 1e-20) - tf.math.log(1 - values + 1e-20)
+        return values
+
+    def surprise(self, logits: tf.Tensor, y: tf.Tensor, smoothing: float = 0) -> tf.Tensor:
+        targets = (1 - smoothing) * tf.cast(y, tf.float32) + smoothing / 2
+        return tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(targets, logits), axis=1)
+
+    def sampled_surprise(self, logits: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        labels = tf.random.stateless_uniform(tf.shape(logits), seed) < tf.sigmoid(logits)
+        return tf.reduce_sum(self.surprise(logits, labels)) * self.width**0.5
+
+    def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
+        each = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(y, tf.float32), _sharpened(logits))
+        return tf.reduce_mean(_softened(each, power)) / power
+
+
+class Numbers(Task):
+    """Regression. Misses are measured in units of the loss's tolerance or cap."""
+
+    def surprise(self, logits: tf.Tensor, y: tf.Tensor, smoothing: float = 0) -> tf.Tensor:
+        misses = (logits - tf.cast(y, tf.float32)) / self._loss.parameter
+        return tf.reduce_mean(tf.sqrt(tf.square(misses) + 0.01) - 0.1, axis=1)
+
+    def sampled_surprise(self, logits: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        noise = tf.random.stateless_normal(tf.shape(logits), seed)
+        return tf.reduce_sum(noise * logits) * 3 / (self._loss.parameter * self.width**0.5)
+
+
+TASKS: dict[str, type[Task]] = {CLASSES: OneClass, LABELS: SeveralLabels, NUMBERS: Numbers}
+
+
+def _sharpened(logits: tf.Tensor) -> tf.Tensor:
+    return _SHARPNESS * logits * tf.math.rsqrt(tf.reduce_mean(tf.square(logits)) + 1e-12)
+
+
+def _softened(surprise: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
+    return -tf.math.expm1(-power * surprise)
