@@ -80,6 +80,8 @@ def test_each_series_pays_for_every_choice_in_it(name, committed):
             "dp_sgd_refined": "refined",
         }.get(grid, grid)
         variances = settings.get(f"{grid}_points", 1)
+        if method == "skfac_draw":
+            variances = settings["skfac_points"] * 16
         for point in points:
             certificate = Certificate.from_dict(point["certificate"])
             assert (certificate.n, certificate.delta) == (50_000, 0.05)
@@ -95,7 +97,7 @@ def test_each_series_pays_for_every_choice_in_it(name, committed):
 @pytest.mark.parametrize("name", WITH_BOUNDS)
 def test_published_values_follow_from_their_points(name, committed):
     for series in committed(name)["series"]:
-        if series["method"] in ("spectral", "dp_sgd_optimised", "dp_sgd_refined"):
+        if series["method"] in ("spectral", "skfac_draw", "dp_sgd_optimised", "dp_sgd_refined"):
             continue
         for point in series["points"]:
             budget = point.get("kl", math.log(40)) / 50_000

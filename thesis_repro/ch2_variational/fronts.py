@@ -106,13 +106,19 @@ def _oracle(
 
 def skfac_series(space: Workspace, network: TrainedNetwork) -> Series:
     """Thesis 2.5: each neuron's weights share the covariance that the layer's inputs give."""
+    grid = skfac_grid(space, network)
+    return _screened_grid(space, network.problem, grid, PriorGrid(grid.levels))
+
+
+def skfac_grid(space: Workspace, network: TrainedNetwork) -> Grid:
     return _factored(space, network, "skfac", space.settings(sections.Skfac), None)
 
 
 def kronecker_series(space: Workspace, network: TrainedNetwork) -> Series:
     """The posterior that thesis 2.5.1 leaves open, with input and gradient factors."""
     _, outputs = curvature.sampled_fisher(space, network)
-    return _factored(space, network, "kronecker", space.settings(sections.Kronecker), outputs)
+    grid = _factored(space, network, "kronecker", space.settings(sections.Kronecker), outputs)
+    return _screened_grid(space, network.problem, grid, PriorGrid(grid.levels))
 
 
 def _factored(
@@ -121,7 +127,7 @@ def _factored(
     method: str,
     settings: sections.Skfac | sections.Kronecker,
     outputs: curvature.Spectra | None,
-) -> Series:
+) -> Grid:
     inputs = curvature.input_spectra(space, network)
 
     def build(candidate: Candidate) -> tuple[Gaussian, Gaussian]:
@@ -130,10 +136,8 @@ def _factored(
 
     variances = log_grid(settings.variance_range, settings.points)
     digest = network.digest + digest_arrays(itertools.chain(*inputs, *(outputs or ())))
-    grid = Grid(
-        method, log_grid(settings.kl_weight_range, settings.points), variances, build, digest
-    )
-    return _screened_grid(space, network.problem, grid, PriorGrid(variances))
+    kl_weights = log_grid(settings.kl_weight_range, settings.points)
+    return Grid(method, kl_weights, variances, build, digest)
 
 
 def _fit_mean_field(

@@ -72,6 +72,12 @@ class Skfac(Section):
 
 
 @dataclasses.dataclass(frozen=True)
+class OneDraw(Section):
+    prefix = "draw_"
+    count: int = setting(16, "Networks to draw from Figure 1's best sK-FAC posterior.")
+
+
+@dataclasses.dataclass(frozen=True)
 class Kronecker(Section):
     prefix = "kronecker_"
     kl_weight_range: Range = setting((0.000001, 0.001), "Beta of (2.6), before widening.")

@@ -33,6 +33,7 @@ METHODS = {
     "oracle_diagonal": Method("Oracle diagonal prior", BLACK, "X"),
     "oracle_floored": Method("Oracle with a floor (ours)", GREY, "x"),
     "skfac": Method("sK-FAC", GREEN, "s"),
+    "skfac_draw": Method("One draw from sK-FAC", ORANGE, "o"),
     "kronecker": Method("Full Kronecker", ORANGE, "h"),
     "dp_sgd": Method("DP-SGD", VERMILION, "D"),
     "dp_sgd_tuned": Method("DP-SGD, tuned on the test split", GREEN, "d"),

@@ -38,7 +38,8 @@ def ledgers(result: Result) -> Iterator[dict[str, Any]]:
 
 
 def best_published(points: Sequence[Point]) -> Point:
-    return min(points, key=lambda point: point["published_bound"])
+    """Or the first, where the thesis has no such method."""
+    return min(points, key=lambda point: point["published_bound"] or 0)
 
 
 def best_certificate(points: Sequence[Point]) -> dict[str, Any] | None:
@@ -51,6 +52,7 @@ def published_pairs(points: Sequence[Point]) -> list[tuple[float, float]]:
     return [
         (point["empirical_risk"], point["published_bound"] - point["empirical_risk"])
         for point in points
+        if point["published_bound"] is not None
     ]
 
 

@@ -84,7 +84,9 @@ def _series(axes: Axes, method: str, points: Sequence[Point]) -> None:
     for pairs, line in kinds:
         front = [pairs[index] for index in pareto_front(pairs)]
         if shown := [pair for pair in front if pair[1] <= 1]:
-            axes.plot(*zip(*shown, strict=True), color=style.colour, marker=style.marker, **line)
+            alone = {"ms": 7, "zorder": 4} if len(points) == 1 else {}
+            marks = line | alone | {"color": style.colour, "marker": style.marker}
+            axes.plot(*zip(*shown, strict=True), **marks)
         elif front:
             _off_scale(axes, method, *front[0])
 
@@ -108,8 +110,9 @@ def _handle(method: str, points: Sequence[Point], with_values: bool) -> Line2D:
     kind = certificate["classifier"].replace("gibbs", "Gibbs") if certificate else "no certificate"
     label = f"{style.name} ({kind})"
     if certificate and with_values:
-        published = best_published(points)["published_bound"]
-        label += f"\ncertified {percent_up(certificate['bound'])}%, published {published:.1%}"
+        label += f"\ncertified {percent_up(certificate['bound'])}%"
+        if published := best_published(points)["published_bound"]:
+            label += f", published {published:.1%}"
     line = _CERTIFIED | {"ms": 5} if certificate else _PUBLISHED
     return Line2D([], [], color=style.colour, marker=style.marker, label=label, **line)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from thesis_repro.ch1_spectral.dense_bound import spectral_series
 from thesis_repro.ch2_variational.fronts import isotropic_series, skfac_series
+from thesis_repro.ch2_variational.one_draw import drawn_series
 from thesis_repro.ch3_privacy.private_runs import private_series
 from thesis_repro.lab.problems import load_problem
 from thesis_repro.lab.series import risk_complexity
@@ -11,7 +12,7 @@ from thesis_repro.lab.workspace import Workspace
 
 
 def all_chapters_on_mnist(space: Workspace) -> dict[str, Any]:
-    makers = (spectral_series, isotropic_series, skfac_series)
+    makers = (spectral_series, isotropic_series, skfac_series, drawn_series)
     # The private runs need no trained network, so workers may start on them during its training.
     parts = (
         lambda: private_series(space, load_problem(space, "mnist10")),

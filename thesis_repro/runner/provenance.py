@@ -37,6 +37,7 @@ SECTIONS: tuple[type[Section], ...] = (
     chapter2.Oracle,
     chapter2.FlooredOracle,
     chapter2.Skfac,
+    chapter2.OneDraw,
     chapter2.Kronecker,
     chapter2.LossProfile,
     chapter3.DpSgd,

@@ -15,6 +15,7 @@ STAGE_VERSIONS = {
     "input_factors": 1,
     "gradient_statistics": 1,
     "variational": 1,
+    "draws": 1,
     "loss_profile": 1,
     "dp_sgd": 1,
     "posterior_mean": 1,

@@ -68,6 +68,9 @@ def _check_point(point: Entry, series: Entry, count: int, content: Entry) -> Set
         runs = _private_runs(point, method, corpus, settings)
         priors = _grid(settings, grid, "deviation") if grid else 1
         settled = ["inputs.sampling_rate"] + ["inputs.steps"] * (method != "dp_sgd_tuned")
+    elif method == "skfac_draw":
+        kind = ("one_draw", "deterministic")
+        priors = _grid(settings, "skfac", "variance") * settings["draw_count"]
     elif method.startswith("vi_"):
         priors = _grid(settings, f"vi_{corpus}_deviation", "")
     elif method.startswith("isotropic_"):
