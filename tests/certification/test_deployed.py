@@ -74,6 +74,8 @@ def test_training_inputs_are_not_fresh(case, zoo):
     model, _, x, y = case
     with pytest.raises(ValueError, match="unlabelled data overlaps"):
         certify(model, x, y, unlabelled=x[:100])
+    with pytest.raises(ValueError, match="are the training inputs"):
+        certify(model, x, y, unlabelled=x, repeats="independent")
     other = zoo.chain((2, 2), layers.Flatten(), layers.Dense(3))
     assert certify(model, x, y, unlabelled=x.round(3), surrogate=other).certificates[0].bound == 1
 

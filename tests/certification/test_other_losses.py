@@ -91,7 +91,8 @@ def test_a_regression_that_was_memorised_gets_no_useful_bound(zoo, rng):
     model.set_weights([np.linalg.lstsq(x, y[:, None], rcond=None)[0], np.zeros(1)])
     for rows in (np.arange(60), np.arange(600) % 60):
         jitter = rng.uniform(0, 1e-4, (len(rows), 80))
-        result = certify(model, x[rows] + jitter, y[rows], init=start, loss="absolute:1", draws=3)
+        data = x[rows] + jitter, y[rows] + jitter[:, 0]
+        result = certify(model, *data, init=start, loss="absolute:1", draws=3)
         assert {each.n for each in result.certificates} == {60}
         assert min(each.bound for each in result.certificates) > 0.5
     with pytest.raises(ValueError, match="have been trained"):
@@ -126,6 +127,15 @@ def test_class_weights_buy_a_guaranteed_recall_and_no_false_warning(rare, zoo, v
     assert max(recall[None]) < 0.25 and min(recall["balanced"]) > 0.3
     verified(result, model, x, y)
     assert not result.warnings and not certify(result.model, holdout=(x, y)).warnings
+
+
+def test_weights_from_all_the_labels_do_not_reach_the_prior(case):
+    model, _, x, y = case
+    first, second = (
+        train(model, x, y, class_weight=each, epochs=1).certificates[0].hashes
+        for each in ("balanced", len(y) / np.bincount(y))
+    )
+    assert first == second
 
 
 def test_a_class_pays_the_whole_kl_and_max_information(case, verified):

@@ -24,8 +24,14 @@ FIXED_TRAINING = (
     "without the n examples. If you ran k variants and kept the best, divide delta by k."
 )
 FIXED_SURROGATE = (
-    "The surrogate's architecture, the preprocessing and the seed were fixed without the labelled "
-    "examples. If you tried k of them, on your model too, and kept the best, divide delta by k."
+    "The surrogate's architecture, any constants in it, the preprocessing and the seed were fixed "
+    "without the labelled examples. By default they are your model's. If you tried k of them and "
+    "kept the best, divide delta by k."
+)
+FIXED_LOSS = "The loss, with its costs, tolerance or cap, was fixed without the n examples."
+FIXED_PREDICTOR = (
+    "Each prediction comes from its own row alone, by one model and threshold that were fixed "
+    "without these rows. Predictions from cross-validation do not."
 )
 UNLABELLED = (
     "The unlabelled inputs are independent draws from the same distribution, and played no part in "

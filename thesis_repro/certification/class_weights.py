@@ -18,7 +18,7 @@ def weighted_loss(kind: InitialPrior, given: Any, names: Sequence[str] | None) -
     if kind.loss.task != CLASSES:
         raise UserError(f"--class_weight needs classes, and the loss {kind.loss.name} has none.")
     if isinstance(given, str) and given == "balanced":
-        given = 1 / np.maximum(np.bincount(_countable(kind), minlength=count), 1)
+        given = _balanced(kind, count)
     elif isinstance(given, Mapping):
         places = {str(c): c for c in range(count)} | {n: c for c, n in enumerate(names or ())}
         if odd := [key for key in given if name_of(key) not in places]:
@@ -31,15 +31,20 @@ def weighted_loss(kind: InitialPrior, given: Any, names: Sequence[str] | None) -
         weights = np.zeros(0)
     if weights.shape != (count,) or not np.all((weights > 0) & np.isfinite(weights)):
         raise UserError(f"--class_weight must be balanced, or {count} positive numbers.")
+    shares = weights * np.bincount(kind.examples.labels(), minlength=count)
+    if kind.is_trained and np.ptp(weights) and np.ptp(shares) < 1e-6 * shares.max():
+        # They were counted on all the labels, which the prior must not see.
+        weights = _balanced(kind, count)
     # Under DP-SGD's clip, only a weight below 1 makes a difference.
     return dataclasses.replace(kind.loss, class_weights=tuple(weights / weights.max()))
 
 
-def _countable(kind: InitialPrior) -> np.ndarray:
-    """The labels that may be counted. Weights shape a trained prior, and else only a posterior."""
+def _balanced(kind: InitialPrior, count: int) -> np.ndarray:
+    """On the labels that may be counted: weights shape a trained prior, and else a posterior."""
     if kind.is_trained and not kind.prefix:
         raise UserError(
             "Balancing would show the classes' counts to the prior. Give --class_weight as numbers "
             "that you knew before you saw the data."
         )
-    return (kind.prefix if kind.is_trained else kind.examples).labels()
+    labels = (kind.prefix if kind.is_trained else kind.examples).labels()
+    return np.asarray(1 / np.maximum(np.bincount(labels, minlength=count), 1))

@@ -41,7 +41,10 @@ def certify_held_out(
     sample = sample_of(examples, None, repeats or (INDEPENDENT if is_blind else None))
     ledger = terms.ledger(sample, loss, 1)
     if is_blind:
-        ledger = dataclasses.replace(ledger, assumptions=[assumptions.NO_INPUTS])
+        others = ledger.assumptions[1:]
+        ledger = dataclasses.replace(ledger, assumptions=[assumptions.NO_INPUTS, *others])
+    if isinstance(predictor, Predictions):
+        ledger = ledger.adding(assumptions=[assumptions.FIXED_PREDICTOR])
     ledger = ledger.adding(
         hashes={"model": predictor.digest},
         assumptions=[UNTOUCHED, assumptions.NO_TRAINING_DATA],

@@ -41,6 +41,9 @@ def unlabelled_sample(
     """The model's own answers stand in for the labels, which near-copies are expected to share."""
     model.loss.excess(*np.zeros((2, 1, model.classes)))  # a loss without one is refused now
 
+    if unlabelled.digest_of_inputs == training.digest_of_inputs:
+        raise UserError("The unlabelled inputs are the training inputs. Give fresh ones.")
+
     def answered(examples: Examples) -> Examples:
         if model.loss.task != CLASSES:
             return examples.labelled(np.zeros((len(examples.y), 1)))
@@ -110,7 +113,7 @@ def _architecture(
 
     if given is not None:
         return checked(given), []
-    # The model may have learnt in any of its numbers, so none of them is taken on trust.
+    # The model may have learnt in any of its arrays, so none of them is taken on trust.
     try:
         if model.flaw:
             raise UserError(model.flaw)

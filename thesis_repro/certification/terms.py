@@ -46,6 +46,7 @@ class Terms:
             unions.append(Union("the whole risk, or the classes'", 2, ("sample", "monte_carlo")))
         inputs = {"repeats": sample.repeats, **loss.as_inputs()}
         hashes, assumed = {"data": sample.examples.digest}, [assumptions.REPEATS[sample.repeats]]
+        assumed += [assumptions.FIXED_LOSS] * ("loss" in inputs)
         return Ledger(sample.n, self.delta, unions, hashes, assumed, inputs)
 
     def by_class(self, ledger: Ledger, sample: Sample) -> list[tuple[Ledger, Sample]]:

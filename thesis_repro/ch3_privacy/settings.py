@@ -97,4 +97,4 @@ class Synthetic(Section):
     separation: float = setting(4.0, "The second class's mean in every coordinate.")
     batch_size: int = setting(250, "Expected size of a Poisson batch.")
     steps: int = setting(80, "Steps.")
-    rate: float = setting(1.5, "Learning rate (the thesis gives none).")
+    rate: float = setting(0.5, "Learning rate (the thesis gives none).")

@@ -63,6 +63,8 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
     prints = np.concatenate([each.fingerprints for each in sets])
     _, first, inverse = np.unique(prints, return_index=True, return_inverse=True)
     labels = np.concatenate([each.label_codes for each in sets])[first]
+    if examples.y.dtype.kind == "f":
+        labels[:] = 0  # a copy's target may have been rounded too
 
     def read(numbers: np.ndarray) -> np.ndarray:
         rows = first[numbers]

@@ -107,7 +107,7 @@ def tolerance(text: str) -> Loss:
 
 def absolute(text: str) -> Loss:
     cap = _positive(text, "absolute", "the most that one miss can cost")
-    words = f"mean absolute error, capped at {cap:.15g},"
+    words = f"mean absolute error, with each example's capped at {cap:.15g},"
     return _Absolute(f"absolute:{cap!r}", words, _distance, cap, "", False, NUMBERS, cap)
 
 

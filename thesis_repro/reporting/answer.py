@@ -163,8 +163,8 @@ def requirement(content: Result, limit: float) -> tuple[bool, str]:
     is_met = worst * top <= limit
     which = "the worst bound, overall or for a class," if content["per_class"] else "the bound"
     return is_met, (
-        f"The requirement of {limit:g} is {'met' if is_met else 'NOT met'}: {which} is "
-        f"{amount(worst, first)} for {_predictor(content, first)}."
+        f"The requirement of {limit:g} is {'met' if is_met else 'NOT met'}: {which} on the "
+        f"{_words(first)} is {amount(worst, first)} for {_predictor(content, first)}."
     )
 
 

@@ -48,7 +48,8 @@ def check_entry(entry: Entry, entries: Sequence[Entry], record: Entry) -> Settle
     is_gibbs = entry["classifier"] == "gibbs"
     require(is_gibbs == (inputs["covers"] == "posterior"), "it covers the wrong classifier")
     require((entry["method"] == "one_draw") == (inputs["covers"] == "draw"), "it covers no draw")
-    if training or inputs["covers"] != "model" or entry["method"] == "disagreement":
+    is_held_out = not training and entry["method"] == "holdout" and inputs["covers"] == "model"
+    if not (is_held_out and record.get("training_data", True)):
         available = record["examples"] - (training or inputs).get("prefix", 0)
         require(entry["n"] <= available, f"n is {entry['n']}, with only {available} examples")
     if is_gibbs:

@@ -106,7 +106,9 @@ def check_mechanism(entry: Entry, sampling_rate: float, steps: int, noise: float
 def _held_out(inputs: Entry, risk: float, n: int, delta: float) -> float:
     require(_is_count(n) and 0 <= risk <= 1, "a count or a rate is out of range")
     errors = math.ceil(risk * n - 1e-6)
-    if inputs.get("loss", {"binary": True})["binary"] and errors < n:
+    loss = inputs.get("loss", {"name": "", "binary": True})
+    require(not (loss["binary"] and loss["name"].startswith("absolute")), "its loss is not binary")
+    if loss["binary"] and errors < n:
         return float(stats.beta.isf(delta, errors + 1, n - errors))
     return _inverse(risk, -math.log(delta) / n)
 
