@@ -37,7 +37,7 @@ def test_the_bound_is_the_surrogates_plus_their_disagreement(
     terms = (round(900 * found.empirical_risk), 900), (count, 2000)
     assert found.bound == pytest.approx(sum(stats.beta.ppf(0.975, k + 1, m - k) for k, m in terms))
     true = error(zoo, model, *zoo.task(100_000, rng))
-    assert found.empirical_risk < true < found.bound < 0.35
+    assert found.empirical_risk < true < found.bound < true + 0.15
     assert str(result).startswith("The error is at most") and "A surrogate network" in str(result)
 
 
