@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import json
 import math
+from pathlib import Path
 
 import pytest
 from scipy import stats
@@ -23,9 +24,12 @@ from thesis_repro.runner.verdicts import judge
 
 WITH_BOUNDS = [e.id for e in ENTRIES if e.group != "talk" and str(e.table).endswith("_bounds")]
 UNCERTIFIED = {"spectral", "oracle_diagonal", "oracle_floored", "dp_sgd_last_layer"}
+FIGURES = [entry for entry in ENTRIES if entry.group != "ablations"]
+STORED = {path.stem for path in (Path(__file__).parents[2] / "figures").glob("ablation.*.json")}
+ABLATIONS = [entry for entry in ENTRIES if entry.id in STORED]
 
 
-@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+@pytest.mark.parametrize("entry", FIGURES + ABLATIONS, ids=lambda entry: entry.id)
 def test_the_result_is_current_and_its_files_are_there(entry, committed, figures):
     result = committed(entry.id)
     assert (result["id"], result["seed"], why_not_current(result)) == (entry.id, 0, None)
@@ -174,8 +178,7 @@ def test_the_committed_records_have_the_declared_designs(committed):
 def test_the_committed_report_is_that_of_the_committed_results(committed):
     reported = {claim["id"]: claim for claim in committed("report")["claims"]}
     assert len(reported) == len(CLAIMS)
-    ablations = [committed(entry.id) for entry in ENTRIES if entry.group == "ablations"]
-    trials = [pair for ablation in ablations for pair in trials_in(ablation)]
+    trials = [pair for entry in ABLATIONS for pair in trials_in(committed(entry.id))]
     for claim in CLAIMS:
         own = [trial for id, trial in trials if id == claim.id]
         finding = judge(claim, committed(claim.entry), None, own)
@@ -184,7 +187,13 @@ def test_the_committed_report_is_that_of_the_committed_results(committed):
         assert (finding.cause is None) == (finding.verdict == "reproduced")
 
 
-@pytest.mark.parametrize("name", [entry.id for entry in ENTRIES if entry.group == "ablations"])
+def test_the_report_names_each_ablation_that_has_not_run(figures):
+    report = (figures / "report.md").read_text(encoding="utf-8")
+    for entry in set(ENTRIES) - set(FIGURES):
+        assert (f"reproduce {entry.id}." in report) == (entry not in ABLATIONS)
+
+
+@pytest.mark.parametrize("name", sorted(STORED))
 def test_an_ablation_starts_from_the_reported_values(name, committed):
     reported = {claim["id"]: claim["reproduced"] for claim in committed("report")["claims"]}
     values = committed(name)["runs"][0]["values"]
