@@ -1,4 +1,5 @@
 import os
+import platform
 import runpy
 import types
 import urllib.request
@@ -11,8 +12,10 @@ import pytest
 from thesis_repro.lab.workspace import Workspace
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# As `reproduce` sets it, which it cannot do once another test has started TensorFlow.
+# As `reproduce` sets them, which it cannot do once another test has started TensorFlow.
 os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
+if platform.machine().lower() in ("x86_64", "amd64"):
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 DATA = os.environ.get("THESIS_REPRO_DATA")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
