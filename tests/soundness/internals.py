@@ -43,6 +43,7 @@ _NAMES = {
     "near_copy_groups": "data.near_copies:near_copy_groups",
     "reads_of": "networks.tracing:reads_of",
     "require_priors_behaviour": "certification.accounting:require_priors_behaviour",
+    "about_init": "certification.survey:about_init",
     "require_innocence": "certification.innocence:require_innocence",
 }
 

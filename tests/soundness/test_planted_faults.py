@@ -104,7 +104,7 @@ def near_copies_ignored(true, read, labels, own, classes):
     return np.arange(len(labels))
 
 
-@fault("require_innocence", "init", hazards=("checkpoint",))
+@fault("require_innocence", "init", hazards=("checkpoint",), without="about_init")
 def a_trained_init_accepted(true, *arguments, **named):
     return None
 
@@ -183,7 +183,7 @@ def test_the_fault_is_caught(name, cases, internals, outcome_of, monkeypatch):
     true = internals.get(planted.name)
     internals.replace(monkeypatch, planted.name, lambda *a, **k: planted.faulty(true, *a, **k))
     if planted.without:
-        internals.replace(monkeypatch, planted.without, lambda *a, **k: None)
+        internals.replace(monkeypatch, planted.without, lambda *a, **k: ())
     drawn = (case for case in map(cases.draw, range(4000)) if case.size == planted.size)
     drawn = (case for case in drawn if case.is_extra == planted.extra and not case.is_alone)
     concerned = (c for c in drawn if c.route in planted.routes and c.hazard in planted.hazards)

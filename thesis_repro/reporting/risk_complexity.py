@@ -85,7 +85,7 @@ def _series(axes: Axes, method: str, points: Sequence[Point]) -> None:
         front = [pairs[index] for index in pareto_front(pairs)]
         if shown := [pair for pair in front if pair[1] <= 1]:
             alone = {"ms": 7, "zorder": 4} if len(points) == 1 else {}
-            marks = line | alone | {"color": style.colour, "marker": style.marker}
+            marks: dict[str, Any] = line | alone | {"color": style.colour, "marker": style.marker}
             axes.plot(*zip(*shown, strict=True), **marks)
         elif front:
             _off_scale(axes, method, *front[0])
