@@ -34,8 +34,7 @@ _SAFE_MODULES = re.compile(
 )
 _SAFE_OPERATIONS = re.compile(
     r"(math|nn|linalg|__operators__)\.[\w.]+|(compat\.v1\.)?(cast|clip_by_value|concat|expand_dims"
-    r"|convert_to_tensor|gather|identity|pad|reshape|shape|split|squeeze|stack|tile|transpose"
-    r"|unstack|where|zeros_like)"
+    r"|gather|identity|pad|reshape|shape|split|squeeze|stack|tile|transpose|unstack|where)"
 )
 
 
