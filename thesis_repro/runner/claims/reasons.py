@@ -1,9 +1,5 @@
 """What a reader should know of a claim that differs, by patterns over ids. The first match wins."""
 
-_MERGING = (
-    "The thesis does not say how it merged CIFAR's classes, and that sets how hard the problem is."
-)
-
 # Causes that no ablation decides.
 PINNED = {"fig2.2/*-zero-non-vacuous": "source_error", "fig1.1/axis": "unexplained"}
 
@@ -31,7 +27,10 @@ REASONS = {
         "The closed form is the tighter, as the thesis says, but by less. The gap depends on how "
         "well VI is optimised, and ours has large batches (docs/chapter2.md)."
     ),
-    "table3.1/cifar?-prior table3.2/cifar?-* table3.3/cifar?-*": _MERGING,
+    "table3.1/cifar?-prior table3.2/cifar?-* table3.3/cifar?-*": (
+        "The thesis does not say how it merged CIFAR's classes, and that sets how hard the problem "
+        "is."
+    ),
     "table3.2/mnist2-generative": (
         "Our generative layer is as good as the discriminative one, as in the thesis's other five "
         "cells."
