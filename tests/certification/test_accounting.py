@@ -68,7 +68,7 @@ def test_a_learnt_constant_must_be_the_priors(noise, rng):
     model, other = beside(closure(kernel)), rng.normal(size=kernel.shape).astype(np.float32)
     refusals = {
         "may have been learnt": lambda: certify(model, x, y),
-        "--init does not have it": lambda: certify(model, x, y, init=beside(closure(other))),
+        "`init` does not have it": lambda: certify(model, x, y, init=beside(closure(other))),
         "fits the labels whatever": lambda: certify(model, x, y, init=beside(closure(kernel))),
         "cannot be reset": lambda: train(model, x, y),
         "is a copy of weights of 'dense'": lambda: train(beside(closure(kernel), kernel), x, y),
@@ -135,7 +135,7 @@ def test_behaviour_shows_a_difference_that_is_no_constant(case, zoo):
             (4,), layers.Lambda(lambda z: tf.gather(z, order, axis=1)), layers.Dense(3)
         )
 
-    with pytest.raises(ValueError, match="does not compute what --init computes"):
+    with pytest.raises(ValueError, match="does not compute what `init` computes"):
         certify(picking([2, 0, 1]), *case[2:], init=picking([0, 1, 3]))
 
 
@@ -166,7 +166,7 @@ def test_an_early_checkpoint_is_refused_and_fresh_draws_are_not(zoo, rng):
     model.set_weights([kernel])
     start.set_weights([0.6 * kernel + rng.normal(0, 0.1, kernel.shape)])
     assert np.mean(zoo.predicted(start, x) != y) > 0.3
-    with pytest.raises(ValueError, match="fresh draws.*--prior"):
+    with pytest.raises(ValueError, match="fresh draws.*`prior`"):
         certify(model, x, y, init=start)
     # Here a fresh draw is often far better than chance, by luck.
     model, start = zoo.solver(rng)

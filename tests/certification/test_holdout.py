@@ -63,7 +63,7 @@ def test_one_probability_changes_class_at_a_half_and_copies_count_once():
         ([-2.5, 1, 3], {}, "probabilities from 0 to 1"),
         ([0, 1, 2], {"loss": "top_k:2"}, "a score for each class"),
         (pd.Series([0, 1, 1], [2, 1, 0]), {}, "different indexes"),
-        ([0, 1, 1], {"draws": 2}, "--holdout alone"),
+        ([0, 1, 1], {"draws": 2}, "`holdout` alone"),
     ],
 )
 def test_unclear_predictions_are_refused(saved, arguments, message):
@@ -73,7 +73,7 @@ def test_unclear_predictions_are_refused(saved, arguments, message):
 
 def test_other_bounds_need_the_training_data(case):
     model, start, x, y = case
-    with pytest.raises(ValueError, match="--init needs the training data"):
+    with pytest.raises(ValueError, match="`init` needs the training data"):
         certify(model, holdout=(x, y), init=start)
     with pytest.raises(ValueError, match="or a test set"):
         certify(model)

@@ -111,7 +111,7 @@ def test_a_model_that_misses_every_positive_is_found_out(rare, zoo, verified):
     model.set_weights([np.zeros((4, 1)), np.full(1, -4)])
     opening = " ".join(str(certify(model, holdout=rare, classes=["well", "ill"])).split())
     assert "no better than chance" in opening and "names only the class 'well'" in opening
-    assert "Next step: A class is rare" in opening and "--divide_by" not in opening
+    assert "Next step: A class is rare" in opening and "divide_by" not in opening
     result = certify(model, holdout=rare, per_class=True)
     _, negatives, positives = result.certificates
     assert (positives.inputs["class"], positives.n, positives.bound) == (1, y.sum(), 1)
@@ -154,8 +154,8 @@ def test_a_class_pays_the_whole_kl_and_max_information(case, verified):
 @pytest.mark.parametrize(
     ("function", "labels", "arguments", "message"),
     [
-        (certify, "numbers", {}, "--loss=absolute"),
-        (certify, "several", {}, "--loss=hamming"),
+        (certify, "numbers", {}, 'loss="absolute'),
+        (certify, "several", {}, 'loss="hamming"'),
         (certify, "classes", {"loss": "top_k:3"}, "more than the model's 3"),
         (certify, "classes", {"loss": [[0, 1], [1, 0]]}, "2 by 2"),
         (certify, "classes", {"loss": "hamming"}, "for 3 outputs"),

@@ -96,6 +96,14 @@ def test_examples_outside_the_prefix_do_not_reach_the_prior(zoo, rng):
     assert not np.array_equal(weights(prior_of(model, x, y, "prefix")), weights(first))
 
 
+def test_features_on_disk_give_the_same_model(case, monkeypatch, brief):
+    model, _, x, y = case
+    first = train(model, x, y, epochs=2)
+    for module in ("networks.front", "certification.prior_kinds.prefix"):
+        monkeypatch.setattr(f"thesis_repro.{module}.VALUES_IN_MEMORY", 100)
+    assert train(model, x, y, epochs=2).certificates == first.certificates
+
+
 def test_only_the_seed_and_frozen_layers_decide_the_initial_weights(zoo, rng):
     parts = layers.Dense(5, trainable=False), layers.BatchNormalization(), zoo.Gate()
     seeded = layers.Dense(3, kernel_initializer=keras.initializers.GlorotUniform(7))

@@ -2,10 +2,11 @@ import pickle
 
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
-from thesis_repro.data.examples import InputSpec
+from thesis_repro.data.examples import InputSpec, input_arrays
 from thesis_repro.data.labels import class_numbers
 from thesis_repro.data.user_files import DataReader, read_rows
 from thesis_repro.errors import UserError
@@ -18,7 +19,7 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 
 def read(tmp_path, text, **options):
     (tmp_path / "table").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return DataReader(SPECS, **{"label": "kind"} | options).read(str(tmp_path / "table"))
+    return DataReader(SPECS, **{"label": "kind"} | options).read(str(tmp_path / "table"))[:2]
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,7 @@ def read(tmp_path, text, **options):
         '"Pets\nseen in\nMay",,\n' + CLEAN,
         '"Columns:\nw,x,kind,y,z\n"\n' + CLEAN,
         CLEAN.replace("a,kind", '"a\n(kg)",kind'),
+        ",a,kind,b\n0,1.5,cat,-2\n1,0.25,dog,3e3\n2,7,cat,0.125\n",
         "sep=;\nkind;;\n" + SEMICOLONS,
         '"a","kind","b"\n"1,5","cat","-2"\n"0,25","dog","3000"\n"7","cat","0,125"',
     ],
@@ -50,16 +52,15 @@ def test_a_table_saved_another_way_gives_the_same_examples(text, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("0.25", ""), "an empty cell on line 3, column 'a'"),
-        ("Title\n\n" + CLEAN.replace("3e3", "NaN"), "'NaN' on line 5, column 'b'"),
-        (CLEAN.replace("cat", '"big\ncat"').replace("3e3", "?"), "'.' on line 4"),
+        ("Title\n\n" + CLEAN.replace("3e3", "inf"), "'inf' on line 5, column 'b'"),
+        (CLEAN.replace("cat", '"big\ncat"').replace("3e3", "x" * 99), r"'x{57}\.\.\.' on line 4"),
         ('a,b,kind\n1,2,"cat\n3,4,dog\n', "quote"),
         (CLEAN.replace("dog", ""), "no label on line 3"),
         (CLEAN.replace("0.25,dog,3e3", "0,25,dog,3"), "line 3"),
         (CLEAN.replace("1.5,cat,-2", "1,5,cat,-2,5"), "line 2"),
         (SEMICOLONS.replace("3e3", "3.000"), "'3.000' on line 3.*decimal mark"),
         ("a;kind;b\n1,500;cat;2\n", "--decimal=,"),
-        (",a,kind,b\n0,1,cat,2\n", "column 1, which has no name"),
+        ("a,,kind,b\n0,1,cat,2\n", "column 2, which has no name"),
         (CLEAN.replace("kind", "class"), "no header row with a column 'kind'"),
         (CLEAN.replace("b\n", "a\n"), "two columns named 'a'"),
         ("a,kind,b\n\n", "no rows"),
@@ -73,36 +74,79 @@ def test_a_doubtful_table_gets_its_cause(text, message, tmp_path):
 
 
 def test_held_out_columns_are_matched_by_name(tmp_path):
-    (tmp_path / "a.csv").write_text(CLEAN)
-    (tmp_path / "b.csv").write_text("b;a;kind\n1,500;2;1\n")
-    reader = DataReader(SPECS, "kind")
+    texts = {"a.csv": CLEAN.replace(",", ";").replace(".", ","), "b.csv": "b;a;kind\n1,500;2;1\n"}
+    for name, text in (texts | {"c.csv": "a;kind\n1;2\n"}).items():
+        (tmp_path / name).write_text(text)
+    reader = DataReader(SPECS, "kind", ",")
     reader.read(str(tmp_path / "a.csv"))
-    reader.decimal = ","
-    x, y = reader.read(str(tmp_path / "b.csv"), held_out=True)
-    assert (x.to_numpy().tolist(), y.tolist()) == ([[2, 1.5]], [1])
-
-
-def test_a_table_keeps_its_names_in_the_order_asked_for(tmp_path):
-    assert list(read(tmp_path, CLEAN)[0].columns) == ["a", "b"]
-    x, _ = read(tmp_path, CLEAN, columns=["b", "a"])
-    assert x.iloc[0].to_dict() == {"b": -2, "a": 1.5}
-    assert list(x.columns) == ["b", "a"]
-    assert np.shares_memory(np.asarray(x), np.asarray(x))
-    assert np.asarray(x).flags.c_contiguous
+    x, y, _ = reader.read(str(tmp_path / "b.csv"), held_out=True)
+    assert (x.to_dict("list"), y.tolist()) == ({"a": [2], "b": [1.5]}, [1])
+    assert list(x.columns) == ["a", "b"]
     with pytest.raises(UserError, match="column 'b'"):
-        read(tmp_path, CLEAN, columns=["a"])
-    x, _ = DataReader(SPECS * 2, "kind").read(str(tmp_path / "table"))
-    assert x["b"].tolist() == [-2, 3000, 0.125]
+        reader.read(str(tmp_path / "c.csv"), held_out=True)
+
+
+@pytest.mark.parametrize("form", ["pandas", "r", "parquet"])
+def test_text_booleans_and_gaps_reach_named_inputs_alike_from_every_form(form, tmp_path):
+    frame = pd.DataFrame(
+        {"id": [7, 8, 9], "code": ["01", None, "a, b\nc"], "size": [1.5, 2, None]}
+        | {"ok": [True, False, True], "kind": Y, "ward": ["x", "x", "z"]}
+    )
+    path = tmp_path / ("t.parquet" if form == "parquet" else "t.csv")
+    if form == "parquet":
+        frame.set_axis([5, 3, 9]).to_parquet(path)
+    else:
+        path.write_text(frame.to_csv(na_rep="NA" if form == "r" else "").replace("True", "TRUE"))
+    kinds = {"size": "float32", "code": "string", "ok": "int64"}
+    specs = [InputSpec(name, (1,), kind) for name, kind in kinds.items()]
+    reader = DataReader(specs, "kind", group="ward", ignore=["id"])
+    x, y, groups = reader.read(str(path))
+    size, code, ok = input_arrays(x, specs, "x")
+    np.testing.assert_array_equal(size, [1.5, 2, np.nan])
+    assert (code.tolist(), ok.tolist()) == (["01", "", "a, b\nc"], [1, 0, 1])
+    assert (y.tolist(), groups.tolist()) == (Y, ["x", "x", "z"])
+    assert len(reader.notes) == (form != "parquet")
+    with pytest.raises(UserError, match="no column 'di', which --ignore"):
+        DataReader(specs, "kind", ignore=["di"]).read(str(path))
+
+
+def test_too_many_lines_are_refused_before_any_is_parsed(tmp_path, monkeypatch):
+    monkeypatch.setattr("thesis_repro.data.examples.MAX_EXAMPLES", 2)
+    with pytest.raises(UserError, match="3 lines, is beyond the limits"):
+        read(tmp_path, CLEAN.replace("1.5", "junk"))
+
+
+def test_labels_have_one_order_in_every_form():
+    numbers = np.arange(12)[::-1]
+    for form in (numbers.astype(str), numbers.astype("S"), (numbers + 1).astype(str)):
+        assert class_numbers(form, 12, None, "y")[0].tolist() == numbers.tolist()
+    with pytest.raises(UserError, match="not UTF-8"):
+        class_numbers(np.array(["é".encode("latin-1"), b"a"]), 2, None, "y")
+
+
+def test_no_file_of_a_folder_is_dropped_in_silence(tmp_path):
+    root, image = tmp_path / "all" / "train", Image.new("L", (4, 4))
+    for name in ("all/train/a/1.png", "all/train/a/2.pgm", "all/test/a/1.png", "far/3.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+        image.save(tmp_path / name)
+    (root / "b").mkdir()
+    (root / "b" / "linked").symlink_to(tmp_path / "far")
+    (root / "b" / "4.heic").write_text("")
+    reader = DataReader([InputSpec("input", (4, 4, 1), "float32")])
+    assert reader.read(str(root)).y.tolist() == ["a", "a", "b"]
+    assert "1 files" in reader.notes[0] and "4.heic" in reader.notes[0]
+    with pytest.raises(UserError, match="splits, not classes: test, train"):
+        reader.read(str(root.parent))
 
 
 def test_arrays_are_found_by_their_usual_names_and_never_unpickled(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    np.savez("plain.npz", X, Y)
+    np.savez("plain.npz", np.asfortranarray(X), Y)
     np.savez_compressed("splits.npz", X_train=X, y_train=Y, x_test=X[:1], y_test=Y[:1])
     np.save("x.npy", X)
     np.save("y.npy", Y)
     for name in ("plain.npz", "splits.npz", "x.npy,y.npy"):
-        assert [part.tolist() for part in DataReader(SPECS).read(name)] == [X, Y]
+        assert [part.tolist() for part in DataReader(SPECS).read(name)[:2]] == [X, Y]
     assert DataReader(SPECS).read("splits.npz", held_out=True)[0].tolist() == X[:1]
     np.savez("objects.npz", x=X, y=np.array(Y, object))
     np.save("objects.npy", np.array(Y, object))
@@ -122,9 +166,9 @@ def test_a_folder_of_images_is_read_as_keras_reads_it(tmp_path, rng):
     images, labels = next(iter(theirs))
     (root / "2" / "._a.png").write_text("left by another system")
     reader = DataReader([InputSpec("input", (4, 4, 3), "float32")])
-    x, y = reader.read(str(root))
+    x, y, _ = reader.read(str(root))
     np.testing.assert_allclose(x, images, atol=1e-3)
-    assert class_numbers(y, 2, None, "y")[0].tolist() == labels.numpy().tolist()
+    assert class_numbers(y, 2, reader.classes, "y")[0].tolist() == labels.numpy().tolist()
     (root / "2" / "broken.png").write_text("no image")
     with pytest.raises(UserError, match="broken.png"):
         reader.read(str(root))

@@ -126,8 +126,8 @@ class Certificate:
             raise ValueError(f"the ledger proves {proved:.6g}, not {self.bound:.6g}")
 
     def _held_out(self, risk: float, n: int, delta: float) -> float:
-        """The binomial bound needs a loss that is only ever 0 or 1."""
-        if self.inputs.get("loss", {}).get("binary", True):
+        """The binomial bound needs a loss that is only ever 0 or 1, as a group's mean is not."""
+        if self.inputs.get("loss", {}).get("binary", True) and not self.inputs.get("groups"):
             return holdout_bound(math.ceil(risk * n - 1e-6), n=n, delta=delta)
         return monte_carlo_bound(risk, samples=n, delta=delta)
 

@@ -40,6 +40,20 @@ def frozen_unions(frozen: Collection[int], layers: int) -> list[Union]:
     return [whether, *[Union("whether one layer is frozen", 2, ("sample",))] * layers]
 
 
+def size_unions(spare: Sequence[int | None]) -> list[Union]:
+    """The price of vocabularies that are larger by these numbers than the prefix makes them.
+
+    Half of the probability goes to none differing. Each of L layers that differs weighs 1/L in
+    all, half of it for its cap (None), so that the other patterns weigh (1 + 1/L)^L - 1 < 2.
+    """
+    counts = [len(spare) * (4 * abs(k) * (abs(k) + 1) if k else 2) for k in spare if k != 0]
+    whether = Union(
+        "whether the prefix gives each vocabulary's size", 4 if counts else 2, ("sample",)
+    )
+    sizes = (Union("size of a vocabulary", count, ("sample",)) for count in counts)
+    return [whether, *sizes] if spare else []
+
+
 def estimates_union(count: int) -> Union:
     return Union("posterior, among those with a full estimate", count, ("monte_carlo",))
 

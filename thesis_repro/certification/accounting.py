@@ -10,16 +10,12 @@ import keras
 import numpy as np
 
 from thesis_repro.errors import Uncertifiable, UserError, first_line
-from thesis_repro.networks import compat, graph
+from thesis_repro.networks import compat, graph, vocabularies
 from thesis_repro.networks.checks import close
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.scattering import Scattering2D
 from thesis_repro.networks.tracing import Constant, reads_of
 
-_ADAPTED = tuple(
-    getattr(keras.layers, name)
-    for name in ("StringLookup", "IntegerLookup", "TextVectorization", "Discretization")
-)
 # Up to these sizes, whole numbers are shapes and axes, and single numbers are part of the design.
 _MOST_AXES, _MOST_SCALARS = 12, 16
 
@@ -37,11 +33,11 @@ def account_for(classifier: Classifier, inputs: Sequence[np.ndarray]) -> Account
     if classifier.flaw:
         raise Uncertifiable(classifier.flaw)
     for layer in classifier.graph.layers:
-        if any(isinstance(part, _ADAPTED) for part in compat.parts_of(layer)):
+        holds = any(isinstance(part, vocabularies.KINDS) for part in compat.parts_of(layer))
+        if holds and not vocabularies.has_vocabulary(layer):
             raise Uncertifiable(
-                f"Layer {graph.label(layer)} has a vocabulary or bins that may come from the data "
-                "and cannot take noise. Apply a fixed version of it beforehand, or certify with "
-                "--holdout."
+                f"Layer {graph.label(layer)} has a vocabulary or bins inside it, which cannot be "
+                "checked. Put Keras's own layer directly in the model, or certify with --holdout."
             )
     try:
         reads = reads_of(classifier.graph, inputs)
@@ -91,8 +87,8 @@ def require_own_numbers(prior: Classifier, model: Classifier, inputs: Sequence[n
         reads = reads_of(prior.graph, inputs)
     except Exception:
         return  # it then gets no PAC-Bayes bound, and its hold-out bound rests on the user's word
-    own = [compat.raw(weight) for weight in prior.original.weights]
-    for weight in map(compat.raw, model.original.weights):
+    own = [*map(compat.raw, vocabularies.other_weights(prior.original))]
+    for weight in map(compat.raw, vocabularies.other_weights(model.original)):
         value = np.array(weight)
         is_copied = any(np.array_equal(value, each.value) for each in reads.constants)
         if not (is_copied or id(weight.handle) in reads.strays):

@@ -50,6 +50,9 @@ def _after_training(content: dict[str, Any], first: dict[str, Any]) -> str:
 
 def _about_sample_size(ledger: dict[str, Any], examples: str) -> str:
     if ledger["bound"] > 1.5 * ledger["empirical_risk"]:
+        examples = (
+            examples.replace("examples", "groups") if "groups" in ledger["inputs"] else examples
+        )
         return f"Add {examples}: four times as many would about halve the gap, or better."
     return "Improve the model itself, since the bound is already near what was measured."
 

@@ -6,16 +6,16 @@ from typing import Any
 import keras
 import numpy as np
 
-from thesis_repro.certification import accounting, assumptions, innocence, priors
+from thesis_repro.certification import accounting, assumptions, innocence, priors, vocabulary_guards
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks import compat, graph
+from thesis_repro.networks import compat, graph, vocabularies
 from thesis_repro.networks.checks import PROBE_SIZE
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import fresh_copy
 from thesis_repro.networks.losses import Loss
-from thesis_repro.networks.statistics import layer_adapted_on
+from thesis_repro.networks.statistics import awaits_adapting, layer_adapted_on
 from thesis_repro.networks.tracing import Constant
 from thesis_repro.store.hashing import random_stream
 
@@ -41,7 +41,11 @@ class Architecture:
         self.first = Classifier(self.start, loss=given.loss)
         account = accounting.account_for(self.first, inputs)
         accounting.require_no_copied_weights(account, layers)
-        _require_unadapted(given, examples)
+        # Keras cannot build these models unadapted, so all that they learnt is simply reset.
+        must_adapt = given.graph.vocabularies or any(map(_is_of_feature_space, given.graph.layers))
+        _require_unadapted(self.first if must_adapt else given, examples)
+        lists = vocabulary_guards.vouched_for(given, examples)
+        self.blanks = [*filter(vocabularies.is_learnt, self.first.graph.vocabularies)]
         size = sum(array.size for layer in layers for array in graph.weights_of(layer))
         if not 0 < size <= priors.MAX_NOISY_WEIGHTS:
             raise UserError(
@@ -51,7 +55,14 @@ class Architecture:
         if arrays := [*account.arrays, *_preset_weights(self.first, seed)]:
             network = self.with_noise_on(self.start, self.learnt, examples)
             innocence.require_innocence(network, network.mean, examples, arrays, seed)
-        self.caveats = assumptions.caveats(_kept_layers(given), arrays)
+        self.caveats = assumptions.caveats(_kept_layers(given), arrays, lists)
+
+    def require_no_blanks(self) -> None:
+        for layer in self.blanks:
+            raise UserError(
+                f"Layer {graph.label(layer)} has a vocabulary or bins, which only "
+                f"--prior_kind=prefix can learn. {vocabulary_guards.IF_KNOWN}"
+            )
 
     def with_noise_on(
         self,
@@ -75,11 +86,8 @@ def learnt_positions(classifier: Classifier) -> list[int]:
     return [i for i, layer in enumerate(classifier.graph.weighted) if layer.trainable_weights]
 
 
-def awaits_adapting(layer: Any) -> bool:
-    if not (isinstance(layer, keras.layers.Normalization) and layer.weights):
-        return False
-    mean, variance = graph.weights_of(layer)
-    return not mean.any() and bool(np.all(variance == 1))
+def _is_of_feature_space(layer: Any) -> bool:
+    return isinstance(layer, keras.layers.Normalization) and layer.name.endswith("_preprocessor")
 
 
 def _kept_layers(classifier: Classifier) -> list[Any]:

@@ -37,6 +37,10 @@ UNLABELLED = (
     "The unlabelled inputs are independent draws from the same distribution, and played no part in "
     "training or choosing the model or the surrogate."
 )
+GROUPS = (
+    "Here an example is a whole group. n counts groups, a group's loss is the mean over its rows, "
+    "and the bound is on that mean for a new group."
+)
 DRAWN = "No other seed was tried for the draws. If you tried k, divide delta by k."
 NO_TRAINING_DATA = "None of them is a copy of a training example, which was not given to check."
 NO_INPUTS = "No row is a copy of another. The inputs were not given to check."
@@ -50,14 +54,21 @@ PRIORS = {
 }
 
 
-def caveats(frozen: Sequence[Any], arrays: Sequence[Constant]) -> list[str]:
+def caveats(
+    frozen: Sequence[Any], arrays: Sequence[Constant], vocabularies: Sequence[Any] = ()
+) -> list[str]:
     """On the numbers that cost nothing, since no check can tell what they have seen."""
     found = []
     if frozen:
-        others = f" and {len(frozen) - 1} more" if len(frozen) > 1 else ""
-        found.append(f"The frozen weights or preset statistics in {label(frozen[0])}{others}")
+        found.append(f"The frozen weights or preset statistics in {_listed(frozen)}")
+    if vocabularies:
+        found.append(f"The vocabulary or bins of {_listed(vocabularies)}")
     found += [*dict.fromkeys(map(describe, arrays))]
     return [
         f"{each} must never have seen this data. That cannot be checked, and the bounds rest on it."
         for each in found
     ]
+
+
+def _listed(layers: Sequence[Any]) -> str:
+    return label(layers[0]) + f" and {len(layers) - 1} more" * (len(layers) > 1)

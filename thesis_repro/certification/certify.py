@@ -15,6 +15,7 @@ from thesis_repro.certification.prior_rows import split_at_prior_rows
 from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.certification.surrogate import compare, unlabelled_sample
 from thesis_repro.certification.survey import Survey
+from thesis_repro.certification.suspect_columns import about_columns
 from thesis_repro.certification.terms import Terms
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.errors import Uncertifiable, UserError
@@ -24,10 +25,12 @@ from thesis_repro.networks.losses import loss_named
 from thesis_repro.networks.scored import Scored
 from thesis_repro.networks.sealed import sealed
 from thesis_repro.store.hashing import random_stream
+from thesis_repro.wording import either, in_callers_words
 
 _NO_CLASSES = "Unlabelled inputs bound no single class of the model: --per_class needs --holdout."
 
 
+@in_callers_words
 def certify(
     model: Any,
     x: Any = None,
@@ -48,6 +51,7 @@ def certify(
     surrogate: Any = None,
     draws: int = 0,
     per_class: bool = False,
+    groups: Any = None,
 ) -> Certification:
     """Bounds on a Keras model's risk that hold together, except with probability `delta`.
 
@@ -55,18 +59,24 @@ def certify(
     """
     given = {"init": init, "prior": prior, "prior_rows": prior_rows, "unlabelled": unlabelled}
     given |= {"surrogate": surrogate, "draws": draws or None, "holdout": holdout, "x": x, "y": y}
+    if groups is not None and unlabelled is not None:
+        raise UserError("The bound from --unlabelled is not proved with --group. Give --holdout.")
     _require_fitting({name for name, value in given.items() if value is not None}, model)
     if x is None:
-        predictor, holdout, classes = predictor_of(model, holdout, loss_named(loss), classes)
+        predictor, holdout, classes = predictor_of(
+            model, holdout, loss_named(loss), classes, groups
+        )
         terms = Terms.of(predictor, delta, seed, draws, per_class)
         intake = Intake(predictor, classes, divide_by)
-        return certify_held_out(predictor, intake, holdout, terms, repeats).announced()
+        held = intake.held_out(holdout, groups)
+        return certify_held_out(predictor, intake, held, terms, repeats).announced()
 
     only_runs = holdout is not None or unlabelled is not None
-    classifier = Classifier(sealed(model, x) if only_runs else model, loss=loss_named(loss))
+    classifier = Classifier(sealed(model, x, groups) if only_runs else model, loss=loss_named(loss))
     terms = Terms.of(classifier, delta, seed, draws, per_class)
     intake = Intake(classifier, classes, divide_by)
-    examples = intake.examples(x, y, "The data")
+    examples = intake.examples(x, y, "The data", groups)
+    terms.require_covered(examples)
     sources = {
         k: priors.twin(k, classifier, given[k]) for k in ("init", "prior") if given[k] is not None
     }
@@ -77,19 +87,21 @@ def certify(
     survey = Survey.of(classifier, examples, intake.reading.classes, terms.seed)
     # By what each is a sample for: the model itself, or a kind of prior.
     samples, split = {}, []
-    held_out = [] if holdout is None else [intake.held_out(holdout)]
+    held_out = [] if holdout is None else [intake.held_out_beside(holdout, examples, groups)]
     if held_out:
         samples["model"] = held_out_sample(held_out[0], examples, repeats, allow_overlap)
     samples |= {kind: sample_of(examples, None, repeats) for kind in wanted if kind != "prior"}
     if prior is not None:
         seen, unseen = split_at_prior_rows(examples, prior_rows, x, y)
-        priors.require_unexposed(sources["prior"], classifier, examples)
+        priors.require_unexposed(sources["prior"], classifier, examples, seen)
         samples["prior"], split = sample_of(unseen, seen, repeats), doubts.about_split(seen, unseen)
     fresh = [] if unlabelled is None else [intake.unlabelled(unlabelled)]
     warnings = survey.about_fit("its training data") + doubts.about_inputs(
         examples, *held_out, *fresh
     )
     warnings += doubts.about_samples(samples) + split
+    warnings += doubts.about_gaps(classifier, *held_out, examples, *fresh)
+    warnings += about_columns(examples, intake.reading.columns)
 
     # One share for each kind that the arguments ask for, whether or not it can be given.
     kinds = len(samples) + (prior is not None) + len(fresh) + (terms.draws > 0)
@@ -127,7 +139,7 @@ def _require_fitting(given: set[str], model: Any) -> None:
     if ("prior" in given) != ("prior_rows" in given):
         raise UserError(
             "--prior and --prior_rows go together. Name the rows of the data that the prior was "
-            "trained or chosen on; for no rows, give none (in Python, [])."
+            "trained or chosen on; for no rows, give " + either("none.", "[].")
         )
     if "surrogate" in given and "unlabelled" not in given:
         raise UserError("--surrogate needs --unlabelled, on which it is compared with the model.")

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
-from thesis_repro.data.labels import CLASSES, name_of
+from thesis_repro.data.cells import name_of
+from thesis_repro.data.labels import CLASSES
 from thesis_repro.errors import UserError
 from thesis_repro.networks.losses import Loss
 

@@ -7,6 +7,7 @@ from scipy import special
 
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
+from thesis_repro.networks.classifier import Classifier
 
 _ROWS = {
     "model": "held-out rows",
@@ -14,16 +15,14 @@ _ROWS = {
     "surrogate": "rows outside the surrogate's",
     "unlabelled": "unlabelled rows",
 }
-IF_HONEST = (
-    "If equal rows are honest repeats, as in a survey, say --repeats=independent (in Python, "
-    'repeats="independent").'
-)
+IF_HONEST = "If equal rows are honest repeats, as in a survey, say --repeats=independent."
 IF_COPIES = "If they were oversampled or augmented, give the data from before that step."
 
 
 def about_split(seen: Examples, unseen: Examples) -> list[str]:
     if seen.y.ndim > 1:
         return []
+    seen, unseen = seen.one_row_each(), unseen.one_row_each()
     is_priors = np.arange(len(seen) + len(unseen)) < len(seen)
     from scipy import stats  # it is slow to import
 
@@ -46,6 +45,10 @@ def about_samples(samples: Mapping[str, Sample]) -> list[str]:
         if len(repeated):
             facts.append(f"{len(repeated):,} {rows} are copies or near-copies of others among them")
             facts[-1] += f", such as row {repeated.min()}, so n is {sample.n:,}."
+        if sample.is_echo.any():
+            facts.append(
+                f"{sample.is_echo.sum():,} {rows} are copies or near-copies within a group."
+            )
         if seen:
             learner = {"model": kind, "surrogate": kind, "unlabelled": "model"}.get(kind, "prior")
             facts.append(f"{seen:,} {rows} are copies or near-copies of rows that the {learner}")
@@ -79,6 +82,15 @@ def about_inputs(*sets: Examples) -> list[str]:
                 "so, no bound on it holds: give the raw values, and start the model with a "
                 "Normalization layer."
             ]
+    return []
+
+
+def about_gaps(classifier: Classifier, *sets: Examples) -> list[str]:
+    for holed in filter(None, (each.subset(classifier.unfilled(each)) for each in sets)):
+        return [
+            f"{len(holed):,} rows have gaps, such as row {holed.rows[0]}, which the model does not "
+            "fill. They count as errors. `train` fills gaps in the model, if its prefix has any."
+        ]
     return []
 
 

@@ -16,6 +16,7 @@ from thesis_repro.networks.training import require_finite
 
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS = 250, 6, 1000
 _COLD_RATE, _WARM_RATE, _WARM_STEPS = 0.05, 0.005, 200
+_MOST_HEAD_ROWS = 60_000  # it holds them all in memory
 
 
 @dataclasses.dataclass
@@ -28,7 +29,7 @@ class CurvatureSearch:
 
     def __call__(self, prior: Prior) -> list[Fit]:
         network = prior.network
-        target = Target(network, network.mean, prior.mean, prior.sample.examples)
+        target = Target(network, network.mean, prior.mean, prior.examples_to_fit())
         search = Search(target, self.delta, self.seed)
         # Elsewhere a full estimate costs far more than the search, so only the winner gets one.
         trials = search.best_of_each_family()[: None if network.is_dense else 1]
@@ -46,15 +47,17 @@ class HeadDescent:
     max_information: float
 
     def __call__(self, prior: Prior) -> list[Fit]:
-        network, examples = prior.network, prior.sample.examples
+        network, examples = prior.network, prior.examples_to_fit()
+        n = len(examples)
+        examples = examples.subset(slice(None, None, math.ceil(n / _MOST_HEAD_ROWS)))
         assert network.head
         rows = np.asarray(
             network.head.extend(tf.cast(network.features_of(examples)[0], tf.float32))
         )
         require_finite([np.square([rows.max(), rows.min()])], "--rate, or the size of the inputs")
-        nats = self.max_information + math.log(2 * math.sqrt(len(examples))) + 5
+        nats = self.max_information + math.log(2 * math.sqrt(n)) + 5
         first, is_fixed = prior.variance or _first_variance(network), bool(prior.variance)
-        start = HeadPrior(prior.mean[0], first, is_fixed, nats)
+        start = HeadPrior(prior.mean[0], first, is_fixed, nats, n)
         gaussian, variance = fit_head(
             rows, examples.labels(), start, network.classifier.loss.class_weights
         )
@@ -70,9 +73,8 @@ class AdamDescent:
     rng: np.random.Generator
 
     def __call__(self, prior: Prior) -> list[Fit]:
-        network, examples = prior.network, prior.sample.examples
-        data = network.features_of(examples), examples.labels()
-        learnt = minimise_bound(network, prior.mean, *data, self.descent, self.rng)
+        network, examples = prior.network, prior.examples_to_fit()
+        learnt = minimise_bound(network, prior.mean, examples, self.descent, self.rng)
         variance = [learnt.prior_variance]
         unions = choices.variance_unions(variance)
         return [Fit("diagonal", learnt.posterior(), variance * len(network.sites), unions)]

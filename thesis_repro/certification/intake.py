@@ -1,20 +1,28 @@
 """Turns the data arguments of `certify`, `train` and `verify` into checked examples."""
 
+import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import tensorflow as tf
 
 from thesis_repro.certification.doubts import IF_HONEST
-from thesis_repro.certification.predictions import Predictions
 from thesis_repro.data.columns import Names, column_names, in_order
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.datasets import read_dataset, read_inputs
-from thesis_repro.data.examples import Examples, checked_examples, input_arrays, input_parts
+from thesis_repro.data.examples import (
+    Examples,
+    InputSpec,
+    checked_examples,
+    input_arrays,
+    input_parts,
+    is_table,
+)
+from thesis_repro.data.groups import GroupNumbers, require_aligned, require_whole_groups, set_apart
 from thesis_repro.data.labels import CLASSES, class_numbers, label_rows
 from thesis_repro.errors import UserError
-from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.losses import Loss
 from thesis_repro.store.hashing import random_stream
 
 
@@ -30,28 +38,42 @@ class Reading(NamedTuple):
         return cls(content["classes"], content["divide_by"], content.get("columns", ()))
 
 
+class Predictor(Protocol):
+    @property
+    def specs(self) -> Sequence[InputSpec]: ...
+    @property
+    def loss(self) -> Loss: ...
+    @property
+    def classes(self) -> int: ...
+
+
 class Intake:
     """The training data comes first, because it settles the names of classes and columns."""
 
     def __init__(
         self,
-        classifier: Classifier | Predictions,
+        classifier: Predictor,
         classes: Sequence[Any] | None,
         divide_by: float = 1.0,
         columns: Sequence[Names] = (),
     ) -> None:
         self._classifier = classifier
         self._label_columns: Names = None
+        self._group_numbers = GroupNumbers()
         self.reading = Reading(None if classes is None else [*classes], float(divide_by), columns)
 
-    def examples(self, x: Any, y: Any, source: str) -> Examples:
+    def examples(self, x: Any, y: Any, source: str, groups: Any = None) -> Examples:
         specs, (names, divisor, columns) = self._classifier.specs, self.reading
         if isinstance(x, tf.data.Dataset) == (y is not None):
             raise UserError(
                 f"{source} must be arrays x and y, or a tf.data.Dataset of pairs alone."
             )
+        if y is None and groups is not None and not isinstance(groups, str):
+            raise UserError("A tf.data.Dataset may shuffle, so --group must name one of its keys.")
         if y is None:
             x, y = read_dataset(x, specs, source)
+        x, groups = set_apart(x, groups, source)
+        require_aligned(groups, [y, *(x.values() if isinstance(x, dict) else [x])], source)
         columns = columns or [*map(column_names, input_parts(x, specs, source))]
         if np.ndim(y) == 2 and np.shape(y)[1] > 1:
             self._label_columns = self._label_columns or column_names(y)
@@ -63,13 +85,27 @@ class Intake:
         else:
             numbers = label_rows(y, task, outputs, source)
         self.reading = Reading(names, divisor, columns)
-        return checked_examples(arrays, numbers, specs, source, divisor)
+        found = checked_examples(arrays, numbers, specs, source, divisor, is_table(x))
+        if groups is None:
+            return found
+        return dataclasses.replace(found, groups=self._group_numbers(groups, len(found), source))
 
-    def held_out(self, holdout: Any) -> Examples:
-        pair = (holdout, None) if isinstance(holdout, tf.data.Dataset) else holdout
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise UserError("holdout must be a pair (x, y) or a tf.data.Dataset.")
-        return self.examples(pair[0], pair[1], "The held-out data")
+    def held_out(self, holdout: Any, groups: Any = None) -> Examples:
+        """It may bring groups of its own, in place of these."""
+        parts = (holdout, None) if isinstance(holdout, tf.data.Dataset) else holdout
+        if not isinstance(parts, tuple | list) or len(parts) not in (2, 3):
+            raise UserError("--holdout must be (x, y), (x, y, groups) or a tf.data.Dataset.")
+        x, y, groups = (*parts, groups)[:3]
+        return self.examples(x, y, "The held-out data", groups)
+
+    def held_out_beside(self, holdout: Any, training: Examples, groups: Any) -> Examples:
+        found = self.held_out(holdout, groups if isinstance(groups, str) else None)
+        if (found.groups is None) != (training.groups is None):
+            raise UserError(
+                "Only one of the two sets has groups. Give groups=, and holdout=(x, y, groups)."
+            )
+        require_whole_groups(training, found, "the training and the held-out data")
+        return found
 
     def unlabelled(self, x: Any) -> Examples:
         """Their labels are all 0."""
@@ -78,7 +114,7 @@ class Intake:
             x = read_inputs(x, specs, source)
         arrays = input_arrays(x, specs, source, self.reading.columns)
         blank = np.zeros(len(arrays[0]), np.int32)
-        return checked_examples(arrays, blank, specs, source, self.reading.divide_by)
+        return checked_examples(arrays, blank, specs, source, self.reading.divide_by, is_table(x))
 
 
 def held_out_sample(
@@ -102,5 +138,14 @@ def held_out_sample(
 
 def prefix_split(examples: Examples, size: int, seed: int) -> tuple[Examples, Examples]:
     """The prefix and the rest. Only the seed decides, because files are often sorted."""
-    order = random_stream(seed, "prefix").permutation(len(examples))
-    return examples.subset(order[:size]), examples.subset(np.sort(order[size:]))
+    rows = prefix_rows(examples.units, size, seed)
+    is_rest = np.ones(len(examples), bool)
+    is_rest[rows] = False
+    return examples.subset(rows), examples.subset(is_rest)
+
+
+def prefix_rows(units: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """Those of `size` whole groups, or that many single rows, in a random order."""
+    distinct, places = np.unique(units, return_inverse=True)
+    ranks = np.argsort(random_stream(seed, "prefix").permutation(len(distinct)))[places]
+    return np.argsort(ranks, kind="stable")[: np.sum(ranks < size)]

@@ -9,16 +9,18 @@ from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification import accounting, assumptions, priors
 from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
-from thesis_repro.certification.posterior_files import model_path, read_stored
-from thesis_repro.certification.result import LEDGER
+from thesis_repro.certification.posterior_files import read_stored
+from thesis_repro.certification.saved_folder import LEDGER, model_path
 from thesis_repro.certification.verify import check_ledgers
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.store.files import read_json
+from thesis_repro.wording import in_callers_words
 
 
+@in_callers_words
 def load_posterior(
     folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
 ) -> Posterior:
@@ -57,5 +59,5 @@ def load_posterior(
         raise UserError(f"The bound in {path} is not proved. {error}") from error
     if "caveats" not in content:
         for text in assumptions.caveats([], account.arrays):
-            warnings.warn(text, stacklevel=2)
+            warnings.warn(text, stacklevel=3)
     return Posterior(certificate, stored, network, Reading.recorded_in(content))

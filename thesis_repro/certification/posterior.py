@@ -9,9 +9,10 @@ import numpy as np
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior_files import Stored
-from thesis_repro.data.examples import checked_examples, input_arrays
+from thesis_repro.data.examples import checked_examples, input_arrays, is_table
 from thesis_repro.gibbs.spread import spreads_of
 from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.wording import in_callers_words
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Posterior:
         """From the prior, in nats, computed afresh from the weights and the variances."""
         return self.stored.kl(self.certificate.inputs["prior_variances"])
 
+    @in_callers_words
     def predict(self, x: Any, seed: int | None = None) -> np.ndarray:
         """The prediction for each example, under weights that are drawn afresh for it.
 
@@ -35,7 +37,7 @@ class Posterior:
         specs, network = self.network.classifier.specs, self.network
         arrays = input_arrays(x, specs, "x", self.reading.columns)
         blank = np.zeros(len(arrays[0]))
-        examples = checked_examples(arrays, blank, specs, "x", self.reading.divide_by)
+        examples = checked_examples(arrays, blank, specs, "x", self.reading.divide_by, is_table(x))
         spreads, rng = spreads_of(self.stored.gaussian), np.random.default_rng(seed)
         size, shared, found = network.chunk, not network.per_example, []
         for rows in examples.chunks(1 if shared else size):

@@ -54,10 +54,6 @@ def posterior_path(folder: Path, hashes: Any) -> Path:
     return folder / f"posterior-{digest_json([hashes['posterior'], hashes['prior']])[:12]}.npz"
 
 
-def model_path(folder: Path, digest: str, role: str = "model") -> Path:
-    return folder / f"{role}-{digest[:12]}.keras"
-
-
 def read_stored(folder: Path, hashes: Any) -> Stored:
     """The caller compares its hashes with the certificate's."""
     path = posterior_path(folder, hashes)

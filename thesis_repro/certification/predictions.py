@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from thesis_repro.data.cells import name_of
 from thesis_repro.data.examples import Examples, specs_of
-from thesis_repro.data.labels import CLASSES, LABELS, class_numbers, name_of
+from thesis_repro.data.labels import CLASSES, LABELS, class_numbers
 from thesis_repro.errors import UserError
 from thesis_repro.networks.classifier import Scorer
 from thesis_repro.networks.losses import Loss
@@ -26,12 +27,12 @@ class Predictions:
     """One for each row of `holdout`, whose inputs serve only to find copies, and may be None."""
 
     def __init__(self, values: Any, holdout: Any, loss: Loss, names: Sequence[Any] | None) -> None:
-        if not isinstance(holdout, tuple | list) or len(holdout) != 2:
+        if not isinstance(holdout, tuple | list) or len(holdout) not in (2, 3):
             raise UserError("With predictions, holdout is (x, y) or (None, y), in their order.")
-        (x, y), self.loss, self.names = holdout, loss, names
+        (x, y, *groups), self.loss, self.names = holdout, loss, names
         _require_aligned(values, y)
         self.has_inputs = x is not None
-        self.holdout = (x if self.has_inputs else np.arange(len(y))[:, None]), y
+        self.holdout = (x if self.has_inputs else np.arange(len(y))[:, None]), y, *groups
         self.specs, self.name = specs_of(self.holdout[0]), "saved predictions"
         self._values = np.asarray(values).reshape(len(y), -1)
         self._is_named = loss.task == CLASSES and _are_classes(self._values)
@@ -44,6 +45,10 @@ class Predictions:
     @functools.cached_property
     def digest(self) -> str:
         return digest_arrays([self._values])
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {"model": self.digest}
 
     def scorer(self, examples: Examples) -> Scorer:
         def scores(part: Examples) -> np.ndarray:

@@ -7,7 +7,9 @@ import pandas as pd
 import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.groups import require_whole_groups
 from thesis_repro.errors import UserError
+from thesis_repro.wording import either
 
 _MASK = "a mask, such as frame.index.isin(labels)"
 
@@ -20,8 +22,8 @@ def split_at_prior_rows(
     rows = _positions(prior_rows, _indexes(x, y), count)
     if rows.size in (1, 2):
         raise UserError(
-            f"--prior_rows lists rows, and has only {rows.tolist()}. For a range, give start:stop "
-            "(in Python, range(start, stop))."
+            f"--prior_rows lists rows, and has only {rows.tolist()}. For a range, give "
+            + either("start:stop.", "range(start, stop).")
         )
     if rows.size and isinstance(x, tf.data.Dataset):
         raise UserError(
@@ -32,7 +34,9 @@ def split_at_prior_rows(
         raise UserError(f"--prior_rows has {outside[0]}, but the rows go from 0 to {count - 1}.")
     if (is_seen := np.isin(np.arange(count), rows)).all():
         raise UserError("The prior saw every row, which leaves none to compute a bound on.")
-    return examples.subset(is_seen), examples.subset(~is_seen)
+    seen, unseen = examples.subset(is_seen), examples.subset(~is_seen)
+    require_whole_groups(seen, unseen, "--prior_rows")
+    return seen, unseen
 
 
 def _indexes(x: Any, y: Any) -> list[pd.Index]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.unions import Union
-from thesis_repro.certification import accounting, assumptions, innocence
+from thesis_repro.certification import accounting, assumptions, innocence, vocabulary_guards
 from thesis_repro.certification.survey import about_init
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import Uncertifiable, UserError
@@ -68,8 +68,10 @@ def basis_of(
     accounting.require_priors_constants(
         account, accounting.account_for(source, inputs) if source else None, kind
     )
+    lists = vocabulary_guards.require_priors_vocabularies(kind, classifier, source, examples)
     if source is None:
-        return Basis(network, [*map(np.zeros_like, network.mean)], [], [], [])
+        zeros = [*map(np.zeros_like, network.mean)]
+        return Basis(network, zeros, [], assumptions.caveats([], [], lists), [])
     accounting.require_priors_behaviour(classifier, source, examples.inputs(slice(64)), kind)
     weights, layers = network.read(source), classifier.graph.weighted
     found = [
@@ -80,20 +82,20 @@ def basis_of(
     ][:1]
     if kind == "init":
         moved = _moved_biases(classifier, source)
-        given = network, weights, examples, account.arrays, seed
+        given = network, weights, examples.one_row_each(), account.arrays, seed
         innocence.require_innocence(*given, has_moved=any(moved))
         if any(moved):
             found.append(
                 "A bias in --init has left the zero that it starts at, as if by training. If that "
                 "was on this data, no PAC-Bayes bound holds."
             )
-        for text in about_init(source, examples, seed):
+        for text in about_init(source, examples.one_row_each(), seed):
             if moved[-1]:
                 raise Uncertifiable(f"{text}, and has been trained. {innocence.CURE}")
             found.append(f"{text}. If that is not luck, no PAC-Bayes bound holds.")
     pairs = zip(network.sites, weights, strict=True)
     mean = [np.zeros_like(w) if _is_suspect(kind, site.layer) else w for site, w in pairs]
-    caveats = assumptions.caveats([layers[position] for position in frozen], account.arrays)
+    caveats = assumptions.caveats([layers[position] for position in frozen], account.arrays, lists)
     return Basis(network, mean, choices.frozen_unions(frozen, len(layers)), caveats, found)
 
 
@@ -125,8 +127,11 @@ def frozen_layers(kind: str, classifier: Classifier, source: Classifier) -> list
     return frozen
 
 
-def require_unexposed(source: Classifier, classifier: Classifier, everything: Examples) -> None:
-    """Refuse a prior that shows that it has more of the data than its own rows."""
+def require_unexposed(
+    source: Classifier, classifier: Classifier, everything: Examples, own: Examples
+) -> None:
+    """Refuse a prior that shows that it has more of the data than its `own` rows."""
+    vocabulary_guards.require_own_rows(source, everything, own)
     accounting.require_own_numbers(source, classifier, everything.inputs(slice(PROBE_SIZE)))
     if layer := layer_adapted_on(source, everything):
         raise UserError(

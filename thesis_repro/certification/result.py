@@ -1,9 +1,7 @@
 """What `certify` and `train` return, and the folder that it is saved as."""
 
-import contextlib
 import dataclasses
 import os
-import re
 import tempfile
 import warnings
 from pathlib import Path
@@ -17,8 +15,8 @@ from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.advice import next_step
 from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
-from thesis_repro.certification.posterior_files import model_path
 from thesis_repro.certification.predictions import Predictions
+from thesis_repro.certification.saved_folder import LEDGER, model_path, replacing
 from thesis_repro.certification.terms import Terms
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.labels import CLASSES
@@ -28,10 +26,8 @@ from thesis_repro.networks.copying import copy_model
 from thesis_repro.reporting.answer import headline, is_vacuous
 from thesis_repro.reporting.certificate_page import summary_text, write_summary
 from thesis_repro.startup import arithmetic
-from thesis_repro.store.files import FORMAT, atomic_write, read_json, require_writable, write_json
-
-LEDGER = "certificate.json"
-_OWN_FILE = re.compile(r"posterior-[0-9a-f]{12}\.npz|(model|drawn|surrogate)-[0-9a-f]{12}\.keras")
+from thesis_repro.store.files import FORMAT, atomic_write, require_writable, write_json
+from thesis_repro.wording import in_callers_words, reworded
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,20 +54,22 @@ class Certification:
         certificates = [*others, *(posterior.certificate for posterior in posteriors)]
         certificates.sort(key=lambda certificate: "class" in certificate.inputs)
         content = details | {"certificates": [each.to_dict() for each in certificates]}
-        step, help_ = next_step(content), []
+        step, help_ = reworded(next_step(content)), []
         if is_vacuous(headline(content), content):
             help_ = [f"The bound is no better than chance. {step}"]
         details = details | {"caveats": [*dict.fromkeys(caveats)], "next_step": step}
-        warned = [*dict.fromkeys(caveats + doubts)]
+        warned = [*dict.fromkeys(caveats + [*map(reworded, doubts)])]
         return cls(certificates, posteriors, warned, help_, details, networks or {})
 
-    def named(self, **names: str) -> "Certification":
-        """With the summary's names for the `model` and the `data`."""
-        return dataclasses.replace(self, details=self.details | {"names": names})
+    def from_files(self, notes: list[str], **names: str) -> "Certification":
+        """With what their reader noticed, and the summary's names for the `model` and `data`."""
+        details = self.details | {"names": self.details["names"] | names}
+        warned = [*dict.fromkeys(self.warnings + notes)]
+        return dataclasses.replace(self, warnings=warned, details=details)
 
     def announced(self) -> "Certification":
         for text in self.warnings:
-            warnings.warn(text, stacklevel=3)
+            warnings.warn(text, stacklevel=4)
         return self
 
     @property
@@ -109,11 +107,15 @@ class Certification:
     def __str__(self) -> str:
         return summary_text(self.to_dict())
 
+    @in_callers_words
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """The ledger comes after all that it names, so a folder never holds half a result."""
+        """Writes the ledger, the summary and the networks, in place of any earlier result."""
         folder = Path(folder).expanduser()
         require_writable(folder, "--out")
-        earlier = _files_of(folder)
+        with replacing(folder) as draft:
+            self._write(draft)
+
+    def _write(self, folder: Path) -> None:
         files = [posterior.stored.save(folder).name for posterior in self.posteriors]
         if self.posteriors:
             files += _save_model(self.posterior.network.classifier, folder, "model")
@@ -122,12 +124,11 @@ class Certification:
         content = self.to_dict() | {"files": files}
         write_json(folder / LEDGER, content, 2 if self._is_beyond_format_1() else FORMAT)
         write_summary(content, folder)
-        for name in earlier - set(files):
-            (folder / name).unlink(missing_ok=True)
 
     def _is_beyond_format_1(self) -> bool:
         """Its reader would take any bound for one on the whole 0-1 risk, by its own theorems."""
-        is_new = any({"loss", "class"} & {*each.inputs} for each in self.certificates)
+        is_new = any({"loss", "class", "groups"} & {*each.inputs} for each in self.certificates)
+        is_new = is_new or "vocabularies" in self.details["hashes"]
         return is_new or bool(self.networks) or not self.details["training_data"]
 
 
@@ -147,7 +148,7 @@ def details_of(
         "examples": len(examples),
         **reading._asdict(),
         "chance": classifier.loss.of_guessing(y, outputs),
-        "hashes": {"data": examples.digest, "model": classifier.digest},
+        "hashes": {"data": examples.digest, **classifier.hashes},
         "input_shapes": examples.shapes,
         "signature": classifier.signature(examples.shapes),
         "screened": [],
@@ -165,15 +166,8 @@ def _save_model(classifier: Classifier, folder: Path, role: str) -> list[str]:
         except Exception as error:
             need = ", so load_posterior will need it" * (role == "model")
             text = f"Keras cannot save the model in {path.name}{need}: {first_line(error)}"
-            warnings.warn(text, stacklevel=3)
+            warnings.warn(text, stacklevel=5)
             return []
         with atomic_write(path) as stream:
             stream.write(draft.read_bytes())
     return [path.name]
-
-
-def _files_of(folder: Path) -> set[str]:
-    """The files that an earlier result in this folder lists as its own."""
-    with contextlib.suppress(UserError, KeyError, TypeError):
-        return {name for name in read_json(folder / LEDGER)["files"] if _OWN_FILE.fullmatch(name)}
-    return set()

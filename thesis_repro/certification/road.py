@@ -15,6 +15,8 @@ from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.posterior_files import Stored
 from thesis_repro.certification.terms import Terms
 from thesis_repro.data.copies import Sample
+from thesis_repro.data.examples import Examples
+from thesis_repro.errors import Uncertifiable
 from thesis_repro.gibbs import model_engine
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.stochastic import StochasticModel
@@ -30,6 +32,13 @@ class Prior:
     sample: Sample  # the examples that it never saw, or saw only privately
     ledger: Ledger  # what it costs and assumes
     variance: float | None = None  # otherwise a fitter picks from the declared grid, and pays
+
+    def examples_to_fit(self) -> Examples:
+        """One row of each group, so that a fitter weighs the KL as the bound will."""
+        examples = self.sample.examples.one_row_each()
+        if (is_lost := self.network.classifier.unfilled(examples)).all():
+            raise Uncertifiable("Every row has a gap that the model does not fill.")
+        return examples.subset(~is_lost) if is_lost.any() else examples
 
 
 class Fit(NamedTuple):
@@ -63,7 +72,7 @@ def certified_posteriors(
     reading: Reading,
 ) -> list[Candidate]:
     """Each fit's risk is estimated with fresh noise, which no fitter has seen."""
-    network, examples = prior.network, prior.sample.examples
+    network, examples, plan = prior.network, prior.sample.examples, plan.for_groups(prior.sample)
     predictors = model_engine.gibbs(network, [fit.gaussian for fit in fits], plan, rng)
     ledger = prior.ledger.adding(
         hashes={"model": network.classifier.digest},

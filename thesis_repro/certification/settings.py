@@ -33,6 +33,14 @@ class TrainingOptions:
     rate: float | None = _optional(float, "The learning rate; each kind of prior has a default.")
     noise_multiplier: float | None = _optional(float, "DP-SGD's noise; by default, chosen from n.")
 
+    def prefix_size(self, count: int) -> int:
+        if not 0 < (size := round((self.prefix_fraction or 0.5) * count)) < count:
+            raise UserError(
+                f"A prefix of {size} out of {count} examples leaves one part empty. Give more "
+                "data, or change --prefix_fraction."
+            )
+        return size
+
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             name, value, rule = field.name, getattr(self, field.name), field.metadata["rule"]

@@ -9,9 +9,10 @@ from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.certification import assumptions, doubts
 from thesis_repro.certification.architecture import Architecture, initial_model
-from thesis_repro.certification.intake import held_out_sample
+from thesis_repro.certification.intake import held_out_sample, prefix_split
 from thesis_repro.certification.prior_kinds.prefix import PrefixPrior
 from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.certification.starting_model import ready_for, runnable
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples, fitted_to
 from thesis_repro.data.labels import CLASSES
@@ -70,14 +71,14 @@ def compare(
     require_finite(trained.get_weights(), "the size of the inputs (see --divide_by)")
     surrogate, rest = Classifier(trained, loss=model.loss), kind.sample
     risk = Scored.of(surrogate.scorer(rest.examples), model.loss, rest.examples).risk(rest)
-    inputs = unlabelled.examples
-    ledger = open_ledger(rest).adding(
+    inputs, assumed = unlabelled.examples, [assumptions.UNLABELLED, assumptions.FIXED_SURROGATE]
+    ledger = kind.paying(open_ledger(rest)).adding(
         hashes={
             "model": model.digest,
             "surrogate": surrogate.digest,
             "unlabelled": inputs.digest_of_inputs,
         },
-        assumptions=[assumptions.UNLABELLED, assumptions.FIXED_SURROGATE, *architecture.caveats],
+        assumptions=[*assumed, *architecture.caveats],
         covers="model",
         prefix=len(kind.prefix),
     )
@@ -100,16 +101,17 @@ def _gap(model: Classifier, surrogate: Classifier, sample: Sample) -> float:
 def _architecture(
     model: Classifier, given: Any, examples: Examples, seed: int
 ) -> tuple[Architecture, list[str]]:
+    prefix = prefix_split(examples, _OPTIONS.prefix_size(len(examples)), seed)[0]
+
     def checked(network: Any) -> Architecture:
-        own = Classifier(network, "The surrogate", model.loss)
+        own = runnable(Classifier(network, "The surrogate", model.loss))
         if own.classes != model.classes or len(own.specs) != len(model.specs):
             raise UserError(
                 f"The surrogate has {len(own.specs)} inputs and {own.classes} scores, where the "
                 f"model has {len(model.specs)} and {model.classes}."
             )
-        return Architecture(
-            own, fitted_to(examples, own.specs, "For the surrogate, the data"), seed
-        )
+        seen = fitted_to(examples, own.specs, "For the surrogate, the data")
+        return Architecture(ready_for(own, prefix), seen, seed)
 
     if given is not None:
         return checked(given), []
@@ -123,4 +125,5 @@ def _architecture(
     except UserError as error:
         reason = f"{str(error).split('. ')[0].rstrip('.')}. For a tighter bound, give a similar one"
     note = f"The surrogate is a plain network, since the model's cannot start afresh. {reason}"
-    return checked(plain_network(examples.specs, model.classes)), [f"{note} as --surrogate."]
+    plain = plain_network(prefix, model.classes, model.loss, by_name=False)
+    return checked(plain), [f"{note} as --surrogate."]

@@ -13,6 +13,7 @@ from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import Union
 from thesis_repro.certification import assumptions
 from thesis_repro.data.copies import Sample
+from thesis_repro.data.examples import Examples
 from thesis_repro.data.labels import CLASSES
 from thesis_repro.errors import UserError
 from thesis_repro.networks.losses import Loss
@@ -39,6 +40,10 @@ class Terms:
         classes = predictor.classes if per_class else 0
         return cls(float(Confidence(delta).delta), operator.index(seed), int(draws), classes)
 
+    def require_covered(self, examples: Examples) -> None:
+        if self.classes and examples.groups is not None:
+            raise UserError("--per_class is not proved with --group: a group may mix the classes.")
+
     def ledger(self, sample: Sample, loss: Loss, kinds: int, *paid_by: str) -> Ledger:
         """Each of the call's `kinds` of certificate has an equal share."""
         unions = choices.kind_unions(kinds, paid_by)
@@ -47,6 +52,9 @@ class Terms:
         inputs = {"repeats": sample.repeats, **loss.as_inputs()}
         hashes, assumed = {"data": sample.examples.digest}, [assumptions.REPEATS[sample.repeats]]
         assumed += [assumptions.FIXED_LOSS] * ("loss" in inputs)
+        if sample.examples.groups is not None:
+            inputs["groups"] = True
+            assumed.append(assumptions.GROUPS)
         return Ledger(sample.n, self.delta, unions, hashes, assumed, inputs)
 
     def by_class(self, ledger: Ledger, sample: Sample) -> list[tuple[Ledger, Sample]]:

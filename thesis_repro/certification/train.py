@@ -7,17 +7,19 @@ from typing import Any
 
 import keras
 
-from thesis_repro.certification import assumptions, doubts, drawing, fitters, road
+from thesis_repro.certification import assumptions, doubts, drawing, fitters, road, starting_model
 from thesis_repro.certification.architecture import Architecture
 from thesis_repro.certification.class_weights import weighted_loss
-from thesis_repro.certification.intake import Intake, Reading
+from thesis_repro.certification.intake import Intake, Reading, prefix_split
 from thesis_repro.certification.prior_kinds import PRIOR_KINDS
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.certification.survey import Survey
+from thesis_repro.certification.suspect_columns import about_columns
 from thesis_repro.certification.terms import Terms
 from thesis_repro.data.examples import Examples
+from thesis_repro.errors import UserError
 from thesis_repro.gibbs.model_engine import default_plan, head_plan
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.classifier import Classifier
@@ -25,11 +27,13 @@ from thesis_repro.networks.losses import loss_named
 from thesis_repro.networks.scored import Scored
 from thesis_repro.networks.training import require_finite
 from thesis_repro.store.hashing import random_stream
+from thesis_repro.wording import in_callers_words
 
 
+@in_callers_words
 def train(
-    model: Any,
-    x: Any,
+    model: Any = None,
+    x: Any = None,
     y: Any = None,
     *,
     prior_kind: str = "prefix",
@@ -46,20 +50,40 @@ def train(
     draws: int = 0,
     per_class: bool = False,
     class_weight: Any = None,
+    groups: Any = None,
 ) -> Certification:
-    """Trains a copy of `model` from fresh weights, and proves bounds on what it returns.
+    """Trains a copy of `model` from fresh weights, or builds one, and proves bounds on it.
 
     docs/train.md explains the arguments. Raises ValueError for what it cannot certify.
     """
     options = TrainingOptions(prior_kind, prefix_fraction, epochs, rate, noise_multiplier)
-    classifier = Classifier(model, loss=loss_named(loss))
+    if x is None:
+        raise UserError("Give the data as x and y. For a network of ours, call train(None, x, y).")
+    design, is_built = [assumptions.FIXED_TRAINING], model is None
+    if is_built:
+        built = starting_model.build(x, y, groups, classes, loss_named(loss), options, seed)
+        model, (x, y), classes = built.model, built.data, built.classes
+        options = dataclasses.replace(options, epochs=options.epochs or built.epochs)
+        design += built.assumptions
+    given = classifier = starting_model.runnable(Classifier(model, loss=loss_named(loss)))
     terms = Terms.of(classifier, delta, seed, draws, per_class)
     intake = Intake(classifier, classes, divide_by)
-    examples = intake.examples(x, y, "The data")
+    examples = intake.examples(x, y, "The data", groups)
+    terms.require_covered(examples)
+    if options.prior_kind == "prefix" and not is_built:
+        size = options.prefix_size(examples.unit_count)
+        classifier = starting_model.ready_for(given, prefix_split(examples, size, terms.seed)[0])
+    elif examples.has_gap.any() and not is_built:
+        raise UserError("The data has gaps, which only --prior_kind=prefix can fill.")
     kind = prepare(classifier, examples, options, terms.seed, repeats)
     if class_weight is not None:
         kind.loss = weighted_loss(kind, class_weight, intake.reading.classes)
-    return certify_training(kind, kind.model(), terms, intake.reading).announced()
+    trained = kind.model()
+    if is_built:
+        kind.spare_tokens = []  # the prefix gave every size
+    result = certify_training(kind, trained, terms, intake.reading, design)
+    result.details["hashes"]["architecture"] = given.digest
+    return result.announced()
 
 
 def prepare(
@@ -75,7 +99,7 @@ def certify_training(
     model: keras.Model,
     terms: Terms,
     reading: Reading,
-    design: Sequence[str] = (assumptions.FIXED_TRAINING,),
+    design: Sequence[str],
 ) -> Certification:
     """`model` is the prior's network, and `design` says how the set-up was chosen."""
     architecture, sample, name = kind.architecture, kind.sample, kind.options.prior_kind
@@ -87,7 +111,7 @@ def certify_training(
     # The certificates of a private prior share their privacy events.
     paid_by = ("sample",) if kind.mechanism else ("sample", "monte_carlo")
     kinds = 1 + kind.is_trained + (terms.draws > 0)
-    ledger = terms.ledger(sample, kind.loss, kinds, *paid_by).adding(
+    ledger = kind.paying(terms.ledger(sample, kind.loss, kinds, *paid_by)).adding(
         assumptions=[*design, *architecture.caveats], mechanism=kind.mechanism
     )
     exact = []
@@ -104,7 +128,7 @@ def certify_training(
         centre = architecture.with_noise_on(
             network.realise(fit.gaussian.mean), noisy, kind.examples, kind.loss
         )
-        centre.keep_features(sample.examples, network.features_of(sample.examples))
+        centre.share_features(network)
         prior = road.Prior(name, centre, network.mean, sample, ledger, variance)
     plan = (head_plan if network.head else default_plan)(network, sample.n)
     rng = random_stream(kind.seed, "estimate")
@@ -116,12 +140,14 @@ def certify_training(
     final.drop_features()
 
     details = details_of(final.classifier, kind.examples, terms, reading)
-    details["hashes"]["architecture"] = architecture.given.digest
-    details["training"] = dataclasses.asdict(kind.options) | {"prefix": len(kind.prefix)}
+    details["training"] = dataclasses.asdict(kind.options) | {"prefix": kind.prefix.unit_count}
+    if architecture.blanks:
+        details["training"]["adapted"] = [layer.name for layer in architecture.blanks]
     if kind.loss.class_weights:
         details["training"]["class_weight"] = [*map(float, kind.loss.class_weights)]
     warnings = doubts.about_samples({"prior" if kind.prefix else name: sample})
-    warnings += doubts.about_inputs(kind.examples)
+    warnings += doubts.about_inputs(kind.examples) + about_columns(kind.examples, reading.columns)
+    warnings += doubts.about_gaps(final.classifier, sample.examples)
     survey = Survey(scored, sample.examples, sample.examples, final.classifier, reading.classes)
     return Certification.of(
         exact + further.certificates,

@@ -10,9 +10,10 @@ from thesis_repro.cli.flags import describe_flags, parse
 from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.runner.provenance import SECTIONS
+from thesis_repro.wording import as_command
 
 _SETTINGS = [name for kind in SECTIONS for name in kind().as_flags()]
-_DATA = "model data label decimal allow_code"
+_DATA = "model data label ignore group decimal allow_code"
 _CALL = f"{_DATA} out seed delta threads classes divide_by repeats loss draws per_class require"
 
 
@@ -47,7 +48,7 @@ COMMANDS = {
     "train": Command(
         own_model.train,
         "",
-        "train --model on --data from fresh weights, and prove bounds on its error",
+        "train --model, or a network of its own, on --data, and prove bounds on its error",
         f"{_CALL} prior_kind prefix_fraction epochs rate noise_multiplier class_weight",
     ),
     "verify": Command(
@@ -88,7 +89,8 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
         own = {*command.flags.split(), *command.settings}
         if others := ", ".join(f"--{flag}" for flag in options.given if flag not in own):
             print(f"thesis-repro: warning: `{name}` does not use {others}.", file=sys.stderr)
-        return command.run(options, rest) or 0
+        with as_command():
+            return command.run(options, rest) or 0
     except UserError as error:
         print(f"thesis-repro: {error}", file=sys.stderr)
         return 2

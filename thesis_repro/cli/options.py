@@ -23,11 +23,13 @@ class ModelOptions:
         "Your model, as a .keras or .h5 file; or its predictions for --holdout, as .npy."
     )
     data: str | None = _flag(
-        "Its training data: .npz, x.npy,y.npy, CSV, TSV or a folder of classes."
+        "Its training data: CSV, TSV, Parquet, .npz, x.npy,y.npy, or a folder for each class."
     )
     label: str | None = _flag(
         "The column, or the array, that holds the labels; for several columns, a,b,c."
     )
+    ignore: Sequence[str] = _flag("Columns that are no inputs, such as id,date.", ())
+    group: str | None = _flag("The column that says which rows belong together, such as patient.")
     init: str | None = _flag("The model as it was before training.")
     prior: str | None = _flag("The same architecture, trained without the bound's examples.")
     prior_rows: str | None = _flag("The rows that the prior saw: a file, 0:30000 or none.")
@@ -63,9 +65,9 @@ class ModelOptions:
             )
         if self.require is not None and not 0 < self.require < math.inf:
             raise UserError(f"--require must be positive, as 0.05 is for 5%, not {self.require}.")
-        for name in ("init", "prior", "holdout", "unlabelled", "surrogate"):
+        for name in ("model", "init", "prior", "holdout", "unlabelled", "surrogate", "group"):
             if getattr(self, name) == "":
-                raise UserError(f"--{name} is empty: name a file, or leave the flag out.")
+                raise UserError(f"--{name} is empty: give it a value, or leave the flag out.")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Opens the files that the flags name. TensorFlow must have been started."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,13 @@ from thesis_repro.cli.options import ModelOptions
 from thesis_repro.errors import UserError
 
 
-def load_files(given: ModelOptions, loss: str | None) -> dict[str, Any]:
-    """Under the names of the arguments of `certify`."""
+def load_files(
+    given: ModelOptions, loss: str | None, prefix: Callable[[int], Any] | None = None
+) -> tuple[dict[str, Any], list[str]]:
+    """Under the names of the arguments of `certify`, with what the reader noticed.
+
+    Without a model, `prefix` gives the rows that may shape one.
+    """
     from thesis_repro.data.labels import CLASSES
     from thesis_repro.data.user_files import DataReader, read_npy, read_rows
     from thesis_repro.networks.classifier import input_specs
@@ -25,12 +31,15 @@ def load_files(given: ModelOptions, loss: str | None) -> dict[str, Any]:
         raise UserError("Saved predictions go with --holdout alone: all else must run the model.")
     model = read_npy(str(given.model)) if is_saved else load(given.model)
     several = loss_named(loss).task != CLASSES
-    reader = DataReader([] if is_saved else input_specs(model), given.label, given.decimal, several)
-    x, y = reader.read(given.data) if given.data else (None, None)
-    return {
+    specs = [] if is_saved or model is None else input_specs(model)
+    roles = given.label, given.decimal, several, given.group, given.ignore
+    reader = DataReader(specs, *roles, prefix)
+    x, y, groups = reader.read(given.data) if given.data else (None, None, None)
+    files = {
         "model": model,
         "x": x,
         "y": y,
+        "groups": groups,
         "holdout": reader.read(given.holdout, held_out=True) if given.holdout else None,
         "unlabelled": reader.read_inputs(given.unlabelled) if given.unlabelled else None,
         "prior_rows": None if given.prior_rows is None else read_rows(given.prior_rows),
@@ -38,3 +47,4 @@ def load_files(given: ModelOptions, loss: str | None) -> dict[str, Any]:
         "prior": load(given.prior, model),
         "surrogate": load(given.surrogate),
     }
+    return files | {"classes": given.classes or reader.classes}, reader.notes

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.cli.options import ModelOptions, Options
 from thesis_repro.cli.own_files import load_files
@@ -24,30 +26,42 @@ def certify(options: Options, arguments: Sequence[str]) -> int:
     if options.training != TrainingOptions() or given.class_weight:
         raise UserError("--prior_kind, its options and --class_weight are for `train`.")
     _prepare(options)
-    files = load_files(given, loss := _loss(options))
+    files, notes = load_files(given, loss := _loss(options))
     from thesis_repro.certification.certify import certify as certify_model
 
-    return _run(certify_model, options, **files, loss=loss, allow_overlap=given.allow_overlap)
+    more = {"loss": loss, "allow_overlap": given.allow_overlap}
+    return _run(certify_model, options, notes, **files, **more)
 
 
 def train(options: Options, arguments: Sequence[str]) -> int:
     given = options.own
-    if arguments or not (given.model and given.data):
-        raise UserError("`train` takes only flags, and needs --model=FILE and --data=FILE.")
+    if arguments or not given.data:
+        raise UserError("`train` takes only flags, and needs --data=FILE.")
     for flag in ("init", "prior", "prior_rows", "holdout", "unlabelled", "surrogate"):
         if getattr(given, flag):
             raise UserError(
                 f"--{flag} is for `certify`. `train` makes its prior: see --prior_kind."
             )
     _prepare(options)
-    files = load_files(given, loss := _loss(options))
+    loss = _loss(options)
+    from thesis_repro.certification.intake import prefix_rows
     from thesis_repro.certification.train import train as train_model
 
-    data = {name: files[name] for name in ("model", "x", "y")}
+    def prefix(count: int) -> np.ndarray:
+        return prefix_rows(np.arange(count), options.training.prefix_size(count), options.seed)
+
+    files, notes = load_files(given, loss, None if given.model else prefix)
+    data = {name: files[name] for name in ("model", "x", "y", "groups", "classes")}
     weights = given.class_weight
     more = {"class_weight": weights.split(",") if weights and "," in weights else weights}
     return _run(
-        train_model, options, **data, **more, loss=loss, **dataclasses.asdict(options.training)
+        train_model,
+        options,
+        notes,
+        **data,
+        **more,
+        loss=loss,
+        **dataclasses.asdict(options.training),
     )
 
 
@@ -73,7 +87,7 @@ def _prepare(options: Options) -> None:
     require_writable(options.out, "--out")
 
 
-def _run(function: Callable[..., Any], options: Options, **arguments: Any) -> int:
+def _run(function: Callable[..., Any], options: Options, notes: list[str], **arguments: Any) -> int:
     (confidence,) = (section for section in options.sections if isinstance(section, Confidence))
     with warnings.catch_warnings():
         # The summary prints them.
@@ -82,14 +96,13 @@ def _run(function: Callable[..., Any], options: Options, **arguments: Any) -> in
             **arguments,
             delta=confidence.delta,
             seed=options.seed,
-            classes=options.own.classes or None,
             divide_by=options.own.divide_by,
             repeats=options.own.repeats,
             draws=options.own.draws,
             per_class=options.own.per_class,
         )
     names = {"model": options.own.model, "data": options.own.data or options.own.holdout}
-    result = result.named(**{role: Path(str(name)).name for role, name in names.items()})
+    result = result.from_files(notes, **{k: Path(name).name for k, name in names.items() if name})
     print(result, flush=True)
     result.save(options.out)
     files = ", ".join(["certificate.json", *read_json(options.out / "certificate.json")["files"]])
@@ -104,6 +117,7 @@ def _run(function: Callable[..., Any], options: Options, **arguments: Any) -> in
 
 
 def verify(options: Options, arguments: Sequence[str]) -> int:
+    from thesis_repro.certification.saved_folder import model_path
     from thesis_repro.certification.verify import check_ledgers, subjects_of
     from thesis_repro.certification.verify.findings import FILE, Finding, Report, Settled
 
@@ -117,6 +131,10 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
         (given.model, given.data, given.init, given.prior, given.holdout, given.unlabelled)
     )
     data = "data" if content.get("training_data", True) else "holdout"
+    if with_evidence and not given.model and "training" in content:
+        # `train` saved the model that its bounds are on.
+        saved = model_path(path.parent, content.get("hashes", {}).get("model", ""))
+        given = dataclasses.replace(given, model=str(saved))
     if with_evidence and not (given.model and getattr(given, data) and "certificates" in content):
         raise UserError(f"To check the evidence, give --model, --{data} and a certificate.json.")
     try:
@@ -136,7 +154,7 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
 
 def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any:
     import_tensorflow()
-    files = load_files(given, content["certificates"][0]["inputs"].get("loss", {}).get("name"))
+    files, _ = load_files(given, content["certificates"][0]["inputs"].get("loss", {}).get("name"))
     from thesis_repro.certification.verify.evidence import Evidence
 
     return Evidence.of(content, folder, **files, allow_code=given.allow_code)

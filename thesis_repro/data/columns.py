@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from thesis_repro.errors import UserError
+from thesis_repro.errors import UserError, quoted
 
 Names = list[str] | None
 
@@ -11,6 +11,13 @@ Names = list[str] | None
 def column_names(table: Any) -> Names:
     columns = getattr(table, "columns", None)
     return None if columns is None else [str(name) for name in columns]
+
+
+def by_input(table: Any, source: str) -> dict[str, Any]:
+    if table.columns.has_duplicates:
+        twice = table.columns[table.columns.duplicated()][0]
+        raise UserError(f"{source} has two columns named {quoted(twice)}.")
+    return {str(name): table[name] for name in table}
 
 
 def in_order(table: Any, wanted: Sequence[str] | None, source: str) -> Any:

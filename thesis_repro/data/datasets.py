@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.data.examples import InputSpec, require_size
+from thesis_repro.data.spool import Spool
 from thesis_repro.errors import UserError, first_line
 
 
@@ -20,23 +21,23 @@ def read_dataset(
     if dataset.cardinality() == tf.data.INFINITE_CARDINALITY:
         raise UserError(f"{source} is infinite. Remove repeat(): a copy is not a new example.")
     inputs, labels = elements
-    first = inputs.get(specs[0].name) if isinstance(inputs, Mapping) else None
+    first = inputs.get(specs[0].name) if specs and isinstance(inputs, Mapping) else None
     first = first or tf.nest.flatten(inputs)[0]
     require_size(max(0, int(dataset.cardinality())), 0, source)
-    if not _is_batched(first.shape, labels.shape, specs[0]):
+    if not _is_batched(first.shape, labels.shape, specs):
         dataset = dataset.batch(256)
-    # A bytearray grows in place, where joining arrays would need the memory twice.
-    stores: list[bytearray] = [bytearray() for _ in tf.nest.flatten(inputs)]
-    rows: list[np.ndarray] = []
+    flat = tf.nest.flatten(inputs)
+    stores: list[Any] = [[] if spec.dtype == tf.string else Spool() for spec in flat]
+    shapes: list[Any] = []
     found, count, values = [], 0, 0
     try:
         for x, y in dataset.as_numpy_iterator():
             parts = tf.nest.flatten(x)
-            rows = rows or [part[:0] for part in parts]
-            for store, row, part in zip(stores, rows, parts, strict=True):
-                if part.shape[1:] != row.shape[1:] or part.dtype.kind == "O":
-                    raise UserError(f"{source} must yield numbers, padded to one shape.")
-                store.extend(np.ascontiguousarray(part).data.cast("B"))
+            shapes = shapes or [part.shape[1:] for part in parts]
+            for store, shape, part in zip(stores, shapes, parts, strict=True):
+                if part.shape[1:] != shape or (part.dtype == object) != isinstance(store, list):
+                    raise UserError(f"{source} must yield numbers or text, padded to one shape.")
+                store.append(part)
             found.append(y)
             count, values = count + len(y), values + sum(part.size for part in parts)
             require_size(count, values, source)
@@ -44,10 +45,7 @@ def read_dataset(
         raise UserError(f"{source} cannot be read: {first_line(error)}") from error
     if not count:
         raise UserError(f"{source} is empty.")
-    arrays = [
-        np.frombuffer(store, row.dtype).reshape(-1, *row.shape[1:])
-        for store, row in zip(stores, rows, strict=True)
-    ]
+    arrays = [np.concatenate(each) if isinstance(each, list) else each.array() for each in stores]
     return tf.nest.pack_sequence_as(inputs, arrays), np.concatenate(found)
 
 
@@ -57,7 +55,9 @@ def read_inputs(dataset: tf.data.Dataset, specs: Sequence[InputSpec], source: st
     if isinstance(elements, tuple) and len(elements) == 2 != len(specs):
         return read_dataset(dataset, specs, source)[0]
     first = elements.get(specs[0].name) if isinstance(elements, Mapping) else None
-    if (first or tf.nest.flatten(elements)[0]).shape.rank == len(specs[0].shape):
+    shape, wanted = (first or tf.nest.flatten(elements)[0]).shape, specs[0].shape
+    # A table's column comes as single values, or as batches of them.
+    if (not shape.rank or shape == (1,)) if wanted == (1,) else shape.rank == len(wanted):
         dataset = dataset.batch(256)
 
     def labelled(*parts: Any) -> tuple[Any, tf.Tensor]:
@@ -67,10 +67,17 @@ def read_inputs(dataset: tf.data.Dataset, specs: Sequence[InputSpec], source: st
     return read_dataset(dataset.map(labelled), specs, source)[0]
 
 
-def _is_batched(inputs: tf.TensorShape, labels: tf.TensorShape, spec: InputSpec) -> bool:
+def _is_batched(inputs: tf.TensorShape, labels: tf.TensorShape, specs: Sequence[InputSpec]) -> bool:
     if labels.rank is None or inputs.rank is None:
         raise UserError("The data set's shapes are unknown. Set them with tf.ensure_shape.")
     if labels.rank != 1:
         return bool(labels.rank)
     # One axis of labels is either a batch or a one-hot row.
-    return labels[0] is None or (inputs.rank > len(spec.shape) and inputs[0] == labels[0])
+    if labels[0] is None or not (inputs.rank and inputs[0] == labels[0]):
+        return labels[0] is None
+    if not specs:
+        raise UserError(
+            f"The data set's inputs and labels both have {labels[0]} rows, so it may be batched or "
+            "not. Batch it, without drop_remainder."
+        )
+    return inputs.rank > len(specs[0].shape) or specs[0].shape == (1,)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from thesis_repro.errors import UserError
+from thesis_repro.data.cells import as_text, name_of
+from thesis_repro.errors import UserError, quoted
 
 # The tasks: an example has one class, any of several labels, or numbers to predict.
 CLASSES, LABELS, NUMBERS = "classes", "labels", "numbers"
-_NUMBER = re.compile(r"-?[\d.]+")
+_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)")
 _IF_SEVERAL = "If an example can have several labels, give --loss=hamming."
 _IF_REGRESSION = "For regression, give --loss=absolute:CAP or --loss=tolerance:MISS."
 
@@ -37,7 +39,7 @@ def class_numbers(
 ) -> tuple[np.ndarray, list[str] | None]:
     """Each label's class, and the names of the classes in order, if they have any.
 
-    Names are taken in sorted order, as Keras and scikit-learn take them, unless `names` is given.
+    Unless `names` is given, names are taken in sorted order, and by value if all are numbers.
     """
     y, order = np.asarray(labels), None if names is None else [*map(name_of, names)]
     if y.ndim == 2 and y.shape[1] > 1:
@@ -48,14 +50,36 @@ def class_numbers(
     if y.dtype.kind == "O":
         y = _from_objects(y, source)
     if y.dtype.kind == "S":
-        y = np.char.decode(y, "utf-8")
+        y = as_text(y, f"{source}'s labels").astype(str)
+    if y.dtype.kind == "U" and order is None and {*np.unique(y)} <= {*map(str, range(classes))}:
+        y = y.astype(np.int32)
     if y.dtype.kind == "f" and np.isnan(y).any():
         raise UserError(f"{source} has a NaN label in row {np.argmax(np.isnan(y))}.")
     # Numbers are the classes' own, unless the names are numbers too, such as -1 and 1.
     renumbered = order is not None and all(map(_NUMBER.fullmatch, order))
+    renumbered = renumbered or (y.dtype.kind == "b" and order == ["True", "False"])
     if y.dtype.kind in "biuf" and not renumbered:
         return _in_range(y, classes, source), order
     return _from_names(y, classes, order, source)
+
+
+def outputs_for(labels: Any, task: str, names: Sequence[Any] | None) -> tuple[int, Any]:
+    """How many outputs a new model needs for these labels, and the names of their classes."""
+    y = np.asarray(labels)
+    if task != CLASSES or (y.ndim == 2 and y.shape[1] > 1):
+        return (y.shape[1] if y.ndim > 1 else 1), names
+    if names is not None:
+        return len(names), names
+    seen = np.unique(as_text(pd.unique(y.ravel()), "The labels")).tolist()
+    if y.dtype.kind == "b":
+        return 2, None
+    are_numbers = all(map(_NUMBER.fullmatch, seen))
+    if len(seen) > max(20, len(y) // 5) or (y.dtype.kind == "f" and np.nansum(y % 1)):
+        cure = _IF_REGRESSION if are_numbers else "Is that the column of the classes?"
+        raise UserError(f"The labels have {len(seen):,} values, which are no classes. {cure}")
+    if len(seen) < 2:
+        raise UserError("The labels have only one class, so there is nothing to learn.")
+    return len(seen), sorted(seen, key=float if are_numbers else str)
 
 
 def _from_objects(y: np.ndarray, source: str) -> np.ndarray:
@@ -98,9 +122,9 @@ def _from_names(
 ) -> tuple[np.ndarray, list[str]]:
     values, positions = np.unique(y, return_inverse=True)
     seen = [name_of(value) for value in values.tolist()]
-    order = seen if names is None else names
+    order = names or (sorted(seen, key=float) if all(map(_NUMBER.fullmatch, seen)) else seen)
     if len(set(order)) != classes or len(order) != classes:
-        shown = ", ".join(map(repr, order[:12])) + (", ..." if len(order) > 12 else "")
+        shown = ", ".join(map(quoted, order[:12])) + (", ..." if len(order) > 12 else "")
         raise UserError(
             f"The model has {classes} classes, but the labels name {len(set(order))}: {shown}. "
             "List each class once, in the model's order, with --classes."
@@ -108,9 +132,8 @@ def _from_names(
     for index, name in enumerate(seen):
         if name not in order:
             row = np.argmax(positions == index)
-            raise UserError(f"{source} has the label {name!r} in row {row}: use one of {order}.")
+            raise UserError(
+                f"{source} has the label {quoted(name)} in row {row}: use one of "
+                f"{', '.join(map(quoted, order[:30]))}."
+            )
     return np.array([order.index(name) for name in seen], np.int32)[positions], order
-
-
-def name_of(value: Any) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -4,83 +4,115 @@ import contextlib
 import dataclasses
 import math
 import re
+import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
+from thesis_repro.data import images
 from thesis_repro.data.examples import InputSpec, require_size
-from thesis_repro.data.image_folders import read_image_folders
-from thesis_repro.data.tables import read_columns, read_table
+from thesis_repro.data.folders import list_files, read_texts
+from thesis_repro.data.spool import Spool
+from thesis_repro.data.table_roles import TableReader
 from thesis_repro.errors import UserError, first_line
 
 _INPUT_NAMES = ("x", "images", "inputs", "features", "data", "arr_0")
 _LABEL_NAMES = ("y", "labels", "label", "targets", "target", "arr_1")
 _TRAINING, _HELD_OUT = ("train",), ("holdout", "test")
 _UNLABELLED = ("unlabelled", "unlabeled", *_HELD_OUT)
+_IMAGES_FOR_SHAPE = 1000
+
+
+class Data(NamedTuple):
+    x: Any
+    y: Any
+    groups: Any = None
 
 
 @dataclasses.dataclass
 class DataReader:
-    """Reads the training data and then the held-out data, whose columns it matches by name."""
+    """Reads the training data, and then any other data, which must be like it."""
 
-    specs: Sequence[InputSpec]  # none for saved predictions
+    specs: Sequence[InputSpec]  # none for saved predictions, or for a model that is yet to be built
     label: str | None = None
     decimal: str | None = None
     several_labels: bool = False  # whether `label` may list a table's columns
-    columns: Sequence[str] | None = None  # those of the first table, but for one label
+    group: str | None = None
+    ignore: Sequence[str] = ()
+    # For a model that is yet to be built: of so many examples, those that may shape it.
+    prefix: Callable[[int], np.ndarray] | None = None
 
-    def read(self, name: str, *, held_out: bool = False) -> tuple[Any, np.ndarray]:
+    def __post_init__(self) -> None:
+        labels = (self.label or "").split(",") if self.several_labels else [self.label or ""]
+        about = [*filter(None, labels)], self.group, self.ignore, self.decimal
+        self._tables = TableReader(self.specs, *about)
+        self.notes = self._tables.notes
+        self.classes: list[str] | None = None  # in Keras's order, if folders name them
+
+    def read(self, name: str, *, held_out: bool = False) -> Data:
         path = Path(name).expanduser()
-        if not path.exists() and name.lower().count(".npy") == 2:
-            first, second = re.split(r"(?i)(?<=\.npy),", name, maxsplit=1)
-            return read_npy(first), read_npy(second)
-        if path.is_dir():
-            if not self.specs:
-                raise UserError(
-                    f"The images in {path} have no order for the predictions to follow."
-                )
-            return read_image_folders(path, self.specs[0])
-        found = self._arrays(path, _HELD_OUT if held_out else _TRAINING, labelled=True)
-        if isinstance(found, tuple):
-            return found
-        if found is not None:
-            if not self.specs:
-                return None, found
-            if held_out or not self.label or not Path(self.label).expanduser().is_file():
-                flag = "--holdout" if held_out else "--data"
-                raise UserError(f"{path} is one array. Name two files: {flag}=x.npy,y.npy")
-            return found, read_npy(self.label)
-        label, *others = self._label_names
-        x, y = read_table(path, label, self.decimal, self.columns)
-        self.columns = list(x.columns)
-        if missing := [name for name in others if name not in x]:
-            raise UserError(f"{path} has no column {missing[0]!r}, which --label lists.")
-        y = np.column_stack([y, x[others]]) if others else y
-        return self._by_input(x.drop(columns=others) if others else x), y
+        found = self._labelled(name, path, held_out)
+        if found is None:
+            return Data(*self._tables.read(path))
+        if self.ignore or (self.group and found.groups is None):
+            flag = "--ignore" if self.ignore else "--group"
+            raise UserError(f"{flag} names a column, and {name} is no table.")
+        return found
 
     def read_inputs(self, name: str) -> Any:
         """Any labels beside them are left alone."""
         if (path := Path(name).expanduser()).is_dir():
-            return read_image_folders(path, self.specs[0], labelled=False)[0]
+            return self._folder(path, labelled=False).x
         found = self._arrays(path, _UNLABELLED, labelled=False)
-        if found is not None:
-            return found[0] if isinstance(found, tuple) else found
-        if not self.columns:
-            raise UserError(f"{path} is a table, and --data is not: give both in one form.")
-        columns = [name for name in self.columns if name not in self._label_names]
-        return self._by_input(read_columns(path, columns, self.decimal))
+        if found is None:
+            return self._tables.read_inputs(path)
+        return found.x if isinstance(found, Data) else found
 
-    @property
-    def _label_names(self) -> list[Any]:
-        return [*self.label.split(",")] if self.label and self.several_labels else [self.label]
+    def _labelled(self, name: str, path: Path, held_out: bool) -> Data | None:
+        """None for a table."""
+        if not path.exists() and name.lower().count(".npy") == 2:
+            return Data(*map(read_npy, re.split(r"(?i)(?<=\.npy),", name, maxsplit=1)))
+        if path.is_dir():
+            return self._folder(path, labelled=True)
+        found = self._arrays(path, _HELD_OUT if held_out else _TRAINING, labelled=True)
+        if found is None or isinstance(found, Data):
+            return found
+        if not (self.specs or self.prefix):
+            return Data(None, found)
+        if held_out or not self.label or not Path(self.label).expanduser().is_file():
+            flag = "--holdout" if held_out else "--data"
+            raise UserError(f"{path} is one array. Name two files: {flag}=x.npy,y.npy")
+        return Data(found, read_npy(self.label))
 
-    def _by_input(self, table: Any) -> Any:
-        return {name: table[name].to_numpy() for name in table} if len(self.specs) > 1 else table
+    def _folder(self, path: Path, labelled: bool) -> Data:
+        if not (self.specs or self.prefix):
+            raise UserError(f"The files in {path} have no order for the predictions to follow.")
+        is_text = bool(self.specs and self.specs[0].is_text)
+        listing = list_files(path, {".txt"} if is_text else images.SUFFIXES, labelled)
+        if not (listing.names or self.specs):
+            is_text, listing = True, list_files(path, {".txt"}, labelled)
+        if not listing.names:
+            kind = (
+                "images or .txt files" if not self.specs else ".txt files" if is_text else "images"
+            )
+            wanted = f"a folder of {kind} for each class" if labelled else kind
+            raise UserError(f"{path} must hold {wanted}, and has none.")
+        self.notes += listing.notes
+        y = listing.labels
+        if labelled:
+            self.classes = self.classes or np.unique(y).tolist()
+        if is_text:
+            return Data(read_texts(listing), y)
+        if self.specs:
+            return Data(images.read_images(listing, self.specs[0]), y)
+        assert self.prefix
+        shape = images.usual_shape(map(listing.path, self.prefix(len(y))[:_IMAGES_FOR_SHAPE]))
+        return Data(images.read_images(listing, InputSpec("image", shape, "float32")), y)
 
     def _arrays(self, path: Path, splits: Sequence[str], labelled: bool) -> Any:
         """An archive's inputs and labels, a single array, or None for another kind of file."""
@@ -96,21 +128,23 @@ class DataReader:
 
     def _from_archive(
         self, archive: Any, path: Path, splits: Sequence[str], labelled: bool
-    ) -> tuple[Any, Any]:
+    ) -> Data:
         names = [member[:-4] for member in archive.zip.namelist() if member.endswith(".npy")]
         if not names:
             raise ValueError("it holds no arrays (save a workbook as CSV)")
         label = self.label if self.label in names else _pick(names, _LABEL_NAMES, splits)
         own = [spec.name for spec in self.specs]
         inputs = own if own and set(own) <= set(names) else [_pick(names, _INPUT_NAMES, splits)]
-        inputs = [] if not own and None in inputs else inputs
-        if None in (wanted := [*inputs, *[label] * labelled]):
+        inputs = [] if not (own or self.prefix) and None in inputs else inputs
+        label = label if labelled else ""
+        if None in (*inputs, label):
             needed = "arrays named x and y" if labelled else "an array named x"
             raise ValueError(f"it needs {needed}, and has {', '.join(names)}")
-        for name in wanted:
-            _require_stored_size(archive.zip, f"{name}.npy", path)
-        arrays = [archive[name] for name in inputs] or [None]
-        return arrays if len(arrays) > 1 else arrays[0], archive[label] if labelled else None
+        group = self.group and _pick(names, [self.group.lower()], splits)
+        *arrays, y, groups = (
+            name and _member(archive.zip, f"{name}.npy", path) for name in (*inputs, label, group)
+        )
+        return Data(arrays if len(arrays) > 1 else arrays[0] if arrays else None, y, groups)
 
 
 def read_rows(text: str) -> np.ndarray:
@@ -143,13 +177,17 @@ def _pick(names: Sequence[str], stems: Sequence[str], splits: Sequence[str]) -> 
     return next((lower[name] for name in (*split_names, *stems) if name in lower), None)
 
 
-def _require_stored_size(archive: zipfile.ZipFile, member: str, path: Path) -> None:
-    """Reads only the header, so that the refusal is quick."""
+def _member(archive: zipfile.ZipFile, member: str, path: Path) -> np.ndarray:
+    """Unpacked to disk. Its header comes first, so that a refusal is quick."""
     with archive.open(member) as stream:
         wide = np.lib.format.read_magic(stream) > (1, 0)
         read = np.lib.format.read_array_header_2_0 if wide else np.lib.format.read_array_header_1_0
-        shape = read(stream)[0]
-    require_size(shape[0] if shape else 0, math.prod(shape), str(path))
+        shape, is_fortran, dtype = read(stream)
+        require_size(shape[0] if shape else 0, math.prod(shape), str(path))
+        if dtype.hasobject:
+            raise ValueError("it holds objects")
+        shutil.copyfileobj(stream, spool := Spool())
+    return spool.array(dtype, shape, "F" if is_fortran else "C")
 
 
 def read_npy(name: str) -> np.ndarray:

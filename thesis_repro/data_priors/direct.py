@@ -55,9 +55,7 @@ def _outcome(space: Workspace, task: Task, fraction: float) -> Outcome:
         network, rng = task.network, space.random("direct", *task.name, size)
         prior = prefix_prior(space, task, task.train.subset(slice(size)))
         rest = task.train.subset(slice(size, None))
-        learnt = minimise_bound(
-            network, prior, network.features_of(rest), rest.labels(), descent, rng
-        )
+        learnt = minimise_bound(network, prior, rest, descent, rng)
         search = Search(Target(network, prior, prior, rest), 1e-6, int(rng.integers(2**62)))
         # The noise of the descent adds KL that buys nothing, so part of the way is often better.
         candidates = (learnt.shrunk(factor) for factor in (1.0, 0.7, 0.4, 0.0))

@@ -28,6 +28,7 @@ class HeadPrior(NamedTuple):
     variance: float
     is_fixed: bool = False  # otherwise the descent moves the variance along its grid
     nats: float = 15.0  # all that the bound adds to the KL
+    n: int | None = None  # of the bound, if the rows are only some of its examples
 
 
 def fit_head(
@@ -90,7 +91,7 @@ class _Objective:
         weights: np.ndarray,
         prior: HeadPrior,
     ) -> None:
-        self._n, self._nats, self._chunks = len(y), prior.nats, []
+        self._n, self._rows, self._nats, self._chunks = prior.n or len(y), len(y), prior.nats, []
         self._measure = tf.function(_risk_and_slopes)
         for start in range(0, len(y), _CHUNK):
             part, *labels = (each[start : start + _CHUNK] for each in (rows, y, weights))
@@ -125,7 +126,7 @@ class _Objective:
         shifts = units * shifts
         given = [tf.constant(a, tf.float32) for a in (shifts, log_ratios, point[-1])]
         parts = [self._measure(*chunk, *given) for chunk in self._chunks]
-        risk, *slopes = (np.sum(each, axis=0) / self._n for each in zip(*parts, strict=True))
+        risk, *slopes = (np.sum(each, axis=0) / self._rows for each in zip(*parts, strict=True))
         kl = (np.sum(shifts**2) + np.sum(np.expm1(log_ratios) - log_ratios)) / 2
         risk = float(np.clip(risk, 1e-7, 1 - 1e-4))
         bound = min(kl_inverse(risk, (kl + self._nats) / self._n), 1 - 1e-9)

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from thesis_repro.bounds.choices import PRIOR_VARIANCES
 from thesis_repro.bounds.inequalities import master_bound
+from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.posterior import Gaussian, diagonal
 from thesis_repro.gibbs.spread import Spread
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
@@ -56,21 +57,21 @@ class Learnt:
 def minimise_bound(
     network: StochasticModel,
     prior_mean: Weights,
-    features: Features,
-    y: np.ndarray,
+    examples: Examples,
     descent: Descent,
     rng: np.random.Generator,
 ) -> Learnt:
     """Descend on a smooth risk plus the KL, weighted as the master bound weighs it there."""
-    objective = _Objective(network, prior_mean, descent.first_variance, len(y))
+    objective = _Objective(network, prior_mean, descent.first_variance, len(examples))
     rate = keras.optimizers.schedules.CosineDecay(descent.rate, descent.steps)
     minimiser = Minimiser(objective.loss, objective.variables, compat.FUSED.Adam(rate))
-    size = min(descent.batch_size, len(y))
-    order = batches(len(y), descent.steps * size, rng)
+    size = min(descent.batch_size, len(examples))
+    order = batches(len(examples), descent.steps * size, rng)
     for start in track(range(0, descent.steps, _ROUND), "minimising the bound"):
         objective.reweigh(start / descent.steps)
-        rows = order[start * size : (start + _ROUND) * size]
-        minimiser.follow(features, y, rows, size, rng.integers(2**62))
+        part = examples.subset(order[start * size : (start + _ROUND) * size])
+        data = network.features_of(part), part.labels(), np.arange(len(part))
+        minimiser.follow(*data, size, rng.integers(2**62))
     return objective.learnt()
 
 

@@ -23,6 +23,7 @@ from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 
 _HEAD_SCORES, _HEAD_SAMPLES = 500_000, 4_000_000
+_GROUP_PASSES = 20
 
 
 class Plan(NamedTuple):
@@ -34,6 +35,13 @@ class Plan(NamedTuple):
     def for_part(self, size: int, share: float) -> "Plan":
         """For `size` examples, so that they get about as many samples as `share` of them would."""
         return Plan(self.passes * min(100, math.ceil(share / size)), min(self.block, size))
+
+    def for_groups(self, sample: Sample) -> "Plan":
+        """A pass reads every row, however few groups they make."""
+        if sample.examples.groups is None:
+            return self
+        affordable = math.ceil(self.passes * sample.n / len(sample.examples))
+        return self._replace(passes=min(self.passes, max(_GROUP_PASSES, affordable)))
 
 
 class Predictors(NamedTuple):
@@ -88,9 +96,13 @@ def gibbs(
     key = None if network.keeps_features else int(rng.integers(2**63))
 
     def losses(part: Examples, place: int) -> list[float]:
+        is_lost = network.classifier.unfilled(part)
+        lost = float(plan.passes * is_lost.sum())
+        if not (part := part.subset(~is_lost) if lost else part):
+            return [lost] * len(spreads)
         features, y = network.features_of(part), part.labels()
         noise = rng if key is None else random_stream(key, place)
-        return [count_errors(network, each, features, y, plan, noise) for each in spreads]
+        return [lost + count_errors(network, each, features, y, plan, noise) for each in spreads]
 
     threads = 1 if key is None else network.threads
     return Predictors(losses, network.chunk, len(spreads), plan, threads)

@@ -16,7 +16,7 @@ from thesis_repro.networks import graph
 from thesis_repro.networks.checks import PROBE_SIZE
 from thesis_repro.networks.classifier import Classifier, Scorer
 from thesis_repro.networks.copying import copy_model
-from thesis_repro.networks.front import Cut, Features
+from thesis_repro.networks.front import Cut, Features, Kept, rows_of
 from thesis_repro.networks.mlp import Weights
 
 _REMEMBERED = 16
@@ -50,7 +50,7 @@ class StochasticModel:
         self._cut = Cut(self._graph, layers, probed)
         self.chunk = classifier.chunk_size(probed, sum(site.workspace for site in self.sites))
         self.feature_size = self._cut.size
-        self._kept: tuple[Examples, Features] | None
+        self._kept: tuple[Examples, Kept] | None
         self.drop_features()
         self._compiled: dict[Any, Any] = {}
 
@@ -108,12 +108,19 @@ class StochasticModel:
             places = np.searchsorted(kept.rows, examples.rows)
             if np.array_equal(kept.rows.take(places, mode="clip"), examples.rows):
                 whole = np.array_equal(places, np.arange(len(kept)))
-                return features if whole else [tf.gather(tensor, places) for tensor in features]
+                if whole and not isinstance(features[0], np.ndarray):
+                    return features
+                self._cut.require_room(len(places))
+                return rows_of(features, places)
         return self._cut.gather(examples, self.chunk, self.features)
 
     def keep_features(self, examples: Examples, features: Features | None = None) -> None:
         """For examples in ascending order, which many passes will read."""
-        self._kept = examples, features or self.features_of(examples)
+        self._kept = examples, features or self._cut.keep(examples, self.chunk, self.features)
+
+    def share_features(self, other: "StochasticModel") -> None:
+        """With a network that has the same front."""
+        self._kept = other._kept
 
     def drop_features(self) -> None:
         self._kept = None
@@ -160,8 +167,9 @@ class StochasticModel:
 
     def scorer(self, weights: Weights) -> Scorer:
         """With these matrices and no noise."""
-        scores = self.classifier.scores
-        return Scorer(lambda e: scores(self.outputs_at(weights, self.features_of(e))), self.chunk)
+        return self.classifier.guarded(
+            lambda part: self.outputs_at(weights, self.features_of(part)), self.chunk
+        )
 
     def outputs_and_last_inputs(self, weights: Weights, features: Features) -> list[tf.Tensor]:
         """With up to 256 of the numbers that reach the last noisy layer, in a row for each."""

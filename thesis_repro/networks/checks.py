@@ -31,6 +31,16 @@ def require_model(model: Any, role: str) -> None:
             raise UserError(
                 f"Layer {graph.label(part)} carries state between examples. Set stateful=False."
             )
+        if isinstance(part, keras.layers.TextVectorization) and _pads_by_batch(part.get_config()):
+            raise UserError(
+                f"Layer {graph.label(part)} pads each text to the longest of its batch. Set its "
+                "output_sequence_length."
+            )
+
+
+def _pads_by_batch(config: dict[str, Any]) -> bool:
+    is_sequence = config["output_mode"] == "int" and config["split"] is not None
+    return is_sequence and not (config["output_sequence_length"] or config["ragged"])
 
 
 def require_pure(layer: Any, whole: Any, again: Any, alone: Any) -> None:

@@ -1,6 +1,7 @@
 """A private copy of a user's Keras classifier, checked at the door."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,15 +11,15 @@ import tensorflow as tf
 
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.errors import UserError, first_line
-from thesis_repro.networks import compat, graph
+from thesis_repro.networks import compat, graph, vocabularies
 from thesis_repro.networks.checks import PROBE_SIZE, close, require_model, require_pure
 from thesis_repro.networks.copying import copy_model, set_weights
 from thesis_repro.networks.losses import ZERO_ONE, Loss
 from thesis_repro.networks.scattering import Scattering2D
 from thesis_repro.networks.tasks import TASKS
-from thesis_repro.store.hashing import digest_arrays
+from thesis_repro.store.hashing import digest_arrays, digest_json
 
-_VALUES_PER_CHUNK = 8_000_000
+_VALUES_PER_CHUNK, _TRACED_AT_ONCE = 8_000_000, 2000
 
 
 class Scorer(NamedTuple):
@@ -52,24 +53,40 @@ class Classifier:
 
     @property
     def name(self) -> str:
-        return f"{self.original.name}, with {self.original.count_params():,} weights"
+        count = sum(math.prod(w.shape) for layer in self.graph.weighted for w in layer.weights)
+        return f"{self.original.name}, with {count:,} weights"
 
     @functools.cached_property
     def digest(self) -> str:
         return digest_arrays(a for layer in self.graph.weighted for a in graph.weights_of(layer))
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        learnt = [*map(vocabularies.vocabulary_of, self.graph.vocabularies)]
+        return {"model": self.digest} | ({"vocabularies": digest_json(learnt)} if learnt else {})
 
     def blank_inputs(self, shapes: Sequence[Sequence[Any]]) -> list[np.ndarray]:
         """Made-up examples of these shapes, the same on every machine, at three scales."""
         # An embedding takes small whole numbers, even from an input of floats.
         embeds = any(isinstance(p, compat.TAKE_INDICES) for p in compat.parts_of(self.model))
         found = []
-        for spec, shape in zip(self.specs, shapes, strict=True):
+        for spec, shape, slot in zip(self.specs, shapes, self.graph.inputs, strict=True):
+            if (token := self._token_for(slot, spec)) is not None:
+                found.append(np.full((3, *shape), token, object if spec.is_text else spec.dtype))
+                continue
             waves = np.sin(np.arange(1.0, np.prod(shape, dtype=int) + 1) ** 1.5).reshape(shape)
             scaled = [scale * waves for scale in (0.05, 1, 50)]
             whole = [waves > level for level in (-0.5, 0, 0.5)]
             is_real = "float" in spec.dtype and not embeds
             found.append(np.array(scaled if is_real else whole, spec.dtype))
         return found
+
+    def _token_for(self, slot: graph.Slot, spec: InputSpec) -> Any:
+        """For text, and for a lookup that fails on what it does not know."""
+        for step in self.graph.steps:
+            if slot in step.inputs and getattr(step.layer, "num_oov_indices", None) == 0:
+                return vocabularies.vocabulary_of(step.layer).entries[0]
+        return "1" if spec.is_text else None
 
     def signature(self, shapes: Sequence[Sequence[Any]]) -> list[list[float]]:
         """Some outputs for those examples. Unlike `digest`, they tell architectures apart."""
@@ -78,7 +95,7 @@ class Classifier:
 
     def is_recorded(self, record: Mapping[str, Any]) -> bool:
         """Whether this is the model that a certificate.json is about."""
-        if self.digest != record["hashes"]["model"]:
+        if any(record["hashes"].get(name, own) != own for name, own in self.hashes.items()):
             return False
         rows = zip(self.signature(record["input_shapes"]), record["signature"], strict=True)
         return all(np.allclose(own, other, 0, 0.02 * np.abs(other).max()) for own, other in rows)
@@ -141,9 +158,35 @@ class Classifier:
         # A model that no copy reproduces may not survive tracing either.
         if not self.flaw and (len(examples) > 20 * size or self.needs_compiling):
             predict = tf.function(predict, reduce_retracing=True)
-        return Scorer(
-            lambda part: self.scores(predict([*map(tf.constant, part.inputs(slice(None)))])), size
+        return self.guarded(
+            lambda part: predict([*map(tf.constant, part.inputs(slice(None)))]), size
         )
+
+    def guarded(self, outputs: Callable[[Examples], tf.Tensor], chunk: int) -> Scorer:
+        """With scores of NaN where a gap is left unfilled."""
+
+        def scores(part: Examples) -> Any:
+            found, is_lost = self.scores(outputs(part)), self.unfilled(part)
+            return np.where(is_lost[:, None], np.nan, found) if is_lost.any() else found
+
+        return Scorer(scores, chunk)
+
+    def unfilled(self, examples: Examples) -> np.ndarray:
+        """For each example, whether a gap reaches a layer with weights, or the output.
+
+        What comes of it then depends on how the model is run: a fused ReLU turns NaN into 0.
+        """
+        found, holed = np.zeros(len(examples), bool), np.flatnonzero(examples.has_gap)
+        layers = [x for x in self.graph.weighted if not isinstance(x, keras.layers.Normalization)]
+        steps = (step for step in self.graph.steps if any(step.layer is x for x in layers))
+        slots = [*self.graph.outputs, *(slot for step in steps for slot in step.inputs)]
+        for rows in examples.subset(holed).chunks(_TRACED_AT_ONCE):
+            values = self._trace(examples.inputs(holed[rows]))
+            for value in (values[slot] for slot in slots):
+                if isinstance(value, tf.Tensor) and value.shape[:1] == [len(holed[rows])]:
+                    is_gap = np.not_equal(value, value).reshape(len(value), -1)
+                    found[holed[rows]] |= is_gap.any(axis=1)
+        return found
 
     def chunk_size(self, probed: graph.Values, extra: int = 0) -> int:
         """How many examples to run at once, if each also needs `extra` values of working space."""

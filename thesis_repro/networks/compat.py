@@ -16,6 +16,13 @@ HAS_TF_PRIVACY = KERAS_MAJOR == 2 and importlib.util.find_spec("tensorflow_priva
 FUSED = keras.optimizers.legacy if KERAS_MAJOR == 2 else keras.optimizers
 # These fail on other than small whole numbers. Keras 3's CategoryEncoding takes any.
 TAKE_INDICES = (keras.layers.Embedding, *[keras.layers.CategoryEncoding] * (KERAS_MAJOR == 2))
+# Operations on a model's symbolic tensors, which Keras can save and load by itself.
+if KERAS_MAJOR == 2:
+    asinh, cast, is_nan = tf.math.asinh, tf.cast, tf.math.is_nan
+    where, zeros_like = tf.where, tf.zeros_like
+else:
+    asinh, cast, is_nan = keras.ops.arcsinh, keras.ops.cast, keras.ops.isnan
+    where, zeros_like = keras.ops.where, keras.ops.zeros_like
 
 
 class Call(NamedTuple):

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from thesis_repro.errors import UserError, first_line
-from thesis_repro.networks import compat
+from thesis_repro.networks import compat, vocabularies
 from thesis_repro.networks.graph import is_composite, label
 
 
@@ -17,7 +17,7 @@ def copy_model(model: keras.Model) -> keras.Model:
 
 
 def fresh_copy(model: keras.Model, rng: np.random.Generator) -> keras.Model:
-    """Only frozen layers keep their weights. `rng` seeds all the others, and all random layers."""
+    """Only frozen layers keep what they learnt. `rng` seeds the others, and all random layers."""
     # Keras seeds from Python's generator whatever has no seed in its config.
     state = random.getstate()
     random.seed(int(rng.integers(2**62)))
@@ -51,9 +51,9 @@ def _clone(model: keras.Model, rng: np.random.Generator | None) -> keras.Model:
             + first_line(error)
         ) from error
     for layer in compat.parts_of(model):
-        if id(layer) in copies and not is_composite(layer):
+        if id(layer) in copies and not (is_composite(layer) or vocabularies.has_vocabulary(layer)):
             _check_and_fill(layer, copies[id(layer)], rng is None)
-    if len(twin.weights) != len(model.weights):
+    if len(vocabularies.other_weights(twin)) != len(vocabularies.other_weights(model)):
         raise UserError("The model ties weights between layers, or has some outside any layer.")
     return twin
 
@@ -71,12 +71,26 @@ def _copy_layer(layer: Any, rng: np.random.Generator | None) -> Any:
     }
     try:
         with keras.utils.custom_object_scope(own):
+            if vocabularies.has_vocabulary(layer):
+                return _copy_vocabulary(layer, is_fresh=rng is not None)
             config = layer.get_config()
             return type(layer).from_config(config if rng is None else _reseeded(config, rng))
+    except UserError:
+        raise
     except Exception as error:
         raise UserError(
             f"Layer {label(layer)} cannot be rebuilt from its get_config(): {first_line(error)}"
         ) from error
+
+
+def _copy_vocabulary(layer: Any, is_fresh: bool) -> Any:
+    """With its vocabulary in its config, where both versions of Keras save it whole."""
+    own = vocabularies.vocabulary_of(layer)
+    if not own.entries or (is_fresh and vocabularies.is_learnt(layer)):
+        own = vocabularies.blank(layer)
+    copy = type(layer).from_config(vocabularies.config_with(layer, own))
+    copy.trainable = layer.trainable
+    return copy
 
 
 def _reseeded(config: Any, rng: np.random.Generator) -> Any:

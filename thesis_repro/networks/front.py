@@ -4,15 +4,19 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.spool import Spool, take
 from thesis_repro.errors import UserError
 from thesis_repro.networks import compat, graph
 
 Features = list[tf.Tensor]
+Kept = list[Any]  # features, or arrays on disk
 
 MAX_FEATURE_VALUES = 500_000_000
+VALUES_IN_MEMORY = 10_000_000
 
 
 class Cut:
@@ -36,6 +40,7 @@ class Cut:
             late |= makers
         self._graph, self._front = steps, [step for step in steps.steps if id(step) not in late]
         self.size = sum(probed[slot].shape.num_elements() for slot in self._handed) // size
+        self._hands_text = any(probed[slot].dtype == tf.string for slot in self._handed)
 
     def front(self, inputs: Features) -> Features:
         values = graph.run(self._front, dict(zip(self._graph.inputs, inputs, strict=True)))
@@ -49,13 +54,34 @@ class Cut:
         self, examples: Examples, chunk: int, front: Callable[[Features], Features]
     ) -> Features:
         """The features of all these examples. `front` is this cut's own, perhaps compiled."""
-        if (values := len(examples) * self.size) > MAX_FEATURE_VALUES:
+        self.require_room(len(examples))
+        chunks = [front([*map(tf.constant, examples.inputs(r))]) for r in examples.chunks(chunk)]
+        return [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
+
+    def keep(self, examples: Examples, chunk: int, front: Callable[[Features], Features]) -> Kept:
+        """The same, on disk if they are many."""
+        if len(examples) * self.size <= VALUES_IN_MEMORY or self._hands_text:
+            return self.gather(examples, chunk, front)
+        spools = [Spool() for _ in self._handed]
+        for rows in examples.chunks(chunk):
+            parts = front([*map(tf.constant, examples.inputs(rows))])
+            for spool, part in zip(spools, parts, strict=True):
+                spool.append(np.asarray(part))
+        return [spool.array() for spool in spools]
+
+    def require_room(self, count: int) -> None:
+        if (values := count * self.size) > MAX_FEATURE_VALUES:
             raise UserError(
                 f"Training would keep {values:,} input values in memory, and the limit is "
                 f"{MAX_FEATURE_VALUES:,}. A random subset of the data gives a valid certificate."
             )
-        chunks = [front([*map(tf.constant, examples.inputs(r))]) for r in examples.chunks(chunk)]
-        return [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
+
+
+def rows_of(kept: Kept, rows: np.ndarray) -> Features:
+    return [
+        tf.constant(take(each, rows)) if isinstance(each, np.ndarray) else tf.gather(each, rows)
+        for each in kept
+    ]
 
 
 def _is_plain_batch(value: Any, size: int) -> bool:

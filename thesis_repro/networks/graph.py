@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from thesis_repro.errors import UserError
 from thesis_repro.networks import compat
+from thesis_repro.networks.vocabularies import has_vocabulary
 
 
 class Slot:
@@ -60,8 +61,18 @@ class Graph:
         self.weighted = [
             layer
             for layer in self.layers
-            if getattr(layer, "weights", None) or isinstance(layer, keras.layers.Normalization)
+            if (getattr(layer, "weights", None) and not has_vocabulary(layer))
+            or isinstance(layer, keras.layers.Normalization)
         ]
+        self.vocabularies = [*filter(has_vocabulary, self.layers)]
+
+    def leading_to(self, slot: Slot) -> list[Step]:
+        needed, found = {slot}, []
+        for step in reversed(self.steps):
+            if needed.intersection(step.outputs):
+                needed.update(step.inputs)
+                found.append(step)
+        return found[::-1]
 
     def _add_model(self, model: keras.Model, inputs: list[Slot]) -> list[Slot]:
         if isinstance(model, keras.Sequential):

@@ -34,7 +34,8 @@ _SAFE_MODULES = re.compile(
 )
 _SAFE_OPERATIONS = re.compile(
     r"(math|nn|linalg|__operators__)\.[\w.]+|(compat\.v1\.)?(cast|clip_by_value|concat|expand_dims"
-    r"|gather|identity|pad|reshape|shape|split|squeeze|stack|tile|transpose|unstack|where)"
+    r"|convert_to_tensor|gather|identity|pad|reshape|shape|split|squeeze|stack|tile|transpose"
+    r"|unstack|where|zeros_like)"
 )
 
 

@@ -1,30 +1,105 @@
-"""A plain network for inputs of any shape, which holds nothing of any data."""
+"""A network for numbers, categories, text or images. Only a prefix of the data shapes it."""
 
-from collections.abc import Sequence
+import collections
+import re
 from typing import Any
 
 import keras
+import numpy as np
 
-from thesis_repro.data.examples import InputSpec
+from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.data.labels import NUMBERS
+from thesis_repro.networks import compat
+from thesis_repro.networks.losses import Loss
 
-_FILTERS, _UNITS, _LEAST_SIDE = (32, 64, 96), 256, 4
+layers = keras.layers
+
+_FILTERS, _LEAST_SIDE = (32, 64, 96), 4
+_UNITS, _DROPOUT = 128, 0.2
+_BENDS, _MOST_BENT = 8, 200  # for each column of numbers, in a table of up to so many
+_MOST_CATEGORIES, _MOST_WORDS, _LONGEST_TEXT, _WORD_SIZE = 200, 20_000, 500, 32
+_SURVEYED = 20_000
+# Keras gives these names to layers, and allows each only once.
+_TAKEN = re.compile(
+    r".*/.*|(arcsinh|cast|concatenate|dense|dropout|embedding|flatten|head|isnan|normalization"
+    r"|rescaling|reshape|where)(_\d+)?"
+)
 
 
-def plain_network(specs: Sequence[InputSpec], outputs: int) -> keras.Model:
-    """Convolutions for images, then dense layers. Its Normalization layers are not adapted."""
-    layers, inputs = keras.layers, [keras.Input(spec.shape) for spec in specs]
-    parts = [*map(_features, inputs)]
-    x = layers.Concatenate()(parts) if len(parts) > 1 else parts[0]
+def plain_network(prefix: Examples, outputs: int, loss: Loss, by_name: bool) -> keras.Model:
+    """Its statistics and vocabularies await adapting. `by_name`, it takes a table's columns."""
+    inputs = [_input(spec, place) for place, spec in enumerate(prefix.specs)]
+    some = prefix.subset(slice(_SURVEYED))
+    parts, numbers = [], []
+    for place, (x, spec) in enumerate(zip(inputs, prefix.specs, strict=True)):
+        if spec.is_text:
+            parts.append(_of_text(x, some.arrays[place][some.rows].ravel().tolist()))
+        elif len(spec.shape) in (2, 3) and min(x.shape[1:3]) >= 2 * _LEAST_SIDE:
+            parts.append(_of_image(x))
+        else:
+            numbers.append(x if len(spec.shape) == 1 else layers.Flatten()(x))
+    if numbers:
+        parts += _of_numbers(_joined(numbers))
+    x = _joined(parts)
     for _ in range(2):
-        x = layers.Dense(_UNITS, "relu")(x)
-    return keras.Model(inputs if len(inputs) > 1 else inputs[0], layers.Dense(outputs)(x))
+        x = layers.Dropout(_DROPOUT)(layers.Dense(_UNITS, "relu")(x))
+    x = layers.Dense(outputs, name="head")(x)
+    if loss.task == NUMBERS:
+        x = layers.Rescaling(float(some.labels().std()) or 1.0, float(some.labels().mean()))(x)
+    named = {spec.name: each for spec, each in zip(prefix.specs, inputs, strict=True)}
+    return keras.Model(named if by_name else inputs if inputs[1:] else inputs[0], x, name="network")
 
 
-def _features(x: Any) -> Any:
-    layers = keras.layers
-    is_image = len(x.shape) == 4
-    x = layers.Normalization()(x if is_image else layers.Flatten()(x))
+def _input(spec: InputSpec, place: int) -> Any:
+    # Keras 3 wants an input to be named as its key, and Keras 2 is choosy about names.
+    is_free = compat.KERAS_MAJOR > 2 and not _TAKEN.fullmatch(spec.name)
+    name = spec.name if is_free else f"input_at_{place}"
+    return keras.Input(spec.shape, dtype="string" if spec.is_text else "float32", name=name)
+
+
+def _joined(parts: list[Any]) -> Any:
+    return layers.Concatenate()(parts) if parts[1:] else parts[0]
+
+
+def _of_numbers(x: Any) -> list[Any]:
+    """Each column, and its logarithm for long tails, with learnt bends where trees would split."""
+    count, gaps = x.shape[1], compat.is_nan(x)
+    if count > _MOST_BENT:
+        return [compat.where(gaps, 0.0, compat.asinh(layers.Normalization()(x)))]
+    views = compat.asinh(layers.Normalization()(_joined([x, compat.asinh(x)])))
+    views = compat.where(compat.is_nan(views), 0.0, views)
+    biases = keras.initializers.RandomUniform(-1, 1)
+    slopes = keras.initializers.RandomUniform(-1, 1)
+    bent = layers.EinsumDense("ab,bc->abc", (2 * count, _BENDS), "relu", "bc", slopes, biases)
+    return [views, layers.Flatten()(bent(views)), compat.cast(gaps, "float32")]
+
+
+def _of_text(x: Any, texts: list[str]) -> Any:
+    """Free text has several words, and seldom repeats. What occurs only once teaches nothing."""
+    counts, lengths = collections.Counter(texts), [len(text.split()) for text in texts if text]
+    is_free = lengths and np.mean(lengths) >= 3 and len(counts) > min(len(lengths) / 2, 1000)
+    if not is_free or tuple(x.shape[1:]) not in ((), (1,)):
+        size = int(np.clip(sum(count > 1 for count in counts.values()), 1, _MOST_CATEGORIES))
+        mode = "one_hot" if tuple(x.shape[1:]) in ((), (1,)) else "count"
+        return layers.StringLookup(size + 1, vocabulary=_unused(size), output_mode=mode)(x)
+    words = collections.Counter(re.findall(r"\w+", " ".join(texts).lower()))
+    size = int(np.clip(sum(count > 1 for count in words.values()), 1, _MOST_WORDS))
+    length = int(min(np.quantile(lengths, 0.95) + 1, _LONGEST_TEXT))
+    tokens = layers.TextVectorization(
+        size + 2, output_sequence_length=length, vocabulary=_unused(size)
+    )
+    vectors = layers.Embedding(size + 2, _WORD_SIZE)(tokens(x))
+    pools = layers.GlobalAveragePooling1D(), layers.GlobalMaxPooling1D()
+    return _joined([pool(vectors) for pool in pools])
+
+
+def _unused(size: int) -> list[str]:
+    return [*map(str, range(size))]
+
+
+def _of_image(x: Any) -> Any:
+    x = layers.Normalization()(x if len(x.shape) == 4 else layers.Reshape((*x.shape[1:], 1))(x))
     for filters in _FILTERS:
-        if is_image and min(x.shape[1:3]) >= 2 * _LEAST_SIDE:
+        if min(x.shape[1:3]) >= 2 * _LEAST_SIDE:
             x = layers.ReLU()(layers.MaxPool2D()(layers.Conv2D(filters, 3, padding="same")(x)))
     return layers.Flatten()(x)

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+import tensorflow as tf
 
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
+from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks.classifier import Scorer
 from thesis_repro.networks.losses import Loss
 from thesis_repro.progress import track
@@ -21,7 +23,10 @@ class Scored(NamedTuple):
     def of(cls, scorer: Scorer, loss: Loss | None, examples: Examples) -> "Scored":
         found = cls(np.ones(len(examples.y)), np.zeros(len(examples.y), np.int32))
         for part in map(examples.subset, track(examples.chunks(scorer.chunk), "predicting")):
-            scores = np.asarray(scorer.scores(part))
+            try:
+                scores = np.asarray(scorer.scores(part))
+            except tf.errors.InvalidArgumentError as error:
+                raise UserError(f"The model fails on some inputs: {first_line(error)}") from error
             found.named[part.rows] = scores.argmax(axis=1)
             if loss:
                 found.losses[part.rows] = loss.each(scores, part.labels())

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from thesis_repro.data.groups import set_apart
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import graph
 
@@ -23,12 +24,13 @@ class Subclassed(keras.layers.Layer):
         raise NotImplementedError("it is a subclass of Model")
 
 
-def sealed(model: Any, x: Any) -> Any:
+def sealed(model: Any, x: Any, groups: Any = None) -> Any:
     """Any other model comes back as it is. A subclass takes its input shapes from `x`."""
     if not isinstance(model, keras.Model) or graph.is_composite(model):
         return model
     if isinstance(x, tf.data.Dataset):
         raise UserError("A subclass of Model has no input shape, so give its data as arrays.")
+    x = set_apart(x, groups, "The data")[0]
     if not model.weights:
         raise UserError("The model has no weights yet. Train it, or load them.")
 
@@ -48,4 +50,6 @@ def sealed(model: Any, x: Any) -> Any:
 
 def _dtype(array: np.ndarray) -> str:
     """Wide whole numbers may be indices. Narrow ones are pixels."""
+    if array.dtype.kind in "OSU":
+        return "string"
     return array.dtype.name if array.dtype.kind == "i" and array.itemsize > 2 else "float32"

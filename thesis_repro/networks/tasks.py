@@ -59,7 +59,8 @@ class OneClass(Task):
         self._gives_probabilities = self._threshold == 0.5
 
     def observe(self, outputs: np.ndarray) -> None:
-        if self._threshold is None:
+        outputs = outputs[np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)]
+        if self._threshold is None and len(outputs):
             sums = np.allclose(outputs.sum(axis=1), 1, atol=0.01)
             self._gives_probabilities = bool(sums and outputs.min() >= 0)
 

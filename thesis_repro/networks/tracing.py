@@ -8,7 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from thesis_repro.networks import compat, graph
+from thesis_repro.data.cells import as_text, text_digests
+from thesis_repro.networks import compat, graph, vocabularies
 
 # Of the operations that keep state, only these bring in nothing but their inputs.
 _HARMLESS = {
@@ -72,6 +73,9 @@ def _collect(traced: tf.Graph, spans: Sequence[tuple[Any, int, int]]) -> Reads:
     for layer, start, stop in spans:
         if type(layer) is keras.layers.RandomCrop:
             continue  # Keras 2 traces the branch for training too
+        if vocabularies.has_vocabulary(layer):
+            reads.opaque += _beyond_vocabulary(layer, operations[start:stop], captured, library)
+            continue
         # A Normalization layer's numbers are constants, and count as its weights.
         folded = isinstance(layer, keras.layers.Normalization)
         own = {id(compat.raw(each).handle) for each in getattr(layer, "weights", []) if not folded}
@@ -79,7 +83,9 @@ def _collect(traced: tf.Graph, spans: Sequence[tuple[Any, int, int]]) -> Reads:
         for operation in filter(reaching.__contains__, operations[start:stop]):
             for tensor in (captured[t.name] for t in operation.inputs if t.name in captured):
                 if tensor.dtype not in (tf.resource, tf.variant):
-                    values.append(np.asarray(tensor))
+                    value = np.asarray(tensor)
+                    is_text = tensor.dtype == tf.string
+                    values.append(text_digests(as_text(value, "A constant")) if is_text else value)
                 elif id(tensor) not in own:
                     reads.strays[id(tensor)] = layer
             for node in _nodes(operation.node_def, library):
@@ -96,6 +102,20 @@ def _collect(traced: tf.Graph, spans: Sequence[tuple[Any, int, int]]) -> Reads:
     return reads
 
 
+def _beyond_vocabulary(
+    layer: Any,
+    operations: Sequence[tf.Operation],
+    captured: Mapping[str, tf.Tensor],
+    library: Mapping[str, Any],
+) -> list[tuple[Any, str]]:
+    """It may read one table, its own. But it calls the user's functions for cleaning text."""
+    names = {t.name for operation in operations for t in operation.inputs if t.name in captured}
+    handles = sum(captured[name].dtype == tf.resource for name in names)
+    nodes = (node.op for each in operations for node in _nodes(each.node_def, library))
+    found = [name for name in nodes if "PyFunc" in name] + ["another table"] * (handles > 1)
+    return [(layer, name) for name in found]
+
+
 def _nodes(node: Any, library: Mapping[str, Any]) -> Iterator[Any]:
     """The node, and those of the loops, branches and functions that it calls."""
     yield node
@@ -109,5 +129,7 @@ def _numbers(node: Any) -> Iterator[np.ndarray]:
     for value in node.attr.values():
         if value.HasField("tensor") and value.tensor.dtype not in (tf.string, tf.variant):
             yield tf.make_ndarray(value.tensor)
+        elif value.HasField("tensor") and len(texts := value.tensor.string_val) > 1:
+            yield text_digests(np.array([text.hex() for text in texts]))
         elif value.HasField("f") or value.list.f:
             yield np.array(value.list.f or value.f, np.float32)

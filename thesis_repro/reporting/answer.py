@@ -107,7 +107,7 @@ def gap(content: Result) -> str:
     def size(value: float) -> str:
         return amount(max(0.0, value), first, is_bound=False)
 
-    seen = f"{size(risk)} on {first['n']:,} examples"
+    seen = f"{size(risk)} on {first['n']:,} {'groups' if inputs.get('groups') else 'examples'}"
     if first["method"] == "disagreement":
         luck = size(first["bound"] - risk - inputs["disagreement"])
         return (
@@ -174,7 +174,12 @@ def _statement(content: Result, ledger: Ledger) -> str:
 
 
 def _words(ledger: Ledger) -> str:
-    return str(ledger["inputs"].get("loss", {"words": "error"})["words"])
+    words = str(ledger["inputs"].get("loss", {"words": "error"})["words"])
+    return (
+        f"{words.rstrip(',')}, averaged over a new group,"
+        if "groups" in ledger["inputs"]
+        else words
+    )
 
 
 def _predictor(content: Result, ledger: Ledger) -> str:

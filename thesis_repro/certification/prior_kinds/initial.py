@@ -3,6 +3,8 @@
 import keras
 
 from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.bounds.choices import size_unions
+from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.certification.architecture import Architecture
 from thesis_repro.certification.intake import prefix_split
 from thesis_repro.certification.settings import TrainingOptions
@@ -16,6 +18,7 @@ class InitialPrior:
 
     # A trained prior gets a certificate of its own, and only its last layer takes noise.
     is_trained = False
+    adapts = False  # whether it learns the model's vocabularies
 
     def __init__(
         self,
@@ -27,11 +30,14 @@ class InitialPrior:
         self.architecture, self.examples, self.options = architecture, examples, options
         self.loss = architecture.given.loss
         self.start, self.seed = architecture.start, architecture.seed
+        self.spare_tokens: list[int | None] = []  # see size_unions
+        if not self.adapts:
+            architecture.require_no_blanks()
         self.prefix, rest = prefix_split(examples, self.prefix_size(), self.seed)
         self.sample = sample_of(rest, self.prefix, repeats)
 
     def prefix_size(self) -> int:
-        """How many rows it may learn from, which the bound then leaves out."""
+        """How many rows or groups it may learn from, which the bound then leaves out."""
         return 0
 
     def model(self) -> keras.Model:
@@ -41,6 +47,11 @@ class InitialPrior:
     @property
     def mechanism(self) -> Mechanism | None:
         return None
+
+    def paying(self, ledger: Ledger) -> Ledger:
+        """For the sizes of the vocabularies, which the user may have taken from all the data."""
+        spare = self.spare_tokens
+        return ledger.adding(*size_unions(spare), spare_tokens=spare) if spare else ledger
 
     def variance(self, network: StochasticModel) -> float | None:
         """The prior's variance for a last Dense layer, if it is settled without the sample."""

@@ -8,16 +8,15 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.choices import nearest_variance
-from thesis_repro.certification.architecture import awaits_adapting
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.data.examples import Examples
-from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat, convolutions
 from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.front import Cut
-from thesis_repro.networks.statistics import input_moments, normalising_steps
+from thesis_repro.networks.front import VALUES_IN_MEMORY, Cut, rows_of
+from thesis_repro.networks.statistics import adapt
 from thesis_repro.networks.training import Minimiser
+from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 
 _BATCH_SIZE = 64
@@ -27,22 +26,17 @@ _QUIET_LOGITS = 0.1
 
 
 class PrefixPrior(InitialPrior):
-    is_trained = True
+    is_trained = adapts = True
 
     def prefix_size(self) -> int:
-        count = len(self.examples)
-        if not 0 < (size := round((self.options.prefix_fraction or 0.5) * count)) < count:
-            raise UserError(
-                f"A prefix of {size} out of {count} examples leaves one part empty. Give more "
-                "data, or change --prefix_fraction."
-            )
-        return size
+        return self.options.prefix_size(self.examples.unit_count)
 
     def model(self) -> keras.Model:
         rng, options = random_stream(self.seed, "prior", "prefix"), self.options
-        return train_on_prefix(
-            Classifier(self.start, loss=self.loss), self.prefix, options.epochs, options.rate, rng
-        )
+        classifier = Classifier(self.start, loss=self.loss)
+        self.spare_tokens = adapt(classifier, self.prefix)
+        classifier = Classifier(classifier.model, loss=self.loss)
+        return train_on_prefix(classifier, self.prefix, options.epochs, options.rate, rng)
 
     def variance(self, network: StochasticModel) -> float:
         """At which the noise hardly changes the scores on the prefix."""
@@ -59,12 +53,6 @@ def train_on_prefix(
     rng: np.random.Generator,
 ) -> keras.Model:
     """AdamW, with a rate that rises and then falls to zero. Nothing here sees another example."""
-    for index, layer in normalising_steps(classifier):
-        if awaits_adapting(layer):
-            mean, variance = input_moments(classifier, index, prefix)
-            # A column that is constant on the prefix need not be so elsewhere.
-            compat.set_statistics(layer, mean, np.where(variance > 1e-12 * mean**2, variance, 1))
-    classifier = Classifier(classifier.model, loss=classifier.loss)
     steps, probed = classifier.graph, classifier.probe(prefix.inputs(slice(1)))
     cut = Cut(steps, [*filter(_changes_in_training, steps.layers)], probed)
 
@@ -72,14 +60,18 @@ def train_on_prefix(
         logits = classifier.logits(cut.finish(features, _in_training))
         return tf.reduce_mean(classifier.task.surprise(logits, y, _SMOOTHING))
 
-    features = cut.gather(prefix, 250, tf.function(cut.front, reduce_retracing=True))
+    features = cut.keep(prefix, 250, tf.function(cut.front, reduce_retracing=True))
     per_epoch = math.ceil(len(prefix) / _BATCH_SIZE)
     epochs = epochs or max(_EPOCHS, math.ceil(_LEAST_STEPS / per_epoch))
     optimizer = keras.optimizers.AdamW(_schedule(rate or _RATE, epochs * per_epoch), _WEIGHT_DECAY)
     minimiser = Minimiser(loss, classifier.model.trainable_variables, optimizer)
     # Equal batches, because a last one of a few examples would upset the batch statistics.
     size = math.ceil(len(prefix) / per_epoch)
-    minimiser.run(features, prefix.labels(), epochs=epochs, batch_size=size, rng=rng)
+    block, y = size * max(1, VALUES_IN_MEMORY // (size * cut.size)), prefix.labels()
+    for _ in track(range(epochs), "training"):
+        key, order = rng.integers(2**62), rng.permutation(len(y))
+        for rows in np.split(order, range(block, len(y), block)):
+            minimiser.follow(rows_of(features, rows), y[rows], np.arange(len(rows)), size, key)
     return classifier.model
 
 

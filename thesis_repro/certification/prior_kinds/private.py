@@ -23,13 +23,18 @@ class PrivatePrior(InitialPrior):
     is_trained = True
 
     def model(self) -> keras.Model:
+        if self.examples.groups is not None:
+            raise UserError(
+                "DP-SGD hides one row at a time, so it proves nothing with --group. Use "
+                "--prior_kind=prefix or --prior_kind=init."
+            )
         if self.sample.has_copies:
             raise UserError(
                 f"{self.sample.is_repeat.sum():,} rows are copies or near-copies of others, and "
                 f"DP-SGD hides only one row at a time. {IF_HONEST} {IF_COPIES}"
             )
         network, examples = self._first, self.sample.examples
-        network.keep_features(examples)
+        network.keep_features(examples, network.features_of(examples))
         features = [np.asarray(tensor) for tensor in network.features_of(examples)]
         trainer = PrivateTrainer(network, features)
         rng, y = random_stream(self.seed, "prior", "private"), examples.labels()

@@ -55,6 +55,9 @@ def check_entry(entry: Entry, entries: Sequence[Entry], record: Entry) -> Settle
     if is_gibbs:
         most = inputs["passes"] * entry["n"] // inputs["block"]
         require(inputs["block"] >= 1 and entry["mc_samples"] <= most, f"it has only {most} samples")
+    if inputs.get("groups"):
+        is_covered = entry["method"] != "disagreement" and not {"class", MECHANISM[0]} & {*inputs}
+        require(is_covered, "no theorem here covers it for groups")
     whole = [each for each in entries if "class" not in each["inputs"]]
     events, split, settled = (
         _trained(entry, whole, training) if training else _certified(entry, whole)
@@ -64,8 +67,17 @@ def check_entry(entry: Entry, entries: Sequence[Entry], record: Entry) -> Settle
     if inputs["covers"] == "draw":
         require(0 <= inputs["draw"] < inputs["draws"], "its draw is not one of those it pays for")
         events[SAMPLE] *= inputs["draws"]
+    events[SAMPLE] *= _size_events(inputs.get("spare_tokens", []))
     paid = theorems.check_shares(entry, entries[0]["delta"], events, split)
     return Settled([*settled, *paid.fields, "mc_samples"])
+
+
+def _size_events(spare: Sequence[int | None]) -> int:
+    """For each vocabulary, how far its size is from the prefix's, or None if it is at its cap."""
+    prices = [2 if k is None else 4 * k * k + 4 * abs(k) for k in spare if k != 0]
+    if not prices:
+        return 2 if spare else 1
+    return int(4 * math.prod(prices) * len(spare) ** len(prices))
 
 
 def _class_events(entry: Entry, entries: Sequence[Entry]) -> int:

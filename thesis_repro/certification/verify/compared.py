@@ -7,7 +7,7 @@ import numpy as np
 
 from thesis_repro.certification import architecture
 from thesis_repro.certification.intake import prefix_split
-from thesis_repro.certification.posterior_files import model_path
+from thesis_repro.certification.saved_folder import model_path
 from thesis_repro.certification.surrogate import unlabelled_sample
 from thesis_repro.certification.verify import recount
 from thesis_repro.certification.verify.findings import Entry, Settled, require, require_hash

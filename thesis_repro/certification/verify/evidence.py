@@ -12,8 +12,10 @@ import numpy as np
 from thesis_repro.certification import accounting, architecture, assumptions, doubts, priors
 from thesis_repro.certification.holdout import predictor_of
 from thesis_repro.certification.intake import Intake, Reading, prefix_split
-from thesis_repro.certification.posterior_files import Stored, model_path, read_stored
+from thesis_repro.certification.posterior_files import Stored, read_stored
 from thesis_repro.certification.prior_rows import split_at_prior_rows
+from thesis_repro.certification.saved_folder import model_path
+from thesis_repro.certification.starting_model import ready_for, runnable
 from thesis_repro.certification.verify import recount
 from thesis_repro.certification.verify.calls import subjects_of
 from thesis_repro.certification.verify.compared import check_compared
@@ -28,13 +30,16 @@ from thesis_repro.certification.verify.findings import (
 )
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.groups import require_whole_groups
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks import vocabularies
 from thesis_repro.networks.checks import PROBE_SIZE, close
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.networks.sealed import sealed
+from thesis_repro.networks.statistics import vocabulary_from
 from thesis_repro.store.hashing import random_stream
 
 T = TypeVar("T")
@@ -69,22 +74,24 @@ class Evidence:
         """From the arguments of `certify` or `train`."""
         loss = loss_named(content["certificates"][0]["inputs"].get("loss", {}).get("name"))
         names, divide_by, columns = Reading.recorded_in(content)
+        groups = more.get("groups")
         if not content.get("training_data", True):
-            predictor, holdout, own = predictor_of(model, more.get("holdout"), loss, names)
-            examples = Intake(predictor, own, divide_by, columns).held_out(holdout)
+            predictor, holdout, own = predictor_of(model, more.get("holdout"), loss, names, groups)
+            examples = Intake(predictor, own, divide_by, columns).held_out(holdout, groups)
             return cls(folder, predictor, examples, {}, examples)
-        classifier = Classifier(sealed(model, x), loss=loss)
+        classifier = Classifier(sealed(model, x, groups), loss=loss)
         sources = {k: Classifier(more[k], f"--{k}", loss) for k in ("init", "prior") if more.get(k)}
         if "training" in content and classifier.digest == content["hashes"]["architecture"]:
             # The architecture that `train` was given stands for the model that it saved.
             saved = load_model(
                 model_path(folder, content["hashes"]["model"]), allow_code=allow_code
             )
-            sources["architecture"], classifier = classifier, Classifier(saved, loss=loss)
+            sources["architecture"], classifier = runnable(classifier), Classifier(saved, loss=loss)
         names = names if len(names or ()) == classifier.classes else None
         intake = Intake(classifier, names, divide_by, columns)
-        examples = intake.examples(x, y, "The data")
-        held_out = intake.held_out(more["holdout"]) if more.get("holdout") else None
+        examples = intake.examples(x, y, "The data", groups)
+        holdout = more.get("holdout")
+        held_out = intake.held_out_beside(holdout, examples, groups) if holdout else None
         if (rows := more.get("prior_rows")) is not None:
             rows = split_at_prior_rows(examples, rows, x, y)[0].rows
         fresh = None if more.get("unlabelled") is None else intake.unlabelled(more["unlabelled"])
@@ -99,6 +106,8 @@ class Evidence:
 
     def _check_file(self, content: Entry) -> Settled:
         require(self.classifier.is_recorded(content), "the model is not the one that was certified")
+        is_grouped = {bool(each["inputs"].get("groups")) for each in content["certificates"]}
+        require(is_grouped == {self.examples.groups is not None}, "it differs in --group")
         require_hash("data", self.examples.digest, content)
         require(content["examples"] == len(self.examples), f"it has {len(self.examples)} examples")
         others = (each for each in (self.held_out, self.unlabelled) if each is not self.examples)
@@ -121,15 +130,16 @@ class Evidence:
         source = self.sources.get(kind)
         if source:
             self._once(("twin", kind), lambda: priors.twin(kind, self.classifier, source.original))
-        if kind == "prior" and source:
-            self._once(
-                "own", lambda: priors.require_unexposed(source, self.classifier, self.examples)
-            )
         rows = self._rows_of_prior(entry, content) if kind == "prior" else np.arange(0)
         if rows is None or (covers == "prior" and not source):
             return Settled((), ["Give --prior and --prior_rows to count the prior's errors again."])
         is_seen = np.isin(self.examples.rows, rows)
-        sample = self._sample(entry, self.examples.subset(~is_seen), self.examples.subset(is_seen))
+        seen = self.examples.subset(is_seen)
+        require_whole_groups(seen, self.examples.subset(~is_seen), "--prior_rows")
+        sample = self._sample(entry, self.examples.subset(~is_seen), seen)
+        if kind == "prior" and source:
+            given = source, self.classifier, self.examples, seen
+            self._once("own", lambda: priors.require_unexposed(*given))
         but = ["The prior saw no rows but those that are named for it."] * (kind == "prior")
         if covers == "prior" and source:
             return Settled(self._check_exact(entry, "prior", source, sample).fields, but)
@@ -141,7 +151,8 @@ class Evidence:
             but += [
                 f"Give --{kind} to check the prior's mean, its constants and its frozen layers."
             ]
-            return Settled(fields, [*but, *more, *assumptions.caveats(frozen, account.arrays)])
+            but += assumptions.caveats(frozen, account.arrays, self.classifier.graph.vocabularies)
+            return Settled(fields, [*but, *more])
         about = kind, self.classifier, source, sample.examples, content["seed"]
         basis = self._once(("basis", kind, sample, about[-1]), lambda: priors.basis_of(*about))
         same = basis.network.frozen == network.frozen and _agree(basis.mean, stored.prior_mean)
@@ -152,11 +163,13 @@ class Evidence:
     def _check_trained(self, entry: Entry, content: Entry) -> Settled:
         """The saved model is the prior's network, or the posterior's centre if that is init."""
         training, seed, inputs = content["training"], content["seed"], entry["inputs"]
-        kind, guarded = training["prior_kind"], self._once(seed, lambda: self._architecture(seed))
         prefix, rest = prefix_split(self.examples, training["prefix"], seed)
+        kind = training["prior_kind"]
+        guarded = self._once(seed, lambda: self._architecture(seed, prefix))
         same = rest.digest == entry["hashes"]["data"]
         require(same, "the seed splits the data otherwise: are its rows in another order?")
         sample, but = self._sample(entry, rest, prefix), [*guarded.caveats]
+        but += self._once("adapted", lambda: self._check_vocabularies(training, prefix))
         hidden = "noise_multiplier" not in inputs or not sample.has_copies
         require(hidden, "the data has copies, and DP-SGD hides only one row at a time")
         if kind != "init":
@@ -180,6 +193,19 @@ class Evidence:
         mean = network.read(guarded.first) if kind == "init" else network.mean
         require(_agree(mean, stored.prior_mean), "the prior is not the one that was certified")
         return Settled([*fields, "inputs.prior", "hashes.prior"], [*but, *more])
+
+    def _check_vocabularies(self, training: Entry, prefix: Examples) -> list[str]:
+        """Returns the caveats on those that are not said to come from the prefix."""
+        kept = []
+        for layer in self.classifier.graph.vocabularies:
+            if layer.name not in training.get("adapted", ()):
+                kept.append(layer)
+                continue
+            own = vocabularies.vocabulary_of(layer).entries
+            again = vocabularies.fitted(layer, vocabulary_from(self.classifier, layer, prefix))
+            same = np.allclose if vocabularies.has_bins(layer) else np.array_equal
+            require(same(own, again.entries), f"the prefix gives {layer.name!r} another vocabulary")
+        return assumptions.caveats([], [], kept)
 
     def _check_exact(self, entry: Entry, name: str, own: Classifier, sample: Sample) -> Settled:
         require_hash(name, own.digest, entry)
@@ -257,7 +283,7 @@ class Evidence:
     def _loss(self, entry: Entry) -> list[str]:
         own = self.classifier.loss.as_inputs().get("loss")
         require(entry["inputs"].get("loss") == own, "its loss is not the one of that name")
-        return ["inputs.loss", "inputs.class", "hashes.data"]
+        return ["inputs.loss", "inputs.class", "inputs.groups", "hashes.data"]
 
     def _sample(self, entry: Entry, examples: Examples, seen: Examples) -> Sample:
         require_hash("data", examples.digest, entry)
@@ -294,13 +320,13 @@ class Evidence:
         require(layers == len(self.classifier.graph.weighted), "it miscounts the model's layers")
         return stored, network, account
 
-    def _architecture(self, seed: int) -> architecture.Architecture:
+    def _architecture(self, seed: int, prefix: Examples) -> architecture.Architecture:
         """Of the saved model, since that is what the bounds are on."""
         reset = Classifier(
             architecture.initial_model(self.classifier, seed), loss=self.classifier.loss
         )
         if given := self.sources.get("architecture"):
-            own = architecture.Architecture(given, self.examples, seed).first
+            own = architecture.Architecture(ready_for(given, prefix), self.examples, seed).first
             inputs = self.examples.inputs(slice(PROBE_SIZE))
             pairs = zip(own.graph.weighted, reset.graph.weighted, strict=True)
             kept = (pair for pair in pairs if not isinstance(pair[0], keras.layers.Normalization))

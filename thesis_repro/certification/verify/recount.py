@@ -72,6 +72,9 @@ def gibbs_risk(
         network.keep_features(sample.examples)
 
     def total(examples: Examples) -> np.ndarray:
+        is_lost = classifier.unfilled(examples)
+        if not (examples := examples.subset(~is_lost)):
+            return np.array(is_lost.sum())
         size = min(len(examples), max(_LEAST_ROWS, math.ceil(len(examples) / _DRAWS)))
         risks = []
         for rows in track(np.resize(rng.permutation(len(examples)), (_DRAWS, size)), "drawing"):
@@ -80,8 +83,9 @@ def gibbs_risk(
                 outputs = network.outputs_at(weights, network.features_of(part))
                 loss += classifier.loss.total(classifier.scores(outputs), part.labels())
             risks.append(loss / size)
-        spreads.append(float(np.std(risks, ddof=1)) / math.sqrt(_DRAWS) * len(examples) / sample.n)
-        return np.array(np.mean(risks) * len(examples))
+        share = examples.unit_count / sample.n
+        spreads.append(float(np.std(risks, ddof=1)) / math.sqrt(_DRAWS) * share)
+        return np.array(np.mean(risks) * len(examples) + is_lost.sum())
 
     return float(sample.errors(total)) / sample.n, math.hypot(*spreads)
 

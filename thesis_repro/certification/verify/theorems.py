@@ -108,7 +108,7 @@ def _held_out(inputs: Entry, risk: float, n: int, delta: float) -> float:
     errors = math.ceil(risk * n - 1e-6)
     loss = inputs.get("loss", {"name": "", "binary": True})
     require(not (loss["binary"] and loss["name"].startswith("absolute")), "its loss is not binary")
-    if loss["binary"] and errors < n:
+    if loss["binary"] and not inputs.get("groups") and errors < n:
         return float(stats.beta.isf(delta, errors + 1, n - errors))
     return _inverse(risk, -math.log(delta) / n)
 

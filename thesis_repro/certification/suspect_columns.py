@@ -1,0 +1,60 @@
+"""Warnings about a table's columns that a new row would not have: ids, and the label's echoes."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from thesis_repro.data.columns import Names
+from thesis_repro.data.examples import Examples
+from thesis_repro.data.spool import take
+from thesis_repro.errors import quoted
+
+_SURVEY, _LEAST_ROWS, _MOST_COLUMNS = 5000, 50, 500
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|key)|unnamed.*)|.*[a-z]I[dD]")
+
+
+def about_columns(examples: Examples, columns: Sequence[Names]) -> list[str]:
+    if len(examples) < _LEAST_ROWS:
+        return []
+    some = examples.subset(np.random.default_rng(0).permutation(len(examples))[:_SURVEY])
+    named, found = [*_named_columns(some, columns)][:_MOST_COLUMNS], []
+    for name, values in named:
+        if _is_id(name, values, len(examples)):
+            found.append(f"The column {quoted(name)} looks like a row's id, which predicts nothing")
+        elif len(named) > 1 and _gives_away(values, some.labels()):
+            found.append(
+                f"The column {quoted(name)} alone gives the label away. If it is not known when a "
+                "prediction is made, the bound means nothing"
+            )
+    return [f"{text}. Leave it out with --ignore." for text in found]
+
+
+def _named_columns(some: Examples, columns: Sequence[Names]) -> Iterator[tuple[str, pd.Series]]:
+    for array, spec, names in zip(some.arrays, some.specs, columns, strict=False):
+        is_column = len(some.specs) > 1 and spec.shape in ((), (1,))
+        if names := names or [spec.name] * is_column:
+            table = take(array, some.rows).reshape(len(some), -1)
+            yield from zip(names, map(pd.Series, table.T), strict=False)
+
+
+def _is_id(name: str, values: pd.Series, rows: int) -> bool:
+    if values.nunique() < len(values):
+        return False
+    if not pd.api.types.is_numeric_dtype(values):
+        return not values.str.contains(" ").any()
+    is_counting = not (values % 1).any() and values.max() - values.min() < 3 * rows
+    return bool(is_counting or _ID_NAME.fullmatch(name))
+
+
+def _gives_away(values: pd.Series, y: np.ndarray) -> bool:
+    """Whether rows that are neighbours by this column nearly always share their label."""
+    ranks = pd.factorize(values, sort=True)[0]
+    if y.ndim > 1:
+        labels = pd.DataFrame(y).rank()
+        return bool(np.ptp(ranks)) and any(abs(labels.corrwith(pd.Series(ranks).rank())) > 0.999)
+    # Sorting leaves one change of label for each class, and a shuffled order leaves `usual`.
+    changes = np.count_nonzero(np.diff(y[np.argsort(ranks, kind="stable")])) - len(np.unique(y)) + 1
+    usual = np.count_nonzero(np.diff(y))
+    return bool(usual >= 20 and changes <= 0.02 * usual)

@@ -1,0 +1,92 @@
+"""Image files, decoded and resized as Keras's image_dataset_from_directory does it."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from PIL import Image
+
+from thesis_repro.data.examples import InputSpec, require_size
+from thesis_repro.data.folders import Listing
+from thesis_repro.data.spool import Spool
+from thesis_repro.errors import UserError, first_line
+from thesis_repro.progress import track
+
+SUFFIXES = {
+    *(".bmp", ".gif", ".jpeg", ".jpg", ".png"),
+    *(".pbm", ".pgm", ".pnm", ".ppm", ".tif", ".tiff", ".webp"),
+}
+_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+_LARGEST_SIDE = 64
+
+
+def read_images(listing: Listing, spec: InputSpec) -> np.ndarray:
+    """Pixels from 0 to 255, resized bilinearly to the model's size, and kept on disk."""
+    count, first = len(listing.names), listing.path(0)
+    shape, spool = _image_shape(spec, first), Spool()
+    require_size(count, count * math.prod(shape), str(listing.folder))
+    odd = next((p for p in map(listing.path, range(count)) if _header(p)[:2] != shape[:2]), None)
+    if odd and (len(spec.shape) == 1 or None in spec.shape):
+        raise UserError(f"{odd} and {first} differ in size, and the model sets none.")
+    for row in track(range(count), "reading images"):
+        pixels = _pixels(listing.path(row), shape[2])
+        spool.append((tf.image.resize(pixels, shape[:2]).numpy() if odd else pixels)[None])
+    return spool.array()
+
+
+def usual_shape(paths: Iterable[Path]) -> tuple[int, int, int]:
+    """That of most of these images, shrunk to what a small network can take."""
+    heights, widths, channels = np.transpose([*map(_header, paths)])
+    sides = np.median([heights, widths], axis=1)
+    height, width = np.ceil(sides * min(1, _LARGEST_SIDE / sides.max())).astype(int).tolist()
+    return height, width, int(channels.max())
+
+
+def _header(path: Path) -> tuple[int, int, int]:
+    with _opened(path) as image:
+        return image.height, image.width, 1 if Image.getmodebase(image.mode) == "L" else 3
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path) as image:
+            yield image
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UserError(f"{path} is not a readable image: {first_line(error)}") from error
+
+
+def _image_shape(spec: InputSpec, first: Path) -> tuple[int, int, int]:
+    height, width, _ = _header(first)
+    wanted = (*spec.shape, 1) if len(spec.shape) == 2 else spec.shape
+    if len(wanted) == 1 and wanted[0] and not wanted[0] % (height * width):
+        wanted = (height, width, wanted[0] // (height * width))
+    if len(wanted) != 3 or wanted[2] not in _MODES:
+        raise UserError(f"{first} is {height} x {width} pixels, but the model takes {spec.shape}.")
+    return wanted[0] or height, wanted[1] or width, wanted[2]
+
+
+def _pixels(path: Path, channels: int) -> np.ndarray:
+    with _opened(path) as image:
+        # TensorFlow would take no notice of a BMP's palette or bit masks.
+        plain_bmp = image.format == "BMP" and image.mode != "P" and not image.info["compression"]
+        if plain_bmp or image.format in ("GIF", "JPEG", "MPO", "PNG"):
+            # The call in Keras's loader. Pillow reads what it cannot, such as a GIF as greys.
+            with contextlib.suppress(tf.errors.InvalidArgumentError):
+                content = path.read_bytes()
+                return tf.io.decode_image(content, channels, expand_animations=False).numpy()
+        return np.atleast_3d(np.array(_eight_bits(image).convert(_MODES[channels])))
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep greys to white, and rounds fractions to black."""
+    values = np.array(image)
+    if image.mode.startswith("I;16"):
+        return Image.fromarray((values >> 8).astype(np.uint8))
+    fractions = image.mode == "F" and 0 < values.max() <= 1
+    if fractions or not 0 <= values.min() <= values.max() <= 255:
+        raise ValueError("its pixels do not run from 0 to 255. Save it with 8 or 16 bits.")
+    return image

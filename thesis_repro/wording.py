@@ -1,0 +1,60 @@
+"""Messages are written with the commands' flags. Callers in Python get their arguments' names."""
+
+import contextlib
+import contextvars
+import functools
+import re
+from collections.abc import Callable, Iterator
+from typing import ParamSpec, TypeVar
+
+from thesis_repro.errors import UserError
+
+P, T = ParamSpec("P"), TypeVar("T")
+
+_IS_COMMAND = contextvars.ContextVar("is_command", default=False)
+_SAME = (
+    "model init prior prior_rows holdout classes divide_by repeats loss unlabelled surrogate draws "
+    "class_weight prior_kind prefix_fraction epochs rate noise_multiplier delta seed"
+)
+_ARGUMENTS = {
+    **{name: name for name in _SAME.split()},
+    **{name: f"{name}=True" for name in ("allow_overlap", "allow_code", "per_class")},
+    "data": "x",
+    "group": "groups",
+    "ignore": "DataFrame.drop",
+    "out": "folder",
+}
+# A flag inside quotes is the user's own text.
+_FLAG = re.compile(rf"""(?<![\w'"-])--({"|".join(_ARGUMENTS)})\b(?:=([\w:]+))?""")
+
+
+@contextlib.contextmanager
+def as_command() -> Iterator[None]:
+    token = _IS_COMMAND.set(True)
+    try:
+        yield
+    finally:
+        _IS_COMMAND.reset(token)
+
+
+def either(for_commands: str, for_python: str) -> str:
+    return for_commands if _IS_COMMAND.get() else for_python
+
+
+def reworded(text: str) -> str:
+    def argument(flag: re.Match[str]) -> str:
+        return f'{_ARGUMENTS[flag[1]]}="{flag[2]}"' if flag[2] else f"`{_ARGUMENTS[flag[1]]}`"
+
+    return either(text, _FLAG.sub(argument, text))
+
+
+def in_callers_words(function: Callable[P, T]) -> Callable[P, T]:
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return function(*args, **kwargs)
+        except UserError as error:
+            error.args = (reworded(str(error)),)
+            raise
+
+    return call
