@@ -32,6 +32,10 @@ setup(
         *listed("thesis", "; python_version < '3.12'"),
         *listed("current", "; python_version >= '3.12'"),
     ],
-    extras_require={"cluster": listed("cluster"), "dev": listed("dev") + listed("cluster")},
+    extras_require={
+        "backbones": listed("backbones", "; python_version >= '3.12'"),
+        "cluster": listed("cluster"),
+        "dev": listed("dev") + listed("cluster"),
+    },
     entry_points={"console_scripts": ["thesis-repro = thesis_repro.cli.main:main"]},
 )

@@ -1,13 +1,13 @@
 # Sourced by the other scripts. Sets $root and $venv, and builds the environment from its lock file
-# unless it is up to date. THESIS_REPRO_STACK chooses thesis (Keras 2, the default) or current
-# (Keras 3). It needs uv, or a Python that the stack supports.
+# unless it is up to date. THESIS_REPRO_STACK chooses thesis (Keras 2, the default), current
+# (Keras 3) or backbones (that, with keras-hub). It needs uv, or a Python that the stack supports.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 stack=${THESIS_REPRO_STACK:-thesis}
 case "$stack" in
   thesis) venv="$root/.venv" versions=(3.11 3.10) ;;
-  current) venv="$root/.venv-current" versions=(3.12 3.13) ;;
+  current | backbones) venv="$root/.venv-$stack" versions=(3.12 3.13) ;;
   *)
-    echo "THESIS_REPRO_STACK must be thesis or current, not '$stack'." >&2
+    echo "THESIS_REPRO_STACK must be thesis, current or backbones, not '$stack'." >&2
     exit 2
     ;;
 esac

@@ -3,9 +3,10 @@
 import pkgutil
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _PUBLIC = {
+    "Backbone": "networks.backbone:Backbone",
     "bounds": "bounds",
     "certify": "certification.certify:certify",
     "load_posterior": "certification.loading:load_posterior",

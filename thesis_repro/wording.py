@@ -14,7 +14,8 @@ P, T = ParamSpec("P"), TypeVar("T")
 _IS_COMMAND = contextvars.ContextVar("is_command", default=False)
 _SAME = (
     "model init prior prior_rows holdout classes divide_by repeats loss unlabelled surrogate draws "
-    "class_weight prior_kind prefix_fraction epochs rate noise_multiplier delta seed"
+    "class_weight prior_kind prefix_fraction epochs rate noise_multiplier delta seed "
+    "backbone backbone_size"
 )
 _ARGUMENTS = {
     **{name: name for name in _SAME.split()},

@@ -11,6 +11,7 @@ import numpy as np
 
 from thesis_repro.errors import Uncertifiable, UserError, first_line
 from thesis_repro.networks import compat, graph, vocabularies
+from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.checks import close
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.scattering import Scattering2D
@@ -25,6 +26,11 @@ class Account(NamedTuple):
 
     constants: list[Constant]
     arrays: list[Constant]  # those with room for something learnt
+
+    @property
+    def assumed(self) -> list[Constant]:
+        """What must never have seen the data. A backbone's weights stand here as their hash."""
+        return [*self.arrays, *(each for each in self.constants if type(each.layer) is Backbone)]
 
 
 def account_for(classifier: Classifier, inputs: Sequence[np.ndarray]) -> Account:
@@ -53,16 +59,16 @@ def account_for(classifier: Classifier, inputs: Sequence[np.ndarray]) -> Account
             f"Layer {graph.label(layer)} runs {operation}, which may read numbers that the trace "
             "does not show. Write it with TensorFlow's own stateless operations."
         )
-    scalars, arrays, wavelets = {}, [], []
+    scalars, arrays, fronts = {}, [], []
     for layer, value in reads.constants:
         distinct, is_whole = np.unique(value), value.dtype.kind in "iub"
-        if type(layer) is Scattering2D:
-            wavelets.append(Constant(layer, value))
+        if type(layer) in (Scattering2D, Backbone):
+            fronts.append(Constant(layer, value))
         elif len(distinct) > 1 and (not is_whole or value.size > _MOST_AXES):
             arrays.append(Constant(layer, value))
         elif distinct.size and not is_whole and float(distinct[0]) not in (-1, 0, 1):
             scalars[float(distinct[0])] = Constant(layer, distinct)
-    constants = [*arrays, *wavelets, *scalars.values()]
+    constants = [*arrays, *fronts, *scalars.values()]
     if len(scalars) > _MOST_SCALARS:
         arrays.append(Constant([*scalars.values()][-1].layer, np.array([*scalars])))
     return Account(constants, arrays)
@@ -132,5 +138,7 @@ def require_priors_behaviour(
 
 def describe(constant: Constant) -> str:
     layer, value = constant
+    if type(layer) is Backbone:
+        return layer.title
     what = f"array of shape {value.shape}" if value.size > 1 else f"{value.item():g}"
     return f"The constant {what} in {graph.label(layer)}"

@@ -15,6 +15,7 @@ from thesis_repro.networks.checks import PROBE_SIZE
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import fresh_copy
 from thesis_repro.networks.losses import Loss
+from thesis_repro.networks.pretrained import backbone_hashes
 from thesis_repro.networks.statistics import awaits_adapting, layer_adapted_on
 from thesis_repro.networks.tracing import Constant
 from thesis_repro.store.hashing import random_stream
@@ -55,7 +56,8 @@ class Architecture:
         if arrays := [*account.arrays, *_preset_weights(self.first, seed)]:
             network = self.with_noise_on(self.start, self.learnt, examples)
             innocence.require_innocence(network, network.mean, examples, arrays, seed)
-        self.caveats = assumptions.caveats(_kept_layers(given), arrays, lists)
+        self.caveats = assumptions.caveats(_kept_layers(given), [*account.assumed, *arrays], lists)
+        self.hashes = backbone_hashes(given.graph, _kept_layers(given))
 
     def require_no_blanks(self) -> None:
         for layer in self.blanks:

@@ -22,6 +22,7 @@ from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.gibbs.model_engine import default_plan
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
+from thesis_repro.networks.pretrained import backbone_hashes
 from thesis_repro.networks.scored import Scored
 from thesis_repro.networks.sealed import sealed
 from thesis_repro.store.hashing import random_stream
@@ -190,8 +191,10 @@ class _Call:
         self.caveats += basis.caveats
         self.warnings += basis.doubts
         assumed = [assumptions.PRIORS[kind], assumptions.FIXED_DESIGN, *basis.caveats]
+        steps = self._model.graph
+        frozen = [steps.weighted[position] for position in basis.network.frozen]
         paid = self.ledger(sample, ["sample", "monte_carlo"]).adding(
-            *basis.unions, assumptions=assumed
+            *basis.unions, assumptions=assumed, hashes=backbone_hashes(steps, frozen)
         )
         start = road.Prior(kind, basis.network, basis.mean, sample, paid)
         plan, rng = default_plan(basis.network, sample.n), random_stream(seed, "estimate", kind)

@@ -71,7 +71,7 @@ def basis_of(
     lists = vocabulary_guards.require_priors_vocabularies(kind, classifier, source, examples)
     if source is None:
         zeros = [*map(np.zeros_like, network.mean)]
-        return Basis(network, zeros, [], assumptions.caveats([], [], lists), [])
+        return Basis(network, zeros, [], assumptions.caveats([], account.assumed, lists), [])
     accounting.require_priors_behaviour(classifier, source, examples.inputs(slice(64)), kind)
     weights, layers = network.read(source), classifier.graph.weighted
     found = [
@@ -95,7 +95,7 @@ def basis_of(
             found.append(f"{text}. If that is not luck, no PAC-Bayes bound holds.")
     pairs = zip(network.sites, weights, strict=True)
     mean = [np.zeros_like(w) if _is_suspect(kind, site.layer) else w for site, w in pairs]
-    caveats = assumptions.caveats([layers[position] for position in frozen], account.arrays, lists)
+    caveats = assumptions.caveats([layers[position] for position in frozen], account.assumed, lists)
     return Basis(network, mean, choices.frozen_unions(frozen, len(layers)), caveats, found)
 
 

@@ -128,7 +128,7 @@ class Certification:
     def _is_beyond_format_1(self) -> bool:
         """Its reader would take any bound for one on the whole 0-1 risk, by its own theorems."""
         is_new = any({"loss", "class", "groups"} & {*each.inputs} for each in self.certificates)
-        is_new = is_new or "vocabularies" in self.details["hashes"]
+        is_new = is_new or bool({"vocabularies", "backbone"} & {*self.details["hashes"]})
         return is_new or bool(self.networks) or not self.details["training_data"]
 
 

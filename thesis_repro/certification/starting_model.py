@@ -1,6 +1,7 @@
 """The model that `train` starts from: the user's, made ready for its data, or a new one."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,13 +19,15 @@ from thesis_repro.data.examples import Examples, InputSpec, is_table
 from thesis_repro.data.groups import GroupNumbers, set_apart
 from thesis_repro.data.labels import CLASSES, outputs_for
 from thesis_repro.errors import UserError
+from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.gaps import with_gaps_filled
 from thesis_repro.networks.losses import Loss
-from thesis_repro.networks.plain import plain_network
+from thesis_repro.networks.plain import linear_network, plain_network
 
 _SOURCE = "The data"
 _RARE_CLASS = "The list of classes counts as known beforehand: the prefix lacks one of them."
+_KNOWN_CLASSES = "The list of classes counts as known beforehand."
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 20, 300, 20_000
 
 
@@ -32,7 +35,7 @@ class Built(NamedTuple):
     model: keras.Model
     data: tuple[Any, Any]  # x and y, since a tf.data.Dataset is read only once
     classes: Sequence[Any] | None
-    epochs: int
+    epochs: int | None
     assumptions: list[str]
 
 
@@ -56,34 +59,77 @@ def ready_for(classifier: Classifier, prefix: Examples) -> Classifier:
     return Classifier(with_gaps_filled(classifier.model, classifier.specs), loss=classifier.loss)
 
 
+def backbone_named(source: Any, size: int | None, model: Any, divide_by: float) -> Backbone | None:
+    if source is None and size is not None:
+        raise UserError("--backbone_size needs --backbone.")
+    if source is not None and model is not None:
+        raise UserError(
+            "Give --backbone or --model. A model of your own may hold a thesis_repro.Backbone."
+        )
+    if source is not None and divide_by != 1:
+        raise UserError("--backbone scales the pixels itself, so leave out --divide_by.")
+    return None if source is None else Backbone(os.fspath(source), size)
+
+
 def build(
-    x: Any, y: Any, groups: Any, classes: Any, loss: Loss, options: TrainingOptions, seed: int
+    x: Any,
+    y: Any,
+    groups: Any,
+    classes: Any,
+    loss: Loss,
+    options: TrainingOptions,
+    seed: int,
+    backbone: Backbone | None,
 ) -> Built:
     """The prefix alone decides what each column is, and every size but the number of classes."""
-    if options.prior_kind != "prefix":
-        raise UserError(f"--prior_kind={options.prior_kind} needs --model: it has no prefix.")
+    if options.prior_kind != "prefix" and not backbone:
+        raise UserError(
+            f"--prior_kind={options.prior_kind} needs --model or --backbone: it has no prefix."
+        )
     if isinstance(x, tf.data.Dataset) and y is None:
         x, y = read_dataset(x, [], _SOURCE)
     if y is None or not np.ndim(y):
         raise UserError(f"{_SOURCE} must be arrays x and y, or a tf.data.Dataset of pairs alone.")
     inputs, labels = set_apart(x, groups, _SOURCE)
+    outputs, classes = outputs_for(y, loss.task, classes)
+    if backbone and not backbone.is_text:
+        _require_pixels(inputs)
+    if backbone and options.prior_kind != "prefix":
+        model = linear_network(backbone, _only_spec(inputs, backbone), outputs, is_table(inputs))
+        return Built(model, (x, y), classes, None, [_KNOWN_CLASSES] * (loss.task == CLASSES))
     units = np.arange(len(y)) if labels is None else GroupNumbers()(labels, len(y), _SOURCE)
     size = options.prefix_size(len(np.unique(units)))
-    outputs, classes = outputs_for(y, loss.task, classes)
     plan = _Plan(_specs(inputs, prefix_rows(units, size, seed)), loss, outputs)
     prefix = prefix_split(Intake(plan, classes).examples(x, y, _SOURCE, groups), size, seed)[0]
     lacks_class = loss.task == CLASSES and len(np.unique(prefix.labels())) < outputs
     steps = math.ceil(len(prefix) / 64)
     epochs = math.ceil(np.clip(_EPOCHS * steps, _LEAST_STEPS, _MOST_STEPS) / steps)
-    model = plain_network(prefix, outputs, loss, by_name=is_table(inputs))
+    model = plain_network(prefix, outputs, loss, is_table(inputs), backbone)
     return Built(model, (x, y), classes, epochs, [_RARE_CLASS] * lacks_class)
 
 
-def _specs(x: Any, prefix: np.ndarray) -> list[InputSpec]:
+def _arrays(x: Any) -> dict[str, np.ndarray]:
     parts = by_input(x, _SOURCE) if isinstance(x, pd.DataFrame) else x
+    named = parts if isinstance(parts, Mapping) else {"x": x}
+    return {name: np.asarray(part) for name, part in named.items()}
+
+
+def _require_pixels(x: Any) -> None:
+    for images in (array[:100] for array in _arrays(x).values() if array.ndim > 2):
+        if images.dtype.kind == "f" and images.size and (images.min() < 0 or images.max() <= 1):
+            raise UserError("--backbone scales the pixels itself. Give them from 0 to 255.")
+
+
+def _only_spec(x: Any, backbone: Backbone) -> InputSpec:
+    (name, array), *others = _arrays(x).items()
+    if others:
+        raise UserError("Only --prior_kind=prefix can use other columns beside --backbone's.")
+    return InputSpec(name, array.shape[1:] or (1,), "string" if backbone.is_text else "float32")
+
+
+def _specs(x: Any, prefix: np.ndarray) -> list[InputSpec]:
     found = []
-    for name, part in (parts if isinstance(parts, Mapping) else {"x": x}).items():
-        array = np.asarray(part)
+    for name, array in _arrays(x).items():
         if len(array) <= prefix.max():
             raise UserError(f"{_SOURCE} has fewer inputs than labels.")
         is_text = array.dtype.kind not in "biuf"

@@ -77,6 +77,7 @@ def compare(
             "model": model.digest,
             "surrogate": surrogate.digest,
             "unlabelled": inputs.digest_of_inputs,
+            **architecture.hashes,
         },
         assumptions=[*assumed, *architecture.caveats],
         covers="model",

@@ -1,6 +1,7 @@
 """`train`: a predictor and its certificate, from an architecture and data."""
 
 import dataclasses
+import os
 import pkgutil
 from collections.abc import Sequence
 from typing import Any
@@ -51,6 +52,8 @@ def train(
     per_class: bool = False,
     class_weight: Any = None,
     groups: Any = None,
+    backbone: str | os.PathLike[str] | None = None,
+    backbone_size: int | None = None,
 ) -> Certification:
     """Trains a copy of `model` from fresh weights, or builds one, and proves bounds on it.
 
@@ -60,8 +63,9 @@ def train(
     if x is None:
         raise UserError("Give the data as x and y. For a network of ours, call train(None, x, y).")
     design, is_built = [assumptions.FIXED_TRAINING], model is None
+    front = starting_model.backbone_named(backbone, backbone_size, model, divide_by)
     if is_built:
-        built = starting_model.build(x, y, groups, classes, loss_named(loss), options, seed)
+        built = starting_model.build(x, y, groups, classes, loss_named(loss), options, seed, front)
         model, (x, y), classes = built.model, built.data, built.classes
         options = dataclasses.replace(options, epochs=options.epochs or built.epochs)
         design += built.assumptions
@@ -73,7 +77,7 @@ def train(
     if options.prior_kind == "prefix" and not is_built:
         size = options.prefix_size(examples.unit_count)
         classifier = starting_model.ready_for(given, prefix_split(examples, size, terms.seed)[0])
-    elif examples.has_gap.any() and not is_built:
+    elif examples.has_gap.any() and options.prior_kind != "prefix":
         raise UserError("The data has gaps, which only --prior_kind=prefix can fill.")
     kind = prepare(classifier, examples, options, terms.seed, repeats)
     if class_weight is not None:
@@ -112,7 +116,9 @@ def certify_training(
     paid_by = ("sample",) if kind.mechanism else ("sample", "monte_carlo")
     kinds = 1 + kind.is_trained + (terms.draws > 0)
     ledger = kind.paying(terms.ledger(sample, kind.loss, kinds, *paid_by)).adding(
-        assumptions=[*design, *architecture.caveats], mechanism=kind.mechanism
+        assumptions=[*design, *architecture.caveats],
+        hashes=architecture.hashes,
+        mechanism=kind.mechanism,
     )
     exact = []
     if kind.is_trained:

@@ -13,6 +13,7 @@ from thesis_repro.cli.options import ModelOptions, Options, SweepOptions
 from thesis_repro.errors import UserError
 from thesis_repro.runner.provenance import SECTIONS
 from thesis_repro.settings import Section
+from thesis_repro.store.features import default_cache_dir
 
 QUICK_FLAGFILE = Path(__file__).with_name("quick.flags")
 _DEFINERS = {
@@ -28,11 +29,12 @@ _DEFINERS = {
 def define_flags() -> flags.FlagValues:
     """A registry of our own, so that the libraries' global flags stay out of it."""
     values = flags.FlagValues()
-    cache_home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
     data_dir = os.environ.get("THESIS_REPRO_DATA", "")
     _define(values, "out", "results", "Folder for results.")
     _define(values, "data_dir", data_dir, "Folder with CIFAR-10 or Fashion-MNIST.")
-    _define(values, "cache_dir", str(cache_home / "thesis-repro"), "Folder for finished stages.")
+    _define(
+        values, "cache_dir", str(default_cache_dir()), "Folder for finished stages and features."
+    )
     _define(values, "seed", 0, "Seed of every random choice.")
     _define(values, "quick", False, "Run every stage on a small scale.")
     _define(values, "ids", (), "What to reproduce if no id is given; for flagfiles.")

@@ -10,10 +10,11 @@ from thesis_repro.cli.flags import describe_flags, parse
 from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.runner.provenance import SECTIONS
+from thesis_repro.store.features import features_in
 from thesis_repro.wording import as_command
 
 _SETTINGS = [name for kind in SECTIONS for name in kind().as_flags()]
-_DATA = "model data label ignore group decimal allow_code"
+_DATA = "model data label ignore group decimal allow_code cache_dir"
 _CALL = f"{_DATA} out seed delta threads classes divide_by repeats loss draws per_class require"
 
 
@@ -49,7 +50,8 @@ COMMANDS = {
         own_model.train,
         "",
         "train --model, or a network of its own, on --data, and prove bounds on its error",
-        f"{_CALL} prior_kind prefix_fraction epochs rate noise_multiplier class_weight",
+        f"{_CALL} prior_kind prefix_fraction epochs rate noise_multiplier class_weight "
+        "backbone backbone_size",
     ),
     "verify": Command(
         own_model.verify,
@@ -89,7 +91,7 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
         own = {*command.flags.split(), *command.settings}
         if others := ", ".join(f"--{flag}" for flag in options.given if flag not in own):
             print(f"thesis-repro: warning: `{name}` does not use {others}.", file=sys.stderr)
-        with as_command():
+        with as_command(), features_in(options.cache_dir):
             return command.run(options, rest) or 0
     except UserError as error:
         print(f"thesis-repro: {error}", file=sys.stderr)

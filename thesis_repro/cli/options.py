@@ -54,6 +54,13 @@ class ModelOptions:
         default=None,
         metadata={"help": "Exit with 1 unless the first bound is at most this.", "type": float},
     )
+    backbone: str | None = _flag(
+        "In place of --model: a pretrained network, as hf://facebook/dinov2-small or a folder."
+    )
+    backbone_size: int | None = dataclasses.field(
+        default=None,
+        metadata={"help": "Its images' side (224), or its texts' most tokens (128).", "type": int},
+    )
     allow_code: bool = _flag("Load a model file even if that runs code from it.", False)
 
     def __post_init__(self) -> None:
@@ -65,7 +72,16 @@ class ModelOptions:
             )
         if self.require is not None and not 0 < self.require < math.inf:
             raise UserError(f"--require must be positive, as 0.05 is for 5%, not {self.require}.")
-        for name in ("model", "init", "prior", "holdout", "unlabelled", "surrogate", "group"):
+        for name in (
+            "model",
+            "init",
+            "prior",
+            "holdout",
+            "unlabelled",
+            "surrogate",
+            "group",
+            "backbone",
+        ):
             if getattr(self, name) == "":
                 raise UserError(f"--{name} is empty: give it a value, or leave the flag out.")
 

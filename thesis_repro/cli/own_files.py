@@ -15,6 +15,7 @@ def load_files(
 
     Without a model, `prefix` gives the rows that may shape one.
     """
+    from thesis_repro.certification.starting_model import backbone_named
     from thesis_repro.data.labels import CLASSES
     from thesis_repro.data.user_files import DataReader, read_npy, read_rows
     from thesis_repro.networks.classifier import input_specs
@@ -33,7 +34,8 @@ def load_files(
     several = loss_named(loss).task != CLASSES
     specs = [] if is_saved or model is None else input_specs(model)
     roles = given.label, given.decimal, several, given.group, given.ignore
-    reader = DataReader(specs, *roles, prefix)
+    front = backbone_named(given.backbone, given.backbone_size, model, given.divide_by)
+    reader = DataReader(specs, *roles, prefix, front.size if front else None)
     x, y, groups = reader.read(given.data) if given.data else (None, None, None)
     files = {
         "model": model,

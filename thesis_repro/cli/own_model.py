@@ -25,6 +25,8 @@ def certify(options: Options, arguments: Sequence[str]) -> int:
         )
     if options.training != TrainingOptions() or given.class_weight:
         raise UserError("--prior_kind, its options and --class_weight are for `train`.")
+    if given.backbone or given.backbone_size:
+        raise UserError("--backbone is for `train`. `certify` finds one in --model by itself.")
     _prepare(options)
     files, notes = load_files(given, loss := _loss(options))
     from thesis_repro.certification.certify import certify as certify_model
@@ -48,7 +50,9 @@ def train(options: Options, arguments: Sequence[str]) -> int:
     from thesis_repro.certification.train import train as train_model
 
     def prefix(count: int) -> np.ndarray:
-        return prefix_rows(np.arange(count), options.training.prefix_size(count), options.seed)
+        is_empty = given.backbone and options.training.prior_kind != "prefix"
+        size = 0 if is_empty else options.training.prefix_size(count)
+        return prefix_rows(np.arange(count), size, options.seed)
 
     files, notes = load_files(given, loss, None if given.model else prefix)
     data = {name: files[name] for name in ("model", "x", "y", "groups", "classes")}
@@ -61,6 +65,8 @@ def train(options: Options, arguments: Sequence[str]) -> int:
         **data,
         **more,
         loss=loss,
+        backbone=given.backbone,
+        backbone_size=given.backbone_size,
         **dataclasses.asdict(options.training),
     )
 

@@ -17,7 +17,7 @@ from thesis_repro.data.spool import take
 from thesis_repro.errors import UserError
 
 MAX_EXAMPLES = 10_000_000
-MAX_VALUES = 2_000_000_000
+MAX_VALUES = 10_000_000_000
 _VALUES_PER_CHUNK = 2_000_000
 _IF_GAPS = " Gaps must be in a table, such as a DataFrame, and in an input of floats."
 

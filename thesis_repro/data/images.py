@@ -37,11 +37,12 @@ def read_images(listing: Listing, spec: InputSpec) -> np.ndarray:
     return spool.array()
 
 
-def usual_shape(paths: Iterable[Path]) -> tuple[int, int, int]:
-    """That of most of these images, shrunk to what a small network can take."""
+def usual_shape(paths: Iterable[Path], side: int | None = None) -> tuple[int, int, int]:
+    """That of most of these images, shrunk to a backbone's `side`, or for a small network."""
     heights, widths, channels = np.transpose([*map(_header, paths)])
     sides = np.median([heights, widths], axis=1)
-    height, width = np.ceil(sides * min(1, _LARGEST_SIDE / sides.max())).astype(int).tolist()
+    sides = np.minimum(sides, side) if side else sides * min(1, _LARGEST_SIDE / sides.max())
+    height, width = np.ceil(sides).astype(int).tolist()
     return height, width, int(channels.max())
 
 

@@ -46,6 +46,7 @@ class DataReader:
     ignore: Sequence[str] = ()
     # For a model that is yet to be built: of so many examples, those that may shape it.
     prefix: Callable[[int], np.ndarray] | None = None
+    side: int | None = None  # of the images that its backbone takes
 
     def __post_init__(self) -> None:
         labels = (self.label or "").split(",") if self.several_labels else [self.label or ""]
@@ -111,7 +112,8 @@ class DataReader:
         if self.specs:
             return Data(images.read_images(listing, self.specs[0]), y)
         assert self.prefix
-        shape = images.usual_shape(map(listing.path, self.prefix(len(y))[:_IMAGES_FOR_SHAPE]))
+        some = [*map(listing.path, self.prefix(len(y))[:_IMAGES_FOR_SHAPE])]
+        shape = images.usual_shape(some, self.side) if some else (self.side, self.side, 3)
         return Data(images.read_images(listing, InputSpec("image", shape, "float32")), y)
 
     def _arrays(self, path: Path, splits: Sequence[str], labelled: bool) -> Any:

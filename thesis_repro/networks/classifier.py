@@ -12,9 +12,12 @@ import tensorflow as tf
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat, graph, vocabularies
+from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.checks import PROBE_SIZE, close, require_model, require_pure
 from thesis_repro.networks.copying import copy_model, set_weights
+from thesis_repro.networks.front import Cut
 from thesis_repro.networks.losses import ZERO_ONE, Loss
+from thesis_repro.networks.pretrained import backbone_hashes
 from thesis_repro.networks.scattering import Scattering2D
 from thesis_repro.networks.tasks import TASKS
 from thesis_repro.store.hashing import digest_arrays, digest_json
@@ -63,7 +66,8 @@ class Classifier:
     @property
     def hashes(self) -> dict[str, str]:
         learnt = [*map(vocabularies.vocabulary_of, self.graph.vocabularies)]
-        return {"model": self.digest} | ({"vocabularies": digest_json(learnt)} if learnt else {})
+        lists = {"vocabularies": digest_json(learnt)} if learnt else {}
+        return {"model": self.digest, **lists, **backbone_hashes(self.graph)}
 
     def blank_inputs(self, shapes: Sequence[Sequence[Any]]) -> list[np.ndarray]:
         """Made-up examples of these shapes, the same on every machine, at three scales."""
@@ -153,7 +157,9 @@ class Classifier:
         return graph.run(self.graph.steps, given, call)
 
     def scorer(self, examples: Examples) -> Scorer:
-        size = self.chunk_size(self.probe(examples.inputs(slice(PROBE_SIZE))))
+        size = self.chunk_size(probed := self.probe(examples.inputs(slice(PROBE_SIZE))))
+        if not self.flaw and (cut := Cut(self.graph, [], probed)).backbone and not cut.back:
+            return self.guarded(lambda part: cut.gather(part, size, cut.front)[0], 20 * size)
         predict = functools.partial(_call, self.model)
         # A model that no copy reproduces may not survive tracing either.
         if not self.flaw and (len(examples) > 20 * size or self.needs_compiling):
@@ -192,7 +198,9 @@ class Classifier:
         """How many examples to run at once, if each also needs `extra` values of working space."""
         tensors = [value for value in probed.values() if isinstance(value, tf.Tensor)]
         each = sum(tensor.shape.num_elements() for tensor in tensors) // PROBE_SIZE + extra
-        each += sum(x.workspace for x in self.graph.layers if isinstance(x, Scattering2D))
+        each += sum(
+            x.workspace for x in self.graph.layers if isinstance(x, Scattering2D | Backbone)
+        )
         return int(np.clip(_VALUES_PER_CHUNK // each, 8, 4000))
 
     @property

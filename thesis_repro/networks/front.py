@@ -1,7 +1,7 @@
 """The steps of a model that its changing layers cannot affect, which need to run only once."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ import tensorflow as tf
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.spool import Spool, take
 from thesis_repro.errors import UserError
-from thesis_repro.networks import compat, graph
+from thesis_repro.networks import compat, graph, pretrained
+from thesis_repro.progress import track
 
 Features = list[tf.Tensor]
 Kept = list[Any]  # features, or arrays on disk
@@ -23,24 +24,17 @@ class Cut:
     """What crosses it has one row for each example and no mask, as the probe shows."""
 
     def __init__(self, steps: graph.Graph, layers: Sequence[Any], probed: graph.Values) -> None:
-        late = {id(step) for step in steps.steps if any(step.layer is layer for layer in layers)}
+        self._graph = steps
+        self._front, self._handed, self.back = _split(steps, layers, probed)
         size = len(probed[steps.inputs[0]])
-        while True:
-            made: set[graph.Slot] = set()
-            for step in steps.steps:
-                if id(step) in late or made.intersection(step.inputs):
-                    late.add(id(step))
-                    made.update(step.outputs)
-            self.back = [step for step in steps.steps if id(step) in late]
-            needed = itertools.chain(*(step.inputs for step in self.back), steps.outputs)
-            self._handed = [slot for slot in dict.fromkeys(needed) if slot not in made]
-            unfit = {slot for slot in self._handed if not _is_plain_batch(probed[slot], size)}
-            if not (makers := {id(s) for s in steps.steps if unfit.intersection(s.outputs)}):
-                break
-            late |= makers
-        self._graph, self._front = steps, [step for step in steps.steps if id(step) not in late]
         self.size = sum(probed[slot].shape.num_elements() for slot in self._handed) // size
         self._hands_text = any(probed[slot].dtype == tf.string for slot in self._handed)
+        ends = [*layers, *pretrained.layers_after_backbone(steps)]
+        frozen, handed, rest = _split(steps, ends, probed)
+        outputs = {slot: probed[slot] for slot in handed if slot not in steps.inputs}
+        is_kept = pretrained.is_worth_keeping(frozen, [*outputs.values()])
+        self.backbone = pretrained.KeptFront(steps.inputs, frozen, outputs) if is_kept else None
+        self._between = [step for step in rest if not any(step is late for late in self.back)]
 
     def front(self, inputs: Features) -> Features:
         values = graph.run(self._front, dict(zip(self._graph.inputs, inputs, strict=True)))
@@ -55,7 +49,7 @@ class Cut:
     ) -> Features:
         """The features of all these examples. `front` is this cut's own, perhaps compiled."""
         self.require_room(len(examples))
-        chunks = [front([*map(tf.constant, examples.inputs(r))]) for r in examples.chunks(chunk)]
+        chunks = [*self._in_chunks(examples, chunk, front)]
         return [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
 
     def keep(self, examples: Examples, chunk: int, front: Callable[[Features], Features]) -> Kept:
@@ -63,11 +57,25 @@ class Cut:
         if len(examples) * self.size <= VALUES_IN_MEMORY or self._hands_text:
             return self.gather(examples, chunk, front)
         spools = [Spool() for _ in self._handed]
-        for rows in examples.chunks(chunk):
-            parts = front([*map(tf.constant, examples.inputs(rows))])
+        for parts in self._in_chunks(examples, chunk, front):
             for spool, part in zip(spools, parts, strict=True):
                 spool.append(np.asarray(part))
         return [spool.array() for spool in spools]
+
+    def _in_chunks(
+        self, examples: Examples, chunk: int, front: Callable[[Features], Features]
+    ) -> Iterator[Features]:
+        chunks = examples.chunks(chunk)
+        for rows in (
+            track(chunks, "running the backbone") if self.backbone and chunks[1:] else chunks
+        ):
+            inputs = [*map(tf.constant, examples.inputs(rows))]
+            if not self.backbone:
+                yield front(inputs)
+                continue
+            given = dict(zip(self._graph.inputs, inputs, strict=True))
+            values = graph.run(self._between, given | self.backbone.values(examples.subset(rows)))
+            yield [values[slot] for slot in self._handed]
 
     def require_room(self, count: int) -> None:
         if (values := count * self.size) > MAX_FEATURE_VALUES:
@@ -82,6 +90,28 @@ def rows_of(kept: Kept, rows: np.ndarray) -> Features:
         tf.constant(take(each, rows)) if isinstance(each, np.ndarray) else tf.gather(each, rows)
         for each in kept
     ]
+
+
+def _split(
+    steps: graph.Graph, layers: Sequence[Any], probed: graph.Values
+) -> tuple[list[graph.Step], list[graph.Slot], list[graph.Step]]:
+    """The steps that these layers cannot affect, what those hand on, and the other steps."""
+    chosen = {*map(id, layers)}
+    late = {id(step) for step in steps.steps if id(step.layer) in chosen}
+    size = len(probed[steps.inputs[0]])
+    while True:
+        made: set[graph.Slot] = set()
+        for step in steps.steps:
+            if id(step) in late or made.intersection(step.inputs):
+                late.add(id(step))
+                made.update(step.outputs)
+        back = [step for step in steps.steps if id(step) in late]
+        needed = itertools.chain(*(step.inputs for step in back), steps.outputs)
+        handed = [slot for slot in dict.fromkeys(needed) if slot not in made]
+        unfit = {slot for slot in handed if not _is_plain_batch(probed[slot], size)}
+        if not (makers := {id(s) for s in steps.steps if unfit.intersection(s.outputs)}):
+            return [step for step in steps.steps if id(step) not in late], handed, back
+        late |= makers
 
 
 def _is_plain_batch(value: Any, size: int) -> bool:

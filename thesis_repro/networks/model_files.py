@@ -3,7 +3,6 @@
 import contextlib
 import json
 import logging
-import re
 import shutil
 import tempfile
 import warnings
@@ -18,25 +17,15 @@ import numpy as np
 import tensorflow as tf
 
 # Importing the layers registers them with Keras.
+import thesis_repro.networks.backbone
 import thesis_repro.networks.locally_connected
 import thesis_repro.networks.scattering  # noqa: F401
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat
 from thesis_repro.networks.copying import fresh_copy, set_weights
+from thesis_repro.networks.saved_code import find_code
 
 _STACKS = {2: "thesis", 3: "current"}
-_CODE_CLASSES = {"Lambda", "__lambda__", "TFSMLayer", "TensorFlowOpLayer", "TorchModuleWrapper"}
-# Keras imports whatever module a file names, and calls what it finds there.
-_SAFE_MODULES = re.compile(
-    r"(tf_)?keras(\.src)?(\.(legacy\.)?(layers|activations|initializers|regularizers|constraints"
-    r"|ops|models|engine|dtype_policies|mixed_precision|applications)(\.\w+)*)?"
-    r"|thesis_repro\.networks\.\w+"
-)
-_SAFE_OPERATIONS = re.compile(
-    r"(math|nn|linalg|__operators__)\.[\w.]+|(compat\.v1\.)?(cast|clip_by_value|concat|expand_dims"
-    r"|convert_to_tensor|gather|identity|pad|reshape|shape|split|squeeze|stack|tile|transpose"
-    r"|unstack|where|zeros_like)"
-)
 
 
 def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> keras.Model:
@@ -49,7 +38,7 @@ def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> ker
         except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
             reason = getattr(error, "strerror", None) or first_line(error)
             raise UserError(f"Cannot read {path} as a Keras model: {reason}.") from error
-        if not allow_code and (code := _find_code(saved.config)):
+        if not allow_code and (code := find_code(saved.config)):
             raise UserError(
                 f"{path} would run code when loaded: {code}. If you trust the file, add "
                 "--allow_code. For classes of your own, call thesis_repro.certify from Python."
@@ -61,10 +50,12 @@ def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> ker
                 return _filled(fresh_copy(like, np.random.default_rng(0)), saved.path)
             return keras.models.load_model(str(saved.path), compile=False, safe_mode=not allow_code)
         except Exception as error:
+            if own := next((e for e in _causes(error) if isinstance(e, UserError)), None):
+                raise UserError(f"Cannot load {path}. {own}") from error
             if saved.keras_major != compat.KERAS_MAJOR:
                 raise UserError(_other_stack(path, saved.keras_major)) from error
             raise UserError(
-                f"Keras cannot load {path}: {first_line(_root_cause(error))}\nIf it needs classes "
+                f"Keras cannot load {path}: {first_line(_causes(error)[-1])}\nIf it needs classes "
                 "of your own, load it in Python and call thesis_repro.certify."
             ) from error
 
@@ -130,27 +121,6 @@ def _filled(model: keras.Model, weights: Path) -> keras.Model:
     return model
 
 
-def _find_code(config: Any, layer: str = "the model") -> str | None:
-    """Describes the first thing in a model's config that would run code, if there is one."""
-    if isinstance(config, dict):
-        kind, own = config.get("class_name"), config.get("config")
-        settings = own if isinstance(own, dict) else {}
-        layer = f"layer {settings['name']!r}" if "name" in settings else layer
-        if isinstance(kind, str) and kind in _CODE_CLASSES:
-            return f"{layer} is or holds a {kind.strip('_').capitalize()}"
-        if kind == "TFOpLambda" and not _SAFE_OPERATIONS.fullmatch(str(settings.get("function"))):
-            return f"{layer} calls tf.{settings.get('function')}"
-        if (module := config.get("module")) and not _SAFE_MODULES.fullmatch(str(module)):
-            return f"{layer} imports {kind!r} from {module!r}"
-        if kind == "function" and "." in str(own):
-            return f"{layer} calls {own!r}"
-        # Loading skips the optimizer, the loss and the metrics.
-        config = [value for key, value in config.items() if key != "compile_config"]
-    if isinstance(config, list):
-        return next(filter(None, (_find_code(item, layer) for item in config)), None)
-    return None
-
-
 def _other_stack(path: Path, major: int) -> str:
     return (
         f"{path} was saved by Keras {major}, and Keras {keras.__version__} cannot load it. Give "
@@ -158,10 +128,10 @@ def _other_stack(path: Path, major: int) -> str:
     )
 
 
-def _root_cause(error: BaseException) -> BaseException:
+def _causes(error: BaseException) -> list[BaseException]:
     """Keras wraps a layer's error in those of the models that hold it."""
     inner = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
-    return _root_cause(inner) if inner else error
+    return [error, *(_causes(inner) if inner else [])]
 
 
 @contextlib.contextmanager

@@ -9,7 +9,9 @@ import numpy as np
 
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data.labels import NUMBERS
+from thesis_repro.errors import UserError
 from thesis_repro.networks import compat
+from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.losses import Loss
 
 layers = keras.layers
@@ -21,33 +23,54 @@ _MOST_CATEGORIES, _MOST_WORDS, _LONGEST_TEXT, _WORD_SIZE = 200, 20_000, 500, 32
 _SURVEYED = 20_000
 # Keras gives these names to layers, and allows each only once.
 _TAKEN = re.compile(
-    r".*/.*|(arcsinh|cast|concatenate|dense|dropout|embedding|flatten|head|isnan|normalization"
+    r".*/.*|(arcsinh|backbone|cast|concatenate|dense|dropout|embedding|flatten|head|isnan|normalization"
     r"|rescaling|reshape|where)(_\d+)?"
 )
 
 
-def plain_network(prefix: Examples, outputs: int, loss: Loss, by_name: bool) -> keras.Model:
+def plain_network(
+    prefix: Examples, outputs: int, loss: Loss, by_name: bool, backbone: Backbone | None = None
+) -> keras.Model:
     """Its statistics and vocabularies await adapting. `by_name`, it takes a table's columns."""
     inputs = [_input(spec, place) for place, spec in enumerate(prefix.specs)]
     some = prefix.subset(slice(_SURVEYED))
-    parts, numbers = [], []
+    reads_text = backbone if backbone and backbone.is_text else None
+    parts, numbers, is_used = [], [], False
     for place, (x, spec) in enumerate(zip(inputs, prefix.specs, strict=True)):
-        if spec.is_text:
-            parts.append(_of_text(x, some.arrays[place][some.rows].ravel().tolist()))
-        elif len(spec.shape) in (2, 3) and min(x.shape[1:3]) >= 2 * _LEAST_SIDE:
+        texts = some.arrays[place][some.rows].ravel().tolist() if spec.is_text else []
+        is_image = len(spec.shape) in (2, 3) and min(x.shape[1:3]) >= 2 * _LEAST_SIDE
+        is_text = spec.is_text and (not inputs[1:] or _is_free(x, texts))
+        if backbone and (is_text if reads_text else is_image):
+            parts.append(backbone(x))
+            is_used = True
+        elif spec.is_text:
+            parts.append(_of_text(x, texts))
+        elif is_image:
             parts.append(_of_image(x))
         else:
             numbers.append(x if len(spec.shape) == 1 else layers.Flatten()(x))
+    if backbone and not is_used:
+        kind = "free text" if reads_text else "images, as (height, width, channels)"
+        raise UserError(f"{backbone.source} takes {kind}, and the data has none.")
     if numbers:
         parts += _of_numbers(_joined(numbers))
     x = _joined(parts)
-    for _ in range(2):
-        x = layers.Dropout(_DROPOUT)(layers.Dense(_UNITS, "relu")(x))
+    if backbone and not inputs[1:]:
+        x = layers.Dropout(_DROPOUT)(x)
+    else:
+        for _ in range(2):
+            x = layers.Dropout(_DROPOUT)(layers.Dense(_UNITS, "relu")(x))
     x = layers.Dense(outputs, name="head")(x)
     if loss.task == NUMBERS:
         x = layers.Rescaling(float(some.labels().std()) or 1.0, float(some.labels().mean()))(x)
     named = {spec.name: each for spec, each in zip(prefix.specs, inputs, strict=True)}
     return keras.Model(named if by_name else inputs if inputs[1:] else inputs[0], x, name="network")
+
+
+def linear_network(backbone: Backbone, spec: InputSpec, outputs: int, by_name: bool) -> keras.Model:
+    """No data shapes it. A head that starts at zero is the best prior on centred features."""
+    x, head = _input(spec, 0), layers.Dense(outputs, kernel_initializer="zeros", name="head")
+    return keras.Model({spec.name: x} if by_name else x, head(backbone(x)), name="network")
 
 
 def _input(spec: InputSpec, place: int) -> Any:
@@ -74,17 +97,29 @@ def _of_numbers(x: Any) -> list[Any]:
     return [views, layers.Flatten()(bent(views)), compat.cast(gaps, "float32")]
 
 
+def _is_free(x: Any, texts: list[str]) -> bool:
+    """Free text has several words, and seldom repeats."""
+    lengths = _lengths(texts)
+    is_varied = len({*texts}) > min(len(lengths) / 2, 1000)
+    return bool(
+        tuple(x.shape[1:]) in ((), (1,)) and lengths and is_varied and np.mean(lengths) >= 3
+    )
+
+
+def _lengths(texts: list[str]) -> list[int]:
+    return [len(text.split()) for text in texts if text]
+
+
 def _of_text(x: Any, texts: list[str]) -> Any:
-    """Free text has several words, and seldom repeats. What occurs only once teaches nothing."""
-    counts, lengths = collections.Counter(texts), [len(text.split()) for text in texts if text]
-    is_free = lengths and np.mean(lengths) >= 3 and len(counts) > min(len(lengths) / 2, 1000)
-    if not is_free or tuple(x.shape[1:]) not in ((), (1,)):
+    """What occurs only once teaches nothing."""
+    if not _is_free(x, texts):
+        counts = collections.Counter(texts)
         size = int(np.clip(sum(count > 1 for count in counts.values()), 1, _MOST_CATEGORIES))
         mode = "one_hot" if tuple(x.shape[1:]) in ((), (1,)) else "count"
         return layers.StringLookup(size + 1, vocabulary=_unused(size), output_mode=mode)(x)
     words = collections.Counter(re.findall(r"\w+", " ".join(texts).lower()))
     size = int(np.clip(sum(count > 1 for count in words.values()), 1, _MOST_WORDS))
-    length = int(min(np.quantile(lengths, 0.95) + 1, _LONGEST_TEXT))
+    length = int(min(np.quantile(_lengths(texts), 0.95) + 1, _LONGEST_TEXT))
     tokens = layers.TextVectorization(
         size + 2, output_sequence_length=length, vocabulary=_unused(size)
     )

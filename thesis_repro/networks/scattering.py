@@ -12,6 +12,8 @@ import numpy as np
 import tensorflow as tf
 from scipy import linalg
 
+from thesis_repro.networks.deskewing import deskewed
+
 _COARSE_ANGLES = 4  # of the second order, and of the colours
 _POOL_WIDTH = 0.45  # of a cell
 _SMALLEST_SIDE = 8
@@ -36,16 +38,36 @@ def morlet_filters(scale: int, angles: int) -> np.ndarray:
 class Scattering2D(keras.layers.Layer):
     """From images, channels last, to `cells` x `cells` feature vectors with entries of size 1.
 
-    With `per_cell`, each cell is normalised alone, which suits strokes better than photographs.
+    Args:
+        cells: The side of the grid that the features are pooled on.
+        angles: How many directions the wavelets have.
+        per_cell: Normalise each cell alone, which suits strokes better than photographs.
+        order: 2 adds wavelets of wavelets, which describe texture; 1 leaves them out.
+        gamma: Raise the pixels to this power first. Below 1, dark detail counts for more.
+        mirror: Average the features of the image and of its mirror image.
+        deskew: Centre, straighten and size each image by its own moments, as suits handwriting.
+        **kwargs: As for any Keras layer.
     """
 
     def __init__(
-        self, cells: int = 5, angles: int = 6, per_cell: bool = False, **kwargs: Any
+        self,
+        cells: int = 5,
+        angles: int = 6,
+        per_cell: bool = False,
+        *,
+        order: int = 2,
+        gamma: float = 1.0,
+        mirror: bool = False,
+        deskew: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if cells < 1 or angles < 1:
             raise ValueError(f"cells and angles must be at least 1, not {cells} and {angles}")
+        if order not in (1, 2) or not gamma > 0:
+            raise ValueError(f"order must be 1 or 2, and gamma positive, not {order} and {gamma}")
         self.cells, self.angles, self.per_cell = cells, angles, per_cell
+        self.order, self.gamma, self.mirror, self.deskew = order, gamma, mirror, deskew
 
     def build(self, shape: Any) -> None:
         if len(shape) != 4 or None in tuple(shape)[1:] or min(shape[1:3]) < _SMALLEST_SIDE:
@@ -58,14 +80,23 @@ class Scattering2D(keras.layers.Layer):
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
         images = tf.cast(images, tf.float32)
+        if self.gamma != 1:
+            images = tf.sign(images) * tf.abs(images) ** self.gamma
+        features = self._features(images := deskewed(images) if self.deskew else images)
+        if self.mirror:
+            features = (features + self._features(tf.reverse(images, [2]))) / 2
+        return tf.cast(features, self.compute_dtype)
+
+    def _features(self, images: tf.Tensor) -> tf.Tensor:
         grey = tf.reduce_mean(images, axis=3, keepdims=True)
         fine, coarse = (_filter(grey, scale, self.angles) for scale in (0, 1))
-        real, imaginary = tf.split(fine, 2, axis=3)
-        second = _filter(_modulus(real, imaginary), 1, _COARSE_ANGLES)
-        second = tf.reshape(second, (-1, *second.shape[1:3], self.angles, 2, _COARSE_ANGLES))
-        second = _modulus(*tf.unstack(second, axis=4))
-        second = tf.reshape(second, (-1, *second.shape[1:3], self.angles * _COARSE_ANGLES))
-        groups = [self._rectify(fine), self._rectify(coarse), self._pool(second)]
+        groups = [self._rectify(fine), self._rectify(coarse)]
+        if self.order == 2:
+            second = _filter(_modulus(*tf.split(fine, 2, axis=3)), 1, _COARSE_ANGLES)
+            second = tf.reshape(second, (-1, *second.shape[1:3], self.angles, 2, _COARSE_ANGLES))
+            second = _modulus(*tf.unstack(second, axis=4))
+            second = tf.reshape(second, (-1, *second.shape[1:3], self.angles * _COARSE_ANGLES))
+            groups.append(self._pool(second))
         if images.shape[3] > 1:
             colours = tf.tensordot(images, linalg.helmert(images.shape[3]).T.astype("float32"), 1)
             parts = colours, _filter(colours, 1, _COARSE_ANGLES)
@@ -73,16 +104,16 @@ class Scattering2D(keras.layers.Layer):
         # Relative to the image's contrast, so that the pixels' scale does not matter.
         floor = 1e-3 * tf.reduce_mean(groups[0], axis=(1, 2, 3), keepdims=True)
         floor += 1e-4 * tf.reduce_mean(tf.abs(images), axis=(1, 2, 3), keepdims=True) + 1e-20
-        features = tf.concat([_normalise(group, floor, self.per_cell) for group in groups], axis=3)
-        return tf.cast(features, self.compute_dtype)
+        return tf.concat([_normalise(group, floor, self.per_cell) for group in groups], axis=3)
 
     def compute_output_shape(self, shape: Any) -> tuple[Any, ...]:
         colour = (shape[3] - 1) * (2 + 4 * _COARSE_ANGLES)
-        return shape[0], self.cells, self.cells, self.angles * (8 + _COARSE_ANGLES) + colour
+        grey = self.angles * (8 + _COARSE_ANGLES * (self.order - 1))
+        return shape[0], self.cells, self.cells, grey + colour
 
     def get_config(self) -> dict[str, Any]:
-        own = {"cells": self.cells, "angles": self.angles, "per_cell": self.per_cell}
-        return {**super().get_config(), **own}
+        own = "cells", "angles", "per_cell", "order", "gamma", "mirror", "deskew"
+        return {**super().get_config(), **{name: getattr(self, name) for name in own}}
 
     def _rectify(self, maps: tf.Tensor) -> tf.Tensor:
         return tf.concat([self._pool(tf.nn.relu(maps)), self._pool(tf.nn.relu(-maps))], axis=3)

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from thesis_repro.data.cells import as_text, text_digests
 from thesis_repro.networks import compat, graph, vocabularies
+from thesis_repro.networks.backbone import Backbone
 
 # Of the operations that keep state, only these bring in nothing but their inputs.
 _HARMLESS = {
@@ -73,6 +74,9 @@ def _collect(traced: tf.Graph, spans: Sequence[tuple[Any, int, int]]) -> Reads:
     for layer, start, stop in spans:
         if type(layer) is keras.layers.RandomCrop:
             continue  # Keras 2 traces the branch for training too
+        if type(layer) is Backbone:
+            reads.constants.append(Constant(layer, np.array([*bytes.fromhex(layer.sha256)])))
+            continue
         if vocabularies.has_vocabulary(layer):
             reads.opaque += _beyond_vocabulary(layer, operations[start:stop], captured, library)
             continue

@@ -11,9 +11,10 @@ from thesis_repro.bounds.choices import nearest_variance
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks import compat, convolutions
+from thesis_repro.networks import convolutions
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.front import VALUES_IN_MEMORY, Cut, rows_of
+from thesis_repro.networks.pretrained import changes_in_training
 from thesis_repro.networks.statistics import adapt
 from thesis_repro.networks.training import Minimiser
 from thesis_repro.progress import track
@@ -54,13 +55,14 @@ def train_on_prefix(
 ) -> keras.Model:
     """AdamW, with a rate that rises and then falls to zero. Nothing here sees another example."""
     steps, probed = classifier.graph, classifier.probe(prefix.inputs(slice(1)))
-    cut = Cut(steps, [*filter(_changes_in_training, steps.layers)], probed)
+    cut = Cut(steps, [*filter(changes_in_training, steps.layers)], probed)
 
     def loss(features: list[tf.Tensor], y: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
         logits = classifier.logits(cut.finish(features, _in_training))
         return tf.reduce_mean(classifier.task.surprise(logits, y, _SMOOTHING))
 
-    features = cut.keep(prefix, 250, tf.function(cut.front, reduce_retracing=True))
+    chunk = classifier.chunk_size(probed) if cut.backbone else 250
+    features = cut.keep(prefix, chunk, tf.function(cut.front, reduce_retracing=True))
     per_epoch = math.ceil(len(prefix) / _BATCH_SIZE)
     epochs = epochs or max(_EPOCHS, math.ceil(_LEAST_STEPS / per_epoch))
     optimizer = keras.optimizers.AdamW(_schedule(rate or _RATE, epochs * per_epoch), _WEIGHT_DECAY)
@@ -82,12 +84,6 @@ def _schedule(rate: float, steps: int) -> Any:
     )
 
 
-def _changes_in_training(layer: Any) -> bool:
-    if not isinstance(layer, keras.layers.Layer):
-        return False
-    return bool(layer.trainable_weights) or compat.takes_training(layer)
-
-
 def _in_training(layer: Any, args: Any, kwargs: Any) -> Any:
-    kwargs = kwargs | {"training": True} if "training" in kwargs else kwargs
+    kwargs = kwargs | {"training": layer.trainable} if "training" in kwargs else kwargs
     return convolutions.call(layer, *args, **kwargs)

@@ -151,7 +151,7 @@ class Evidence:
             but += [
                 f"Give --{kind} to check the prior's mean, its constants and its frozen layers."
             ]
-            but += assumptions.caveats(frozen, account.arrays, self.classifier.graph.vocabularies)
+            but += assumptions.caveats(frozen, account.assumed, self.classifier.graph.vocabularies)
             return Settled(fields, [*but, *more])
         about = kind, self.classifier, source, sample.examples, content["seed"]
         basis = self._once(("basis", kind, sample, about[-1]), lambda: priors.basis_of(*about))
@@ -169,6 +169,8 @@ class Evidence:
         same = rest.digest == entry["hashes"]["data"]
         require(same, "the seed splits the data otherwise: are its rows in another order?")
         sample, but = self._sample(entry, rest, prefix), [*guarded.caveats]
+        if "backbone" in entry["hashes"]:
+            require_hash("backbone", guarded.hashes.get("backbone", ""), entry)
         but += self._once("adapted", lambda: self._check_vocabularies(training, prefix))
         hidden = "noise_multiplier" not in inputs or not sample.has_copies
         require(hidden, "the data has copies, and DP-SGD hides only one row at a time")
