@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 
-from thesis_repro.bounds.unions import Union
+from thesis_repro.bounds.unions import PARTS, Union
 
 KIND = "kind of certificate"
 PRIOR_VARIANCES = tuple(2.0 ** (step / 2) for step in range(-54, 14))
@@ -56,6 +56,11 @@ def size_unions(spare: Sequence[int | None]) -> list[Union]:
 
 def estimates_union(count: int) -> Union:
     return Union("posterior, among those with a full estimate", count, ("monte_carlo",))
+
+
+def design_union(number: int) -> Union:
+    """The k-th of an endless list of designs, since the sum of 1 / (k (k + 1)) is 1."""
+    return Union(f"design, number {number} of this record", number * (number + 1), PARTS)
 
 
 def draws_union(count: int) -> Union:

@@ -27,6 +27,7 @@ class Terms:
     seed: int
     draws: int = 0
     classes: int = 0  # how many get bounds of their own
+    design: int = 0  # for a record, how many designs its cell has scored, with this one
 
     @classmethod
     def of(cls, predictor: Any, delta: float, seed: int, draws: Any, per_class: bool) -> "Terms":
@@ -50,6 +51,9 @@ class Terms:
         if self.classes:
             unions.append(Union("the whole risk, or the classes'", 2, ("sample", "monte_carlo")))
         inputs = {"repeats": sample.repeats, **loss.as_inputs()}
+        if self.design:
+            unions.append(choices.design_union(self.design))
+            inputs["design"] = self.design
         hashes, assumed = {"data": sample.examples.digest}, [assumptions.REPEATS[sample.repeats]]
         assumed += [assumptions.FIXED_LOSS] * ("loss" in inputs)
         if sample.examples.groups is not None:

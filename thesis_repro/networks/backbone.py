@@ -1,7 +1,7 @@
 """A pretrained network from keras-hub as one frozen layer, with its preprocessing and pooling."""
 
 import functools
-import importlib
+import importlib.util
 import inspect
 import json
 import warnings
@@ -85,19 +85,21 @@ class Backbone(keras.layers.Layer):
         return {**super().get_config(), **own}
 
 
+def is_installed() -> bool:
+    return importlib.util.find_spec("keras_hub") is not None
+
+
 @functools.cache
 def _load(source: str, size: int | None) -> _Loaded:
-    try:
-        hub = importlib.import_module("keras_hub")
-    except ImportError as error:
+    if not is_installed():
         raise UserError(
             "A backbone needs Python 3.12 or later, and: pip install 'thesis-repro[backbones]'. "
             "In a checkout, set THESIS_REPRO_STACK=backbones."
-        ) from error
+        )
     try:
         with warnings.catch_warnings(), tf.init_scope():
             warnings.simplefilter("ignore")
-            return _from_preset(hub, source, size)
+            return _from_preset(importlib.import_module("keras_hub"), source, size)
     except UserError:
         raise
     except Exception as error:

@@ -1,7 +1,7 @@
 """Each cell's design. It was explored without the cell's n examples, and is declared here.
 
-A cell has one architecture, one seed and one set of options. The only choice that sees its n
-examples is the prior's variance, which pays for its whole grid.
+A cell has one architecture, one seed and one set of options. The only choices that see its n
+examples are the prior's variance and the draw, and both pay for all their candidates.
 """
 
 import math
@@ -11,79 +11,98 @@ from typing import Any, NamedTuple
 import keras
 
 from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.scattering import Scattering2D
+from thesis_repro.records import convnet
+from thesis_repro.records.convnet import Convolutional
 
-PRIOR_KINDS = {"data_free": "init", "private": "private", "prefix": "prefix"}
+layers = keras.layers
+
+DRAWS = 128
+# How many designs have been scored in each row's cells, this one and those of all releases
+# included. Raise it with any change below: the k-th pays k (k + 1).
+SCORED = {"data_free": 2, "private": 2, "prefix": 2, "pretrained": 1, "pretrained_prefix": 1}
+_PATCH = 14  # the backbone takes whole patches
 
 
 class Scattered(NamedTuple):
     """A linear head on the fixed front end."""
 
-    cells: int
-    angles: int
-    per_cell: bool
+    front: dict[str, Any]
     noise_multiplier: float  # for the private prior
 
 
-class Convolutional(NamedTuple):
-    stages: Sequence[Sequence[int]]  # the filters of 3 x 3 convolutions, with pooling between
-    shift: int  # the most pixels by which augmentation moves an image
-    flip: bool
+class Pretrained(NamedTuple):
+    source: str
+    size: int
+    front: dict[str, Any]  # a scattering front end beside the backbone, if any
+    front_weight: float
+    # With a prefix:
+    hidden: int
     prefix_fraction: float
     epochs: int
 
 
-SCATTERED = {
-    "mnist": Scattered(4, 8, True, 25.0),
-    "fashion": Scattered(7, 6, False, 25.0),
-    "cifar": Scattered(4, 8, False, 20.0),
+Design = Scattered | Convolutional | Pretrained
+
+_STROKES = {"cells": 4, "angles": 8, "per_cell": True, "order": 1, "deskew": True}
+_CLOTHES = {"cells": 7, "angles": 6, "per_cell": True, "gamma": 0.5, "mirror": True}
+_SCATTERED = {
+    "mnist": Scattered(_STROKES, 25.0),
+    "fashion": Scattered(_CLOTHES, 25.0),
+    "cifar": Scattered({"cells": 4, "angles": 8, "mirror": True}, 20.0),
 }
-CONVOLUTIONAL = {
-    "mnist": Convolutional(((24,), (48,), (64, 96)), 2, False, 0.6, 16),
-    "fashion": Convolutional(((32,), (48,), (96, 96)), 1, True, 0.75, 18),
-    "cifar": Convolutional(((32,), (64,), (112, 112), (192,)), 2, True, 0.8, 22),
+_CONVOLUTIONAL = {
+    "mnist": Convolutional((32, 96, 96), "same", 2, 0.1, False, 0.6, 16),
+    "fashion": Convolutional((48, 128, 128), "same", 1, 0.0, True, 0.8, 12),
+    "cifar": Convolutional((64, 192, 192), "valid", 2, 0.0, True, 0.84, 10),
+}
+_PRETRAINED = {
+    "fashion": Pretrained("hf://facebook/dinov2-small", 84, _CLOTHES, 0.33, 256, 0.75, 15),
+    "cifar": Pretrained("hf://facebook/dinov2-small", 140, {}, 0.0, 512, 0.6, 15),
 }
 
 
-def design_of(corpus: str, method: str) -> Scattered | Convolutional:
-    return (CONVOLUTIONAL if method == "prefix" else SCATTERED)[corpus]
+def design_of(corpus: str, method: str) -> Design | None:
+    """None if the table has no such cell."""
+    if method.startswith("pretrained"):
+        return _PRETRAINED.get(corpus)
+    return _CONVOLUTIONAL[corpus] if method == "prefix" else _SCATTERED[corpus]
 
 
-def options_of(corpus: str, method: str, scale: float) -> TrainingOptions:
-    design = design_of(corpus, method)
+def shrunk(design: Design, scale: float) -> Design:
+    def less(size: int, power: float = 1.0) -> int:
+        return math.ceil(scale**power * size)
+
     if isinstance(design, Convolutional):
-        return TrainingOptions("prefix", design.prefix_fraction, math.ceil(scale * design.epochs))
-    noise = design.noise_multiplier if method == "private" else None
-    return TrainingOptions(PRIOR_KINDS[method], noise_multiplier=noise)
+        return design._replace(widths=[*map(less, design.widths)], epochs=less(design.epochs))
+    sizes = {k: less(design.front[k], 0.5) for k in ("cells", "angles") if design.front}
+    if isinstance(design, Scattered):
+        return design._replace(front=design.front | sizes)
+    size = _PATCH * less(design.size // _PATCH)
+    return design._replace(front=design.front | sizes, size=size, hidden=less(design.hidden))
 
 
-def build(corpus: str, method: str, shape: Sequence[Any], scale: float) -> keras.Model:
+def options_of(design: Design, method: str) -> TrainingOptions:
+    if isinstance(design, Scattered) and method == "private":
+        return TrainingOptions("private", noise_multiplier=design.noise_multiplier)
+    if isinstance(design, Scattered) or method == "pretrained":
+        return TrainingOptions("init")
+    return TrainingOptions("prefix", design.prefix_fraction, design.epochs)
+
+
+def build(design: Design, method: str, shape: Sequence[Any]) -> keras.Model:
     """The head is named, because a ledger lists it and Keras's own names count up in a process."""
-    design = design_of(corpus, method)
     if isinstance(design, Convolutional):
-        layers = [*_convolutions(design, shape[0], scale), keras.layers.Dense(10, name="head")]
-    else:
-        cells, angles = (
-            math.ceil(math.sqrt(scale) * size) for size in (design.cells, design.angles)
-        )
-        # The front end centres its features, and a head that starts at zero is the best prior.
-        head = keras.layers.Dense(10, use_bias=False, kernel_initializer="zeros", name="head")
-        layers = [Scattering2D(cells, angles, design.per_cell), keras.layers.Flatten(), head]
-    return keras.Sequential([keras.Input(tuple(shape)), *layers])
-
-
-def _convolutions(design: Convolutional, side: int, scale: float) -> list[Any]:
-    layers = keras.layers
-    found = [layers.RandomFlip("horizontal")] if design.flip else []
-    # Half a pixel more, so that rounding to whole pixels makes every shift equally likely.
-    reach = (design.shift + 0.5) / side
-    found += [layers.RandomTranslation(reach, reach, "reflect", "nearest")]
-    found += [layers.Rescaling(4.0, -2.0)]
-    for number, stage in enumerate(design.stages, 1):
-        for position, filters in enumerate(stage, 1):
-            found.append(layers.Conv2D(math.ceil(scale * filters), 3, 1, "same", use_bias=False))
-            # Pooling first gives the normalisation and the ReLU a quarter of the work.
-            if number < len(design.stages) and position == len(stage):
-                found.append(layers.MaxPool2D())
-            found += [layers.BatchNormalization(momentum=0.9), layers.ReLU()]
-    return [*found, layers.GlobalAveragePooling2D()]
+        return convnet.build(design, shape)
+    image = keras.Input(tuple(shape))
+    x = layers.Flatten()(Scattering2D(**design.front)(image)) if design.front else None
+    if isinstance(design, Pretrained):
+        found = Backbone(design.source, design.size)(image)
+        beside = [] if x is None else [layers.Rescaling(design.front_weight)(x)]
+        x = layers.Concatenate()([found, *beside]) if beside else found
+        if method == "pretrained_prefix":
+            x = layers.Dropout(0.3)(layers.Dense(design.hidden, "gelu")(layers.Dropout(0.1)(x)))
+    # The front ends centre their features, and a head that starts at zero is the best prior.
+    head = layers.Dense(10, use_bias=False, kernel_initializer="zeros", name="head")
+    return keras.Model(image, head(x))

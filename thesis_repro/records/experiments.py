@@ -1,5 +1,8 @@
 """Trains and certifies each cell of the table of records."""
 
+import dataclasses
+import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -10,12 +13,14 @@ from thesis_repro.certification.terms import Terms
 from thesis_repro.certification.train import certify_training, prepare
 from thesis_repro.data.copies import INDEPENDENT
 from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.errors import UserError
 from thesis_repro.gibbs import model_engine
 from thesis_repro.lab.problems import corpus_of, images_of
 from thesis_repro.lab.workspace import Workspace
+from thesis_repro.networks.backbone import is_installed
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
-from thesis_repro.records import designs
+from thesis_repro.records import convnet, designs
 from thesis_repro.records.settings import Records
 from thesis_repro.settings import Confidence
 
@@ -25,18 +30,28 @@ EXPLORED = (
     "and no union pays for that."
 )
 SAME_PREFIX = "The design was also tried on this prefix."
+EARLIER = (
+    "An earlier design was scored on this data set, and a union pays for it. Its scores prompted "
+    "the search for this one, and are assumed not to have shaped it."
+)
 OTHER_PREFIX = (
-    "The design was also tried, once, on the prefix of the full run with seed 0. That overlaps "
+    "The design was also tried on the prefix of the full run with seed 0. That overlaps "
     "these n examples, and no union pays for it."
 )
 
 
 def records(space: Workspace) -> dict[str, Any]:
     settings = space.settings(Records)
-    cells = [
-        (d, m) for m in dict.fromkeys(settings.methods) for d in dict.fromkeys(settings.datasets)
-    ]
-    return {"series": space.map(lambda cell: Cell(space, *cell).series(), cells)}
+    pairs = itertools.product(dict.fromkeys(settings.methods), dict.fromkeys(settings.datasets))
+    cells = [(d, m) for m, d in pairs if designs.design_of(corpus_of(d), m)]
+    if not cells:
+        raise UserError("MNIST has no pretrained record. Change --records_datasets.")
+    # If only pretrained cells were asked for, the backbone says what to install.
+    runnable = [cell for cell in cells if is_installed() or "pretrained" not in cell[1]] or cells
+    return {
+        "series": space.map(lambda cell: Cell(space, *cell).series(), runnable),
+        "left_out": [cell for cell in cells if cell not in runnable],
+    }
 
 
 class Cell:
@@ -44,56 +59,71 @@ class Cell:
         self._space, self._dataset, self._method = space, dataset, method
         self._corpus, self._settings = corpus_of(dataset), space.settings(Records)
         self._images = images_of(space, self._corpus)
-        self._design = designs.design_of(self._corpus, method)
-        self._options = designs.options_of(self._corpus, method, self._settings.scale)
-        sizes = self._settings.size, self._settings.scale
-        self._key = [self._images.digest, method, self._design, sizes]
+        design = designs.design_of(self._corpus, method)
+        assert design
+        self._design = designs.shrunk(design, self._settings.scale)
+        self._options = designs.options_of(self._design, method)
+        self._key = [self._images.digest, method, self._design, self._settings.size]
 
     def series(self) -> dict[str, Any]:
-        delta = self._space.settings(Confidence).delta
+        delta, has_prefix = self._space.settings(Confidence).delta, self._has_prefix
+        # With a prefix, the prior's own network is the deterministic one.
+        draws = 0 if has_prefix else math.ceil(self._settings.scale * designs.DRAWS)
+        terms = Terms(delta, self._space.seed, draws, design=designs.SCORED[self._method])
         # Only a prefix prior is slow enough to be a stage of its own.
-        weights = self.prefix_prior()["weights"] if self._method == "prefix" else None
-        cell = self._space.cached(
-            "record", [self._key, delta], lambda: self._certify(weights, delta)
-        )
+        weights = self.prefix_prior()["weights"] if has_prefix else None
+        key = [self._key, dataclasses.astuple(terms)]
         return {
             "dataset": self._dataset,
             "method": self._method,
-            "front_end": isinstance(self._design, designs.Scattered),
+            "front_end": bool(getattr(self._design, "front", None)),
             "design": self._design._asdict(),
-            **cell,
+            **self._space.cached("record", key, lambda: self._certify(weights, terms)),
         }
 
     def prefix_prior(self) -> dict[str, Any]:
         """It touches none of the n examples, so a design may be explored with it."""
 
         def compute() -> dict[str, Any]:
-            model = self._kind().model()
+            kind = self._kind()
+            if isinstance(self._design, convnet.Convolutional):
+                model = copy_model(kind.start)
+                convnet.train(model, self._design, kind.prefix, self._space.random("prior"))
+            else:
+                model = kind.model()
             error = model_engine.exact_risk(Classifier(model), self._examples("test"))
             return {"weights": model.get_weights(), "test_error": error}
 
         return self._space.cached("record_prior", self._key, compute)
 
-    def _certify(self, weights: list[np.ndarray] | None, delta: float) -> dict[str, Any]:
+    @property
+    def _has_prefix(self) -> bool:
+        return self._options.prior_kind == "prefix"
+
+    def _certify(self, weights: list[np.ndarray] | None, terms: Terms) -> dict[str, Any]:
         kind = self._kind()
         prior = kind.model() if weights is None else copy_model(kind.start)
         if weights:
             prior.set_weights(weights)
-        result = certify_training(kind, prior, Terms(delta, kind.seed), Reading(), self._explored())
+        result = certify_training(kind, prior, terms, Reading(), self._explored())
         network, gaussian = result.posterior.network, result.posterior.stored.gaussian
         network.keep_features(test := self._examples("test"))
         plan, rng = model_engine.head_plan(network, len(test)), self._space.random("test")
         (found,) = model_engine.estimate(model_engine.gibbs(network, [gaussian], plan, rng), test)
         errors = {
-            "gibbs": found.risk,
-            "deterministic": model_engine.risk_at(network, network.mean, test),
+            "posterior": found.risk,
+            "model": model_engine.risk_at(network, network.mean, test),
         }
+        if terms.draws:
+            errors["draw"] = model_engine.risk_at(
+                network, network.read(result.networks["drawn"]), test
+            )
         points = [
             {
                 "empirical_risk": certificate.empirical_risk,
                 "published_bound": None,
                 "certificate": certificate.to_dict(),
-                "test_error": errors[certificate.classifier],
+                "test_error": errors[certificate.inputs["covers"]],
             }
             for certificate in sorted(result.certificates, key=lambda c: c.classifier != "gibbs")
         ]
@@ -102,12 +132,13 @@ class Cell:
 
     def _explored(self) -> list[str]:
         same = self._space.seed == 0 and self._settings.size >= len(self._images.y_train)
-        return [EXPLORED, *[SAME_PREFIX if same else OTHER_PREFIX] * (self._method == "prefix")]
+        found = [EXPLORED, *[SAME_PREFIX if same else OTHER_PREFIX] * self._has_prefix]
+        return found + [EARLIER] * (designs.SCORED[self._method] > 1)
 
     def _kind(self) -> InitialPrior:
         examples = self._examples("train")
         shape = examples.specs[0].shape
-        model = designs.build(self._corpus, self._method, shape, self._settings.scale)
+        model = designs.build(self._design, self._method, shape)
         # The standard data sets were not oversampled.
         return prepare(Classifier(model), examples, self._options, self._space.seed, INDEPENDENT)
 
@@ -115,4 +146,5 @@ class Cell:
         pixels, y = (getattr(self._images, f"{part}_{split}") for part in "xy")
         spec = InputSpec("image", (*pixels.shape[1:], 1)[:3], "float32")
         rows = np.arange(min(len(y), self._settings.size))
-        return Examples([pixels], [spec], y.astype(np.int32), rows, 255.0)
+        divisor = 1.0 if isinstance(self._design, designs.Pretrained) else 255.0
+        return Examples([pixels], [spec], y.astype(np.int32), rows, divisor)

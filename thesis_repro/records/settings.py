@@ -5,7 +5,7 @@ import dataclasses
 from thesis_repro.settings import Rule, Section, one_of, setting
 
 DATASETS = ("mnist10", "fashion10", "cifar10")
-METHODS = ("data_free", "private", "prefix")
+METHODS = ("data_free", "private", "prefix", "pretrained", "pretrained_prefix")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,6 +16,6 @@ class Records(Section):
     size: int = setting(60_000, "Use at most this many examples of each split.")
     scale: float = setting(
         1.0,
-        "Shrink each design's widths and epochs by this factor.",
+        "Shrink each design's widths, epochs and draws by this factor.",
         Rule("above 0 and at most 1", lambda value: 0 < value <= 1),
     )

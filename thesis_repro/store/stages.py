@@ -26,6 +26,6 @@ STAGE_VERSIONS = {
     "coupled_cell": 1,
     "direct_cell": 1,
     "sgld": 1,
-    "record_prior": 1,
-    "record": 1,
+    "record_prior": 2,
+    "record": 2,
 }

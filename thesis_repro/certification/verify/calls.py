@@ -68,6 +68,10 @@ def check_entry(entry: Entry, entries: Sequence[Entry], record: Entry) -> Settle
         require(0 <= inputs["draw"] < inputs["draws"], "its draw is not one of those it pays for")
         events[SAMPLE] *= inputs["draws"]
     events[SAMPLE] *= _size_events(inputs.get("spare_tokens", []))
+    if "design" in inputs:
+        require(inputs["design"] >= 1 and inputs["design"] % 1 == 0, "designs count from 1")
+        price = inputs["design"] * (inputs["design"] + 1)
+        events = {part: price * events.get(part, 1) for part in theorems.PARTS}
     paid = theorems.check_shares(entry, entries[0]["delta"], events, split)
     return Settled([*settled, *paid.fields, "mc_samples"])
 

@@ -31,6 +31,7 @@ def check(content: Entry) -> Iterator[Finding]:
         yield attempt(subject, theorems.check_bound, entry)
         if "training" in series:
             yield attempt(subject, calls.check_entry, entry, entries, series)
+            yield attempt(subject, _check_numbered, entry, content)
         else:
             yield attempt(subject, _check_point, point, series, len(entries), content)
 
@@ -44,6 +45,12 @@ def _certified_points(content: Entry) -> Iterator[tuple[str, Entry, Entry]]:
         names = (series.get(name) for name in ("dataset", "architecture", "method"))
         subject = "/".join(filter(None, names))
         yield from ((subject, series, point) for point in series["points"] if point["certificate"])
+
+
+def _check_numbered(entry: Entry, content: Entry) -> Settled:
+    is_first_release = content["versions"]["stages"]["record"] == 1
+    require(is_first_release or "design" in entry["inputs"], "a record pays for earlier designs")
+    return Settled(())
 
 
 def _check_point(point: Entry, series: Entry, count: int, content: Entry) -> Settled:
