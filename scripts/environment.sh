@@ -6,6 +6,7 @@ stack=${THESIS_REPRO_STACK:-thesis}
 case "$stack" in
   thesis) venv="$root/.venv" versions=(3.11 3.10) ;;
   current | backbones) venv="$root/.venv-$stack" versions=(3.12 3.13) ;;
+  docs) venv="$root/.venv-docs" versions=(3.12 3.13 3.11 3.10) ;;
   *)
     echo "THESIS_REPRO_STACK must be thesis, current or backbones, not '$stack'." >&2
     exit 2

@@ -14,8 +14,6 @@ def main() -> None:
     import keras
     from keras import layers
 
-    from thesis_repro.records import designs
-
     images = load_images("mnist", None, Path(tempfile.gettempdir()))
     x, u = (pixels.reshape(-1, 784) / 255 for pixels in (images.x_train, images.x_test))
     keras.utils.set_random_seed(0)
@@ -25,7 +23,13 @@ def main() -> None:
     model.fit(x, images.y_train, batch_size=128, epochs=10, verbose=0)
     error = (model.predict(u, verbose=0).argmax(axis=1) != images.y_test).mean()
     print(f"Test error: {error:.2%}")
-    convolutional = designs.build("mnist", "prefix", (28, 28, 1), 1.0)
+    stages = [
+        [layers.Conv2D(filters, 3, padding="same"), layers.MaxPool2D(), layers.ReLU()]
+        for filters in (16, 32, 64)
+    ]
+    moved = layers.RandomTranslation(0.09, 0.09, "constant", "nearest")
+    head = [layers.Flatten(), layers.Dense(128, "relu"), layers.Dense(10)]
+    convolutional = keras.Sequential([keras.Input((28, 28, 1)), moved, *sum(stages, []), *head])
     for name, surrogate in (("default", None), ("convolutional", convolutional)):
         start = time.perf_counter()
         result = thesis_repro.certify(model, x, images.y_train, unlabelled=u, surrogate=surrogate)

@@ -24,11 +24,12 @@ hypothesis.settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--soundness", type=int, help="certify this many generated models, and stop")
     parser.addoption("--soundness-from", type=int, default=0, help="the seed of the first of them")
+    parser.addoption("--download", action="store_true", help="also run the tests that download")
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path):
-    """No test sees the user's data or cache, or the network."""
+def isolated(monkeypatch, tmp_path, request):
+    """No test sees the user's data or cache, or unless it is marked the network."""
     monkeypatch.setenv("KERAS_HOME", str(tmp_path / "keras"))
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setattr("thesis_repro.lab.sources._KERAS_SPARE_HOME", tmp_path / "spare")
@@ -37,6 +38,11 @@ def isolated(monkeypatch, tmp_path):
     # A command sets these for its own process, which here is that of every test.
     for name in ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         monkeypatch.setenv(name, "1")
+
+    if request.node.get_closest_marker("download"):
+        if not request.config.getoption("--download"):
+            pytest.skip("give --download")
+        return
 
     def offline(*args, **kwargs):
         raise OSError("no network")

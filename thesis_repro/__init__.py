@@ -1,20 +1,41 @@
-"""Generalisation bounds for deep networks: Pitas's 2020 thesis, reproduced and certified."""
+"""Proved upper bounds on the error of Keras models, and Pitas's 2020 thesis reproduced.
+
+`certify` bounds a model that you have trained, and `train` trains one so that its bound is tight.
+`load_figure` opens one of the thesis's figures, to set a posterior of your own beside its methods.
+"""
 
 import pkgutil
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
 
+if TYPE_CHECKING:
+    from thesis_repro import bounds as bounds
+    from thesis_repro.certification.certify import certify as certify
+    from thesis_repro.certification.loading import load_posterior as load_posterior
+    from thesis_repro.certification.train import train as train
+    from thesis_repro.ch1_spectral.model_norms import spectral_complexity as spectral_complexity
+    from thesis_repro.networks.backbone import Backbone as Backbone
+    from thesis_repro.networks.locally_connected import LocallyConnected2D as LocallyConnected2D
+    from thesis_repro.networks.scattering import Scattering2D as Scattering2D
+    from thesis_repro.workbench.figure import load_figure as load_figure
+    from thesis_repro.workbench.gaussian import Gaussian as Gaussian
+    from thesis_repro.workbench.mnist import load_mnist as load_mnist
+
 _PUBLIC = {
     "Backbone": "networks.backbone:Backbone",
-    "bounds": "bounds",
-    "certify": "certification.certify:certify",
-    "load_posterior": "certification.loading:load_posterior",
+    "Gaussian": "workbench.gaussian:Gaussian",
     "LocallyConnected2D": "networks.locally_connected:LocallyConnected2D",
     "Scattering2D": "networks.scattering:Scattering2D",
-    "train": "certification.train:train",
+    "bounds": "bounds",
+    "certify": "certification.certify:certify",
+    "load_figure": "workbench.figure:load_figure",
+    "load_mnist": "workbench.mnist:load_mnist",
+    "load_posterior": "certification.loading:load_posterior",
     "spectral_complexity": "ch1_spectral.model_norms:spectral_complexity",
+    "train": "certification.train:train",
 }
+__all__ = [*_PUBLIC]
 
 
 def __getattr__(name: str) -> Any:
@@ -22,3 +43,7 @@ def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return pkgutil.resolve_name(f"{__name__}.{_PUBLIC[name]}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

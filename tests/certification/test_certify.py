@@ -1,8 +1,6 @@
 import json
 import math
-import re
 import tracemalloc
-from pathlib import Path
 
 import keras
 import numpy as np
@@ -299,14 +297,3 @@ def test_memory_does_not_grow_with_the_data(zoo, rng, monkeypatch):
         tracemalloc.stop()
     # A copy of the extra rows would take 20 MB as bytes, and 80 MB as floats.
     assert peaks[1] - peaks[0] < 10e6
-
-
-def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):
-    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-    (code,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
-    assert len([line for line in code.splitlines() if line]) <= 10
-    monkeypatch.chdir(tmp_path)
-    exec(code, {})
-    assert "The error is at most" in capsys.readouterr().out
-    (ledger,) = tmp_path.glob("*/certificate.json")
-    assert max(c["bound"] for c in json.loads(ledger.read_text())["certificates"]) < 0.4

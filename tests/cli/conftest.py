@@ -33,6 +33,7 @@ TINY = [
     "--sgld_steps=8",
     "--ablation_seeds=1",
     "--records_datasets=fashion10",
+    "--records_methods=data_free,private,prefix",
     "--records_size=100",
     "--records_scale=0.05",
 ]

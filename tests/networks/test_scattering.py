@@ -1,9 +1,11 @@
 import keras
 import numpy as np
 import pytest
-from scipy import ndimage
+import tensorflow as tf
+from scipy import ndimage, stats
 
 from thesis_repro import Scattering2D
+from thesis_repro.networks.deskewing import deskewed
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.networks.scattering import morlet_filters
 
@@ -70,3 +72,23 @@ def test_it_has_no_weights_and_loads_from_a_file_without_running_code(tmp_path, 
     np.testing.assert_array_equal(load_model(tmp_path / "front.keras")(x), model(x))
     with pytest.raises(ValueError, match="height, width, channels"):
         Scattering2D()(x[..., 0])
+
+
+def test_its_options_mirror_brighten_and_drop_the_second_order(rng):
+    x = rng.random((2, 10, 12, 1))
+    both = (features(x**0.5) + features(x[:, :, ::-1] ** 0.5)) / 2
+    found = features(x, gamma=0.5, mirror=True, order=1)
+    assert found == pytest.approx(both[..., :48], abs=1e-4)
+    assert found.shape == Scattering2D(order=1).compute_output_shape(x.shape)
+
+
+def test_deskewing_gives_a_slanted_blob_the_moments_of_an_upright_one():
+    grid = np.mgrid[:40, :40].reshape(2, -1)
+    blob = stats.multivariate_normal([17, 22], [[16, 6], [6, 6.25]]).pdf(grid.T)
+    images = np.float32([blob, 0 * blob]).reshape(2, 40, 40, 1)
+    upright, blank = np.reshape(deskewed(tf.constant(images)), (2, -1))
+    assert np.average(grid, 1, upright) == pytest.approx([19.5, 19.5], abs=0.05)
+    (tall, slant), (_, wide) = np.cov(grid, aweights=upright)
+    # Its sides were as 2 to 4, and move half way to 0.7. The frame cuts off its ends.
+    assert (tall**0.5, slant, wide**0.5) == pytest.approx((8.4, 0, 8.4 * 0.35**0.5), abs=0.5)
+    assert not blank.any()

@@ -1,4 +1,7 @@
-"""Numbers in, numbers out: the bounds, and certificates with their ledgers. No TensorFlow."""
+"""Numbers in, numbers out: the bounds, and certificates with their ledgers. No TensorFlow.
+
+An argument that is out of range, or NaN, raises ValueError.
+"""
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.inequalities import (

@@ -24,7 +24,25 @@ _SLACK = 1e-9
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Certificate:
-    """An upper bound on a risk in [0, 1]. docs/reference.md describes each field."""
+    """An upper bound on a risk, with a ledger from which it can be recomputed.
+
+    Attributes:
+        bound: The upper bound, from 0 to 1, as a fraction of the loss's maximum.
+        method: `holdout`, `disagreement`, `pac_bayes`, `one_draw`, `private` or `margin`.
+        classifier: `deterministic`, or `gibbs` for fresh weights at each prediction.
+        n: How many independent examples the bound is computed on.
+        empirical_risk: The loss on them; for `margin`, the margin loss.
+        mc_samples: Independent Monte Carlo samples, or None if there was no sampling.
+        kl: From the prior, in nats; for `one_draw`, the log-ratio.
+        max_information: What a private prior costs, in nats.
+        delta: The failure probability of its whole series, or of all of one call.
+        delta_parts: Its own shares: `sample`, `monte_carlo`, `privacy_tail` and `privacy_mean`.
+        unions: Each `choice` that was made, its `count` of candidates, and the shares it is
+            `paid_by`.
+        inputs: What else its method needs, and which predictor it `covers`.
+        hashes: SHA-256 of the data, and of the weights where they were saved.
+        assumptions: In plain words.
+    """
 
     bound: float
     method: str
@@ -42,12 +60,14 @@ class Certificate:
     assumptions: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
+        """As a JSON file holds it."""
         content = dataclasses.asdict(self)
         unions = [union | {"paid_by": list(union["paid_by"])} for union in content["unions"]]
         return content | {"unions": unions, "assumptions": list(self.assumptions)}
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> "Certificate":
+        """From a JSON file's entry, unchecked."""
         unions = tuple(
             Union(u["choice"], u["count"], tuple(u["paid_by"])) for u in content["unions"]
         )
@@ -96,7 +116,10 @@ class Certificate:
         raise ValueError(f"no theorem covers method {kind[0]!r} with a {kind[1]!r} classifier")
 
     def check(self) -> None:
-        """Raise ValueError unless the bound follows from the ledger."""
+        """Raise ValueError unless the bound follows from the ledger, and delta is not overspent.
+
+        That is arithmetic: it cannot know whether the ledger names every choice that was made.
+        """
         require_delta("delta", self.delta)
         for part in PARTS:
             require_non_negative(f"the {part} share of delta", self.delta_parts[part])

@@ -14,7 +14,13 @@ from thesis_repro.bounds.kl import kl_inverse
 
 
 def monte_carlo_bound(mean: float, *, samples: int, delta: float) -> float:
-    """Chernoff's bound on a Gibbs empirical risk, from the mean of independent samples."""
+    """Chernoff's bound on a Gibbs empirical risk, from the mean of independent samples.
+
+    Args:
+        mean: The mean loss of the samples, from 0 to 1.
+        samples: How many independent samples there are.
+        delta: The probability that the bound fails.
+    """
     require_count("samples", samples)
     require_delta("delta", delta)
     return kl_inverse(mean, -math.log(delta) / samples)
@@ -27,6 +33,13 @@ def master_bound(
 
     klinv(risk, (KL + max_information + ln(2 sqrt(n) / delta)) / n), where `risk` is the Gibbs
     empirical risk or an upper bound on it.
+
+    Args:
+        risk: The empirical risk, from 0 to 1.
+        kl: The KL divergence of the posterior from the prior, in nats.
+        n: The number of examples.
+        delta: The probability that the bound fails.
+        max_information: What a private prior costs, in nats.
     """
     _check(risk, kl, n, delta)
     require_non_negative("max_information", max_information)
@@ -40,13 +53,28 @@ def one_draw_bound(risk: float, *, log_ratio: float, n: int, delta: float) -> fl
 
 
 def mcallester_bound(risk: float, *, kl: float, n: int, delta: float) -> float:
-    """Thesis (1.13): risk + sqrt((KL + ln(2n / delta)) / (2n - 1)). Valid, but looser."""
+    """Thesis (1.13): risk + sqrt((KL + ln(2n / delta)) / (2n - 1)). Valid, but looser.
+
+    Args:
+        risk: The empirical risk, from 0 to 1.
+        kl: The KL divergence of the posterior from the prior, in nats.
+        n: The number of examples.
+        delta: The probability that the bound fails.
+    """
     _check(risk, kl, n, delta)
     return min(1.0, risk + math.sqrt((kl + math.log(2 * n / delta)) / (2 * n - 1)))
 
 
 def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -> float:
-    """Thesis (2.2). It holds only if `beta` was fixed before the data were seen."""
+    """Thesis (2.2). It holds only if `beta` was fixed before the data were seen.
+
+    Args:
+        risk: The empirical risk, from 0 to 1.
+        kl: The KL divergence of the posterior from the prior, in nats.
+        n: The number of examples.
+        delta: The probability that the bound fails.
+        beta: Catoni's parameter.
+    """
     _check(risk, kl, n, delta)
     if not 0 < beta < math.inf:
         raise ValueError(f"beta must be positive and finite, not {beta}")
@@ -55,7 +83,13 @@ def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -
 
 
 def holdout_bound(errors: int, *, n: int, delta: float) -> float:
-    """The exact binomial (Clopper-Pearson) bound from `errors` on n untouched examples."""
+    """The exact binomial (Clopper-Pearson) bound from `errors` on n untouched examples.
+
+    Args:
+        errors: How many of the examples were wrong.
+        n: The number of examples.
+        delta: The probability that the bound fails.
+    """
     require_count("n", n)
     require_delta("delta", delta)
     if not 0 <= errors <= n or errors != int(errors):

@@ -11,7 +11,12 @@ _ROUNDING = 8 * sys.float_info.epsilon
 
 
 def binary_kl(q: float, p: float) -> float:
-    """kl(q || p) in nats."""
+    """kl(q || p) in nats.
+
+    Args:
+        q: The first probability.
+        p: The second.
+    """
     q, p = float(q), float(p)
     require_rate("q", q)
     require_rate("p", p)
@@ -19,7 +24,12 @@ def binary_kl(q: float, p: float) -> float:
 
 
 def kl_inverse(risk: float, budget: float) -> float:
-    """The largest p with kl(risk || p) <= budget, rounded up."""
+    """The largest p with kl(risk || p) <= budget, rounded up.
+
+    Args:
+        risk: The empirical risk, from 0 to 1.
+        budget: In nats.
+    """
     risk, budget = float(risk), float(budget)
     require_rate("risk", risk)
     require_non_negative("budget", budget)

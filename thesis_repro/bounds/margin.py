@@ -29,7 +29,14 @@ def output_shift(
 
 
 def margin_bound(margin_loss: float, *, kl: float, n: int, delta: float) -> float:
-    """Lemma 1.3.2 with its constant. It is not capped at 1, to show how vacuous it is."""
+    """Lemma 1.3.2 with its constant. It is not capped at 1, to show how vacuous it is.
+
+    Args:
+        margin_loss: The share of the examples that fall short of the margin.
+        kl: The KL divergence of the posterior from the prior, in nats.
+        n: The number of examples.
+        delta: The probability that the bound fails.
+    """
     if not (0 <= margin_loss <= 1 and kl >= 0 and n > 1 and 0 < delta < 1):
         raise ValueError(f"cannot bound a loss of {margin_loss} with KL {kl}, n {n}, delta {delta}")
     return margin_loss + 4 * math.sqrt((kl + math.log(6 * n / delta)) / (n - 1))

@@ -26,6 +26,14 @@ def comparator_bound(
 
     The comparator must be jointly convex, and `log_moment` at least, for every p and a binomial
     K, ln E exp(n comparator(K / n, p)). For kl, and for 2 (q - p)^2, ln(2 sqrt(n)) will do.
+
+    Args:
+        risk: The empirical risk, from 0 to 1.
+        kl: The KL divergence of the posterior from the prior, in nats.
+        n: The number of examples.
+        delta: The probability that the bound fails.
+        comparator: Of the empirical risk and the risk.
+        log_moment: A bound on the comparator's log moment.
     """
     require_rate("risk", risk)
     require_non_negative("kl", kl)
@@ -47,8 +55,15 @@ def lever_bound(
     """Lever's bound for the exact Gibbs posterior exp(-inverse_temperature * empirical loss).
 
     That loss lies in [0, 1]. With g = inverse_temperature / sqrt(2n), a = ln(4 sqrt(n) / delta),
-    the KL from the prior exp(-inverse_temperature * true loss) is at most g^2 + 2 g sqrt(a), as
-    docs/talk.md derives. The slide has 4n in place of 2n, which `as_printed` follows.
+    the KL from the prior exp(-inverse_temperature * true loss) is at most g^2 + 2 g sqrt(a).
+    The slide has 4n in place of 2n, which `as_printed` follows.
+
+    Args:
+        risk: The empirical risk, from 0 to 1.
+        inverse_temperature: That of the Gibbs posterior.
+        n: The number of examples.
+        delta: The probability that the bound fails.
+        as_printed: Follow the slide, which we did not prove.
     """
     require_non_negative("inverse_temperature", inverse_temperature)
     require_count("n", n)
@@ -59,7 +74,15 @@ def lever_bound(
 
 
 def private_prior_bound(risk: float, *, kl: float, n: int, delta: float, epsilon: float) -> float:
-    """Dziugaite and Roy's bound, for a prior that is purely private when an example is replaced."""
+    """Dziugaite and Roy's bound, for a prior that is purely private when an example is replaced.
+
+    Args:
+        risk: The empirical risk, from 0 to 1.
+        kl: The KL divergence of the posterior from the prior, in nats.
+        n: The number of examples.
+        delta: The probability that the bound fails.
+        epsilon: The prior's pure privacy.
+    """
     require_non_negative("kl", kl)
     require_non_negative("epsilon", epsilon)
     require_count("n", n)
@@ -69,7 +92,13 @@ def private_prior_bound(risk: float, *, kl: float, n: int, delta: float, epsilon
 
 
 def gibbs_epsilon(inverse_temperature: float, *, n: int, loss_range: float = 1.0) -> float:
-    """Thesis Lemma 3.2.4: the pure privacy of one exact sample from a Gibbs posterior."""
+    """Thesis Lemma 3.2.4: the pure privacy of one exact sample from a Gibbs posterior.
+
+    Args:
+        inverse_temperature: That of the Gibbs posterior.
+        n: The number of examples.
+        loss_range: The width of the loss's range.
+    """
     require_non_negative("inverse_temperature", inverse_temperature)
     require_non_negative("loss_range", loss_range)
     require_count("n", n)

@@ -54,9 +54,50 @@ def certify(
     per_class: bool = False,
     groups: Any = None,
 ) -> Certification:
-    """Bounds on a Keras model's risk that hold together, except with probability `delta`.
+    """Proves upper bounds on the error of a trained Keras model. It is not changed.
 
-    docs/certify.md explains the arguments. Raises ValueError for what it cannot certify.
+    What you give decides what is covered. `holdout` or `unlabelled` gives a bound on the model
+    itself. `init` or `prior` gives one on its posterior: the model with fresh noise on its weights
+    for each prediction. All the bounds hold together, except with probability `delta`, if the
+    examples are independent and new ones come from the same source.
+
+    Args:
+        model: A Keras model. With `holdout` alone, its saved predictions will do.
+        x: The training inputs: an array, a DataFrame, a list or dictionary of arrays, or a
+            `tf.data.Dataset` of (inputs, label).
+        y: Their labels, as numbers, names or one-hot rows. Leave it out for a Dataset.
+        holdout: `(x, y)`, `(x, y, groups)` or a Dataset that played no part in training, early
+            stopping or tuning. Its bound is usually the tightest by far, and needs no `x`.
+        unlabelled: Fresh inputs without labels. A surrogate network is trained and certified, and
+            its disagreement with the model on these is added.
+        surrogate: The architecture for that. By default, the model's.
+        init: A copy of the model from before training.
+        prior: The same architecture, trained on other data or on some random rows of `x`.
+        prior_rows: The rows of `x` that `prior` saw, as positions or a mask; `[]` for none.
+        allow_overlap: Count held-out rows that also occur in `x` as errors, and do not refuse them.
+        delta: The probability that any of the bounds fails.
+        seed: Fixes every random choice. If you try k seeds and keep the best, divide `delta` by k.
+        classes: The labels in the order of the model's outputs. By default they are sorted.
+        divide_by: Divide the inputs by this, such as 255 for pixels.
+        repeats: `"independent"` says that equal rows are honest repeats, as in a survey. Otherwise
+            they count once.
+        loss: What to bound: `"zero_one"` (the error, and the default), `"top_k:5"`, `"hamming"`,
+            `"tolerance:0.5"`, `"absolute:10"`, or a matrix of costs with a row for each true class.
+        draws: Draw this many networks from the posterior, and certify the best as `result.drawn`.
+        per_class: Bound each class's loss too, which for the error guarantees a recall.
+        groups: Which rows belong together, such as one patient's: a label for each row, or the
+            name of a column. The bounds then count groups.
+
+    Returns:
+        The certificates. `print` gives their summary, and `save` writes them to a folder.
+
+    Raises:
+        ValueError: If the input is wrong, or no theorem covers it. A doubt that cannot be settled
+            is a `UserWarning`.
+
+    Examples:
+        >>> result = thesis_repro.certify(model, holdout=(x_test, y_test))
+        >>> result.certificates[0].bound
     """
     given = {"init": init, "prior": prior, "prior_rows": prior_rows, "unlabelled": unlabelled}
     given |= {"surrogate": surrogate, "draws": draws or None, "holdout": holdout, "x": x, "y": y}

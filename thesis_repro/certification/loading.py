@@ -24,9 +24,18 @@ from thesis_repro.wording import in_callers_words
 def load_posterior(
     folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
 ) -> Posterior:
-    """The posterior with the tightest bound in a saved folder.
+    """Opens the posterior with the tightest bound in a saved result, and checks its ledger.
 
-    Give the certified `model` if it has layers of your own, or was saved on the other stack.
+    Args:
+        folder: What `result.save` or `--out` wrote.
+        model: The certified model, if it has layers of your own or was saved by the other Keras.
+        allow_code: Load the folder's model even if that runs code from its file.
+
+    Returns:
+        The classifier that the bound is about.
+
+    Raises:
+        ValueError: If the folder has no posterior, or its bound does not follow from its files.
     """
     folder = Path(folder).expanduser()
     content = read_json(path := folder / LEDGER)

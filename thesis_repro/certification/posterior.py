@@ -17,6 +17,12 @@ from thesis_repro.wording import in_callers_words
 
 @dataclasses.dataclass(frozen=True)
 class Posterior:
+    """A classifier that draws fresh weights for each prediction.
+
+    Attributes:
+        certificate: The bound on its risk.
+    """
+
     certificate: Certificate
     stored: Stored
     network: StochasticModel
@@ -31,8 +37,12 @@ class Posterior:
     def predict(self, x: Any, seed: int | None = None) -> np.ndarray:
         """The prediction for each example, under weights that are drawn afresh for it.
 
-        Where some layers take blocks, examples go one at a time. Leave `seed` out in service: the
-        bound is for fresh noise.
+        Args:
+            x: Inputs like the training data's. `divide_by` is applied to them.
+            seed: Leave it out in service: the bound is for fresh noise.
+
+        Returns:
+            What the loss judges: a class's number, k of them, a row of 0s and 1s, or numbers.
         """
         specs, network = self.network.classifier.specs, self.network
         arrays = input_arrays(x, specs, "x", self.reading.columns)
@@ -47,5 +57,12 @@ class Posterior:
         return np.concatenate(found)
 
     def sample(self, seed: int | None = None) -> keras.Model:
-        """An ordinary Keras model. The bound is on the mean error of such models, not on each."""
+        """Draws one network. The bound is on the mean error of such networks, not on each.
+
+        Args:
+            seed: For the draw.
+
+        Returns:
+            An ordinary Keras model, which takes inputs that are already divided by `divide_by`.
+        """
         return self.network.realise(self.stored.gaussian.sample(np.random.default_rng(seed)))

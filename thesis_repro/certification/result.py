@@ -32,7 +32,18 @@ from thesis_repro.wording import in_callers_words, reworded
 
 @dataclasses.dataclass(frozen=True)
 class Certification:
-    certificates: list[Certificate]  # deterministic, then Gibbs from the tightest, then by class
+    """What `certify` and `train` return. `print` gives its summary.
+
+    Attributes:
+        certificates: The bounds, which hold together: those on ordinary networks, then those on
+            posteriors from the tightest, then those by class. Each one's `inputs["covers"]` is
+            `model`, `draw`, `posterior` or `prior`.
+        posteriors: One for each bound on a posterior, from the tightest.
+        warnings: What looked wrong, and what could not be checked.
+        advice: What to try, if the summary's first bound is no better than chance.
+    """
+
+    certificates: list[Certificate]
     posteriors: list[Posterior]
     warnings: list[str]
     advice: list[str]
@@ -74,19 +85,23 @@ class Certification:
 
     @property
     def posterior(self) -> Posterior:
-        """The one with the tightest bound."""
+        """The posterior with the tightest bound. Raises ValueError if there is none."""
         if not self.posteriors:
             raise UserError("This result has no PAC-Bayes bound, and so no posterior.")
         return self.posteriors[0]
 
     @property
     def model(self) -> keras.Model:
-        """A copy of the network without noise. Only a deterministic certificate covers it."""
+        """A copy of the posterior's network without noise; after `train`, the trained model.
+
+        Only a certificate that covers `model` is about it. It takes inputs that are already
+        divided by `divide_by`.
+        """
         return copy_model(self.posterior.network.classifier.model)
 
     @property
     def drawn(self) -> keras.Model:
-        """A copy of the network that the `one_draw` certificate covers."""
+        """A copy of the ordinary Keras model that `draws=K` drew and certified."""
         if "drawn" not in self.networks:
             raise UserError("This result has no drawn network: that needs draws=K and a posterior.")
         return copy_model(self.networks["drawn"].model)
@@ -109,7 +124,11 @@ class Certification:
 
     @in_callers_words
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Writes the ledger, the summary and the networks, in place of any earlier result."""
+        """Writes the ledger, the summary and the networks, in place of any earlier result.
+
+        Args:
+            folder: It is made if need be. Other files in it are left alone.
+        """
         folder = Path(folder).expanduser()
         require_writable(folder, "--out")
         with replacing(folder) as draft:

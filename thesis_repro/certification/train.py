@@ -55,9 +55,55 @@ def train(
     backbone: str | os.PathLike[str] | None = None,
     backbone_size: int | None = None,
 ) -> Certification:
-    """Trains a copy of `model` from fresh weights, or builds one, and proves bounds on it.
+    """Trains a model in a way that allows a tight proof, and proves upper bounds on its error.
 
-    docs/train.md explains the arguments. Raises ValueError for what it cannot certify.
+    By default it learns from a random half of the data, and the other half gives the bound on
+    `result.model`. All the bounds hold together, except with probability `delta`, if the examples
+    are independent and new ones come from the same source.
+
+    Args:
+        model: A Keras architecture. A copy is trained from fresh weights, and only frozen layers
+            keep theirs. With None, a network is built for the table, text or images in `x`.
+        x: The inputs: an array, a DataFrame, a list or dictionary of arrays, or a
+            `tf.data.Dataset` of (inputs, label).
+        y: Their labels, as numbers, names or one-hot rows. Leave it out for a Dataset.
+        backbone: In place of `model`, a pretrained network to put a new last layer on: a keras-hub
+            preset, a name such as `"hf://facebook/dinov2-small"`, or a folder. Images have pixels
+            from 0 to 255. It must never have seen this data.
+        backbone_size: The side that its images are resized to (224), or the most tokens of a text
+            (128).
+        prior_kind: `"prefix"` sets some examples aside for the bound, and is usually the tightest.
+            `"init"` and `"private"` (by DP-SGD) learn from all the examples that the bound is on.
+        prefix_fraction: The share of the data that `"prefix"` learns from; 0.5 by default.
+        epochs: How long to train. By default it follows from the number of examples.
+        rate: The learning rate. Each `prior_kind` has a default.
+        noise_multiplier: DP-SGD's noise, for `"private"`. By default it follows from the number
+            of examples.
+        class_weight: For training: `"balanced"`, a weight for each class, or a dictionary of them.
+        delta: The probability that any of the bounds fails.
+        seed: Fixes every random choice. If you try k seeds and keep the best, divide `delta` by k.
+        classes: The labels in the order of the model's outputs. By default they are sorted.
+        divide_by: Divide the inputs by this, such as 255 for pixels.
+        repeats: `"independent"` says that equal rows are honest repeats, as in a survey. Otherwise
+            they count once.
+        loss: What to bound: `"zero_one"` (the error, and the default), `"top_k:5"`, `"hamming"`,
+            `"tolerance:0.5"`, `"absolute:10"`, or a matrix of costs with a row for each true class.
+        draws: Draw this many networks from the posterior, and certify the best as `result.drawn`.
+        per_class: Bound each class's loss too, which for the error guarantees a recall.
+        groups: Which rows belong together, such as one patient's: a label for each row, or the
+            name of a column. The bounds then count groups.
+
+    Returns:
+        The trained model and its certificates. `print` gives their summary, and `save` writes
+            them to a folder.
+
+    Raises:
+        ValueError: If the input is wrong, or no theorem covers it. A doubt that cannot be settled
+            is a `UserWarning`.
+
+    Examples:
+        >>> result = thesis_repro.train(None, table.drop(columns="outcome"), table["outcome"])
+        >>> result.save("trained")
     """
     options = TrainingOptions(prior_kind, prefix_fraction, epochs, rate, noise_multiplier)
     if x is None:

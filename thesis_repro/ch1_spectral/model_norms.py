@@ -27,8 +27,19 @@ class SpectralComplexity:
 def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
     """Each layer's norms, with R of thesis (1.3) and R' of (1.4), for the model's logits.
 
-    These are diagnostics, not certificates. Raises ValueError, naming the layer, for one that is
-    not dense, convolutional, locally connected, or weightless and 1-Lipschitz.
+    These are diagnostics, not certificates.
+
+    Args:
+        model: A built Sequential of `Dense`, `Conv2D` and locally connected layers with ReLU or no
+            activation, pooling without overlap, `Flatten`, `Reshape`, `Dropout` and nested
+            Sequentials. A final softmax or sigmoid is ignored.
+
+    Returns:
+        `neyshabur` (R), `bartlett` (R'), and `layers`, which maps each layer's name to its
+            `operator`, `frobenius` and `two_one` norms.
+
+    Raises:
+        ValueError: For any other layer, which it names.
     """
     if not isinstance(model, keras.Sequential) or not model.built:
         raise ValueError("the model must be a keras.Sequential that has been built")

@@ -16,7 +16,18 @@ def patch_indices(height: int, width: int, size: tuple[int, int]) -> np.ndarray:
 
 @keras.utils.register_keras_serializable(package="thesis_repro")
 class LocallyConnected2D(keras.layers.Layer):
-    """Valid padding, stride 1, channels last. The weights have the layout of Keras 2's layer."""
+    """A convolution without weight sharing, for valid padding, stride 1 and channels last.
+
+    Its weights have the layout of Keras 2's layer.
+
+    Args:
+        filters: The number of output channels.
+        kernel_size: A filter's side, or its height and width.
+        activation: As for `Conv2D`.
+        use_bias: Whether each output has a bias.
+        kernel_initializer: As for `Conv2D`.
+        **kwargs: As for any Keras layer.
+    """
 
     def __init__(
         self,

@@ -123,8 +123,9 @@ def _filled(model: keras.Model, weights: Path) -> keras.Model:
 
 def _other_stack(path: Path, major: int) -> str:
     return (
-        f"{path} was saved by Keras {major}, and Keras {keras.__version__} cannot load it. Give "
-        f"the same arguments to: THESIS_REPRO_STACK={_STACKS.get(major, 'current')} scripts/run"
+        f"{path} was saved by Keras {major}, and Keras {keras.__version__} cannot load it. Install "
+        f"thesis-repro under Python {'3.11' if major == 2 else '3.12 or later'}, or in a checkout "
+        f"give the same flags to: THESIS_REPRO_STACK={_STACKS.get(major, 'current')} scripts/run"
     )
 
 

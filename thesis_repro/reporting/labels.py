@@ -42,6 +42,8 @@ METHODS = {
     "dp_sgd_last_layer": Method("DP-SGD, last layer only", BLACK, "X"),
 }
 
+OWN = "own:"  # before the name of a user's series
+
 ARCHITECTURES = {
     "convolutional": "Convolutional",
     "locally_connected": "Locally connected",

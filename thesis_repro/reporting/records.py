@@ -2,56 +2,54 @@
 
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from thesis_repro.reporting.canvas import panels
 from thesis_repro.reporting.labels import BLUE, GREY, PURPLE, VERMILION, dataset_title
-from thesis_repro.reporting.results import Result
+from thesis_repro.reporting.published_records import published
+from thesis_repro.reporting.results import Point, Result
 from thesis_repro.reporting.tables import Table, number, percent, percent_up
 
-# Only figures that were confirmed against a paper. The tightest in each cell, with its source.
-PUBLISHED = {
-    ("data_free", "mnist10"): (0.116, "Lotfi et al. 2022, second-hand"),
-    ("data_free", "cifar10"): (0.741, "Garcia-Perez et al. 2025"),
-    ("private", "mnist10"): (0.20, "Pitas 2020, unproved"),
-    ("private", "cifar10"): (0.81, "Pitas 2020, unproved"),
-    ("prefix", "mnist10"): (0.0155, "Perez-Ortiz et al. 2021, second-hand"),
-    ("prefix", "fashion10"): (0.099, "Dziugaite et al. 2020, unproved"),
-    ("prefix", "cifar10"): (0.218, "Dziugaite et al. 2020, unproved"),
+_PRIORS = {
+    "data_free": "Never saw the data, no split",
+    "private": "Private, no split",
+    "prefix": "Learnt on a prefix",
+    "pretrained": "Pretrained, no split",
+    "pretrained_prefix": "Pretrained, then a prefix",
 }
-_PRIORS = {"data_free": "Never saw the data", "private": "Private", "prefix": "Learnt on a prefix"}
 _KINDS = {
-    ("pac_bayes", "gibbs"): "Gibbs",
-    ("private", "gibbs"): "Gibbs",
-    ("private", "deterministic"): "deterministic",
-    ("holdout", "deterministic"): "deterministic, by hold-out",
+    "private": "deterministic, DP-SGD's own",
+    "one_draw": "deterministic, one draw",
+    "holdout": "deterministic, by hold-out",
 }
-_MARKS: dict[str, dict[str, Any]] = {
-    "gibbs": {"label": "Certified, Gibbs classifier", "color": BLUE, "marker": "o"},
-    "deterministic": {"label": "Certified, deterministic", "color": PURPLE, "marker": "D"},
-    "test": {"label": "Test error of either (no bound)", "color": GREY, "marker": "|"},
-    "published": {"label": "Published bound", "color": VERMILION, "marker": "X"},
+_CLASSIFIERS = {"gibbs": "Gibbs", "deterministic": "deterministic"}
+_OURS: dict[str, dict[str, Any]] = {
+    "gibbs": {"label": "Ours, Gibbs", "color": BLUE, "marker": "o"},
+    "deterministic": {"label": "Ours, deterministic", "color": PURPLE, "marker": "D"},
 }
+_THEIRS: dict[str, Any] = {"color": VERMILION, "mfc": "none"}
+_TEST: dict[str, Any] = {"label": "Test error of ours (no bound)", "color": GREY, "marker": "|"}
 
 
 def table(result: Result) -> Table:
     rows = []
     for series in result["series"]:
-        value, source = PUBLISHED.get((series["method"], series["dataset"]), (None, ""))
+        parts = ["DINOv2"] * ("source" in series["design"]) + ["scattering"] * series["front_end"]
         for point in series["points"]:
-            ledger = point["certificate"]
-            first = point is series["points"][0] and value is not None
+            ledger, kind = point["certificate"], point["certificate"]["classifier"]
+            others = published(series["method"], kind, series["dataset"])
             rows.append(
                 [
                     _PRIORS[series["method"]],
                     dataset_title(series["dataset"]),
-                    "scattering" if series["front_end"] else "none",
-                    _KINDS[ledger["method"], ledger["classifier"]],
+                    " and ".join(parts) or "none",
+                    "Gibbs" if kind == "gibbs" else _KINDS[ledger["method"]],
                     percent_up(ledger["bound"], 2),
                     percent(point["test_error"], 2),
                     number(ledger["n"], ","),
-                    f"{100 * value:g} ({source})" if first and value else "",
+                    "; ".join(map(str, others)) * (point is _tightest(series, kind)),
                 ]
             )
     header = ["Prior", "Data set", "Fixed front end", "Classifier", "Certified %"]
@@ -61,39 +59,58 @@ def table(result: Result) -> Table:
         f"{result['settings']['delta']:g}. The designs were explored on the test split, and for a "
         "prefix prior on the prefix too, so the test errors are optimistic. The field's usual "
         "designs were themselves developed on these data sets, and no union pays for that. The "
-        "private rows rest on a theorem that is not peer reviewed. Published figures are those "
-        "that we could confirm, so tighter ones may exist, and they are for other architectures."
+        "private rows rest on a theorem that is not peer reviewed, and the pretrained ones on the "
+        "backbone's never having seen these images. A published figure stands beside our tightest "
+        "of the same kind, is for another architecture, and was confirmed unless it says otherwise."
     )
+    if result.get("left_out"):
+        note += " The pretrained rows are left out: they need the extra `backbones`."
     return Table(header, rows, note)
 
 
 def draw(result: Result) -> Figure:
     datasets = list(dict.fromkeys(series["dataset"] for series in result["series"]))
     methods = list(dict.fromkeys(series["method"] for series in result["series"]))
-    figure, axes = panels(len(datasets), size=(3.9 if len(datasets) > 1 else 6, 2.9))
+    size = 3.9 if len(datasets) > 1 else 7.5, 0.8 + 0.95 * len(methods)
+    figure, axes = panels(len(datasets), size=size)
     for series in result["series"]:
-        panel, row = axes[datasets.index(series["dataset"])], methods.index(series["method"])
-        for index, point in enumerate(series["points"]):
-            ledger, height = point["certificate"], row + 0.24 * index
-            values = [100 * point["test_error"], 100 * ledger["bound"]]
-            panel.plot(values, [height] * 2, lw=0.8, markevery=[0], **_MARKS["test"])
-            panel.plot(values[1], height, **_MARKS[ledger["classifier"]])
-            _label(panel, percent_up(ledger["bound"], 2), values[1], height)
-        if published := PUBLISHED.get((series["method"], series["dataset"])):
-            panel.plot(100 * published[0], row - 0.24, **_MARKS["published"])
-            _label(panel, f"{100 * published[0]:g}", 100 * published[0], row - 0.24)
+        _cell(axes[datasets.index(series["dataset"])], methods.index(series["method"]), series)
     for panel, dataset in zip(axes, datasets, strict=True):
         panel.set(title=dataset_title(dataset), xlabel="Error, %", ylim=(len(methods) - 0.5, -0.5))
         panel.set_xlim(0, 1.15 * panel.get_xlim()[1])
-        names = [_PRIORS[method] if panel is axes[0] else "" for method in methods]
+        names = [_PRIORS[method].replace(", ", ",\n") * (panel is axes[0]) for method in methods]
         panel.set_yticks(range(len(methods)), names)
         for row in range(1, len(methods)):
             panel.axhline(row - 0.5, color="#DDDDDD", lw=0.7)
     axes[0].set_ylabel("The prior")
-    handles = [Line2D([], [], ls="", **mark) for mark in _MARKS.values()]
-    figure.legend(handles=handles, loc="outside lower center", ncols=4 if len(axes) > 2 else 2)
+    marks = [mark for kind in _OURS for mark in (_OURS[kind], _their_mark(kind))]
+    handles = [Line2D([], [], ls="", **mark) for mark in (*marks, _TEST)]
+    handles.append(Line2D([], [], ls="", label="* unproved or unconfirmed: see the table"))
+    figure.legend(handles=handles, loc="outside lower center", ncols=3)
     return figure
 
 
-def _label(axes: Any, text: str, x: float, y: float) -> None:
+def _cell(axes: Axes, row: int, series: Result) -> None:
+    for height, kind in zip((row - 0.33, row + 0.11), _OURS, strict=True):
+        if point := _tightest(series, kind):
+            values = [100 * point["test_error"], 100 * point["certificate"]["bound"]]
+            axes.plot(values, [height] * 2, lw=0.8, markevery=[0], **_TEST)
+            text = percent_up(point["certificate"]["bound"], 2)
+            _mark(axes, text, values[1], height, _OURS[kind])
+        for best in published(series["method"], kind, series["dataset"])[:1]:
+            text = f"{best.percent:g}" + "*" * bool(best.standing)
+            _mark(axes, text, best.percent, height + 0.22, _their_mark(kind))
+
+
+def _tightest(series: Result, classifier: str) -> Point | None:
+    own = (each for each in series["points"] if each["certificate"]["classifier"] == classifier)
+    return min(own, key=lambda point: point["certificate"]["bound"], default=None)
+
+
+def _their_mark(kind: str) -> dict[str, Any]:
+    return _OURS[kind] | _THEIRS | {"label": f"Best published, {_CLASSIFIERS[kind]}"}
+
+
+def _mark(axes: Axes, text: str, x: float, y: float, mark: dict[str, Any]) -> None:
+    axes.plot(x, y, **mark)
     axes.annotate(text, (x, y), (6, 0), textcoords="offset points", va="center", fontsize="small")

@@ -1,5 +1,7 @@
 """The Risk-Complexity plot: empirical risk across, the rest of the bound up."""
 
+import itertools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 
 from thesis_repro.bounds.fronts import pareto_front
 from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.labels import DATASETS, GREY, METHODS, PURPLE
+from thesis_repro.reporting.labels import DATASETS, GREY, METHODS, OWN, PURPLE, SKY, Method
 from thesis_repro.reporting.results import (
     Point,
     Result,
@@ -36,13 +38,16 @@ def draw(result: Result) -> Figure:
         figure, axes = panels(1, size=(6.6, 5.0), extra=0)
     else:
         figure, axes = panels(len(result["datasets"]))
+    by_method = {series["method"]: series["points"] for series in result["series"]}
+    styles = METHODS | _own_styles([method for method in by_method if method.startswith(OWN)])
     for panel, (name, dataset) in zip(axes, result["datasets"].items(), strict=True):
         _frame(panel, name, dataset)
         for series in result["series"]:
             if series["dataset"] == name:
-                _series(panel, series["method"], series["points"])
-    by_method = {series["method"]: series["points"] for series in result["series"]}
-    handles = [_handle(method, points, alone) for method, points in by_method.items() if points]
+                _series(panel, styles[series["method"]], series["points"])
+    handles = [
+        _handle(styles[method], points, alone) for method, points in by_method.items() if points
+    ]
     if alone:
         axes[0].legend(handles=handles, loc="upper right", fontsize="small")
         figure.legend(handles=_key(), loc="outside lower center", ncols=3, fontsize="small")
@@ -78,8 +83,14 @@ def _frame(axes: Axes, name: str, dataset: dict[str, Any]) -> None:
     axes.set_title(DATASETS[name], loc="left")
 
 
-def _series(axes: Axes, method: str, points: Sequence[Point]) -> None:
-    style = METHODS[method]
+def _own_styles(methods: Sequence[str]) -> dict[str, Method]:
+    """Matplotlib would read dollars as mathematics, and hide a name that starts with _."""
+    names = (re.sub("^_", " _", each.removeprefix(OWN)).replace("$", r"\$") for each in methods)
+    marks = itertools.cycle(zip((PURPLE, SKY) * 2, "P<>X", strict=True))
+    return {method: Method(name, *next(marks)) for method, name in zip(methods, names, strict=True)}
+
+
+def _series(axes: Axes, style: Method, points: Sequence[Point]) -> None:
     kinds = (published_pairs(points), _PUBLISHED), (certified_pairs(points), _CERTIFIED)
     for pairs, line in kinds:
         front = [pairs[index] for index in pareto_front(pairs)]
@@ -88,11 +99,10 @@ def _series(axes: Axes, method: str, points: Sequence[Point]) -> None:
             marks: dict[str, Any] = line | alone | {"color": style.colour, "marker": style.marker}
             axes.plot(*zip(*shown, strict=True), **marks)
         elif front:
-            _off_scale(axes, method, *front[0])
+            _off_scale(axes, style, *front[0])
 
 
-def _off_scale(axes: Axes, method: str, risk: float, complexity: float) -> None:
-    style = METHODS[method]
+def _off_scale(axes: Axes, style: Method, risk: float, complexity: float) -> None:
     axes.plot(risk, 1, color=style.colour, marker=style.marker, clip_on=False, **_PUBLISHED)
     axes.annotate(
         f"{style.name}: off the scale,\ncomplexity {complexity:,.0%}",
@@ -105,8 +115,8 @@ def _off_scale(axes: Axes, method: str, risk: float, complexity: float) -> None:
     )
 
 
-def _handle(method: str, points: Sequence[Point], with_values: bool) -> Line2D:
-    style, certificate = METHODS[method], best_certificate(points)
+def _handle(style: Method, points: Sequence[Point], with_values: bool) -> Line2D:
+    certificate = best_certificate(points)
     kind = certificate["classifier"].replace("gibbs", "Gibbs") if certificate else "no certificate"
     label = f"{style.name} ({kind})"
     if certificate and with_values:

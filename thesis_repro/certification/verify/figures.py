@@ -78,6 +78,9 @@ def _check_point(point: Entry, series: Entry, count: int, content: Entry) -> Set
     elif method == "skfac_draw":
         kind = ("one_draw", "deterministic")
         priors = _grid(settings, "skfac", "variance") * settings["draw_count"]
+    elif method.startswith("own:"):
+        variances = entry["inputs"]["prior_variances"]
+        priors = calls.variance_events(variances) * (2 if len(variances) > 1 else 1)
     elif method.startswith("vi_"):
         priors = _grid(settings, f"vi_{corpus}_deviation", "")
     elif method.startswith("isotropic_"):

@@ -1,0 +1,68 @@
+# scripts/docs builds this.
+site_name: thesis-repro
+docs_dir: !ENV PAGES
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+not_in_nav: /examples/data/README.md
+hooks: [scripts/formulas.py]
+markdown_extensions:
+  - md_in_html
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - pymdownx.arithmatex: {generic: true, inline_syntax: []}
+  - toc: {permalink: true}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            merge_init_into_class: true
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+nav:
+  - Start:
+      - README.md
+      - docs/installing.md
+      - docs/tutorial.md
+      - docs/glossary.md
+  - Your own model:
+      - docs/certify.md
+      - docs/train.md
+      - docs/tables.md
+      - docs/backbones.md
+      - docs/losses.md
+  - The thesis and the talk:
+      - docs/reproducing.md
+      - figures/gallery.md
+      - figures/report.md
+      - docs/replication.md
+      - docs/chapter1.md
+      - docs/chapter2.md
+      - docs/chapter3.md
+      - docs/talk.md
+      - docs/corrections.md
+      - docs/records.md
+      - docs/sweeps.md
+  - The theorems:
+      - docs/certificates.md
+      - docs/private-certificate.md
+  - Reference:
+      - docs/api.md
+      - docs/reference.md
+      - docs/benchmark.md
+      - docs/development.md
+      - CHANGELOG.md
