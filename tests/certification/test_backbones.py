@@ -82,6 +82,18 @@ def test_text_beside_other_columns(presets, rng, verified, tmp_path):
     assert np.mean(load_posterior(tmp_path).predict(frame) != y) < 0.2
 
 
+def test_its_hash_covers_its_settings_and_a_hold_out_ledger_names_it(presets, tmp_path):
+    shutil.copytree(presets / "text", tmp_path / "cased")
+    path = tmp_path / "cased" / "tokenizer.json"
+    path.write_text(path.read_text().replace('"lowercase": true', '"lowercase": false'))
+    plain, cased = Backbone(presets / "text", 16), Backbone(tmp_path / "cased", 16)
+    assert plain.sha256 != cased.sha256
+    model = keras.Sequential([keras.Input((1,), dtype="string"), plain, layers.Dense(2)])
+    (found,) = certify(model, holdout=(np.array(WORDS[5:]), np.arange(5) % 2)).certificates
+    assert found.hashes["backbone"] == plain.sha256
+    assert any(plain.sha256[:16] in text for text in found.assumptions)
+
+
 def headed(source):
     keras.utils.set_random_seed(3)
     return keras.Sequential([keras.Input((12, 12, 3)), Backbone(source, 12), layers.Dense(2)])

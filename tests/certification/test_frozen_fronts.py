@@ -74,6 +74,10 @@ def test_an_interrupted_run_resumes_and_a_damaged_table_is_named(photos, compute
     assert sum(computed) == 120
     (path,) = default_cache_dir().glob("features-*")
     assert sqlite3.connect(path).execute("SELECT COUNT(*) FROM rows").fetchone() == (120,)
+    with sqlite3.connect(path) as table:
+        table.execute("UPDATE rows SET features = ?", [np.ones(6, "<f4").tobytes()])
+    with pytest.raises(ValueError, match="not this model's"):
+        certify(model, holdout=(x, y))
     path.write_bytes(b"not a table" * 20)
     with pytest.raises(ValueError, match="Delete that file"):
         certify(model, holdout=(x, y))

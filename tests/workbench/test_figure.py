@@ -13,6 +13,9 @@ from thesis_repro.reporting import risk_complexity
 
 SMALL = {"quick": True, "train_size": 600, "test_size": 200, "mnist_hidden": (6, 5)}
 PRIOR = 2.0**-7
+# It leaves alone the few vectors on which the engine tries a basis.
+PROBES = np.random.default_rng(0).standard_normal((7, 4), np.float32)
+PROJECTOR = PROBES @ np.linalg.pinv(PROBES)
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +89,7 @@ def test_a_saved_series_verifies_only_with_its_unions(figure, tmp_path):
         (Gaussian([np.ones(6), 1, 1], PRIOR), "`variances`.* layer 0"),
         (Gaussian(0.01, PRIOR, [np.full((785, 6), np.nan), None, None]), "`mean` must be finite"),
         (Gaussian(0.01, PRIOR, None, [None, np.ones((7, 7)), None]), "orthogonal"),
+        (Gaussian(0.01, PRIOR, None, [None, PROJECTOR, None]), "orthogonal"),
         ([], "at least one"),
     ],
 )

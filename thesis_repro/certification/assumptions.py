@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from thesis_repro.certification.accounting import describe
 from thesis_repro.data.copies import INDEPENDENT
-from thesis_repro.networks.graph import label
+from thesis_repro.networks.graph import Graph, label
+from thesis_repro.networks.pretrained import backbones_in
 from thesis_repro.networks.tracing import Constant
 
 REPEATS = {
@@ -68,6 +71,11 @@ def caveats(
         f"{each} must never have seen this data. That cannot be checked, and the bounds rest on it."
         for each in found
     ]
+
+
+def backbone_caveats(steps: Graph) -> list[str]:
+    """For a bound that only runs a model, whose owner may not know what its backbone saw."""
+    return caveats([], [Constant(layer, np.zeros(0)) for layer in backbones_in(steps)])
 
 
 def _listed(layers: Sequence[Any]) -> str:

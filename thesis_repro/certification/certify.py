@@ -214,8 +214,11 @@ class _Call:
     def hold_out(self, covers: str, own: Classifier, sample: Sample) -> None:
         assumed = UNTOUCHED if covers == "model" else assumptions.PRIORS["prior"]
         ledger = self.ledger(sample, ["sample"]).adding(
-            hashes={covers: own.digest}, assumptions=[assumed], covers=covers
+            hashes={covers: own.digest, **backbone_hashes(own.graph)},
+            assumptions=[assumed, *(caveats := assumptions.backbone_caveats(own.graph))],
+            covers=covers,
         )
+        self.caveats += caveats
         scored = Scored.of(own.scorer(sample.examples), own.loss, sample.examples)
         self.certificates += self._terms.exact(ledger, sample, scored)
 

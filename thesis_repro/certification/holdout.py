@@ -17,6 +17,7 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.data.groups import set_apart
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import Loss
+from thesis_repro.networks.pretrained import backbone_hashes
 from thesis_repro.networks.scored import Scored
 from thesis_repro.networks.sealed import sealed
 
@@ -51,7 +52,10 @@ def certify_held_out(
         others = ledger.assumptions[1:]
         ledger = dataclasses.replace(ledger, assumptions=[assumptions.NO_INPUTS, *others])
     if isinstance(predictor, Predictions):
-        ledger = ledger.adding(assumptions=[assumptions.FIXED_PREDICTOR])
+        ledger, caveats = ledger.adding(assumptions=[assumptions.FIXED_PREDICTOR]), []
+    else:
+        caveats = assumptions.backbone_caveats(predictor.graph)
+        ledger = ledger.adding(hashes=backbone_hashes(predictor.graph), assumptions=caveats)
     ledger = ledger.adding(
         hashes={"model": predictor.digest},
         assumptions=[UNTOUCHED, assumptions.NO_TRAINING_DATA],
@@ -64,4 +68,4 @@ def certify_held_out(
         warnings += doubts.about_inputs(examples) + doubts.about_gaps(predictor, examples)
         warnings += about_columns(examples, intake.reading.columns)
     details = details_of(predictor, examples, terms, intake.reading) | {"training_data": False}
-    return Certification.of(terms.exact(ledger, sample, scored), [], [], warnings, details)
+    return Certification.of(terms.exact(ledger, sample, scored), [], caveats, warnings, details)

@@ -19,6 +19,7 @@ from thesis_repro.data.labels import CLASSES
 from thesis_repro.errors import UserError
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.plain import plain_network
+from thesis_repro.networks.pretrained import backbone_hashes
 from thesis_repro.networks.scored import Scored
 from thesis_repro.networks.training import require_finite
 
@@ -72,20 +73,22 @@ def compare(
     surrogate, rest = Classifier(trained, loss=model.loss), kind.sample
     risk = Scored.of(surrogate.scorer(rest.examples), model.loss, rest.examples).risk(rest)
     inputs, assumed = unlabelled.examples, [assumptions.UNLABELLED, assumptions.FIXED_SURROGATE]
+    caveats = [*dict.fromkeys(assumptions.backbone_caveats(model.graph) + architecture.caveats)]
     ledger = kind.paying(open_ledger(rest)).adding(
         hashes={
             "model": model.digest,
             "surrogate": surrogate.digest,
             "unlabelled": inputs.digest_of_inputs,
-            **architecture.hashes,
+            **backbone_hashes(model.graph),
+            **{f"surrogate_{name}": digest for name, digest in architecture.hashes.items()},
         },
-        assumptions=[*assumed, *architecture.caveats],
+        assumptions=[*assumed, *caveats],
         covers="model",
         prefix=len(kind.prefix),
     )
     certificate = ledger.disagreement(risk, _gap(model, surrogate, unlabelled), unlabelled.n)
     notes += doubts.about_samples({"unlabelled": unlabelled, "surrogate": rest})
-    return Compared(certificate, surrogate, architecture.caveats, notes)
+    return Compared(certificate, surrogate, caveats, notes)
 
 
 def _gap(model: Classifier, surrogate: Classifier, sample: Sample) -> float:

@@ -18,6 +18,10 @@ from thesis_repro.networks.saved_code import find_code
 from thesis_repro.store.hashing import digest_arrays, digest_json
 
 _SIDE, _TOKENS = 224, 128
+_SETTINGS = (
+    *("config", "image_converter", "preprocessor", "preprocessor_config"),
+    *("tokenizer", "tokenizer_config"),
+)
 _IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 
 
@@ -40,7 +44,7 @@ class Backbone(keras.layers.Layer):
         source: A keras-hub preset, a name such as `hf://facebook/dinov2-small`, or a folder.
         size: The side that images are resized to (224 by default), or the most tokens of a text
             (128). Smaller is faster.
-        sha256: Refuse weights with any other hash.
+        sha256: Refuse weights and settings with any other hash.
         **kwargs: As for any Keras layer.
     """
 
@@ -55,7 +59,9 @@ class Backbone(keras.layers.Layer):
         self._asked = size
         _, self.is_text, self.size, self.sha256, self.width = _load(self.source, size)
         if sha256 not in (None, self.sha256):
-            raise UserError(f"{source} no longer has the weights that this model was made with.")
+            raise UserError(
+                f"{source} no longer has the weights and settings that this model was made with."
+            )
 
     @property
     def title(self) -> str:
@@ -113,9 +119,9 @@ def _from_preset(hub: Any, source: str, size: int | None) -> _Loaded:
         exists = presets.check_file_exists(source, name)
         return json.loads(Path(presets.get_file(source, name)).read_bytes()) if exists else {}
 
-    for name in ("config", "image_converter", "preprocessor", "tokenizer"):
-        if code := find_code(described(f"{name}.json")):
-            raise UserError(f"{source} would run code when loaded: {code}.")
+    settings = {name: described(f"{name}.json") for name in _SETTINGS}
+    if code := find_code(settings):
+        raise UserError(f"{source} would run code when loaded: {code}.")
     kind = presets.get_preset_loader(source).check_backbone_class()
     takes = inspect.signature(kind.__init__).parameters
     if is_text := "vocabulary_size" in takes:
@@ -123,20 +129,21 @@ def _from_preset(hub: Any, source: str, size: int | None) -> _Loaded:
         prepare = hub.models.TextClassifierPreprocessor.from_preset(source, sequence_length=size)
         run = _compiled(functools.partial(_of_texts, network, prepare), (), tf.string)
         features = functools.partial(_flattened, run)
-        steps, example = list(prepare.tokenizer.get_vocabulary()), tf.constant(["a"])
+        steps = [[*prepare.tokenizer.get_vocabulary()], getattr(prepare.tokenizer, "merges", None)]
+        example = tf.constant(["a"])
     else:
         size = size or _SIDE
         # DINOv2's positions are for 518 pixels. Aliased at 112, they nearly double the error.
         smooth = dict.fromkeys({"antialias_in_interpolation"} & {*takes}, True)
         network = kind.from_preset(source, image_shape=(size, size, 3), **smooth)
         converter = hub.layers.ImageConverter.from_preset(source)
-        steps = _scaling(converter, _IMAGENET | described("preprocessor_config.json"))
+        steps = _scaling(converter, _IMAGENET | settings["preprocessor_config"])
         run = _compiled(functools.partial(_of_images, network), (size, size, 3), tf.float32)
         features = functools.partial(_resized, run, size, *steps)
         example = tf.zeros((1, size, size, 3))
     # What is interpolated for one size may round otherwise on another machine.
     arrays = (np.asarray(w) for w in network.weights if "interpolated" not in w.name)
-    digest = digest_json([digest_arrays(arrays), steps])
+    digest = digest_json([digest_arrays(arrays), steps, settings])
     return _Loaded(features, is_text, size, digest, features(example).shape[1])
 
 
@@ -173,7 +180,7 @@ def _of_texts(network: Any, prepare: Any, texts: tf.Tensor) -> tf.Tensor:
     """The mean over each text's tokens. Padding that the whole batch shares is cut off."""
     tokens = prepare(texts)
     is_used = tf.cast(tokens["padding_mask"], tf.float32)
-    longest = tf.cast(tf.reduce_max(tf.reduce_sum(is_used, 1)), tf.int32)
+    longest = tf.reduce_max(tf.where(is_used)[:, 1]) + 1
     outputs = network({name: each[:, :longest] for name, each in tokens.items()}, training=False)
     outputs = outputs["sequence_output"] if isinstance(outputs, dict) else outputs
     weights = is_used[:, :longest, None]

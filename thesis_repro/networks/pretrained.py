@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,16 +12,19 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-import thesis_repro
 from thesis_repro.data.examples import Examples
+from thesis_repro.errors import UserError
 from thesis_repro.networks import compat, graph, vocabularies
 from thesis_repro.networks.backbone import Backbone
+from thesis_repro.networks.checks import close
 from thesis_repro.store.features import FeatureTable
 from thesis_repro.store.hashing import digest_arrays, digest_json
 
 _LEAST_WEIGHTS, _MOST_FEATURES = 500_000, 10_000
 _LIBRARIES = re.compile(r"(tf_)?keras(_hub)?\.|tensorflow\.|thesis_repro\.")
 _NEVER_RANDOM = (keras.layers.Resizing, keras.layers.CenterCrop, keras.layers.Rescaling)
+_FUNCTIONS = ("activation", "recurrent_activation", "function")
+_SPOT_CHECKS = 3
 _PLAIN = (bool, int, float, str, slice, type(None), type(...))
 
 
@@ -66,7 +70,7 @@ def is_worth_keeping(steps: Sequence[graph.Step], outputs: Sequence[tf.Tensor]) 
     if size < _LEAST_WEIGHTS and not any(type(layer) is Backbone for layer in layers):
         return False
     parts = [part for layer in layers for part in compat.parts_of(layer)]
-    held = (getattr(x, name, None) for x in parts for name in ("activation", "function"))
+    held = (getattr(x, name, None) for x in parts for name in _FUNCTIONS)
     code = [*map(type, parts), *filter(callable, held)]
     return (
         all(_LIBRARIES.match(getattr(each, "__module__", "")) for each in code)
@@ -83,12 +87,17 @@ class KeptFront:
         """`outputs` has an example of each tensor that the steps hand on."""
         self.steps, self._inputs = steps, inputs
         self._shapes = {slot: tuple(value.shape)[1:] for slot, value in outputs.items()}
+        self._is_checked = False
         self._compiled = tf.function(self._rows, reduce_retracing=True)
 
     def values(self, examples: Examples) -> graph.Values:
         table = FeatureTable(digest_json([self._digest, [spec[1:] for spec in examples.specs]]))
         names = [each.tobytes() for each in examples.fingerprints]
         known = table.find(names)
+        if known and not self._is_checked:
+            self._check(
+                table, examples, {r: known[name] for r, name in enumerate(names) if name in known}
+            )
         if missing := [row for row, name in enumerate(names) if name not in known]:
             rows = self._compiled([*map(tf.constant, examples.inputs(np.array(missing)))])
             pairs = zip(missing, np.asarray(rows, "<f4"), strict=True)
@@ -98,6 +107,15 @@ class KeptFront:
         parts = tf.split(flat, [*map(math.prod, self._shapes.values())], axis=1)
         shaped = zip(self._shapes.items(), parts, strict=True)
         return {slot: tf.reshape(part, (-1, *shape)) for (slot, shape), part in shaped}
+
+    def _check(self, table: FeatureTable, examples: Examples, known: dict[int, bytes]) -> None:
+        """In case the key has missed something that decides the outputs."""
+        rows = np.array([*known][:_SPOT_CHECKS])
+        kept = np.array([np.frombuffer(known[row], "<f4") for row in rows])
+        live = np.asarray(self._rows([*map(tf.constant, examples.inputs(rows))]))
+        if kept.shape != live.shape or not close(kept, live):
+            raise UserError(f"The features in {table.path} are not this model's. Delete that file.")
+        self._is_checked = True
 
     def _rows(self, inputs: list[tf.Tensor]) -> tf.Tensor:
         values = graph.run(self.steps, dict(zip(self._inputs, inputs, strict=True)))
@@ -121,7 +139,13 @@ class KeptFront:
             for step in self.steps
         ]
         weights = digest_arrays(a for step in self.steps for a in graph.weights_of(step.layer))
-        versions = thesis_repro.__version__, keras.__version__, tf.__version__
+        libraries = "thesis_repro", "keras", "keras_hub", "tensorflow"
+        uses_hub = any(
+            "keras_hub" in type(s.layer).__module__ or type(s.layer) is Backbone for s in self.steps
+        )
+        versions = [
+            sys.modules[name].__version__ for name in libraries if uses_hub or name != "keras_hub"
+        ]
         wiring = json.dumps([described, [*self._shapes]], default=plain)
         return digest_json([versions, wiring, weights])
 

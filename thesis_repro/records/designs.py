@@ -58,7 +58,7 @@ _CONVOLUTIONAL = {
     "cifar": Convolutional((64, 192, 192), "valid", 2, 0.0, True, 0.84, 10),
 }
 _PRETRAINED = {
-    "fashion": Pretrained("hf://facebook/dinov2-small", 84, _CLOTHES, 0.33, 256, 0.75, 15),
+    "fashion": Pretrained("hf://facebook/dinov2-small", 84, _CLOTHES, 1.2, 256, 0.75, 15),
     "cifar": Pretrained("hf://facebook/dinov2-small", 140, {}, 0.0, 512, 0.6, 15),
 }
 

@@ -54,8 +54,8 @@ def checked(given: Gaussian, trained: Weights) -> tuple[posterior.Gaussian, list
                     f"`{name}` must be finite, and of shape {' or '.join(map(str, shapes))} for "
                     f"layer {number}. It has shape {array.shape}."
                 )
-        covariances.append(posterior.Covariance(variances, *bases))
-        covariances[-1].require_orthogonal()
+        exact = (None if basis is None else _orthogonal(basis, number) for basis in bases)
+        covariances.append(posterior.Covariance(variances, *exact))
         means.append(mean)
     wanted = _for_each_layer("prior_variance", given.prior_variance, len(trained))
     for each in wanted:
@@ -65,6 +65,14 @@ def checked(given: Gaussian, trained: Weights) -> tuple[posterior.Gaussian, list
                 f"`prior_variance` must be 2 ** (k / 2) for a whole k from -54 to 13, not {each}."
             )
     return posterior.Gaussian(means, covariances), [*map(nearest_variance, wanted)]
+
+
+def _orthogonal(basis: np.ndarray, layer: int) -> np.ndarray:
+    """The nearest matrix that is so to rounding. The KL assumes it, and every weight would err."""
+    left, sizes, right = np.linalg.svd(basis.astype(np.float64))
+    if np.abs(sizes - 1).max() > 1e-3:
+        raise UserError(f"A basis of layer {layer} is not orthogonal.")
+    return (left @ right).astype(np.float32)
 
 
 def _for_each_layer(name: str, value: Any, layers: int) -> list[Any]:

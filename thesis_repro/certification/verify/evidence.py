@@ -169,7 +169,7 @@ class Evidence:
         same = rest.digest == entry["hashes"]["data"]
         require(same, "the seed splits the data otherwise: are its rows in another order?")
         sample, but = self._sample(entry, rest, prefix), [*guarded.caveats]
-        if "backbone" in entry["hashes"]:
+        if "backbone" in entry["hashes"] | self.classifier.hashes:
             require_hash("backbone", guarded.hashes.get("backbone", ""), entry)
         but += self._once("adapted", lambda: self._check_vocabularies(training, prefix))
         hidden = "noise_multiplier" not in inputs or not sample.has_copies
