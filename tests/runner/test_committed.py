@@ -27,15 +27,13 @@ UNCERTIFIED = {"spectral", "oracle_diagonal", "oracle_floored", "dp_sgd_last_lay
 FIGURES = [entry for entry in ENTRIES if entry.group != "ablations"]
 STORED = {path.stem for path in (Path(__file__).parents[2] / "figures").glob("ablation.*.json")}
 ABLATIONS = [entry for entry in ENTRIES if entry.id in STORED]
-# Computed under other defaults. The report must say so, and judge no claim by them.
-OUTDATED = {"table3.1", "figC.2"}
 
 
 @pytest.mark.parametrize("entry", FIGURES + ABLATIONS, ids=lambda entry: entry.id)
 def test_the_result_is_current_and_its_files_are_there(entry, committed, figures):
     result = committed(entry.id)
     assert (result["id"], result["seed"]) == (entry.id, 0)
-    assert bool(why_not_current(result)) == (entry.id in OUTDATED), why_not_current(result)
+    assert why_not_current(result) is None
     if entry.drawing:
         assert f'src="{entry.id}.png"' in (figures / "gallery.md").read_text(encoding="utf-8")
         assert (figures / f"{entry.id}.png").read_bytes().startswith(b"\x89PNG")
@@ -114,7 +112,6 @@ def test_published_values_follow_from_their_points(name, committed):
             assert point["published_bound"] == pytest.approx(expected)
 
 
-@pytest.mark.xfail("figC.2" in OUTDATED, reason="its result has neither", strict=True)
 @pytest.mark.parametrize(("method", "chernoff"), [("optimised", 0.060736), ("refined", 0)])
 def test_only_the_thesis_posterior_has_its_chernoff_term(method, chernoff, committed):
     for point in points_of(committed("figC.2"), "mnist10", f"dp_sgd_{method}"):
@@ -188,7 +185,7 @@ def test_the_committed_report_is_that_of_the_committed_results(committed):
         result = committed(claim.entry)
         finding = judge(claim, result, why_not_current(result), own)
         assert reported[claim.id] == pytest.approx(dataclasses.asdict(finding))
-        assert (finding.verdict == "not_run") == (claim.entry in OUTDATED)
+        assert finding.verdict != "not_run"
         assert (finding.cause is None) == (finding.verdict != "differs")
 
 

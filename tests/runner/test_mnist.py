@@ -22,7 +22,6 @@ from thesis_repro.networks.mlp import build_model
 from thesis_repro.reporting.results import best_certificate, best_published, points_of
 from thesis_repro.runner.claims.register import CLAIMS
 from thesis_repro.runner.headline import all_chapters_on_mnist
-from thesis_repro.runner.provenance import why_not_current
 
 pytestmark = pytest.mark.slow
 AGREEMENT = 0.015
@@ -118,8 +117,6 @@ SERIES = {
 @pytest.mark.parametrize("method", SERIES)
 def test_the_best_point_of_each_series(method, workspace, committed):
     entry, make, narrow = SERIES[method]
-    if reason := why_not_current(committed(entry)):
-        pytest.skip(reason)
     stored = best_published(points_of(committed(entry), "mnist10", method))
     space = workspace(*narrow(stored))
     fresh = best_published(

@@ -31,6 +31,10 @@ REASONS = {
         "The thesis does not say how it merged CIFAR's classes, and that sets how hard the problem "
         "is."
     ),
+    "table3.1/*-optimised figC.2/*": (
+        "As the thesis describes it, this bound has a Chernoff term of 6.1 points that the prior's "
+        "lacks, which is more than moving the mean gains."
+    ),
     "table3.2/mnist2-generative": (
         "Our generative layer is as good as the discriminative one, as in the thesis's other five "
         "cells."
