@@ -22,7 +22,7 @@ def test_all_of_delta_goes_to_the_one_bound(case, zoo, verified):
     bound = f"{np.ceil(1000 * found.bound) / 10}%"
     assert first == f"The error is at most {bound} for your model itself, with 95% confidence."
     assert subjects.endswith("15 weights. Data: 300 held-out examples. Classes: 0, 1, 2.")
-    assert gap.startswith(f"It is {errors / 300:.1%} on 300 examples")
+    assert gap.startswith(f"Measured: {errors / 300:.1%} on 300 examples")
     assert step.startswith("Next step: Add held-out examples")
 
 

@@ -117,10 +117,14 @@ def gap(content: Result) -> str:
         )
     rest = size(first["bound"] - risk)
     if first["method"] == "holdout":
-        return f"It is {seen} that it never saw. The other {rest} allows for luck in that sample."
-    text = f"It is {seen}."
+        return (
+            f"Measured: {seen} that it never saw. The other {rest} allows for luck in that sample."
+        )
+    text = f"Measured: {seen}."
     if "observed" in content:
-        text = f"Without noise it is about {size(content['observed'])} on the training data, and "
+        text = (
+            f"Measured: about {size(content['observed'])} on the training data without noise, and "
+        )
         text += f"with noise {seen}."
     return f"{text} The other {rest} pays for what the weights may have learnt from those examples."
 
