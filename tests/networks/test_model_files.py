@@ -147,3 +147,10 @@ def test_what_is_no_model_is_named(tmp_path):
     for path in (tmp_path, tmp_path / "cut.keras"):
         with pytest.raises(UserError, match="model.save"):
             load_model(path)
+
+
+def test_an_input_called_module_is_no_import(tmp_path):
+    inputs = {name: keras.Input((1,), name=name) for name in ("module", "size")}
+    model = keras.Model(inputs, keras.layers.Add()([*inputs.values()]))
+    model.save(str(tmp_path / "model.keras"))
+    assert len(load_model(tmp_path / "model.keras").inputs) == 2

@@ -183,8 +183,8 @@ class Classifier:
         What comes of it then depends on how the model is run: a fused ReLU turns NaN into 0.
         """
         found, holed = np.zeros(len(examples), bool), np.flatnonzero(examples.has_gap)
-        layers = [x for x in self.graph.weighted if not isinstance(x, keras.layers.Normalization)]
-        steps = (step for step in self.graph.steps if any(step.layer is x for x in layers))
+        ids = {id(x) for x in self.graph.weighted if not isinstance(x, keras.layers.Normalization)}
+        steps = (step for step in self.graph.steps if id(step.layer) in ids)
         slots = [*self.graph.outputs, *(slot for step in steps for slot in step.inputs)]
         for rows in examples.subset(holed).chunks(_TRACED_AT_ONCE):
             values = self._trace(examples.inputs(holed[rows]))

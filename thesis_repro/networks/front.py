@@ -34,7 +34,8 @@ class Cut:
         outputs = {slot: probed[slot] for slot in handed if slot not in steps.inputs}
         is_kept = pretrained.is_worth_keeping(frozen, [*outputs.values()])
         self.backbone = pretrained.KeptFront(steps.inputs, frozen, outputs) if is_kept else None
-        self._between = [step for step in rest if not any(step is late for late in self.back)]
+        late = {*map(id, self.back)}
+        self._between = [step for step in rest if id(step) not in late]
 
     def front(self, inputs: Features) -> Features:
         values = graph.run(self._front, dict(zip(self._graph.inputs, inputs, strict=True)))

@@ -27,7 +27,9 @@ def find_code(config: Any, layer: str = "the model") -> str | None:
             return f"{layer} is or holds a {kind.strip('_').capitalize()}"
         if kind == "TFOpLambda" and not _SAFE_OPERATIONS.fullmatch(str(settings.get("function"))):
             return f"{layer} calls tf.{settings.get('function')}"
-        if (module := config.get("module")) and not _SAFE_MODULES.fullmatch(str(module)):
+        # Without a class it is plain data, such as a vocabulary or a column called "module".
+        module = config.get("module") if "class_name" in config else None
+        if module and not _SAFE_MODULES.fullmatch(str(module)):
             return f"{layer} imports {kind!r} from {module!r}"
         if kind == "function" and "." in str(own):
             return f"{layer} calls {own!r}"

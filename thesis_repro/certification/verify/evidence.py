@@ -103,6 +103,9 @@ class Evidence:
             for subject, (entry,) in subjects_of(content).items():
                 check = self._check_trained if "training" in content else self._check_certified
                 yield attempt(subject, check, entry, content)
+                own = self.classifier.hashes.get("backbone")
+                if own and own == entry["hashes"].get("backbone"):
+                    yield Finding(subject, None, Settled(["hashes.backbone"]))
 
     def _check_file(self, content: Entry) -> Settled:
         require(self.classifier.is_recorded(content), "the model is not the one that was certified")
