@@ -32,7 +32,9 @@ build_environment() {
   echo "Installing into $venv. This happens once." >&2
   if command -v uv >/dev/null; then
     uv venv --quiet --seed --allow-existing --python "${python:-${versions[0]}}" "$venv"
-    install=(uv pip install --quiet --compile-bytecode --python "$venv/bin/python")
+    install=(uv pip install --quiet --python "$venv/bin/python")
+    # Python compiles only what it imports, unless it may not keep that.
+    [ -z "${PYTHONDONTWRITEBYTECODE:-}" ] || install+=(--compile-bytecode)
   elif [ -n "$python" ]; then
     "$python" -m venv --clear "$venv"
     install=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)

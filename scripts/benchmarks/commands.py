@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.subjects import CIFAR, CONVNET, LENET, MNIST, RECORD, mnist_network
+from benchmarks.subjects import CIFAR, CONVNET, LENET, MNIST, mnist_network
 from benchmarks.timing import Run, over_products, run_command, training
 from thesis_repro.networks import mlp
 from thesis_repro.store.cache import Cache
@@ -43,10 +43,6 @@ SLICES = {
     "talk": Slice(
         "talk.direct --talk_tasks=mnist_lenet --talk_conv_seeds=2 --prefix_fractions=0.5",
         2 * (7 * 30_000 * training(LENET) + 100_000 * sum(LENET)),
-    ),
-    "records": Slice(
-        "records --records_datasets=cifar10 --records_methods=prefix --records_size=4000 --seeds=2",
-        2 * (22 * 3200 * training(RECORD) + 9000 * sum(RECORD)),
     ),
 }
 

@@ -114,6 +114,7 @@ def test_certify_needs_the_priors_backbone_and_loading_the_same_weights(presets,
         load_posterior(tmp_path / "out")
 
 
+@pytest.mark.thorough
 def test_a_frozen_keras_hub_network_works_as_it_comes(hub, photos, verified):
     base, (x, y) = tiny_resnet(hub), photos
     base.trainable = False

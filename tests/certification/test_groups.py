@@ -1,5 +1,6 @@
 """Rows that belong together count as one example."""
 
+import json
 import math
 
 import numpy as np
@@ -9,6 +10,7 @@ from keras import layers
 
 from thesis_repro import certify, train
 from thesis_repro.bounds import kl_inverse
+from thesis_repro.cli.main import main
 
 pytestmark = [pytest.mark.usefixtures("brief"), pytest.mark.filterwarnings("ignore")]
 
@@ -83,3 +85,24 @@ def test_groups_are_matched_by_index_and_by_number(case):
         certify(model, holdout=(frame[::-1], y[::-1]), groups=groups)
     with pytest.raises(ValueError, match="both sides"):
         certify(model, x, y, groups=["X", *groups[1:].map("{:03}".format)], holdout=(-x, y, groups))
+
+
+def test_the_command_reads_groups_from_a_column(rng, tmp_path):
+    x, y, groups = patients(rng, 40)
+    table = pd.DataFrame(x[:, :3], columns=[*"abc"]).assign(ill=y, who=[f"p{g}" for g in groups])
+    table.to_csv(tmp_path / "visits.csv", index=False)
+    flags = [f"--data={tmp_path / 'visits.csv'}", "--label=ill", "--group=who"]
+    assert main(["train", *flags, "--epochs=1", f"--out={tmp_path}"]) == 0
+    content = json.loads((tmp_path / "certificate.json").read_text())
+    assert [(each["n"], each["inputs"]["groups"]) for each in content["certificates"]] == [
+        (20, True)
+    ] * 2
+    assert main(["verify", str(tmp_path), *flags]) == 0
+
+
+def test_pac_bayes_from_the_initial_weights_counts_groups(case, verified):
+    (model, init, x, y), groups = case, np.arange(300) // 3
+    result = certify(model, x, y, init=init, groups=groups)
+    assert {each.n for each in result.certificates} == {100}
+    assert all(each.mc_samples <= 100 * each.inputs["passes"] for each in result.certificates)
+    verified(result, model, x, y, init=init, groups=groups)

@@ -111,6 +111,7 @@ def test_certify_takes_the_vocabularies_from_the_prior(verified):
     verified(result, model, frame, y, **given)
 
 
+@pytest.mark.thorough
 def test_a_feature_space_learns_from_the_prefix(verified):
     frame, y = table(200)
     rows = tf.data.Dataset.from_tensor_slices(raw(frame.fillna({"size": 50})))
@@ -160,6 +161,7 @@ def test_the_command_builds_a_model_that_takes_raw_rows(tmp_path, monkeypatch, c
 
 
 @pytest.mark.parametrize("kind", ["txt", "png"])
+@pytest.mark.thorough
 def test_the_command_builds_a_model_for_a_folder(kind, tmp_path, rng):
     texts, y = reviews(120, rng)
     for row, label in enumerate(y):

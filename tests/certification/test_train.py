@@ -137,6 +137,7 @@ def test_standardised_data_gets_a_warning(zoo, rng, brief):
 @pytest.mark.parametrize(
     ("name", "kind"), [("custom", "init"), ("residual", "prefix"), ("sequence", "private")]
 )
+@pytest.mark.thorough
 def test_other_layers_learn_too(name, kind, zoo, rng, brief):
     model, y = getattr(zoo, name)(), rng.integers(2, size=400)
     x = zoo.inputs_for(model, 400, rng)
