@@ -12,6 +12,8 @@ import pytest
 from thesis_repro.lab.workspace import Workspace
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# A function that AutoGraph cannot convert would greet users with a warning.
+os.environ["AUTOGRAPH_STRICT_CONVERSION"] = "1"
 # As `reproduce` sets them, which it cannot do once another test has started TensorFlow.
 os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 if platform.machine().lower() in ("x86_64", "amd64"):

@@ -110,3 +110,14 @@ def test_a_pipeline_can_gate_on_the_bound(flags, status, tmp_path, monkeypatch, 
         shown = capsys.readouterr().out
         assert ("NOT met" in shown) == status and "Model: saved.npy. Data: labels.npy" in shown
         assert "<b>" not in (tmp_path / "results" / "summary.html").read_text()
+
+
+def test_the_result_is_saved_though_its_reader_has_left(tmp_path, monkeypatch):
+    def closed(*_, **__):
+        raise BrokenPipeError
+
+    np.save(tmp_path / "y.npy", np.arange(50) % 2)
+    monkeypatch.setattr("thesis_repro.cli.own_model.print", closed, raising=False)
+    flags = [f"--{name}={tmp_path / 'y.npy'}" for name in ("model", "holdout")]
+    assert main(["certify", *flags, f"--out={tmp_path}"]) == 2
+    assert main(["verify", str(tmp_path)]) == 0

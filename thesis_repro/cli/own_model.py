@@ -109,8 +109,11 @@ def _run(function: Callable[..., Any], options: Options, notes: list[str], **arg
         )
     names = {"model": options.own.model, "data": options.own.data or options.own.holdout}
     result = result.from_files(notes, **{k: Path(name).name for k, name in names.items() if name})
-    print(result, flush=True)
-    result.save(options.out)
+    try:
+        print(result, flush=True)
+    finally:
+        # Also if the reader has left, as `head` does.
+        result.save(options.out)
     files = ", ".join(["certificate.json", *read_json(options.out / "certificate.json")["files"]])
     print(f"\nWritten to {options.out}: {files}, summary.html and the plot")
     if options.own.require is None:

@@ -63,7 +63,8 @@ def _at_once(
             tape.watch(probe)
         else:
             # It has so few weights that each example can have a copy, with a gradient of its own.
-            tape.watch(probe := tf.tile(matrix[None], (tf.shape(x)[0], 1, 1)))
+            probe = tf.tile(matrix[None], (tf.shape(x)[0], 1, 1))
+            tape.watch(probe)
             outputs = site.transform(x, probe)
         inputs[index].append(x)
         probes[index].append(probe)

@@ -82,7 +82,8 @@ class Scattering2D(keras.layers.Layer):
         images = tf.cast(images, tf.float32)
         if self.gamma != 1:
             images = tf.sign(images) * tf.abs(images) ** self.gamma
-        features = self._features(images := deskewed(images) if self.deskew else images)
+        images = deskewed(images) if self.deskew else images
+        features = self._features(images)
         if self.mirror:
             features = (features + self._features(tf.reverse(images, [2]))) / 2
         return tf.cast(features, self.compute_dtype)

@@ -192,7 +192,8 @@ def _identity(inputs: int, outputs: int, rng: np.random.Generator) -> np.ndarray
 @tf.custom_gradient
 def _swish(maps: tf.Tensor) -> Any:
     """TensorFlow's own computes the sigmoid a second time for the gradient."""
-    outputs = maps * (gate := tf.sigmoid(maps))
+    gate = tf.sigmoid(maps)
+    outputs = maps * gate
     return outputs, lambda slopes: slopes * (gate + outputs * (1 - gate))
 
 
