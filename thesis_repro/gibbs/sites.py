@@ -187,7 +187,8 @@ class ConvolutionSite(LinearSite):
 
     def _taps(self, x: tf.Tensor) -> tuple[tf.Tensor, np.ndarray, tuple[int, ...]]:
         """The input with its shape known, each position's places in it, and their layout."""
-        if not (own := x.shape[1:]).is_fully_defined():
+        own = x.shape[1:]
+        if not own.is_fully_defined():
             x = tf.ensure_shape(x, [None, *next(filter(own.is_compatible_with, self._probed))])
         places = self._places(*x.shape[1:])
         return x, places.reshape(-1, places.shape[-1]), places.shape[4 - x.shape.rank : 2]
@@ -250,7 +251,8 @@ class AffineSite(_OwnSite):
         }
         # By name, since the layer may have other variables that only training reads.
         for name, row in rows.items():
-            if (variable := getattr(layer, name)) is not None:
+            variable = getattr(layer, name)
+            if variable is not None:
                 variable.assign(tf.cast(row.reshape(variable.shape), variable.dtype))
 
     def shuffled(self, matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
