@@ -10,6 +10,9 @@ import numpy as np
 
 from thesis_repro.errors import UserError
 
+# Linux may map 2 MB for each row that is read, so rows that lie far apart are read a few at a time.
+_SCATTERED_ROWS, _SCATTERED_BYTES = 32, 2**26
+
 
 class Spool:
     """Gathers rows in a temporary file, which goes when the array does."""
@@ -44,13 +47,19 @@ class Spool:
 
 def take(array: np.ndarray, rows: Any) -> np.ndarray:
     """A copy of these rows. The pages of a mapped file would count as memory, so they go back."""
-    found, owner = np.asarray(array[rows]), array
-    found = found.copy() if isinstance(rows, slice) else found
+    owner: Any = array
     while isinstance(owner.base, np.ndarray):
         owner = owner.base
     # Only a mapping that is read-only has no changes to lose.
-    if getattr(owner, "mode", None) == "r" and hasattr(owner.base, "madvise"):
-        owner.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
+    is_mapped = getattr(owner, "mode", None) == "r" and hasattr(owner.base, "madvise")
+    is_listed = isinstance(rows, np.ndarray) and rows.dtype != bool and len(rows) > _SCATTERED_ROWS
+    if is_mapped and is_listed and np.ptp(rows) * array.strides[0] > _SCATTERED_BYTES:
+        parts = np.split(rows, range(_SCATTERED_ROWS, len(rows), _SCATTERED_ROWS))
+        return np.concatenate([take(array, part) for part in parts])
+    found = np.asarray(array[rows])
+    found = found.copy() if isinstance(rows, slice) else found
+    if is_mapped:
+        owner.base.madvise(mmap.MADV_DONTNEED)
     return found
 
 
