@@ -43,6 +43,7 @@ def model_clipped_sum(
     )
 
 
+@tf.autograph.experimental.do_not_convert  # it cannot read all that TF-Privacy calls
 def _at_once(
     network: StochasticModel,
     matrices: Sequence[tf.Variable],

@@ -13,7 +13,8 @@ def random(shape: Any, seed: Any, fill: Any = normals.fill_normal) -> tf.Tensor:
     """By one of `kernels.normals`. The default gives what tf.random.stateless_normal does."""
 
     def draw(size: np.ndarray, key: np.ndarray) -> np.ndarray:
-        fill(key.astype(np.int64), out := aligned.empty(int(size)))
+        out = aligned.empty(int(size))
+        fill(key.astype(np.int64), out)
         return out
 
     # Reshaping tells a graph as much of the shape as is known.
@@ -26,7 +27,8 @@ def on_patches(
     """One of `kernels.patches`, which gives an array of this shape for each image."""
 
     def run(flat: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
-        fill(flat, places, *arrays, out := aligned.empty(len(flat), *shape))
+        out = aligned.empty(len(flat), *shape)
+        fill(flat, places, *arrays, out)
         return out
 
     flat = tf.reshape(images, (-1, images.shape[1:].num_elements()))

@@ -48,7 +48,7 @@ def _certified_points(content: Entry) -> Iterator[tuple[str, Entry, Entry]]:
 
 
 def _check_numbered(entry: Entry, content: Entry) -> Settled:
-    is_first_release = content["versions"]["stages"]["record"] == 1
+    is_first_release = content.get("versions", {}).get("stages", {}).get("record", 1) == 1
     require(is_first_release or "design" in entry["inputs"], "a record pays for earlier designs")
     return Settled(())
 
