@@ -17,7 +17,8 @@ def assert_same_with_gradients(quick, model, rng, operation):
     def results(function):
         with tf.GradientTape() as tape:
             tape.watch(sources)
-            loss = tf.nn.l2_loss(outputs := function(x))
+            outputs = function(x)
+            loss = tf.nn.l2_loss(outputs)
         return [outputs, *map(tf.convert_to_tensor, tape.gradient(loss, sources))]
 
     traced = tf.function(lambda: results(quick)).get_concrete_function()
