@@ -219,3 +219,10 @@ def test_the_sizes_of_vocabularies_share_at_most_the_whole_of_delta(count, reach
     patterns = itertools.product([None, *range(-reach, reach + 1)], repeat=count)
     total = sum(1 / math.prod(union.count for union in size_unions(each)) for each in patterns)
     assert 0.7 < total <= 1
+
+
+def test_amounts_read_as_text_and_a_row_of_totals_get_warnings(rng):
+    amounts = [f"{each:,.1f}" for each in rng.integers(900, 5000, 40)] * 2
+    frame = pd.DataFrame({"mass": amounts, "size": rng.normal(size=80)})
+    found = " ".join(train(None, frame, [*rng.choice(["a", "b"], 79), "Total"], epochs=1).warnings)
+    assert "'mass' is read as categories" in found and "Only row 79 has the label 'Total'" in found

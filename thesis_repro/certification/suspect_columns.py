@@ -1,7 +1,8 @@
-"""Warnings about a table's columns that a new row would not have: ids, and the label's echoes."""
+"""Warnings about a table's columns: ids, the label's echoes, numbers as text, stray labels."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from thesis_repro.data.spool import take
 from thesis_repro.errors import quoted
 
 _SURVEY, _LEAST_ROWS, _MOST_COLUMNS = 5000, 50, 500
+_AMOUNT = r"[-+$€£]?\d+([,. '\xa0\u202f]\d+)* ?([%$€£]|[a-zA-Z]{1,3})?"
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|key)|unnamed.*)|.*[a-z]I[dD]")
 
 
@@ -28,7 +30,31 @@ def about_columns(examples: Examples, columns: Sequence[Names]) -> list[str]:
                 f"The column {quoted(name)} alone gives the label away. If it is not known when a "
                 "prediction is made, the bound means nothing"
             )
-    return [f"{text}. Leave it out with --ignore." for text in found]
+    return [f"{text}. Leave it out with --ignore." for text in found] + [
+        f"The column {quoted(name)} is read as categories, though it looks like amounts, such as "
+        f"{quoted(values.max())}. Write them without units or marks between thousands."
+        for name, values in named
+        if _has_amounts(values)
+    ]
+
+
+def about_lone_labels(examples: Examples, classes: Sequence[Any] | None) -> list[str]:
+    if not classes or len(examples) < _LEAST_ROWS:
+        return []
+    return [
+        f"Only row {np.argmax(examples.labels() == label)} has the label {quoted(classes[label])}. "
+        "If that is a total or a slip, take it out or mend it."
+        for label in np.flatnonzero(np.bincount(examples.labels()) == 1)[:1]
+    ]
+
+
+def _has_amounts(values: pd.Series) -> bool:
+    if pd.api.types.is_numeric_dtype(values) or values.nunique() <= 20:
+        return False
+    filled = [cell for cell in values if cell]
+    # Digits alone, as text, are codes.
+    amounts = [cell for cell in filled if re.fullmatch(_AMOUNT, cell)]
+    return len(amounts) > 0.9 * len(filled) and not all(map(str.isdecimal, amounts))
 
 
 def _named_columns(some: Examples, columns: Sequence[Names]) -> Iterator[tuple[str, pd.Series]]:

@@ -17,7 +17,7 @@ from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.certification.survey import Survey
-from thesis_repro.certification.suspect_columns import about_columns
+from thesis_repro.certification.suspect_columns import about_columns, about_lone_labels
 from thesis_repro.certification.terms import Terms
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
@@ -199,6 +199,7 @@ def certify_training(
         details["training"]["class_weight"] = [*map(float, kind.loss.class_weights)]
     warnings = doubts.about_samples({"prior" if kind.prefix else name: sample})
     warnings += doubts.about_inputs(kind.examples) + about_columns(kind.examples, reading.columns)
+    warnings += about_lone_labels(kind.examples, reading.classes)
     warnings += doubts.about_gaps(final.classifier, sample.examples)
     survey = Survey(scored, sample.examples, sample.examples, final.classifier, reading.classes)
     return Certification.of(
