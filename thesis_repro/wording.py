@@ -9,7 +9,8 @@ from typing import ParamSpec, TypeVar
 
 from thesis_repro.errors import UserError
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _IS_COMMAND = contextvars.ContextVar("is_command", default=False)
 _SAME = (

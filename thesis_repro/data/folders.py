@@ -27,7 +27,9 @@ class Listing(NamedTuple):
 
 def list_files(folder: Path, suffixes: Collection[str], labelled: bool = True) -> Listing:
     """Those with these endings, through linked folders too. A note counts the others."""
-    names, others, visited = [], [], set()
+    names: list[str] = []
+    others: list[str] = []
+    visited = set()
     for place, folders, files in os.walk(folder, followlinks=True, onerror=_unreadable):
         if (real := os.path.realpath(place)) in visited:
             raise UserError(f"{place} links to a folder that was read already. Remove the link.")

@@ -119,7 +119,7 @@ def _of_text(x: Any, texts: list[str]) -> Any:
         return layers.StringLookup(size + 1, vocabulary=_unused(size), output_mode=mode)(x)
     words = collections.Counter(re.findall(r"\w+", " ".join(texts).lower()))
     size = int(np.clip(sum(count > 1 for count in words.values()), 1, _MOST_WORDS))
-    length = int(min(np.quantile(_lengths(texts), 0.95) + 1, _LONGEST_TEXT))
+    length = min(int(np.quantile(_lengths(texts), 0.95)) + 1, _LONGEST_TEXT)
     tokens = layers.TextVectorization(
         size + 2, output_sequence_length=length, vocabulary=_unused(size)
     )

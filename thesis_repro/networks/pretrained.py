@@ -50,7 +50,8 @@ def changes_in_training(layer: Any) -> bool:
 
 def layers_after_backbone(steps: graph.Graph) -> list[Any]:
     """Those at which the frozen start ends, in training and in inference alike."""
-    found, deep = [], set()
+    found = []
+    deep: set[graph.Slot] = set()
     for step in steps.steps:
         layer, is_deep = step.layer, not deep.isdisjoint(step.inputs)
         has_weights = bool(getattr(layer, "weights", None))

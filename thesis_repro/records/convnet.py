@@ -4,6 +4,7 @@ The layout and the rates are those of Jordan's airbench (arXiv:2404.00498, and i
 a whitening first layer, filters that start as the identity, and orthogonalised steps.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -78,7 +79,7 @@ def train(
 
 def _whitening(images: np.ndarray) -> np.ndarray:
     """Filters that decorrelate 2 x 2 patches, each with both signs."""
-    patches = np.lib.stride_tricks.sliding_window_view(images, (2, 2), (1, 2))
+    patches = np.lib.stride_tricks.sliding_window_view(images, (1, 2, 2, 1))[..., 0, :, :, 0]
     rows = np.moveaxis(patches, 3, -1).reshape(-1, 4 * images.shape[3])
     energies, axes = np.linalg.eigh(rows.T @ rows / len(rows))
     filters = (axes / np.sqrt(np.abs(energies) + 5e-4)).reshape(2, 2, images.shape[3], -1)
@@ -103,9 +104,7 @@ class _Network:
     def __init__(self, design: Convolutional, whitening: np.ndarray, rng: np.random.Generator):
         self._whitening, self._padding = whitening, design.padding.upper()
         sizes = [whitening.shape[3], *np.repeat(design.widths, 2).tolist()]
-        self._filters = [
-            tf.Variable(_identity(*sizes[k : k + 2], rng)) for k in range(len(sizes) - 1)
-        ]
+        self._filters = [tf.Variable(_identity(a, b, rng)) for a, b in itertools.pairwise(sizes)]
         self._shifts = [tf.Variable(tf.zeros(size)) for size in sizes[1:]]
         self._head = tf.Variable(rng.standard_normal((sizes[-1], 10), np.float32))
         self.weights = [*self._filters, *self._shifts, self._head]

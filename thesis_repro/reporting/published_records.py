@@ -15,7 +15,7 @@ class Published(NamedTuple):
 
 
 # By our method and classifier: a source, its standing, and its figure for each data set.
-_SOURCES = {
+_SOURCES: dict[tuple[str, str], list[tuple[str, str, tuple[float | None, ...]]]] = {
     ("data_free", "deterministic"): [
         ("Pick-to-Learn", _UNCHECKED, (3.06, None, 48.47)),
         ("Diegogpcm/init-loss-variance", "not peer reviewed", (5.97, 21.7, 61.2)),
@@ -42,4 +42,5 @@ def published(method: str, classifier: str, dataset: str) -> list[Published]:
     """Those for the same kind of classifier, split and outside data, from the tightest."""
     column = ("mnist10", "fashion10", "cifar10").index(dataset)
     sources = _SOURCES.get((method, classifier), [])
-    return sorted(Published(value, *about) for *about, row in sources if (value := row[column]))
+    found = ((row[column], source, standing) for source, standing, row in sources)
+    return sorted(Published(value, source, standing) for value, source, standing in found if value)

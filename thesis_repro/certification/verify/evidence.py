@@ -141,8 +141,8 @@ class Evidence:
         require_whole_groups(seen, self.examples.subset(~is_seen), "--prior_rows")
         sample = self._sample(entry, self.examples.subset(~is_seen), seen)
         if kind == "prior" and source:
-            given = source, self.classifier, self.examples, seen
-            self._once("own", lambda: priors.require_unexposed(*given))
+            guarded = source, self.classifier, self.examples, seen
+            self._once("own", lambda: priors.require_unexposed(*guarded))
         but = ["The prior saw no rows but those that are named for it."] * (kind == "prior")
         if covers == "prior" and source:
             return Settled(self._check_exact(entry, "prior", source, sample).fields, but)
