@@ -12,7 +12,7 @@ from scipy import stats
 from thesis_repro.bounds import Certificate, kl_inverse
 from thesis_repro.bounds.unions import event_count
 from thesis_repro.cli.main import main
-from thesis_repro.records.designs import design_of
+from thesis_repro.records.designs import SCORED, design_of
 from thesis_repro.reporting.results import best_certificate, ledgers, points_of, talk_points
 from thesis_repro.reporting.thesis_values import TABLE_3_1
 from thesis_repro.runner.catalogue import ENTRIES
@@ -155,25 +155,37 @@ def test_the_talks_certificates_are_proved_and_meet_their_targets(
 def test_every_record_verifies_and_meets_its_target(committed, figures):
     assert main(["verify", str(figures / "records.json")]) == 0
     targets = {
-        "data_free": (0.105, 0.275, 0.60),
-        "private": (0.08, 0.23, 0.57),
-        "prefix": (0.010, 0.095, 0.21),
+        "data_free": (0.035, 0.160, 0.45),
+        "private": (0.040, 0.165, 0.47),
+        "prefix": (0.0055, 0.065, 0.09),
+        "pretrained": (None, 0.16, 0.15),
+        "pretrained_prefix": (None, 0.09, 0.06),
     }
     for method, row in targets.items():
-        for dataset, target in zip(("mnist10", "fashion10", "cifar10"), row, strict=True):
-            points = points_of(committed("records"), dataset, method)
-            assert len(points) == (1 if method == "data_free" else 2)
+        cells = zip(("mnist10", "fashion10", "cifar10"), row, strict=True)
+        for dataset, target in (cell for cell in cells if cell[1]):
+            gibbs, *others = points = points_of(committed("records"), dataset, method)
+            assert gibbs["certificate"]["classifier"] == "gibbs"
+            assert best_certificate(others)["bound"] <= target
             for point in points:
-                assert point["certificate"]["delta"] == 0.05
-                assert (bound := point["certificate"]["bound"]) <= target
+                ledger = point["certificate"]
+                assert (ledger["delta"], ledger["inputs"]["design"]) == (0.05, SCORED[method])
+                assert ("backbone" in ledger["hashes"]) == method.startswith("pretrained")
                 # The test error is itself an estimate, so it can only contradict a bound clearly.
-                assert stats.binom.sf(10_000 * point["test_error"], 10_000, bound) > 0.001
+                assert stats.binom.sf(10_000 * point["test_error"], 10_000, ledger["bound"]) > 0.001
 
 
 def test_the_committed_records_have_the_declared_designs(committed):
     for series in committed("records")["series"]:
         design = design_of(series["dataset"].removesuffix("10"), series["method"])
         assert series["design"] == json.loads(json.dumps(design._asdict()))
+
+
+def test_the_readme_quotes_the_committed_records(committed, figures):
+    readme = (figures.parent / "README.md").read_text(encoding="utf-8")
+    for series in committed("records")["series"]:
+        bound = best_certificate(series["points"][1:])["bound"]
+        assert f"**{math.ceil(10_000 * bound) / 100:.2f}%**" in readme
 
 
 def test_the_committed_report_is_that_of_the_committed_results(committed):

@@ -114,7 +114,7 @@ ENTRIES = (
           "data_priors.coupled:oracle_covariance", *_TALK_VIEWS),
     Entry("talk.direct", "talk", "Minimising the bound directly", GREYS, 32,
           "data_priors.direct:direct_bounds", *_TALK_VIEWS),
-    Entry("records", "records", "Our certificates beside the published ones", EVERY, 75,
+    Entry("records", "records", "Our certificates beside the published ones", EVERY, 140,
           "records.experiments:records", "reporting.records:draw", "reporting.records:table"),
     *(Entry(plan.id, "ablations", plan.title, plan.needs, plan.minutes, "runner.ablations.runs:run",
             table="reporting.ablation_table:values", arguments=(plan.id,)) for plan in ABLATIONS),
