@@ -20,6 +20,7 @@ markdown_extensions:
   - toc: {permalink: true}
 plugins:
   - search
+  - offline
   - mkdocstrings:
       handlers:
         python:

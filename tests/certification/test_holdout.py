@@ -119,5 +119,5 @@ def test_the_result_is_saved_though_its_reader_has_left(tmp_path, monkeypatch):
     np.save(tmp_path / "y.npy", np.arange(50) % 2)
     monkeypatch.setattr("thesis_repro.cli.own_model.print", closed, raising=False)
     flags = [f"--{name}={tmp_path / 'y.npy'}" for name in ("model", "holdout")]
-    assert main(["certify", *flags, f"--out={tmp_path}"]) == 2
+    assert main(["certify", *flags, f"--out={tmp_path}"]) == 141
     assert (tmp_path / "certificate.json").exists()

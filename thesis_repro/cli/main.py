@@ -96,6 +96,8 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
     except UserError as error:
         print(f"thesis-repro: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:
+        return 141  # the reader has left, as `head` does
     except OSError as error:
         # The machine's fault, such as a full disk under a library's temporary files.
         print(f"thesis-repro: {first_line(error)}. Mend that, and run it again.", file=sys.stderr)

@@ -143,6 +143,7 @@ def _draw(content: Result) -> Figure:
         axes.set_title(f"100% is a loss of {amount(1, ledgers[0])}", loc="left", fontsize="small")
     reach = min(1.0, math.ceil(24 * max(ledger["bound"] for ledger in ledgers)) / 20)
     axes.set(xlim=(0, reach), ylim=(0, reach), xlabel="Observed", ylabel="What the proof adds")
+    axes.locator_params(steps=[1, 2, 5, 10])  # the labels are whole percentages
     for family, risk, bound in content["screened"]:
         axes.plot(risk, bound - risk, ".", ms=3, alpha=0.45, color=_family(family).colour)
     for ledger in ledgers:
