@@ -33,7 +33,8 @@ REASONS = {
     ),
     "table3.1/*-optimised figC.2/*": (
         "As the thesis describes it, this bound has a Chernoff term of 6.1 points that the prior's "
-        "lacks, which is more than moving the mean gains."
+        "lacks. Without it our MNIST values are within range of the thesis's, but hardly ever "
+        "below the prior's."
     ),
     "table3.2/mnist2-generative": (
         "Our generative layer is as good as the discriminative one, as in the thesis's other five "
