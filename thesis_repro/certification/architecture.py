@@ -56,8 +56,9 @@ class Architecture:
         if arrays := [*account.arrays, *_preset_weights(self.first, seed)]:
             network = self.with_noise_on(self.start, self.learnt, examples)
             innocence.require_innocence(network, network.mean, examples, arrays, seed)
-        self.caveats = assumptions.caveats(_kept_layers(given), [*account.assumed, *arrays], lists)
-        self.hashes = backbone_hashes(given.graph, _kept_layers(given))
+        kept = _kept_layers(given)
+        self.caveats = assumptions.caveats(kept, [*account.assumed, *arrays], lists)
+        self.hashes = backbone_hashes(given.graph, kept)
 
     def require_no_blanks(self) -> None:
         for layer in self.blanks:

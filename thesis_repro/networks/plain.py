@@ -34,13 +34,13 @@ def plain_network(
     """Its statistics and vocabularies await adapting. `by_name`, it takes a table's columns."""
     inputs = [_input(spec, place) for place, spec in enumerate(prefix.specs)]
     some = prefix.subset(slice(_SURVEYED))
-    reads_text = backbone if backbone and backbone.is_text else None
     parts, numbers, is_used = [], [], False
     for place, (x, spec) in enumerate(zip(inputs, prefix.specs, strict=True)):
         texts = some.arrays[place][some.rows].ravel().tolist() if spec.is_text else []
         is_image = len(spec.shape) in (2, 3) and min(x.shape[1:3]) >= 2 * _LEAST_SIDE
-        is_text = spec.is_text and (not inputs[1:] or _is_free(x, texts))
-        if backbone and (is_text if reads_text else is_image):
+        takes_text = backbone and backbone.is_text
+        fits = spec.is_text and (not inputs[1:] or _is_free(x, texts)) if takes_text else is_image
+        if backbone and fits:
             parts.append(backbone(x))
             is_used = True
         elif spec.is_text:
@@ -50,7 +50,7 @@ def plain_network(
         else:
             numbers.append(x if len(spec.shape) == 1 else layers.Flatten()(x))
     if backbone and not is_used:
-        kind = "free text" if reads_text else "images, as (height, width, channels)"
+        kind = "free text" if backbone.is_text else "images, as (height, width, channels)"
         raise UserError(f"{backbone.source} takes {kind}, and the data has none.")
     if numbers:
         parts += _of_numbers(_joined(numbers))

@@ -19,7 +19,6 @@ from thesis_repro.lab import series
 from thesis_repro.lab.networks import TrainedNetwork, trained_network
 from thesis_repro.lab.problems import Selection, load_problem
 from thesis_repro.lab.published import published_pac_bayes
-from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
 from thesis_repro.reporting import risk_complexity
 from thesis_repro.reporting.canvas import save_picture
@@ -77,9 +76,9 @@ class Figure:
 
     def __init__(self, job: Job, dataset: str) -> None:
         self._job = job
-        self._problem = load_problem(job.workspace(), dataset)
+        self._space = job.workspace()
+        self._problem = load_problem(self._space, dataset)
         self._added: dict[str, series.Series] = {}
-        self._space: Workspace = job.workspace()
 
     @property
     def data(self) -> tuple[np.ndarray, np.ndarray]:
