@@ -22,6 +22,8 @@ posteriors = [
 ]
 certificates = figure.add("By input energy", posteriors)
 
-print(f"Ours: {min(each.bound for each in certificates):.1%}")
-print(f"sK-FAC: {min(p['certificate']['bound'] for p in figure.points['skfac']):.1%}")
+ours = min(each.bound for each in certificates)
+theirs = min(point["certificate"]["bound"] for point in figure.points["skfac"])
+for name, bound in (("Ours", ours), ("sK-FAC", theirs)):
+    print(f"{name}: {np.ceil(1000 * bound) / 10}%")  # a bound is rounded up
 print(f"Drawn in {figure.save('results')}")

@@ -13,6 +13,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 import thesis_repro
 from thesis_repro.bounds import holdout_bound
+from thesis_repro.reporting.tables import percent_up
 from thesis_repro.startup import import_tensorflow
 
 # Each table's R package, its label, and the columns that are no inputs.
@@ -45,7 +46,8 @@ def main() -> None:
         errors = int(np.sum(trees.predict(x[~seen]) != y[~seen]))
         theirs = holdout_bound(errors, n=ours.n, delta=ours.delta)
         print(
-            f"| `{name}` | {len(y):,} | {ours.bound:.1%} | {theirs:.1%} | {seconds:.0f} s |",
+            f"| `{name}` | {len(y):,} | {percent_up(ours.bound)}% | {percent_up(theirs)}% | "
+            f"{seconds:.0f} s |",
             flush=True,
         )
 
