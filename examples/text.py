@@ -11,7 +11,7 @@ reviews = pd.read_csv(Path(__file__).parent / "data" / "reviews.csv.gz")
 
 # Adapting here only sets the size. `train` learns the words again, without the bound's rows.
 words = keras.layers.TextVectorization(max_tokens=5000, output_mode="multi_hot")
-text = keras.Input((1,), dtype="string", name="text")
+text = keras.Input((), dtype="string", name="text")
 words.adapt(reviews["text"].to_numpy(dtype=object))
 model = keras.Model(text, keras.layers.Dense(2, kernel_initializer="zeros")(words(text)))
 

@@ -79,7 +79,8 @@ def test_a_vocabulary_that_memorised_the_labels_is_never_free(zoo, rng):
     x, y = np.array([f"id{i}" for i in range(200)]), rng.integers(2, size=200)
 
     def built(words, scale, **options):
-        lookup = layers.StringLookup(vocabulary=[*words], output_mode="one_hot", **options)
+        lookup = layers.StringLookup(vocabulary=[*words], output_mode="one_hot")
+        lookup.trainable = options.get("trainable", True)  # Keras 3 ignores the argument
         model = zoo.chain((1,), lookup, layers.Dense(1), dtype="string")
         model.set_weights([scale * np.r_[-1, np.ones(len(words))][:, None], np.zeros(1)])
         return model
@@ -136,7 +137,7 @@ def reviews(n, rng):
 
 def test_a_text_model_may_come_unadapted(zoo, rng, verified):
     words = layers.TextVectorization(80, output_mode="tf_idf", pad_to_max_tokens=True)
-    model, (x, y) = zoo.chain((1,), words, layers.Dense(2), dtype="string"), reviews(200, rng)
+    model, (x, y) = zoo.chain((), words, layers.Dense(2), dtype="string"), reviews(200, rng)
     result = train(model, x, y, rate=0.1)
     assert result.certificates[0].bound < 0.15
     # Two kinds of certificate, 4 since a size is not the prefix's, and 2 since it is the cap.

@@ -8,7 +8,7 @@ from thesis_repro.networks import graph, vocabularies
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.statistics import is_shaped_by
 
-IF_KNOWN = "If you knew it before you saw the data, build the layer with trainable=False."
+IF_KNOWN = "If you knew it before you saw the data, set layer.trainable = False."
 
 
 def vouched_for(classifier: Classifier, examples: Examples) -> list[Any]:
