@@ -3,12 +3,15 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import optimize
 
 from thesis_repro.bounds import Certificate
 from thesis_repro.bounds.unions import event_count
 from thesis_repro.data_priors import coupled, coupling, direct
+from thesis_repro.data_priors.outcomes import published
 from thesis_repro.data_priors.settings import Coupled, Direct, Prefixes, Sgd, Talk
 from thesis_repro.data_priors.tasks import task_groups
+from thesis_repro.gibbs.model_engine import risk_at
 from thesis_repro.lab.sources import Images
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import squared_distance
@@ -96,3 +99,39 @@ def test_a_series_uses_the_rest_alone_and_pays_for_its_whole_grid(experiment, ep
         assert point["empirical_risk"] < point["published_bound"] < certificate.bound < 1
     (holdout,) = (Certificate.from_dict(point["certificate"]) for point in holdouts["points"])
     assert (holdout.n, event_count("sample", holdout.unions)) == (300, 15 * epochs)
+
+
+@pytest.mark.parametrize(
+    ("checks", "epochs"), [(1, {2, 3}), (6, {7 / 6, 8 / 6, 9 / 6, 10 / 6, 11 / 6})]
+)
+def test_sgd_stops_only_where_it_checks(space, task, checks, epochs):
+    with space.varied({"sgd_checks": 1, "sgd_epochs": 1}):
+        (first,) = coupling.sgd_stops(space, task, 600, [0.01])
+    level = risk_at(task.network, first.weights, task.train) - 0.01
+    with space.varied({"sgd_checks": checks}):
+        (stop,) = coupling.sgd_stops(space, task, 600, [level])
+    assert stop.reached
+    assert min(abs(stop.epochs - each) for each in epochs) < 1e-9
+
+
+def test_the_authors_lenet_has_smaller_weights_and_no_relu_after_a_convolution(space):
+    def first_task(layers):
+        with space.varied({"talk_tasks": ("mnist_lenet",), "talk_layers": layers, "talk_width": 1}):
+            return next(task_groups(space, ["mnist_lenet"]))[0]
+
+    ours, authors = first_task("ours"), first_task("authors")
+    assert ours.key != authors.key
+    for task, relus, reach in ((ours, 2, (6 / 1300) ** 0.5), (authors, 0, 800**-0.5)):
+        layers = task.initial_model().layers
+        assert sum(type(layer).__name__ == "ReLU" for layer in layers) == relus
+        assert np.abs(layers[-2].kernel.numpy()).max() == pytest.approx(reach, rel=1e-3)
+
+
+@pytest.mark.parametrize(("risk", "kl"), [(0, 0), (0.02, 300), (0.2, 9000), (0.9, 50_000)])
+def test_the_relaxed_value_solves_the_better_of_two_lower_bounds_on_the_kl(space, risk, kl):
+    budget = (kl + np.log(2 * 60_000**0.5 / 0.05)) / 60_000
+    expected = optimize.brentq(lambda p: (p - risk) ** 2 * max(2, 0.5 / p) - budget, risk + 1e-9, 9)
+    with space.varied({"prefix_published": "relaxed"}):
+        relaxed = published(space, risk, kl, 60_000)
+    assert relaxed == pytest.approx(min(1, expected))
+    assert relaxed >= published(space, risk, kl, 60_000)

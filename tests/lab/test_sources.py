@@ -221,3 +221,10 @@ def test_class_merging():
 def test_more_examples_than_there_are(tmp_path):
     with pytest.raises(UserError, match="--train_size is 70000.*only 60000"):
         load_problem(Workspace(tmp_path, sections=[DataSettings(train_size=70_000)]), "mnist10")
+
+
+@pytest.mark.parametrize(("name", "digests"), [("mnist10", 1), ("mnist5", 2)])
+def test_a_merging_changes_a_problems_stages_only_if_it_merges(space, name, digests):
+    with space.varied({"class_merging": "modulo"}):
+        other = load_problem(space, name)
+    assert len({other.digest, load_problem(space, name).digest}) == digests

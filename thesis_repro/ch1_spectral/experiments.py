@@ -41,9 +41,10 @@ def _control_bounds(space: Workspace) -> dict[str, Any]:
     return {"series": space.map(lambda make: make(space), (_theorem, _twin))}
 
 
-def augmentation_sweep(space: Workspace, measure: str = "neyshabur") -> dict[str, Any]:
+def augmentation_sweep(space: Workspace, measure: str = "neyshabur", *names: str) -> dict[str, Any]:
+    """For these augmentations, or for both."""
     fractions = sorted(set(space.settings(Invariance).fractions))
-    keys = [RunKey(augmentation=a, fraction=f) for a in AUGMENTATIONS for f in fractions]
+    keys = [RunKey(augmentation=a, fraction=f) for a in names or AUGMENTATIONS for f in fractions]
     return _curves(space, [RunKey(), *keys], measure)
 
 

@@ -16,6 +16,7 @@ from thesis_repro.data_priors.outcomes import (
     Outcome,
     certified_series,
     measure,
+    published,
     samples_for,
     task_series,
 )
@@ -26,7 +27,6 @@ from thesis_repro.gibbs.posterior import kl_divergence
 from thesis_repro.gibbs.search import Search, Target
 from thesis_repro.lab.series import Series, point
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.settings import Confidence
 from thesis_repro.store.hashing import digest_arrays
 
 _ORACLE_WEIGHT_STEPS, _ORACLE_FLOORS = (-2, 0, 2), (1e-8, 1e-6, 1e-4)
@@ -53,12 +53,11 @@ def oracle_covariance(space: Workspace) -> dict[str, Any]:
 
 def _series(space: Workspace, task: Task, outcomes: Sequence[Outcome]) -> list[Series]:
     """The coupled bounds, their priors' hold-out bounds, and the oracle's values."""
-    delta, oracles = space.settings(Confidence).delta, []
+    oracles = []
     for outcome in outcomes:
         risk, kl = outcome.pop("oracle")
         place = {name: outcome[name] for name in ("fraction", "repeat", "stopping_error", "n")}
-        published = master_bound(risk, kl=kl, n=outcome["n"], delta=delta)
-        oracles.append(point(risk, published, None, kl=kl, **place))
+        oracles.append(point(risk, published(space, risk, kl, outcome["n"]), None, kl=kl, **place))
     epochs = max(space.settings(Sgd).checkpoints, Sgd().checkpoints)
     checkpoint = Union("the prior's epoch", epochs, ("sample",))
     certified = certified_series(space, task, "coupled", outcomes, checkpoint)

@@ -18,7 +18,7 @@ from thesis_repro.networks.training import Minimiser, cross_entropy, require_fin
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays
 
-_CHECKS_PER_EPOCH, _CHECKED_EXAMPLES = 4, 4000
+_CHECKED_EXAMPLES = 4000
 _PATIENCE = 2
 
 
@@ -78,7 +78,7 @@ def sgd_stops(space: Workspace, task: Task, size: int, levels: Sequence[float]) 
         rng = space.random("sgd", *task.name)
         checked = rng.permutation(size)[:_CHECKED_EXAMPLES]
         batch = task.settings.batch_size
-        stride = batch * -(-size // (batch * _CHECKS_PER_EPOCH))
+        stride = batch * -(-size // (batch * settings.checks))
         found: list[tuple[Any, ...]] = []
         for epoch, order in zip(
             track(range(settings.epochs), "SGD"), run.orders(rng), strict=False
@@ -96,7 +96,7 @@ def sgd_stops(space: Workspace, task: Task, size: int, levels: Sequence[float]) 
             found + [(run.weights(flag), settings.epochs, False)] * (len(levels) - len(found))
         )
 
-    key = [task.key, size, levels, rate, settings.momentum, settings.epochs]
+    key = [task.key, size, levels, rate, settings.momentum, settings.epochs, settings.checks]
     rows = _unpack(space.cached("sgd_run", key, compute))
     return [Stop(level, *row) for level, row in zip(levels, rows, strict=True)]
 

@@ -15,6 +15,7 @@ from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.data_priors.tasks import Task
 from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs, risk_at
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence
+from thesis_repro.lab.published import relaxed_pac_bayes
 from thesis_repro.lab.series import GIVEN, Series, point
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import Weights
@@ -56,6 +57,12 @@ def measure(
     }
 
 
+def published(space: Workspace, risk: float, kl: float, n: int) -> float:
+    """The code behind the talk has no Monte Carlo term and no unions."""
+    bound = relaxed_pac_bayes if space.settings(Prefixes).published == "relaxed" else master_bound
+    return bound(risk, kl=kl, n=n, delta=space.settings(Confidence).delta)
+
+
 def certified_series(
     space: Workspace, task: Task, method: str, outcomes: Sequence[Outcome], *choice: Union
 ) -> list[Series]:
@@ -78,9 +85,9 @@ def certified_series(
         ledger = Ledger(n, delta, unions, {"data": outcome["data"]}, [GIVEN, _PREFIX_PRIOR])
         variance = choices.variance_unions([outcome["prior_variance"]])
         certificate = ledger.adding(*variance, estimates).gibbs(found, kl)
-        # The code behind the talk has no Monte Carlo term and no unions.
-        published = master_bound(found.risk, kl=kl, n=n, delta=delta)
-        bounds.append(point(found.risk, published, certificate, **details))
+        bounds.append(
+            point(found.risk, published(space, found.risk, kl, n), certificate, **details)
+        )
         if outcome["fraction"]:
             holdout = ledger.exact(outcome["prior_error"])
             place = {

@@ -18,6 +18,12 @@ class Talk(Section):
     mlp_seeds: int = setting(3, "Repeats for the MLP.")
     conv_seeds: int = setting(1, "Repeats for a convolutional network.")
     batch_size: int = setting(256, "Batch size. A prefix is a whole number of batches.")
+    layers: str = setting(
+        "ours",
+        "ours: Glorot's initial weights, and a ReLU after each convolution. authors: kernels "
+        "uniform within 1 / sqrt(inputs), and no such ReLU.",
+        one_of("ours", "authors"),
+    )
 
     def repeats(self, architecture: str) -> int:
         return self.mlp_seeds if architecture == "mlp" else self.conv_seeds
@@ -32,6 +38,7 @@ class Sgd(Section):
     momentum: float = setting(0.95, "Momentum.", FRACTION)
     epochs: int = setting(30, "A run that has not reached its stopping error ends here.")
     checkpoints: int = setting(100, "Most epochs of a prior's run. Each is a candidate prior.")
+    checks: int = setting(4, "Times in an epoch that the stopping error is checked.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +46,11 @@ class Prefixes(Section):
     prefix = "prefix_"
     fractions: Values = setting((0.0, 0.2, 0.5, 0.7, 0.9), "The prior's shares.", FRACTION)
     samples: int = setting(10_000, "Monte Carlo samples; a low risk gets up to 8 times more.")
+    published: str = setting(
+        "inverted",
+        "The published value: the kl inverted, or relaxed as in the authors' code.",
+        one_of("inverted", "relaxed"),
+    )
 
 
 @dataclasses.dataclass(frozen=True)

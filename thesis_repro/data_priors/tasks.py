@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import keras
 import numpy as np
@@ -28,6 +28,13 @@ _ARCHITECTURES = {
 }
 
 
+class _Design(NamedTuple):
+    architecture: str
+    width: float
+    shape: tuple[int, ...]
+    as_authors: bool
+
+
 @dataclasses.dataclass(frozen=True)
 class Task:
     corpus: str
@@ -46,7 +53,7 @@ class Task:
     def key(self) -> str:
         """For the cache: all that decides the examples and the initial weights."""
         sizes = len(self.order), self.settings.width, self.settings.batch_size
-        return digest_json([self.images.digest, self.name, sizes])
+        return digest_json([self.images.digest, self.name, sizes, self.settings.layers])
 
     @property
     def train(self) -> Examples:
@@ -62,14 +69,17 @@ class Task:
         return size * min(round(fraction * total / size), (total - 1) // size)
 
     def initial_model(self) -> keras.Model:
-        return _build(
-            self.architecture, self.settings.width, self.images.x_train.shape[1:], self.seeds
-        )
+        return _build(self._design, self.seeds)
 
     @property
     def network(self) -> StochasticModel:
         """For posteriors, which bring their own weights. The repeats share it, to compile once."""
-        return _network(self.architecture, self.settings.width, self.images.x_train.shape[1:])
+        return _network(self._design)
+
+    @property
+    def _design(self) -> _Design:
+        settings, shape = self.settings, self.images.x_train.shape[1:]
+        return _Design(self.architecture, settings.width, shape, settings.layers == "authors")
 
 
 def map_tasks(
@@ -110,22 +120,20 @@ def _standardised(images: Images, split: str) -> Examples:
     return Examples([x], [spec], y.astype(np.int32), np.arange(len(y)))
 
 
-def _build(
-    architecture: str, width: float, shape: tuple[int, ...], seeds: Sequence[int]
-) -> keras.Model:
+def _build(design: _Design, seeds: Sequence[int]) -> keras.Model:
+    architecture, width, shape, as_authors = design
     filters, size, units = _ARCHITECTURES[architecture]
-    starts = (keras.initializers.GlorotUniform(seed) for seed in seeds)
+    scale, mode = (1 / 3, "fan_in") if as_authors else (1.0, "fan_avg")
+    starts = (keras.initializers.VarianceScaling(scale, mode, "uniform", seed) for seed in seeds)
 
     def layer(kind: Any, count: int, *others: Any) -> Any:
         return kind(max(2, round(count * width)), *others, kernel_initializer=next(starts))
 
     layers = [keras.Input((int(np.prod(shape)),)), keras.layers.Reshape((*shape, 1)[:3])]
     for count in filters:
-        layers += [
-            layer(keras.layers.Conv2D, count, size),
-            keras.layers.MaxPool2D(),
-            keras.layers.ReLU(),
-        ]
+        layers += [layer(keras.layers.Conv2D, count, size), keras.layers.MaxPool2D()]
+        if not as_authors:
+            layers.append(keras.layers.ReLU())
     layers += [
         keras.layers.Flatten(),
         *(layer(keras.layers.Dense, count, "relu") for count in units),
@@ -134,6 +142,8 @@ def _build(
 
 
 @held(2)
-def _network(architecture: str, width: float, shape: tuple[int, ...]) -> StochasticModel:
-    probe = np.random.default_rng(0).standard_normal((PROBE_SIZE, np.prod(shape)), np.float32)
-    return StochasticModel(Classifier(_build(architecture, width, shape, range(8))), (), [probe])
+def _network(design: _Design) -> StochasticModel:
+    probe = np.random.default_rng(0).standard_normal(
+        (PROBE_SIZE, np.prod(design.shape)), np.float32
+    )
+    return StochasticModel(Classifier(_build(design, range(8))), (), [probe])

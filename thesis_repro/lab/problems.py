@@ -90,6 +90,8 @@ def load_problem(space: Workspace, name: str) -> Problem:
     classes = int(name.removeprefix(corpus))
     images = images_of(space, corpus)
     x, y, x_test, y_test = _scaled(images, corpus, settings)
+    if classes == 10:  # nothing is merged, so every merging shares the stages
+        settings = dataclasses.replace(settings, class_merging=DataSettings.class_merging)
     return Problem(
         name,
         classes,

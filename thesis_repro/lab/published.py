@@ -1,4 +1,4 @@
-"""Bounds as the thesis computes them. They omit terms that a proof needs: none is a certificate.
+"""Bounds as the sources compute them. They omit terms that a proof needs: none is a certificate.
 
 The thesis minimises Catoni's bound over beta, and that minimum is the kl inverse.
 """
@@ -11,6 +11,13 @@ from thesis_repro.bounds.kl import kl_inverse
 def published_pac_bayes(risk: float, *, kl: float, n: int) -> float:
     """Risk plus "Complexity" of thesis 2.3: no logarithmic term and no Monte Carlo term."""
     return kl_inverse(risk, kl / n)
+
+
+def relaxed_pac_bayes(risk: float, *, kl: float, n: int, delta: float) -> float:
+    """As the code behind the talk: the better of Pinsker's inequality and its refinement."""
+    budget = (kl + math.log(2 * math.sqrt(n) / delta)) / n
+    refined = budget + math.sqrt(budget * (budget + 2 * risk))
+    return min(1.0, risk + min(math.sqrt(budget / 2), refined))
 
 
 def published_private(

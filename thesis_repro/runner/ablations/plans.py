@@ -1,12 +1,13 @@
 """Every ablation, with every setting that was tried. docs/replication.md has the rules."""
 
 from thesis_repro.runner.ablations.model import Ablation, depart, late, undo, vary
-from thesis_repro.runner.needs import BOTH, CIFAR, MNIST, NO_DATA
+from thesis_repro.runner.needs import BOTH, CIFAR, EVERY, GREYS, MNIST, NO_DATA
 
 _CURVES = "fig1.1/* fig1.2/* figA.5/* fig1.3/*"
 _TRANSLATED = "fig1.1/translated-error fig1.1/translated-below-*"
 _ELASTIC = "fig1.1/elastic-* fig1.1/translated-below-elastic"
 _OPTIMISED = "table3.1/mnist10-optimised figC.2/mnist10-*"
+_RELAXED = {"prefix_published": "relaxed"}
 
 # fmt: off
 ABLATIONS = (
@@ -18,6 +19,8 @@ ABLATIONS = (
               late(vary(invariance_shift=16))]),
     Ablation("ablation.elastic", "The strength of the elastic deformations", CIFAR, 20, _ELASTIC,
              [vary(invariance_elastic_strength=strength) for strength in (34.0, 100.0, 200.0)]),
+    Ablation("ablation.sweep", "Rising shares of stronger deformations", CIFAR, 20,
+             "fig1.2/elastic figA.5/elastic", [vary(invariance_elastic_strength=200.0)]),
     Ablation("ablation.parseval", "The Parseval step of the author's scripts", CIFAR, 60,
              "fig1.1/control-error fig1.1/scale fig1.1/axis fig1.3/control-* fig1.3/same-order",
              [vary(invariance_parseval=0.01)]),
@@ -31,6 +34,9 @@ ABLATIONS = (
               vary(vi_parameter="log_deviation"),
               vary(vi_parameter="log_deviation", vi_batch_size=500),
               undo(vi_beta_range=(1.0, 5.0), vi_beta_points=2), depart(vi_estimator="local")]),
+    Ablation("ablation.gap", "VI against the closed form on merged classes", MNIST, 10,
+             "fig2.4/mnist[52]-closed-form",
+             [vary(vi_batch_size=2000), undo(vi_beta_range=(1.0, 5.0), vi_beta_points=2)]),
     Ablation("ablation.oracle", "The oracle's floor on the curvature", MNIST, 5,
              "fig2.4/mnist*-oracle fig2.5/*-skfac",
              [vary(oracle_floors=(floor,)) for floor in (1e-14, 1e-8, 1e-6)]),
@@ -53,13 +59,21 @@ ABLATIONS = (
               depart(latent_classifier="generative")]),
     Ablation("ablation.synthetic", "The rate on the synthetic task", NO_DATA, 3, "fig3.3/*",
              [vary(synthetic_rate=rate) for rate in (0.15, 0.5, 1.5, 5.0, 15.0)]),
-    Ablation("ablation.merging", "How CIFAR's classes are merged", CIFAR, 90,
-             "table3.1/cifar[25]-prior table3.[23]/cifar[25]-*",
+    Ablation("ablation.merging", "How CIFAR's classes are merged", BOTH, 90,
+             "table3.1/cifar[25]-prior table3.[23]/cifar[25]-* fig3.4/mnist-* fig3.4/gap-grows",
              [vary(class_merging="modulo"), vary(class_merging="likeness")]),
     Ablation("ablation.digits", "How MNIST's classes are merged", MNIST, 10,
              "fig2.4/mnist[25]-oracle fig2.5/mnist[25]-* table3.[23]/mnist[25]-*",
              [vary(class_merging="modulo"), vary(class_merging="likeness")]),
     Ablation("ablation.seeds3", "Chapter 3's close verdicts on more seeds", BOTH, 120,
              "fig3.* figC.* table3.*"),
+    Ablation("ablation.relaxation", "The talk's relaxation of the kl", GREYS, 70,
+             "talk.*/*-start talk.*/*-best talk.coupled/headline", [undo(**_RELAXED)]),
+    Ablation("ablation.coupling", "The talk's networks and stopping rule", MNIST, 40,
+             "talk.coupled/mnist-lenet-*",
+             [undo(sgd_checks=1), undo(talk_layers="authors"), undo(sgd_checks=1, **_RELAXED),
+              undo(talk_layers="authors", **_RELAXED),
+              undo(sgd_checks=1, talk_layers="authors", **_RELAXED)]),
+    Ablation("ablation.seeds4", "The talk's close verdicts on more seeds", EVERY, 90, "talk.*"),
 )
 # fmt: on

@@ -9,8 +9,8 @@ from thesis_repro.ch3_privacy.last_layer import last_layer_series
 from thesis_repro.ch3_privacy.optimised_posterior import optimised_series
 from thesis_repro.ch3_privacy.private_runs import private_series
 from thesis_repro.lab.networks import trained_network
-from thesis_repro.lab.problems import load_problem
-from thesis_repro.lab.series import Series, SeriesMaker
+from thesis_repro.lab.problems import Selection, load_problem
+from thesis_repro.lab.series import Series, SeriesMaker, risk_complexity
 from thesis_repro.lab.workspace import Workspace
 
 _OF_NETWORK: dict[str, SeriesMaker] = {
@@ -36,3 +36,8 @@ def some_series(space: Workspace, dataset: str, *methods: str) -> dict[str, Any]
         return _OF_NETWORK[method](space, trained_network(space, problem))
 
     return {"series": space.map(make, methods)}
+
+
+def last_layers(space: Workspace) -> dict[str, Any]:
+    """Figure 3.4 without its whole private networks."""
+    return risk_complexity(space, space.settings(Selection).datasets, [last_layer_series])

@@ -73,7 +73,7 @@ def _on_control(read: Callable[[list[float], list[float]], float]) -> Measure:
     return _on_curves(measure)
 
 
-def _fall(name: str) -> Measure:
+def _fall(name: str, complexity: str) -> Measure:
     def measure(result: Result) -> float:
         curves = sweep(result, name)
         shares = [curve["fraction"] for curve in curves]
@@ -81,7 +81,7 @@ def _fall(name: str) -> Measure:
         slopes = (stats.linregress(shares, row).slope for row in errors)
         return -50 * float(max(slopes, default=math.nan))
 
-    return measure
+    return Scoped(measure, Scope(f"{_EXPERIMENTS}augmentation_sweep", (complexity, name)))
 
 
 def _invariance() -> Iterator[Claim]:
@@ -128,14 +128,14 @@ def _invariance() -> Iterator[Claim]:
             LOWER,
             _advantage(name, over),
         )
-    for entry, measure in (("fig1.2", "R"), ("figA.5", "R'")):
+    for entry, symbol, complexity in (("fig1.2", "R", "neyshabur"), ("figA.5", "R'", "bartlett")):
         for name in ("translated", "elastic"):
             yield revised(
                 f"{entry}/{name}",
-                f"At equal {measure}/margin, the error falls as {name} copies go from 0 to 50% "
+                f"At equal {symbol}/margin, the error falls as {name} copies go from 0 to 50% "
                 "(least fitted fall at the three lines, points).",
                 LOWER,
-                _fall(name),
+                _fall(name, complexity),
             )
 
 

@@ -6,14 +6,21 @@ be off by a factor of 2.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import stats
 
 from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.labels import DATASETS
-from thesis_repro.reporting.results import Result, best_published, knee, points_of
+from thesis_repro.reporting.results import (
+    Point,
+    Result,
+    best_published,
+    knee,
+    points_of,
+    published_pairs,
+)
 from thesis_repro.runner.claims.measures import (
     CIFAR,
     MNIST,
@@ -27,6 +34,8 @@ from thesis_repro.runner.claims.measures import (
 )
 from thesis_repro.runner.claims.model import (
     Claim,
+    Scope,
+    Scoped,
     at_least,
     at_most,
     between,
@@ -122,14 +131,32 @@ def _knee(dataset: str, part: int) -> Measure:
     return of_series(measure, dataset, _LAST_LAYER)
 
 
-def _gaps(result: Result, names: tuple[str, ...]) -> list[float]:
-    """How far the private last layer's best bound is above the validation error, in points."""
-    return [
-        100 * best_published(points_of(result, name, _LAST_LAYER))["published_bound"]
-        - 100 * dataset["test_error"]
-        for name, dataset in result["datasets"].items()
-        if name in names
-    ] or [math.nan]
+def _above_validation(points: Sequence[Point], dataset: Result) -> float:
+    return float(best_published(points)["published_bound"] - dataset["test_error"])
+
+
+def _from_star(points: Sequence[Point], dataset: Result) -> float:
+    """How near the curve comes to the validation star, as thesis 3.2.3 reads its plots."""
+    star = dataset["train_error"], max(0, dataset["test_error"] - dataset["train_error"])
+    return min(math.dist(pair, star) for pair in published_pairs(points))
+
+
+def _of_gaps(gap: Callable[..., float], read: Callable[[np.ndarray], float]) -> Measure:
+    """`read` gets the private last layer's gaps in points, a row for MNIST and one for CIFAR."""
+
+    def measure(result: Result) -> float:
+        found = {
+            name: 100 * gap(points_of(result, name, _LAST_LAYER), dataset)
+            for name, dataset in result["datasets"].items()
+        }
+        gaps = [[found.get(name, math.nan) for name in names] for names in (MNIST, CIFAR)]
+        return float(read(np.array(gaps)))
+
+    return Scoped(measure, Scope("runner.ablations.series:last_layers"))
+
+
+def _cifar_excess(gaps: np.ndarray) -> float:
+    return float(np.mean(gaps[1] - gaps[0]))
 
 
 def _columns(result: Result, *names: str) -> np.ndarray:
@@ -168,7 +195,20 @@ def _conclusions() -> Iterator[Claim]:
         "The private last layer comes closer to the validation error on MNIST than on CIFAR "
         "(difference of the mean gaps, points).",
         at_least(2, "much closer"),
-        lambda result: float(np.mean(_gaps(result, CIFAR)) - np.mean(_gaps(result, MNIST))),
+        _of_gaps(_above_validation, _cifar_excess),
+    )
+    yield revised(
+        "fig3.4/mnist-nearer-star",
+        "Read in the plot instead, its curve comes nearer to the validation star on MNIST "
+        "(difference of the mean distances, points).",
+        at_least(2, "much closer"),
+        _of_gaps(_from_star, _cifar_excess),
+    )
+    yield revised(
+        "fig3.4/gap-grows",
+        "Its gap to the validation error grows from 2 to 5 to 10 classes (least step, points).",
+        at_least(0, "the greater the gap"),
+        _of_gaps(_above_validation, lambda gaps: np.min(-np.diff(gaps))),
     )
     yield revised(
         "table3.2/on-par",

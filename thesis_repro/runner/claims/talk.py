@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from thesis_repro.reporting.results import Result, mean_by, talk_points
 from thesis_repro.runner.claims.measures import Measure
-from thesis_repro.runner.claims.model import Claim, at_least, at_most, near
+from thesis_repro.runner.claims.model import Claim, Scope, Scoped, at_least, at_most, near
 
 # For each task: its title, its stopping error, and in per cent the coupled and the direct bound
 # with no prefix and with the best one.
@@ -34,16 +34,21 @@ def _published(result: Result, task: tuple[str, str], method: str) -> dict[float
     return {fraction: mean for (fraction,), mean in means.items()}
 
 
+def _on_task(read: Measure, task: tuple[str, str], *fractions: float) -> Measure:
+    name = f"{task[0].removesuffix('10')}_{task[1]}"
+    return Scoped(read, Scope(task=name, fractions=fractions))
+
+
 def _without_prefix(task: tuple[str, str], method: str) -> Measure:
-    return lambda result: _published(result, task, method)[0]
+    return _on_task(lambda result: _published(result, task, method)[0], task, 0.0)
 
 
 def _best(task: tuple[str, str], method: str) -> Measure:
-    return lambda result: min(_published(result, task, method).values())
+    return _on_task(lambda result: min(_published(result, task, method).values()), task)
 
 
 def _gain(task: tuple[str, str], before: Measure, method: str) -> Measure:
-    return lambda result: before(result) - _best(task, method)(result)
+    return _on_task(lambda result: before(result) - _best(task, method)(result), task)
 
 
 def _bounds() -> Iterator[Claim]:
@@ -101,7 +106,7 @@ def _others() -> Iterator[Claim]:
         yield Claim(
             f"talk.distance/{name}",
             f"{name}: a prefix is nearly as good as ghosts (least scaled distance, as a ratio).",
-            at_most(1.5, "about 1"),
+            at_most(1.5, "about 1", 0.125),
             _distance_ratio(index),
         )
     yield Claim(
