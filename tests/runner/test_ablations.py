@@ -5,15 +5,20 @@ import pytest
 from thesis_repro.ch1_spectral.settings import LayerNoise
 from thesis_repro.ch3_privacy.settings import Synthetic
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.runner.ablations import runs
+from thesis_repro.runner.ablations import plans, runs
+from thesis_repro.runner.ablations.baselines import with_baselines
 from thesis_repro.runner.ablations.model import Ablation, vary
 from thesis_repro.runner.ablations.plans import ABLATIONS
+from thesis_repro.runner.catalogue import select
 from thesis_repro.runner.causes import Trial, cause_of
 from thesis_repro.runner.claims.model import Claim, at_least, near
 from thesis_repro.runner.claims.reasons import PINNED, REASONS
 from thesis_repro.runner.claims.register import claims_matching
 from thesis_repro.runner.claims.statements import STATEMENTS
+from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.provenance import SECTIONS
+from thesis_repro.runner.reproduce import compute
+from thesis_repro.store.files import write_json
 
 SMALL = LayerNoise(channels=(2,), map_size=20, trials=3)
 
@@ -27,7 +32,7 @@ def test_a_variant_changes_the_settings_and_the_seed_but_not_the_provenance(spac
 
 def test_a_variant_is_measured_beside_the_default(tmp_path, monkeypatch):
     plan = Ablation("mine", "", "", 0, "fig1.4/convolutional", [vary(noise_factor=0.7)])
-    monkeypatch.setattr(runs, "ABLATIONS", [plan])
+    monkeypatch.setattr(plans, "ABLATIONS", [plan])
     default, halved = runs.run(Workspace(tmp_path, sections=[SMALL]), "mine")["runs"]
     assert halved["label"] == "--noise_factor=0.7"
     assert halved["values"] == pytest.approx({k: 2 * v for k, v in default["values"].items()})
@@ -37,7 +42,7 @@ def test_only_close_claims_get_more_seeds(tmp_path, monkeypatch):
     (real,) = claims_matching("fig1.4/convolutional")
     close = Claim("fig1.4/close", "", at_least(1, "", reach=math.inf), real.measure)
     clear = Claim("fig1.4/clear", "", at_least(-99, ""), real.measure)
-    monkeypatch.setattr(runs, "ABLATIONS", [Ablation("mine", "", "", 0, "")])
+    monkeypatch.setattr(plans, "ABLATIONS", [Ablation("mine", "", "", 0, "")])
     monkeypatch.setattr(runs, "claims_matching", lambda _: [close, clear])
     found = runs.run(Workspace(tmp_path, sections=[SMALL]), "mine")["runs"]
     assert [[*run["values"]] for run in found] == [["fig1.4/close"]] * 3
@@ -72,3 +77,48 @@ def test_every_pattern_names_a_claim_and_every_variant_a_flag():
     assert [each for each in " ".join(patterns).split() if not claims_matching(each)] == []
     varied = {flag for plan in ABLATIONS for each in plan.variants for flag in each.flags}
     assert varied <= {flag for kind in SECTIONS for flag in kind().as_flags()}
+
+
+def job_for(id, cache, seed=0, sections=()):
+    return Job(select([id])[0], seed, sections, cache, None)
+
+
+def test_stored_figures_are_the_default_run_and_give_their_provenance(tmp_path, figures, committed):
+    (job,) = with_baselines([job_for("ablation.margin", tmp_path)], figures)
+    result = compute(job.entry, job.workspace())
+    assert not any(tmp_path.glob("*.npz"))
+    assert result["stored_figures"] == ["fig1.1", "fig1.2", "fig1.3", "figA.5"]
+    assert result["settings"].items() >= committed("fig1.3")["settings"].items()
+    for part in ("stages", "data", "arithmetic"):
+        assert result["versions"][part] == committed("fig1.3")["versions"][part]
+    last = committed("fig1.1")["curves"][0]["epochs"][-1]
+    assert [run["values"]["fig1.1/axis"] for run in result["runs"]] == [
+        last["neyshabur"] / last[margin] for margin in ("softmax_gap", "logit_gap", "margin")
+    ]
+
+
+def test_a_stored_figure_stands_in_for_no_variant(tmp_path, committed):
+    space = Workspace(tmp_path, sections=[SMALL])
+    alone = runs.run(space, "ablation.noise")["runs"]
+    default, variant = runs.run(space, "ablation.noise", {"fig1.4": committed("fig1.4")})["runs"]
+    assert default["values"] != alone[0]["values"]
+    assert variant == alone[1]
+
+
+@pytest.mark.parametrize(
+    ("job", "change", "others", "taken"),
+    [
+        ({}, {}, [], True),
+        ({"seed": 1}, {}, [], False),
+        ({"sections": [SMALL]}, {}, [], False),
+        ({}, {}, ["fig1.4"], False),
+        ({}, {"rows": None}, [], False),
+        ({}, {"versions": {"data": {}, "stages": {"layer_noise": -1}}}, [], False),
+    ],
+)
+def test_only_a_figure_that_the_job_would_compute_is_taken(
+    job, change, others, taken, tmp_path, committed
+):
+    write_json(tmp_path / "fig1.4.json", committed("fig1.4") | change)
+    jobs = [job_for(id, tmp_path, **job) for id in ("ablation.noise", *others)]
+    assert bool(with_baselines(jobs, tmp_path)[0].entry.arguments[1]) == taken

@@ -1,5 +1,6 @@
 """Figures 1.1 to 1.3 and A.5."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -63,13 +64,17 @@ def _extremes(space: Workspace, architecture: str) -> list[RunKey]:
 
 
 def _curves(space: Workspace, keys: Sequence[RunKey], measure: str) -> dict[str, Any]:
+    curves = space.map(lambda key: key._asdict() | {"epochs": run(space, key)["epochs"]}, keys)
+    return with_complexities(space, {"measure": measure, "curves": curves})
+
+
+def with_complexities(space: Workspace, result: dict[str, Any]) -> dict[str, Any]:
     """Each epoch gains `complexity`: the measure over the mean margin, if that is positive."""
-    curves, margin = [], space.settings(Invariance).margin
+    measure, margin = result["measure"], space.settings(Invariance).margin
     field = "margin" if margin == "signed" else margin
-    for key, epochs in zip(keys, space.map(lambda k: run(space, k)["epochs"], keys), strict=True):
-        for epoch in epochs:
-            epoch["complexity"] = epoch[measure] / epoch[field] if epoch[field] > 0 else None
-        curves.append(key._asdict() | {"epochs": epochs})
+    curves = copy.deepcopy(result["curves"])
+    for epoch in (epoch for curve in curves for epoch in curve["epochs"]):
+        epoch["complexity"] = epoch[measure] / epoch[field] if epoch[field] > 0 else None
     return {"measure": measure, "margin": margin, "curves": curves}
 
 

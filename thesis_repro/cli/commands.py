@@ -37,7 +37,9 @@ def reproduce(options: Options, arguments: Sequence[str]) -> None:
     _require_data(jobs[0].workspace(), entries)
     require_writable(options.out, "--out")
     from thesis_repro.runner import reproduce as runner
+    from thesis_repro.runner.ablations.baselines import with_baselines
 
+    jobs = with_baselines(jobs, options.out)
     found: dict[str, dict[int, Result]] = collections.defaultdict(dict)
     with _results(jobs, sweep, options.quick) as results:
         for job, result in results:

@@ -81,6 +81,16 @@ class Workspace:
             meter[entry.name] = entry.seconds
         return entry.values
 
+    def adopt(self, result: Mapping[str, Any]) -> None:
+        """Note all that a stored result used, since our numbers will rest on it."""
+        versions = result["versions"]
+        self.used_settings = result["settings"] | self.used_settings
+        self.used_stages = versions["stages"] | self.used_stages
+        self.used_data = versions["data"] | self.used_data
+        for used in versions.get("arithmetic", ["unknown"]):
+            if used not in self.used_arithmetic:
+                self.used_arithmetic.append(used)
+
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """The results in order. No call may depend on another, so that workers can share them."""
         return [function(item) for item in items]

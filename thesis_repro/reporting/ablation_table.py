@@ -21,4 +21,6 @@ def values(result: Result) -> Table:
         for letter, run in zip(letters, others, strict=True)
     ]
     note = f"{'; '.join(key)}. A star marks an accepted value. None of these is a certificate."
+    if stored := result.get("stored_figures"):
+        note += f" Read from the stored results: {', '.join(stored)}."
     return Table(["Claim", "Accepted", "Default", *letters], rows, note)

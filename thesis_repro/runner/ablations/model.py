@@ -60,6 +60,8 @@ class Ablation:
     minutes: int
     claims: str  # patterns over their ids, separated by spaces
     variants: Sequence[Variant] = ()
+    # If the variants only read a figure's numbers otherwise: the function that does so.
+    reading: str | None = None
 
 
 def _text(value: Any) -> str:

@@ -12,7 +12,8 @@ _RELAXED = {"prefix_published": "relaxed"}
 # fmt: off
 ABLATIONS = (
     Ablation("ablation.margin", "Three readings of the margin", CIFAR, 120, _CURVES,
-             [vary(invariance_margin="logit_gap"), vary(invariance_margin="signed")]),
+             [vary(invariance_margin="logit_gap"), vary(invariance_margin="signed")],
+             reading="ch1_spectral.experiments:with_complexities"),
     Ablation("ablation.shift", "The size of the translations", CIFAR, 20, _TRANSLATED,
              [vary(invariance_shift=3), vary(invariance_shift=3, invariance_fill="edge"),
               vary(invariance_shift=3, invariance_fill="edge", invariance_margin="signed"),
@@ -77,3 +78,7 @@ ABLATIONS = (
     Ablation("ablation.seeds4", "The talk's close verdicts on more seeds", EVERY, 90, "talk.*"),
 )
 # fmt: on
+
+
+def plan_of(id: str) -> Ablation:
+    return next(plan for plan in ABLATIONS if plan.id == id)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from thesis_repro.lab.workspace import Workspace
 from thesis_repro.reporting.curves import generalisation_error
 from thesis_repro.reporting.results import Result, best_published
 from thesis_repro.runner.ablations.model import Ablations, Variant
-from thesis_repro.runner.ablations.plans import ABLATIONS
+from thesis_repro.runner.ablations.plans import plan_of
 from thesis_repro.runner.catalogue import resolve, select
 from thesis_repro.runner.claims.model import Claim, Scope
 from thesis_repro.runner.claims.register import claims_matching
@@ -21,20 +21,30 @@ from thesis_repro.runner.claims.register import claims_matching
 Run = dict[str, Any]
 
 
-def run(space: Workspace, id: str) -> dict[str, Any]:
-    (plan,) = (plan for plan in ABLATIONS if plan.id == id)
-    settings = space.settings(Ablations)
+def run(space: Workspace, id: str, figures: Mapping[str, Result] | None = None) -> dict[str, Any]:
+    """`figures` are stored results by their ids, which stand in for the default run."""
+    plan, settings, figures = plan_of(id), space.settings(Ablations), figures or {}
     claims = [claim for claim in claims_matching(plan.claims) if _is_chosen(space, claim.scope)]
     default, variants = Variant({}, "default"), list(plan.variants)
+
+    def measure(variant: Variant) -> Run:
+        with space.varied(variant.flags, variant.seed_step):
+            if plan.reading:
+                known = {name: resolve(plan.reading)(space, one) for name, one in figures.items()}
+                return _measure(space, claims, variant, known)
+            return _measure(space, claims, variant, figures if variant is default else {})
+
     if not variants:
-        values = _measure(space, claims, default)["values"]
+        values = measure(default)["values"]
         claims = [claim for claim in claims if claim.is_close(values[claim.id])]
         variants = [Variant({}, "seed", step) for step in range(1, settings.seeds)]
-    variants = [default, *variants[: settings.variants or None]]
-    return {
-        "accepted": {claim.id: claim.tolerance for claim in claims},
-        "runs": space.map(lambda variant: _measure(space, claims, variant), variants),
-    }
+    runs = space.map(measure, [default, *variants[: settings.variants or None]])
+    # Last, since a worker is sent every data set that has been noted.
+    read = sorted({claim.entry for claim in claims} & set(figures))
+    for name in read:
+        space.adopt(figures[name])
+    accepted = {claim.id: claim.tolerance for claim in claims}
+    return {"accepted": accepted, "stored_figures": read, "runs": runs}
 
 
 def _is_chosen(space: Workspace, scope: Scope) -> bool:
@@ -44,11 +54,12 @@ def _is_chosen(space: Workspace, scope: Scope) -> bool:
     return not scope.task or scope.task in space.settings(Talk).tasks
 
 
-def _measure(space: Workspace, claims: Sequence[Claim], variant: Variant) -> Run:
-    parts = list(dict.fromkeys(map(_part_of, claims)))
-    with space.varied(variant.flags, variant.seed_step):
-        results = dict(zip(parts, space.map(lambda p: _compute(space, *p), parts), strict=True))
-    values = {claim.id: claim.measure(results[_part_of(claim)]) for claim in claims}
+def _measure(
+    space: Workspace, claims: Sequence[Claim], variant: Variant, known: Mapping[str, Result]
+) -> Run:
+    parts = list(dict.fromkeys(_part_of(claim) for claim in claims if claim.entry not in known))
+    results = dict(zip(parts, space.map(lambda p: _compute(space, *p), parts), strict=True))
+    values = {c.id: c.measure(known.get(c.entry) or results[_part_of(c)]) for c in claims}
     return {
         "label": variant.label,
         "kind": variant.kind,

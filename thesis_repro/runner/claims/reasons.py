@@ -44,14 +44,8 @@ REASONS = {
         "In high dimensions accuracy stays near the 75% of a classifier without a bias, since 80 "
         "clipped steps move the bias little. The thesis gives no rate."
     ),
-    "talk.direct/*-start": (
-        "Ours is tighter. The likely cause is the objective, a smooth 0-1 loss with the KL "
-        "weighted by the bound's own slope, but we have not isolated it."
-    ),
-    "talk.coupled/*": (
-        "Ours are tighter, with and without a prefix. We invert the kl where the code behind the "
-        "talk relaxes it, standardise each image alone, check the stopping error four times an "
-        "epoch, and take the posterior's variances from the Fisher information. No ablation "
-        "isolates these yet."
+    "talk.direct/* talk.coupled/*": (
+        "Ours is the tighter. We invert the kl where the code behind the talk relaxes it, and our "
+        "networks start from Glorot's weights (docs/talk.md)."
     ),
 }
