@@ -1,6 +1,6 @@
 import pytest
 
-from thesis_repro.reporting.curves import error_at, reading_levels
+from thesis_repro.reporting.curves import at_accuracy, error_at, reading_levels
 
 
 def curve(*pairs):
@@ -22,3 +22,11 @@ def test_the_levels_follow_the_control_runs_last_epoch():
 
     assert levels(curve((900, 0), (100, 0))) == pytest.approx([48, 72, 97])
     assert levels(curve((900, 0), (None, 0))) == []
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "chosen"), [((0.1, 0.38, 0.45, 0.4), 1), ((0.1, 0.45), 1), ((0.1, 0.3, 0.2), 1)]
+)
+def test_no_epoch_is_read_beyond_the_first_that_reaches_an_accuracy(accuracies, chosen):
+    epochs = [{"train_error": 1 - accuracy} for accuracy in accuracies]
+    assert at_accuracy({"epochs": epochs}, 0.4) is epochs[chosen]

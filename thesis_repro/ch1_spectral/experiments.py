@@ -32,10 +32,12 @@ def some_curves(space: Workspace, *names: str) -> dict[str, Any]:
     return _curves(space, [k for k in keys if not names or k.augmentation in names], "neyshabur")
 
 
-def architecture_pair(space: Workspace, augmentation: str) -> dict[str, Any]:
-    """One panel of Figure 1.3."""
-    keys = [key for kind in _KINDS for key in _extremes(space, kind)]
-    return _curves(space, [key for key in keys if key.augmentation == augmentation], "neyshabur")
+def architecture_pair(
+    space: Workspace, augmentation: str, until: float | None = None
+) -> dict[str, Any]:
+    """One panel of Figure 1.3, or its start, up to a training accuracy."""
+    keys = [k for kind in _KINDS for k in _extremes(space, kind) if k.augmentation == augmentation]
+    return _curves(space, keys, "neyshabur", until)
 
 
 def _control_bounds(space: Workspace) -> dict[str, Any]:
@@ -63,8 +65,10 @@ def _extremes(space: Workspace, architecture: str) -> list[RunKey]:
     return [RunKey(architecture), *(RunKey(architecture, name, most) for name in AUGMENTATIONS)]
 
 
-def _curves(space: Workspace, keys: Sequence[RunKey], measure: str) -> dict[str, Any]:
-    curves = space.map(lambda key: key._asdict() | {"epochs": run(space, key)["epochs"]}, keys)
+def _curves(
+    space: Workspace, keys: Sequence[RunKey], measure: str, until: float | None = None
+) -> dict[str, Any]:
+    curves = space.map(lambda k: k._asdict() | {"epochs": run(space, k, until)["epochs"]}, keys)
     return with_complexities(space, {"measure": measure, "curves": curves})
 
 

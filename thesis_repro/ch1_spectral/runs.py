@@ -42,8 +42,11 @@ class RunKey(NamedTuple):
     fraction: float = 0.0
 
 
-def run(space: Workspace, key: RunKey) -> dict[str, Any]:
-    """The record of each epoch, and the final weights and margins. Every figure shares it."""
+def run(space: Workspace, key: RunKey, until: float | None = None) -> dict[str, Any]:
+    """The record of each epoch, and the final weights and margins. Every figure shares it.
+
+    With `until`, it ends at the first epoch that reaches this training accuracy.
+    """
     settings, images = space.settings(Invariance), images_of(space, "cifar")
     available = min(len(images.y_train), len(images.y_test))
     usable_size(settings.size, "--invariance_size", "cifar", images, available)
@@ -52,7 +55,9 @@ def run(space: Workspace, key: RunKey) -> dict[str, Any]:
     local = key.architecture == "locally_connected"
     epochs = settings.local_epochs if local else settings.conv_epochs
     recipe = [epochs, *(getattr(settings, name) for name in _TRAINING + _COPIES[key.augmentation])]
-    compute = functools.partial(_train, space, images, key, epochs)
+    if until is not None:
+        recipe.append(until)
+    compute = functools.partial(_train, space, images, key, epochs, until)
     return space.cached("spectral_run", [images.digest, key, recipe], compute)
 
 
@@ -77,7 +82,9 @@ def _split(
     return deformations.replace_with_copies(pixels, labels, key.fraction, change)
 
 
-def _train(space: Workspace, images: Images, key: RunKey, epochs: int) -> dict[str, Any]:
+def _train(
+    space: Workspace, images: Images, key: RunKey, epochs: int, until: float | None
+) -> dict[str, Any]:
     settings = space.settings(Invariance)
     x, y = _split(space, key, "train", images.x_train, images.y_train)
     test = _split(space, key, "test", images.x_test, images.y_test)
@@ -121,6 +128,8 @@ def _train(space: Workspace, images: Images, key: RunKey, epochs: int) -> dict[s
                 "norms": [dataclasses.asdict(layer) for layer in found.layers.values()],
             }
         )
+        if until is not None and 1 - records[-1]["train_error"] >= until:
+            break
     return {
         "epochs": records,
         "weights": weights,

@@ -53,5 +53,7 @@ def reading_levels(result: Result) -> list[float]:
 
 
 def at_accuracy(curve: Curve, accuracy: float) -> dict[str, Any]:
-    """The epoch whose training accuracy is nearest."""
-    return min(curve["epochs"], key=lambda epoch: abs(1 - epoch["train_error"] - accuracy))
+    """The epoch whose training accuracy is nearest, up to the first that reaches it."""
+    gaps = [1 - epoch["train_error"] - accuracy for epoch in curve["epochs"]]
+    end = next((index + 1 for index, gap in enumerate(gaps) if gap >= 0), None)
+    return curve["epochs"][int(np.abs(gaps[:end]).argmin())]

@@ -139,9 +139,11 @@ def _invariance() -> Iterator[Claim]:
             )
 
 
-def _on_pair(name: str, read: Callable[[Curve, Curve], float]) -> Measure:
+def _on_pair(
+    name: str, read: Callable[[Curve, Curve], float], until: float | None = None
+) -> Measure:
     """`read` gets the convolutional network's curve and the locally connected one's."""
-    scope = Scope(f"{_EXPERIMENTS}architecture_pair", (name,))
+    scope = Scope(f"{_EXPERIMENTS}architecture_pair", (name, until))
     return Scoped(lambda result: read(*curves_of(result, augmentation=name)), scope)
 
 
@@ -157,8 +159,13 @@ def _excess(shared: Curve, local: Curve) -> float:
     return 100 * min(gap, second["train_error"] - first["train_error"])
 
 
-def _early(*curves: Curve) -> list[dict[str, float]]:
-    return [at_accuracy(curve, _EARLY_ACCURACY) for curve in curves]
+def _early(read: Callable[[dict[str, float], dict[str, float]], float]) -> Measure:
+    """`read` gets one epoch of each network, so an ablation need not train beyond it."""
+    return _on_pair(
+        "translated",
+        lambda *pair: read(*(at_accuracy(curve, _EARLY_ACCURACY) for curve in pair)),
+        _EARLY_ACCURACY,
+    )
 
 
 def _architectures() -> Iterator[Claim]:
@@ -181,14 +188,14 @@ def _architectures() -> Iterator[Claim]:
         "fig1.3/early-errors",
         "Translated: at 40% training accuracy neither network overfits (larger error, points).",
         at_most(5, "about 0"),
-        _on_pair("translated", lambda *pair: 100 * max(map(generalisation_error, _early(*pair)))),
+        _early(lambda *pair: 100 * max(map(generalisation_error, pair))),
     )
     yield revised(
         "fig1.3/early-complexity",
         "Translated: there the convolutional network's complexity is far higher (orders of "
         "magnitude).",
         at_least(2, "several", 0.1),
-        _on_pair("translated", lambda *pair: _orders(*_early(*pair))),
+        _early(_orders),
     )
     yield revised(
         "fig1.3/same-order",
