@@ -8,6 +8,15 @@ REASONS = {
         "The author's public code computes neither the margin nor R, so the constant between the "
         "two axes cannot be traced. No conclusion rests on it."
     ),
+    "fig1.1/translated-error": "The thesis gives no size for the shifts. This one was tried late.",
+    "fig1.1/translated-below-elastic": (
+        "The thesis gives the size of neither change, and their ratio decides the order. No "
+        "variant that reproduces it keeps the elastic curve below the control's."
+    ),
+    "fig1.3/*-misordered fig1.3/early-complexity fig1.3/same-order": (
+        "This rests on the norm of a locally connected layer. The author's public routine for it "
+        "is unfinished, so we cannot compare ours with his."
+    ),
     "fig1.4/*": "The factor of 1.4 is in the author's code, and not in the text.",
     "fig2.[12]/mnist10-vi-zero": (
         "With the prior at 0, VI gains more than the 2 points allowed. Both bounds are vacuous, so "
@@ -43,6 +52,11 @@ REASONS = {
     "fig3.3/transition": (
         "In high dimensions accuracy stays near the 75% of a classifier without a bias, since 80 "
         "clipped steps move the bias little. The thesis gives no rate."
+    ),
+    "fig3.4/mnist-closer": (
+        "The layer's inputs come from a network that saw the training set, so its value is no "
+        "bound. Our CIFAR networks overfit, and the value then falls near the validation error or "
+        "below it."
     ),
     "talk.direct/* talk.coupled/*": (
         "Ours is the tighter. We invert the kl where the code behind the talk relaxes it, and our "
