@@ -36,7 +36,11 @@ REASONS = {
         "The closed form is the tighter, as the thesis says, but by less. The gap depends on how "
         "well VI is optimised, and ours has large batches (docs/chapter2.md)."
     ),
-    "table3.1/cifar?-prior table3.2/cifar?-* table3.3/cifar?-*": (
+    "table3.1/cifar2-prior": (
+        "Ours is vacuous, as the thesis's is, but lower. The other two ways of merging the classes "
+        "make an easier problem, and a value below chance."
+    ),
+    "table3.1/cifar5-prior table3.2/cifar?-* table3.3/cifar?-*": (
         "The thesis does not say how it merged CIFAR's classes, and that sets how hard the problem "
         "is."
     ),
