@@ -110,7 +110,7 @@ def _train(
             parts = parts.write(part, logits_of(model, inputs[part * size : (part + 1) * size]))
         return parts.concat()
 
-    records = []
+    records: list[dict[str, Any]] = []
     for _ in track(range(epochs), f"{key.architecture}, {key.augmentation} {key.fraction:.0%}"):
         minimiser.run(x_train, y, epochs=1, batch_size=settings.batch_size, rng=rng)
         weights = require_finite(model.get_weights(), "--invariance_rate")
