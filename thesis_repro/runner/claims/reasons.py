@@ -13,7 +13,12 @@ REASONS = {
         "The thesis gives the size of neither change, and their ratio decides the order. No "
         "variant that reproduces it keeps the elastic curve below the control's."
     ),
-    "fig1.3/*-misordered fig1.3/early-complexity fig1.3/same-order": (
+    "fig1.3/control-misordered": (
+        "That is weak support: with the Parseval step the convolutional network no longer overfits "
+        "the more, so nothing is misordered. The author's routine for the norm of a locally "
+        "connected layer is unfinished, so we cannot compare ours with his."
+    ),
+    "fig1.3/elastic-misordered fig1.3/early-complexity fig1.3/same-order": (
         "This rests on the norm of a locally connected layer. The author's public routine for it "
         "is unfinished, so we cannot compare ours with his."
     ),
