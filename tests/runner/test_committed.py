@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import json
 import math
-from pathlib import Path
 
 import pytest
 from scipy import stats
@@ -24,12 +23,10 @@ from thesis_repro.runner.verdicts import judge
 
 WITH_BOUNDS = [e.id for e in ENTRIES if e.group != "talk" and str(e.table).endswith("_bounds")]
 UNCERTIFIED = {"spectral", "oracle_diagonal", "oracle_floored", "dp_sgd_last_layer"}
-FIGURES = [entry for entry in ENTRIES if entry.group != "ablations"]
-STORED = {path.stem for path in (Path(__file__).parents[2] / "figures").glob("ablation.*.json")}
-ABLATIONS = [entry for entry in ENTRIES if entry.id in STORED]
+ABLATIONS = [entry.id for entry in ENTRIES if entry.group == "ablations"]
 
 
-@pytest.mark.parametrize("entry", FIGURES + ABLATIONS, ids=lambda entry: entry.id)
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
 def test_the_result_is_current_and_its_files_are_there(entry, committed, figures):
     result = committed(entry.id)
     assert (result["id"], result["seed"]) == (entry.id, 0)
@@ -191,7 +188,7 @@ def test_the_readme_quotes_the_committed_records(committed, figures):
 def test_the_committed_report_is_that_of_the_committed_results(committed):
     reported = {claim["id"]: claim for claim in committed("report")["claims"]}
     assert len(reported) == len(CLAIMS)
-    trials = [pair for entry in ABLATIONS for pair in trials_in(committed(entry.id))]
+    trials = [pair for name in ABLATIONS for pair in trials_in(committed(name))]
     for claim in CLAIMS:
         own = [trial for id, trial in trials if id == claim.id]
         result = committed(claim.entry)
@@ -201,13 +198,20 @@ def test_the_committed_report_is_that_of_the_committed_results(committed):
         assert (finding.cause is None) == (finding.verdict != "differs")
 
 
-def test_the_report_names_each_ablation_that_has_not_run(figures):
-    report = (figures / "report.md").read_text(encoding="utf-8")
-    for entry in set(ENTRIES) - set(FIGURES):
-        assert (f"reproduce {entry.id}." in report) == (entry not in ABLATIONS)
+def test_no_central_claim_and_at_most_five_others_are_unexplained(committed):
+    unexplained = [c for c in committed("report")["claims"] if c["cause"] == "unexplained"]
+    assert [claim["id"] for claim in unexplained if claim["central"]] == []
+    assert len(unexplained) <= 5
 
 
-@pytest.mark.parametrize("name", sorted(STORED))
+def test_every_close_verdict_has_three_seeds(committed):
+    reported = {claim["id"]: claim for claim in committed("report")["claims"]}
+    close = [claim.id for claim in CLAIMS if claim.is_close(reported[claim.id]["reproduced"])]
+    assert close
+    assert [id for id in close if len(reported[id]["other_seeds"]) < 2] == []
+
+
+@pytest.mark.parametrize("name", ABLATIONS)
 def test_an_ablation_starts_from_the_reported_values(name, committed):
     reported = {claim["id"]: claim["reproduced"] for claim in committed("report")["claims"]}
     values = committed(name)["runs"][0]["values"]
