@@ -34,7 +34,9 @@ from thesis_repro.runner.claims.model import (
     within_factor,
 )
 
-LOWER = at_least(2, "lower")
+# Another seed moves an error on these curves by up to 8 points, and a gap between two likewise.
+_REACH = 10
+LOWER = at_least(2, "lower", _REACH)
 _EXPERIMENTS = "ch1_spectral.experiments:"
 _EARLY_ACCURACY = 0.4
 
@@ -89,7 +91,7 @@ def _invariance() -> Iterator[Claim]:
         yield revised(
             f"fig1.1/{name}-error",
             f"{name.capitalize()}: generalisation error at the last grey line (points).",
-            near(error, 5),
+            near(error, 5)._replace(reach=(_REACH, _REACH)),
             _error(name),
         )
     yield revised(
@@ -113,7 +115,7 @@ def _invariance() -> Iterator[Claim]:
     yield revised(
         "fig1.1/errors-differ",
         "At equal complexity the three sets' errors differ (range at the last line, points).",
-        at_least(2, "different"),
+        at_least(2, "different", _REACH),
         _on_curves(_spread, "translated", "elastic"),
     )
     for name, over in (
