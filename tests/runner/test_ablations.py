@@ -1,3 +1,4 @@
+import copy
 import math
 
 import pytest
@@ -122,3 +123,19 @@ def test_only_a_figure_that_the_job_would_compute_is_taken(
     write_json(tmp_path / "fig1.4.json", committed("fig1.4") | change)
     jobs = [job_for(id, tmp_path, **job) for id in ("ablation.noise", *others)]
     assert bool(with_baselines(jobs, tmp_path)[0].entry.arguments[1]) == taken
+
+
+def test_a_claim_has_no_value_at_another_stopping_error(committed):
+    result = copy.deepcopy(committed("talk.coupled"))
+    for point in (point for series in result["series"] for point in series["points"]):
+        point["stopping_error"] = 0.25
+    claims = claims_matching("talk.coupled/*")
+    assert {math.isnan(claim.measure(result)) for claim in claims} == {True}
+
+
+def test_a_distance_claim_reads_its_own_task_alone(committed):
+    result = committed("talk.distance")
+    (claim,) = claims_matching("talk.distance/fashion-lenet")
+    own = [curve for curve in result["curves"] if curve["dataset"] == "fashion10"]
+    assert claim.measure({"curves": own}) == claim.measure(result)
+    assert claim.scope.task == "fashion_lenet"

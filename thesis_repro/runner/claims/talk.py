@@ -34,17 +34,20 @@ def _published(result: Result, task: tuple[str, str], method: str) -> dict[float
     return {fraction: mean for (fraction,), mean in means.items()}
 
 
+def _name(task: tuple[str, str], joint: str = "-") -> str:
+    return task[0].removesuffix("10") + joint + task[1]
+
+
 def _on_task(read: Measure, task: tuple[str, str], *fractions: float) -> Measure:
-    name = f"{task[0].removesuffix('10')}_{task[1]}"
-    return Scoped(read, Scope(task=name, fractions=fractions))
+    return Scoped(read, Scope(task=_name(task, "_"), fractions=fractions))
 
 
 def _without_prefix(task: tuple[str, str], method: str) -> Measure:
-    return _on_task(lambda result: _published(result, task, method)[0], task, 0.0)
+    return _on_task(lambda result: _published(result, task, method).get(0, math.nan), task, 0.0)
 
 
 def _best(task: tuple[str, str], method: str) -> Measure:
-    return _on_task(lambda result: min(_published(result, task, method).values()), task)
+    return _on_task(lambda r: min(_published(r, task, method).values(), default=math.nan), task)
 
 
 def _gain(task: tuple[str, str], before: Measure, method: str) -> Measure:
@@ -53,7 +56,7 @@ def _gain(task: tuple[str, str], before: Measure, method: str) -> Measure:
 
 def _bounds() -> Iterator[Claim]:
     for task, (title, _, reported) in _REPORTED.items():
-        name = f"{task[0].removesuffix('10')}-{task[1]}"
+        name = _name(task)
         for method, (first, best) in reported.items():
             start, entry = _without_prefix(task, method), f"talk.{method}/{name}"
             yield Claim(
@@ -86,13 +89,13 @@ def _bounds() -> Iterator[Claim]:
     )
 
 
-def _distance_ratio(index: int) -> Measure:
+def _distance_ratio(task: tuple[str, str]) -> Measure:
     def measure(result: Result) -> float:
-        points = result["curves"][index]["points"]
+        points = {(c["dataset"], c["architecture"]): c["points"] for c in result["curves"]}[task]
         prefix, ghost = (mean_by(points, itemgetter(k), "fraction") for k in ("prefix", "ghost"))
         return min(prefix.values()) / min(ghost.values())
 
-    return measure
+    return _on_task(measure, task)
 
 
 def _lever_once_fitted(result: Result) -> float:
@@ -102,12 +105,13 @@ def _lever_once_fitted(result: Result) -> float:
 
 
 def _others() -> Iterator[Claim]:
-    for index, name in enumerate(("mnist-mlp", "mnist-lenet", "fashion-lenet", "cifar-convnet")):
+    for task in (*_REPORTED, ("cifar10", "convnet")):
+        name = _name(task)
         yield Claim(
             f"talk.distance/{name}",
             f"{name}: a prefix is nearly as good as ghosts (least scaled distance, as a ratio).",
             at_most(1.5, "about 1", 0.125),
-            _distance_ratio(index),
+            _distance_ratio(task),
         )
     yield Claim(
         "talk.gibbs/lever-vacuous",
