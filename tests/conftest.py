@@ -1,3 +1,4 @@
+import gc
 import os
 import platform
 import runpy
@@ -18,6 +19,8 @@ os.environ["AUTOGRAPH_STRICT_CONVERSION"] = "1"
 os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 if platform.machine().lower() in ("x86_64", "amd64"):
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+# Tracing makes so many objects that the default spends a twelfth of the run on scanning them.
+gc.set_threshold(100_000, 10, 10)
 DATA = os.environ.get("THESIS_REPRO_DATA")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
