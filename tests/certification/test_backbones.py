@@ -72,6 +72,7 @@ def test_a_folder_of_photos_is_the_whole_job(presets, photos, kind, tmp_path, ca
     assert main(["verify", str(tmp_path / "out"), *data]) == 0
 
 
+@pytest.mark.thorough
 def test_text_beside_other_columns(presets, rng, verified, tmp_path):
     y = rng.integers(2, size=80)
     texts = [" ".join([*rng.choice(WORDS[7:], 4), *[WORDS[5 + label]] * 6]) for label in y]

@@ -58,6 +58,7 @@ class Mine(keras.Model):
 
 
 @pytest.mark.parametrize("kind", ["subclass", "frozen"])
+@pytest.mark.thorough
 def test_a_model_that_cannot_start_afresh_gets_a_plain_surrogate(kind, zoo, rng, verified):
     (x, y), (u, _), model = zoo.task(600, rng), zoo.task(400, rng), Mine()
     if kind == "frozen":

@@ -102,6 +102,7 @@ def test_a_vocabulary_that_memorised_the_labels_is_never_free(zoo, rng):
     assert "differ in a vocabulary" in other.warnings[-1] and not other.posteriors
 
 
+@pytest.mark.thorough
 def test_certify_takes_the_vocabularies_from_the_prior(verified):
     frame, y = table(300)
     prior = tutorial_model(frame[:100])
@@ -135,6 +136,7 @@ def reviews(n, rng):
     return [f"{['Bad', 'Good'][label]}, {tail}" for label, tail in zip(y, tails, strict=True)], y
 
 
+@pytest.mark.thorough
 def test_a_text_model_may_come_unadapted(zoo, rng, verified):
     words = layers.TextVectorization(80, output_mode="tf_idf", pad_to_max_tokens=True)
     model, (x, y) = zoo.chain((), words, layers.Dense(2), dtype="string"), reviews(200, rng)
@@ -146,6 +148,7 @@ def test_a_text_model_may_come_unadapted(zoo, rng, verified):
     verified(result, model, x, y)
 
 
+@pytest.mark.thorough
 def test_the_command_builds_a_model_that_takes_raw_rows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (frame, y), (test, truth) = table(600), table(500, 1)
@@ -222,6 +225,7 @@ def test_the_sizes_of_vocabularies_share_at_most_the_whole_of_delta(count, reach
     assert 0.7 < total <= 1
 
 
+@pytest.mark.thorough
 def test_amounts_read_as_text_and_a_row_of_totals_get_warnings(rng):
     amounts = [f"{each:,.1f}" for each in rng.integers(900, 5000, 40)] * 2
     frame = pd.DataFrame({"mass": amounts, "size": rng.normal(size=80)})

@@ -53,6 +53,7 @@ def assert_serial(serial, numbers):
     return check
 
 
+@pytest.mark.thorough
 def test_each_seed_has_its_result_and_the_spread_spans_them(serial):
     def column(path):
         with (serial / "out" / path).open() as stream:
