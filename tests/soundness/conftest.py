@@ -1,4 +1,3 @@
-import gc
 import runpy
 import types
 from pathlib import Path
@@ -37,15 +36,13 @@ judgement = _module_fixture("judgement")
 
 @pytest.fixture(scope="module")
 def lean():
-    """Much of a small job would go on tidying tracebacks and on scanning old objects."""
+    """Much of a small job would go on tidying tracebacks."""
     switches = [tf.debugging, *([keras.config] if hasattr(keras, "ops") else [])]
     filtering = [each for each in switches if each.is_traceback_filtering_enabled()]
     for each in filtering:
         each.disable_traceback_filtering()
-    gc.freeze()
     with threadpoolctl.threadpool_limits(1):
         yield
-    gc.unfreeze()
     for each in filtering:
         each.enable_traceback_filtering()
 
