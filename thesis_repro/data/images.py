@@ -23,8 +23,12 @@ _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _LARGEST_SIDE = 64
 
 
-def read_images(listing: Listing, spec: InputSpec) -> np.ndarray:
-    """Pixels from 0 to 255, resized bilinearly to the model's size, and kept on disk."""
+def read_images(listing: Listing, spec: InputSpec, *, antialias: bool = False) -> np.ndarray:
+    """Return pixels from 0 to 255, resized bilinearly to the model's size and kept on disk.
+
+    Keras's loader does not antialias, so a model that was trained with it must not get that here.
+    A pretrained backbone needs it, because it learnt from photos that were shrunk smoothly.
+    """
     count, first = len(listing.names), listing.path(0)
     shape, spool = _image_shape(spec, first), Spool()
     require_size(count, count * math.prod(shape), str(listing.folder))
@@ -33,7 +37,12 @@ def read_images(listing: Listing, spec: InputSpec) -> np.ndarray:
         raise UserError(f"{odd} and {first} differ in size, and the model sets none.")
     for row in track(range(count), "reading images"):
         pixels = _pixels(listing.path(row), shape[2])
-        spool.append((tf.image.resize(pixels, shape[:2]).numpy() if odd else pixels)[None])
+        if odd:
+            pixels = tf.image.resize(pixels, shape[:2], antialias=antialias).numpy()
+        if odd and antialias:
+            # The filter's rounding can take white just past 255.
+            pixels = pixels.clip(0, 255)
+        spool.append(pixels[None])
     return spool.array()
 
 
