@@ -81,6 +81,36 @@ def test_both_complexities_by_hand_through_a_nested_model():
     assert found.bartlett == pytest.approx(8 * ((7 / 4) ** (2 / 3) + 2 ** (2 / 3)) ** 1.5)
 
 
+@pytest.mark.parametrize(
+    ("make", "factor"),
+    [
+        (lambda: layers.Rescaling(1 / 255), 1 / 255),
+        (lambda: layers.Rescaling(-3.0, offset=7.0), -3.0),
+        (lambda: layers.Normalization(None, mean=5.0, variance=16.0), 1 / 4),
+        (lambda: layers.Normalization(None, mean=5.0, variance=16.0, invert=True), 4.0),
+    ],
+)
+def test_a_scaling_layer_counts_as_if_the_next_kernel_held_it(make, factor):
+    def rest():
+        return [layers.Flatten(), layers.Dense(5, "relu"), layers.Dense(3), layers.Softmax()]
+
+    scaled = keras.Sequential([keras.Input((4, 4)), make(), *rest()])
+    folded = keras.Sequential([keras.Input((4, 4)), *rest()])
+    kernel, *others = scaled.get_weights()
+    folded.set_weights([factor * kernel, *others])
+    found, expected = map(thesis_repro.spectral_complexity, (scaled, folded))
+    assert found.scale == pytest.approx(abs(factor))
+    assert found.neyshabur == pytest.approx(expected.neyshabur, rel=1e-5)
+    assert found.bartlett == pytest.approx(expected.bartlett, rel=1e-5)
+
+
+def test_a_scale_for_each_channel_counts_as_the_largest():
+    front = [layers.Rescaling([0.5, -2.0]), layers.ZeroPadding2D(), layers.GlobalMaxPooling2D()]
+    model = keras.Sequential([keras.Input((3, 3, 2)), *front, layers.Dense(2)])
+    model.set_weights([np.eye(2), np.zeros(2)])
+    assert thesis_repro.spectral_complexity(model).neyshabur == pytest.approx(2 * np.sqrt(2))
+
+
 def test_a_layer_of_zeros_has_no_complexity():
     found = thesis_repro.spectral_complexity(
         alone(LocallyConnected2D(2, 2, None, True, "zeros"), (3, 3, 1))
@@ -98,7 +128,8 @@ def test_a_layer_of_zeros_has_no_complexity():
         lambda: layers.Activation("softmax", name="culprit"),
         lambda: layers.MaxPool2D(3, strides=1, name="culprit"),
         lambda: layers.Dense(2, name="culprit"),
-        lambda: layers.Rescaling(255, name="culprit"),
+        lambda: layers.Rescaling(np.inf, name="culprit"),
+        lambda: layers.Softmax(name="culprit"),
     ],
 )
 def test_a_layer_that_it_cannot_handle_is_named(make):

@@ -10,7 +10,18 @@ import numpy as np
 from thesis_repro.ch1_spectral import norms
 from thesis_repro.networks.locally_connected import LocallyConnected2D
 
-_RESHAPING = (keras.layers.Flatten, keras.layers.Reshape, keras.layers.Dropout)
+# In inference, none of these takes two inputs further apart.
+_NEVER_STRETCHING = (
+    keras.layers.Activation,  # its function is checked like any other layer's
+    keras.layers.Cropping2D,
+    keras.layers.Dropout,
+    keras.layers.Flatten,
+    keras.layers.GlobalAveragePooling2D,
+    keras.layers.GlobalMaxPooling2D,
+    keras.layers.Reshape,
+    keras.layers.ZeroPadding2D,
+)
+_SCALING = (keras.layers.Rescaling, keras.layers.Normalization)
 _POOLING = (keras.layers.MaxPool2D, keras.layers.AveragePooling2D)
 _KERAS_2_LOCAL = getattr(keras.layers, "LocallyConnected2D", None)
 _HIDDEN = (keras.activations.relu, keras.activations.linear)
@@ -22,6 +33,7 @@ class SpectralComplexity:
     layers: dict[str, norms.Norms]
     neyshabur: float
     bartlett: float
+    scale: float = 1.0
 
 
 def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
@@ -31,12 +43,15 @@ def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
 
     Args:
         model: A built Sequential of `Dense`, `Conv2D` and locally connected layers with ReLU or no
-            activation, pooling without overlap, `Flatten`, `Reshape`, `Dropout` and nested
-            Sequentials. A final softmax or sigmoid is ignored.
+            activation, pooling without overlap, `Rescaling`, `Normalization`, `ZeroPadding2D`,
+            `Cropping2D`, `Flatten`, `Reshape`, `Dropout` and nested Sequentials. A final softmax
+            or sigmoid is ignored.
 
     Returns:
         `neyshabur` (R), `bartlett` (R'), and `layers`, which maps each layer's name to its
-            `operator`, `frobenius` and `two_one` norms.
+            `operator`, `frobenius` and `two_one` norms. `scale` is the product of the largest
+            factor of each `Rescaling` and `Normalization`. R and R' include it, so they are for
+            inputs as the model takes them.
 
     Raises:
         ValueError: For any other layer, which it names.
@@ -45,16 +60,20 @@ def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
         raise ValueError("the model must be a keras.Sequential that has been built")
     if None in model.input_shape[1:]:
         raise ValueError(f"the norms depend on the input's size, and {model.input_shape} is open")
-    layers, found = list(_flatten(model)), {}
+    layers, found, scale = list(_flatten(model)), {}, 1.0
     probe = signal = np.random.default_rng(0).random((4, *model.input_shape[1:]), np.float32)
     for name, layer in layers:
         try:
             if name in found:
                 raise ValueError("it is used twice")
-            allowed = _OUTPUT if layer is layers[-1][1] else _HIDDEN
+            is_last = layer is layers[-1][1]
+            allowed = _OUTPUT if is_last else _HIDDEN
             if getattr(layer, "activation", allowed[0]) not in allowed:
                 raise ValueError("its activation is neither ReLU nor linear")
-            if layer_norms := _norms(layer, signal.shape[1:]):
+            is_final_softmax = is_last and type(layer) is keras.layers.Softmax
+            if type(layer) in _SCALING:
+                scale *= _largest_factor(layer)
+            elif not is_final_softmax and (layer_norms := _norms(layer, signal.shape[1:])):
                 found[name] = layer_norms
         except ValueError as error:
             raise ValueError(f"cannot handle the layer {name!r}: {error}") from None
@@ -66,9 +85,9 @@ def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
     if not found:
         raise ValueError("the model has no layer with weights")
     values = list(found.values())
-    return SpectralComplexity(
-        found, norms.neyshabur_complexity(values), norms.bartlett_complexity(values)
-    )
+    # A factor could be moved into a kernel. That scales its three norms alike, and so R and R'.
+    neyshabur, bartlett = norms.neyshabur_complexity(values), norms.bartlett_complexity(values)
+    return SpectralComplexity(found, scale * neyshabur, scale * bartlett, scale)
 
 
 def _flatten(model: keras.Sequential, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -79,12 +98,24 @@ def _flatten(model: keras.Sequential, prefix: str = "") -> Iterator[tuple[str, A
             yield prefix + layer.name, layer
 
 
+def _largest_factor(layer: Any) -> float:
+    """Return the most that a scaling layer multiplies by. Its offset is left out, like a bias."""
+    if type(layer) is keras.layers.Rescaling:
+        factors = np.abs(layer.scale)
+    else:
+        deviations = np.maximum(np.sqrt(layer.variance), keras.backend.epsilon())
+        factors = deviations if layer.invert else 1 / deviations
+    if not np.isfinite(factors).all():
+        raise ValueError("its factors are not finite")
+    return float(np.max(factors))
+
+
 def _norms(layer: Any, shape: tuple[int, ...]) -> norms.Norms | None:
     """None for a layer that has no weights and stretches nothing."""
     kind = type(layer)  # not isinstance: a subclass may compute anything
     if getattr(layer, "data_format", "channels_last") != "channels_last":
         raise ValueError("its channels are not last")
-    if kind in (*_RESHAPING, keras.layers.Activation):
+    if kind in _NEVER_STRETCHING:
         return None
     if kind is keras.layers.ReLU and not layer.threshold and layer.negative_slope <= 1:
         return None
