@@ -104,6 +104,10 @@ def test_a_posterior_that_does_not_fit_is_refused(figure, posterior, message):
         ("fig1.4", {}, "no Risk-Complexity"),
         ("fig2.2", {}, "one problem"),
         ("fig1", {"a": 1}, "'a'"),
+        ("fig1", {"model": object()}, "no use for 'model'.*thesis_repro.certify"),
+        ("fig1", {"epochs": 3, "draws": 2}, "no use for 'epochs', 'draws'"),
+        ("fig1", {"out": "folder"}, "no use for 'out'"),
+        ("fig1", {"workers": 2}, "no use for 'workers'"),
     ],
 )
 def test_a_figure_that_cannot_be_opened_is_refused(id, more, message):

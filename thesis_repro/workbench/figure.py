@@ -26,11 +26,16 @@ from thesis_repro.reporting.labels import OWN
 from thesis_repro.runner import catalogue, reproduce
 from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.needs import MNIST
-from thesis_repro.runner.provenance import why_not_current
+from thesis_repro.runner.provenance import SECTIONS, why_not_current
 from thesis_repro.store.files import require_writable, write_json
 from thesis_repro.store.hashing import digest_arrays
 from thesis_repro.workbench.gaussian import Gaussian, checked
 
+# The commands' other flags would be parsed too, and then change nothing.
+_USED_FLAGS = {
+    *("data_dir", "cache_dir", "seed", "quick", "flagfile"),
+    *(name for section in SECTIONS for name in section().as_flags()),
+}
 _TRIED = (
     "This series was chosen before its risks were estimated. If you added k series and kept the "
     "best, divide delta by k."
@@ -45,18 +50,25 @@ def load_figure(id: str = "fig1", **flags: Any) -> "Figure":
 
     Args:
         id: `fig1`, or another such figure, as `fig2.5` or `fig3.1`.
-        **flags: Any flags of `reproduce`, as `quick=True`, `seed=1` or `delta=0.01`. A figure of
-            several problems needs one of them, as `datasets="mnist5"`.
+        **flags: `data_dir`, `cache_dir`, `seed`, `quick`, `flagfile`, and the experiments' settings
+            that `reproduce --helpfull` lists, such as `delta=0.01`. A figure of several problems
+            needs one of them, as `datasets="mnist5"`.
 
     Returns:
         The figure.
 
     Raises:
-        ValueError: If there is no such figure, or a flag is wrong.
+        ValueError: If there is no such figure, or a flag is wrong or is not one of those.
     """
     known = {e.id: e for e in catalogue.ENTRIES if e.drawing == "reporting.risk_complexity:draw"}
     if id not in known:
         raise UserError(f"{id!r} is no Risk-Complexity figure. Use one of: {', '.join(known)}.")
+    if unused := [name for name in flags if name not in _USED_FLAGS]:
+        raise UserError(
+            f"load_figure has no use for {', '.join(map(repr, unused))}. It opens the thesis's own "
+            "network, and takes only data_dir, cache_dir, seed, quick, flagfile and the "
+            "experiments' settings. For a model of your own, call thesis_repro.certify."
+        )
     lists = {k: ",".join(map(str, v)) for k, v in flags.items() if isinstance(v, list | tuple)}
     options = parse([f"--{name}={value}" for name, value in (flags | lists).items()])
     job = Job(known[id], options.seed, options.sections, options.cache_dir, options.data_dir)
