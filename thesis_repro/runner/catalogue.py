@@ -8,6 +8,7 @@ from typing import Any
 from thesis_repro.errors import UserError
 from thesis_repro.runner.ablations.plans import ABLATIONS
 from thesis_repro.runner.needs import BOTH, CIFAR, EVERY, GREYS, MNIST, NO_DATA
+from thesis_repro.store.features import features_in
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,7 +24,10 @@ class Entry:
     arguments: tuple[Any, ...] = ()  # of the experiment, after the workspace
 
     def run(self, space: Any) -> dict[str, Any]:
-        return dict(resolve(self.experiment)(space, *self.arguments))
+        """Run the experiment, and keep its backbones' features beside the workspace's stages."""
+        # A worker is another process, so it does not know the folder that the command chose.
+        with features_in(space.cache.folder):
+            return dict(resolve(self.experiment)(space, *self.arguments))
 
 
 def resolve(name: str) -> Any:

@@ -1,0 +1,28 @@
+"""A job keeps everything in its own cache folder, whichever process runs it."""
+
+import pytest
+
+from thesis_repro.runner import catalogue, reproduce
+from thesis_repro.runner.jobs import Job
+from thesis_repro.store.features import FeatureTable, default_cache_dir
+
+
+def experiment_with_features(space):
+    def keep_features():
+        FeatureTable("key").add({b"example": b"features"})
+        return {}
+
+    return space.cached("record", "key", keep_features)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [lambda job: job.advance(()), lambda job: reproduce.compute(job.entry, job.workspace())],
+    ids=["as a worker", "from Python"],
+)
+def test_features_are_kept_in_the_jobs_cache_dir(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(catalogue, "resolve", lambda name: experiment_with_features)
+    entry = catalogue.Entry("features", "records", "", "", 1, "experiment")
+    run(Job(entry, 0, (), tmp_path / "chosen", None))
+    assert len([*(tmp_path / "chosen").glob("features-*")]) == 1
+    assert not default_cache_dir().expanduser().exists()
