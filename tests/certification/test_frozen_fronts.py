@@ -59,6 +59,15 @@ def test_each_example_meets_it_once_and_the_ledger_names_it(
     assert sum(computed) == 120
 
 
+@pytest.mark.parametrize("kind", ["prefix", "init"])
+def test_the_limit_on_stored_values_holds_on_disk_too(photos, kind, monkeypatch):
+    monkeypatch.setattr(front, "VALUES_IN_MEMORY", 10)
+    monkeypatch.setattr(front, "MAX_FEATURE_VALUES", 100)
+    monkeypatch.setattr(front, "Spool", lambda: pytest.fail("It began to write."))
+    with pytest.raises(ValueError, match="in TMPDIR, and the limit is 100"):
+        train(transfer_model(), *photos, prior_kind=kind)
+
+
 def test_other_weights_or_pixels_get_features_of_their_own(photos, computed):
     (x, y), model = photos, transfer_model()
     for own, inputs in ((model, x), (transfer_model(1), x), (model, x / 2)):

@@ -57,6 +57,7 @@ class Cut:
         """The same, on disk if they are many."""
         if len(examples) * self.size <= VALUES_IN_MEMORY or self._hands_text:
             return self.gather(examples, chunk, front)
+        self.require_room(len(examples), "TMPDIR")
         spools = [Spool() for _ in self._handed]
         for parts in self._in_chunks(examples, chunk, front):
             for spool, part in zip(spools, parts, strict=True):
@@ -78,10 +79,11 @@ class Cut:
             values = graph.run(self._between, given | self.backbone.values(examples.subset(rows)))
             yield [values[slot] for slot in self._handed]
 
-    def require_room(self, count: int) -> None:
+    def require_room(self, count: int, place: str = "memory") -> None:
+        """Refuse to store the features of this many examples if they are beyond the limit."""
         if (values := count * self.size) > MAX_FEATURE_VALUES:
             raise UserError(
-                f"Training would keep {values:,} input values in memory, and the limit is "
+                f"Training would keep {values:,} input values in {place}, and the limit is "
                 f"{MAX_FEATURE_VALUES:,}. A random subset of the data gives a valid certificate."
             )
 
