@@ -2,9 +2,10 @@
 
 import pytest
 
+from thesis_repro.cores import side_by_side
 from thesis_repro.runner import catalogue, reproduce
 from thesis_repro.runner.jobs import Job
-from thesis_repro.store.features import FeatureTable, default_cache_dir
+from thesis_repro.store.features import FeatureTable, default_cache_dir, features_in
 
 
 def experiment_with_features(space):
@@ -26,3 +27,10 @@ def test_features_are_kept_in_the_jobs_cache_dir(run, tmp_path, monkeypatch):
     run(Job(entry, 0, (), tmp_path / "chosen", None))
     assert len([*(tmp_path / "chosen").glob("features-*")]) == 1
     assert not default_cache_dir().expanduser().exists()
+
+
+def test_threads_keep_features_in_the_chosen_folder_too(tmp_path):
+    with features_in(tmp_path / "chosen"):
+        tables = [*side_by_side(FeatureTable, ["first", "second"])]
+    assert {table.path.parent for table in tables} == {tmp_path / "chosen"}
+    assert FeatureTable("later").path.parent == default_cache_dir().expanduser()

@@ -1,7 +1,6 @@
 """Features of single examples, kept on disk, so that a backbone meets each example only once."""
 
 import contextlib
-import contextvars
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +9,8 @@ from pathlib import Path
 from thesis_repro.errors import UserError
 from thesis_repro.store.files import require_writable
 
-_FOLDER: contextvars.ContextVar[Path | None] = contextvars.ContextVar("cache_dir", default=None)
+# The last one holds. It is no context variable, because threads that estimate a risk must see it.
+_chosen_folders: list[Path] = []
 
 
 def default_cache_dir() -> Path:
@@ -19,18 +19,19 @@ def default_cache_dir() -> Path:
 
 @contextlib.contextmanager
 def features_in(cache_dir: Path) -> Iterator[None]:
-    token = _FOLDER.set(cache_dir)
+    """Within the block, every thread of this process keeps features in this folder."""
+    _chosen_folders.append(cache_dir)
     try:
         yield
     finally:
-        _FOLDER.reset(token)
+        _chosen_folders.pop()
 
 
 class FeatureTable:
     """By each example's fingerprint. Every addition is a transaction, which a kill cannot split."""
 
     def __init__(self, key: str) -> None:
-        folder = (_FOLDER.get() or default_cache_dir()).expanduser()
+        folder = (_chosen_folders[-1] if _chosen_folders else default_cache_dir()).expanduser()
         require_writable(folder, "--cache_dir")
         self.path = folder / f"features-{key[:32]}.sqlite"
 
