@@ -1,5 +1,6 @@
 """Numbers in, numbers out: the bounds, and certificates with their ledgers. No TensorFlow.
 
+Every bound is rounded up, and none is below the risk that was observed.
 An argument that is out of range, or NaN, raises ValueError.
 """
 

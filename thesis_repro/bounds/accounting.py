@@ -1,13 +1,19 @@
-"""The privacy of DP-SGD, from dp-accounting, which is TF-Privacy's accountant."""
+"""The privacy of DP-SGD: its Renyi divergence, and the epsilon that follows from that."""
 
 import dataclasses
 import functools
 import math
 from collections.abc import Callable
 
+import numpy as np
+from scipy import special
+
 from thesis_repro.bounds.checks import require_count
+from thesis_repro.bounds.rounding import ROUNDING, rounded_up
 
 _HIGHEST_ORDER = 2**14
+# Between these, the terms of a moment neither underflow nor overflow.
+_TINY, _HUGE = 1e-280, 1e280
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,19 +34,37 @@ class Mechanism:
 
 @functools.lru_cache(maxsize=2**16)
 def renyi_divergence(mechanism: Mechanism, order: int) -> float:
-    """A bound that holds in both directions, under adding or removing one example."""
-    import dp_accounting  # it takes a second, and most commands do not need it
-
-    # For a whole order the accountant's sum is finite, with no series to truncate.
+    """Return a bound that holds in both directions, under adding or removing one example."""
+    # For a whole order the sum is finite, with no series to truncate.
     if order != int(order) or not 2 <= order <= _HIGHEST_ORDER:
         raise ValueError(f"the order must be a whole number from 2 to {_HIGHEST_ORDER}: {order}")
-    step = dp_accounting.PoissonSampledDpEvent(
-        mechanism.sampling_rate, dp_accounting.GaussianDpEvent(mechanism.noise_multiplier)
-    )
-    accountant = dp_accounting.rdp.RdpAccountant([order]).compose(step, mechanism.steps)
-    divergence = float(accountant.rdp[0])
-    # The accountant overflows to NaN when there is next to no noise.
-    return math.inf if math.isnan(divergence) else max(0.0, divergence)
+    noise, rate = float(mechanism.noise_multiplier), float(mechanism.sampling_rate)
+    return rounded_up(int(mechanism.steps) * _log_moment(noise, rate, int(order)) / (order - 1))
+
+
+def _log_moment(noise: float, rate: float, order: int) -> float:
+    """Return ln E exp(K (K - 1) / (2 noise^2)) for K ~ Binomial(order, rate), rounded up.
+
+    This is thesis (C.37) and (C.38), which dp-accounting also sums. The mean is often so near 1
+    that their sum keeps few digits of its logarithm, so this one sums the excess over 1.
+    """
+    largest = order * (order - 1) / 2 / noise / noise
+    # The largest exponent is the answer without sampling, and a safe one beyond a float's range.
+    if rate == 1 or not _TINY < largest < _HUGE:
+        return max(largest, _TINY)
+    counts = np.arange(2.0, order + 1)
+    exponents = counts * (counts - 1) / 2 / noise / noise
+    log_factors = [
+        np.full(len(counts), special.gammaln(order + 1)),
+        -special.gammaln(counts + 1),
+        -special.gammaln(order - counts + 1),
+        counts * math.log(rate),
+        (order - counts) * math.log1p(-rate),
+        exponents,
+        np.log(-np.expm1(-exponents)),
+    ]
+    log_terms = np.sum(log_factors, axis=0) + ROUNDING * (1 + np.abs(log_factors).sum(axis=0))
+    return max(float(np.logaddexp(0, special.logsumexp(log_terms))), _TINY)
 
 
 def best_order(objective: Callable[[int], float]) -> int:
@@ -65,12 +89,12 @@ def moments_epsilon(mechanism: Mechanism, delta: float) -> float:
     def epsilon(order: int) -> float:
         return renyi_divergence(mechanism, order) - math.log(delta) / (order - 1)
 
-    return min(epsilon(2), epsilon(best_order(epsilon)))
+    return rounded_up(min(epsilon(2), epsilon(best_order(epsilon))))
 
 
 def modern_epsilon(mechanism: Mechanism, delta: float) -> float:
     """Epsilon by the tighter conversion of today's accountant."""
-    import dp_accounting
+    import dp_accounting  # it takes a second, and most commands do not need it
 
     def epsilon(order: int) -> float:
         divergence = renyi_divergence(mechanism, order)

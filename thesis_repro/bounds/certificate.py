@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from thesis_repro.bounds.accounting import Mechanism, renyi_divergence
-from thesis_repro.bounds.checks import require_delta, require_non_negative
+from thesis_repro.bounds.checks import require_delta, require_non_negative, require_rate
 from thesis_repro.bounds.inequalities import (
     holdout_bound,
     master_bound,
@@ -19,7 +19,9 @@ from thesis_repro.bounds.max_information import Exponents, max_information
 from thesis_repro.bounds.unions import PARTS, Union, event_count
 
 # Room for another machine's rounding when a stored ledger is checked.
-_SLACK = 1e-9
+_SLACK = 1e-12
+# Releases 0.1.0 and 0.2.0 took the Renyi divergence from dp-accounting, which keeps fewer digits.
+_MAX_INFORMATION_SLACK = 1e-8
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -143,15 +145,20 @@ class Certificate:
             self._check_margin()
         if self.method == "private" or any(private):
             needed = ledger_max_information(self.inputs, self.delta_parts, self.n)
-            if not self.max_information >= needed * (1 - _SLACK):
+            # A bound of 1 holds whatever the mechanism reveals.
+            if self.bound < 1 and not self.max_information >= needed * (1 - _MAX_INFORMATION_SLACK):
                 raise ValueError(f"the mechanism needs a max-information of {needed:.6g}")
-        if not self.bound >= (proved := self.recompute()) * (1 - _SLACK):
+        proved = self.recompute()
+        if not self.bound >= max(self.empirical_risk, proved * (1 - _SLACK)):
             raise ValueError(f"the ledger proves {proved:.6g}, not {self.bound:.6g}")
 
     def _held_out(self, risk: float, n: int, delta: float) -> float:
         """The binomial bound needs a loss that is only ever 0 or 1, as a group's mean is not."""
         if self.inputs.get("loss", {}).get("binary", True) and not self.inputs.get("groups"):
-            return holdout_bound(math.ceil(risk * n - 1e-6), n=n, delta=delta)
+            require_rate("risk", risk)
+            # The product can be a rounding error above the count. Any larger fraction counts as 1.
+            errors = math.ceil(risk * n - 1e-6)
+            return max(risk, holdout_bound(errors, n=n, delta=delta))
         return monte_carlo_bound(risk, samples=n, delta=delta)
 
     def _check_margin(self) -> None:

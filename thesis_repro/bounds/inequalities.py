@@ -2,8 +2,7 @@
 
 import math
 
-from scipy import special
-
+from thesis_repro.bounds.binomial import log_lower_tail
 from thesis_repro.bounds.checks import (
     require_count,
     require_delta,
@@ -11,8 +10,13 @@ from thesis_repro.bounds.checks import (
     require_rate,
 )
 from thesis_repro.bounds.kl import kl_inverse
+from thesis_repro.bounds.rounding import in_double_precision, least_excluded, rounded_up
+
+# The binomial tail is a long sum. Its rounding moves the bound by far less than this fraction.
+_TAIL_ROUNDING = 1e-12
 
 
+@in_double_precision
 def monte_carlo_bound(mean: float, *, samples: int, delta: float) -> float:
     """Chernoff's bound on a Gibbs empirical risk, from the mean of independent samples.
 
@@ -26,6 +30,7 @@ def monte_carlo_bound(mean: float, *, samples: int, delta: float) -> float:
     return kl_inverse(mean, -math.log(delta) / samples)
 
 
+@in_double_precision
 def master_bound(
     risk: float, *, kl: float, n: int, delta: float, max_information: float = 0.0
 ) -> float:
@@ -43,15 +48,20 @@ def master_bound(
     """
     _check(risk, kl, n, delta)
     require_non_negative("max_information", max_information)
-    return kl_inverse(risk, (kl + max_information + math.log(2 * math.sqrt(n) / delta)) / n)
+    return kl_inverse(risk, (kl + max_information + _maurer_term(n, delta)) / n)
 
 
+@in_double_precision
 def one_draw_bound(risk: float, *, log_ratio: float, n: int, delta: float) -> float:
     """The disintegrated bound on one network h, drawn from Q. `log_ratio` is ln(dQ/dP)(h)."""
     _check(risk, abs(log_ratio), n, delta)
-    return kl_inverse(risk, max(0.0, log_ratio + math.log(2 * math.sqrt(n) / delta)) / n)
+    if log_ratio == -math.inf:
+        raise ValueError("the log-ratio of a network that was drawn cannot be minus infinity")
+    # A negative log-ratio can cancel the other term, and leave little but its rounding error.
+    return kl_inverse(risk, max(0.0, log_ratio + rounded_up(_maurer_term(n, delta))) / n)
 
 
+@in_double_precision
 def mcallester_bound(risk: float, *, kl: float, n: int, delta: float) -> float:
     """Thesis (1.13): risk + sqrt((KL + ln(2n / delta)) / (2n - 1)). Valid, but looser.
 
@@ -62,9 +72,11 @@ def mcallester_bound(risk: float, *, kl: float, n: int, delta: float) -> float:
         delta: The probability that the bound fails.
     """
     _check(risk, kl, n, delta)
-    return min(1.0, risk + math.sqrt((kl + math.log(2 * n / delta)) / (2 * n - 1)))
+    nats = kl + math.log(2 * n) - math.log(delta)
+    return min(1.0, rounded_up(risk + math.sqrt(nats / (2 * n - 1))))
 
 
+@in_double_precision
 def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -> float:
     """Thesis (2.2). It holds only if `beta` was fixed before the data were seen.
 
@@ -79,11 +91,15 @@ def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -
     if not 0 < beta < math.inf:
         raise ValueError(f"beta must be positive and finite, not {beta}")
     exponent = beta * risk + (kl - math.log(delta)) / n
-    return min(1.0, math.expm1(-exponent) / math.expm1(-beta))
+    return min(1.0, rounded_up(math.expm1(-exponent) / math.expm1(-beta)))
 
 
+@in_double_precision
 def holdout_bound(errors: int, *, n: int, delta: float) -> float:
     """The exact binomial (Clopper-Pearson) bound from `errors` on n untouched examples.
+
+    It is the least risk at which so few errors have probability at most `delta`, or the observed
+    error rate if that is larger, as it can be for a `delta` above one half.
 
     Args:
         errors: How many of the examples were wrong.
@@ -94,10 +110,14 @@ def holdout_bound(errors: int, *, n: int, delta: float) -> float:
     require_delta("delta", delta)
     if not 0 <= errors <= n or errors != int(errors):
         raise ValueError(f"errors must be a whole number from 0 to {n}, not {errors}")
-    if errors == n:
-        return 1.0
-    # The factor covers the error of SciPy's inversion.
-    return min(1.0, float(special.betainccinv(errors + 1, n - errors, delta)) * (1 + 1e-10))
+    errors, n, log_delta = int(errors), int(n), math.log(delta)
+    bound = least_excluded(lambda risk: log_lower_tail(errors, n, risk) <= log_delta, errors / n)
+    return min(1.0, bound * (1 + _TAIL_ROUNDING))
+
+
+def _maurer_term(n: int, delta: float) -> float:
+    """Return ln(2 sqrt(n) / delta), without the quotient, which overflows for a tiny delta."""
+    return math.log(4 * n) / 2 - math.log(delta)
 
 
 def _check(risk: float, kl: float, n: int, delta: float) -> None:

@@ -3,11 +3,8 @@
 import math
 import sys
 
-from scipy import special
-
 from thesis_repro.bounds.checks import require_non_negative, require_rate
-
-_ROUNDING = 8 * sys.float_info.epsilon
+from thesis_repro.bounds.rounding import ROUNDING, least_excluded, rounded_up
 
 
 def binary_kl(q: float, p: float) -> float:
@@ -20,7 +17,7 @@ def binary_kl(q: float, p: float) -> float:
     q, p = float(q), float(p)
     require_rate("q", q)
     require_rate("p", p)
-    return max(0.0, float(special.rel_entr(q, p) + special.rel_entr(1 - q, 1 - p)))
+    return max(0.0, _kl_term(q, p, q - p) + _kl_term(1 - q, 1 - p, p - q))
 
 
 def kl_inverse(risk: float, budget: float) -> float:
@@ -35,20 +32,22 @@ def kl_inverse(risk: float, budget: float) -> float:
     require_non_negative("budget", budget)
     if budget == 0:
         return risk
-    # Plain bisection, because a root finder does not say on which side of the root it stopped.
-    low, high = risk, 1.0
-    while low < (middle := (low + high) / 2) < high:
-        if _kl_from_below(risk, middle) > budget:
-            high = middle
-        else:
-            low = middle
-    return min(1.0, high * (1 + _ROUNDING))
+    return min(1.0, rounded_up(least_excluded(lambda p: kl_from_below(risk, p) > budget, risk)))
 
 
-def _kl_from_below(q: float, p: float) -> float:
-    """kl(q || p) for q < p < 1, less its rounding error, and free of cancellation near p = q."""
-    gap = p - q
-    gain = q * math.log1p(gap / q) if gap < q else -float(special.xlogy(q, q / p))
-    share = gap / (1 - q)
-    loss = -(1 - q) * (math.log1p(-share) if share < 0.5 else math.log((1 - p) / (1 - q)))
-    return loss - gain - _ROUNDING * (loss + gain)
+def kl_from_below(q: float, p: float) -> float:
+    """Return kl(q || p) for q <= p < 1, less the most that rounding or underflow can add to it."""
+    negative, positive = _kl_term(q, p, q - p), _kl_term(1 - q, 1 - p, p - q)
+    return positive + negative - ROUNDING * (positive - negative) - sys.float_info.min
+
+
+def _kl_term(a: float, b: float, difference: float) -> float:
+    """Return a ln(a / b). The caller knows `difference`, which is a - b, to more digits."""
+    if a == 0:
+        return 0.0
+    if b == 0:
+        return math.inf
+    if abs(difference) < b / 2:
+        return a * math.log1p(difference / b)
+    ratio = a / b
+    return a * (math.log(ratio) if ratio < math.inf else math.log(a) - math.log(b))

@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
 
     @property
     def risk(self) -> float:
-        return self.errors / self.predictions
+        return float(self.errors) / self.predictions
 
     @property
     def samples(self) -> int:
@@ -127,7 +127,7 @@ class Ledger:
             n=self.n,
             empirical_risk=float(risk),
             mc_samples=samples,
-            kl=kl,
+            kl=float(kl),
             max_information=kappa,
             delta=self.delta,
             delta_parts=parts,

@@ -11,6 +11,7 @@ from scipy import optimize
 
 from thesis_repro.bounds.accounting import Mechanism, best_order, renyi_divergence
 from thesis_repro.bounds.checks import require_count, require_delta, require_non_negative
+from thesis_repro.bounds.rounding import in_double_precision, rounded_up
 
 
 class Exponents(NamedTuple):
@@ -20,18 +21,19 @@ class Exponents(NamedTuple):
     l: float  # noqa: E741 (the theorem's name for it)
 
 
+@in_double_precision
 def max_information(
     divergence: float, exponents: Exponents, *, n: int, tail: float, mean: float
 ) -> float:
     """kappa, which ln(p(Y | S) / p(Y)) exceeds with probability at most `tail` + `mean`."""
-    s, tilt = exponents
+    s, tilt = map(float, exponents)
     require_non_negative("divergence", divergence)
     require_count("n", n)
     require_delta("tail", tail)
     require_delta("mean", mean)
     if not (s > 1 and 0 < tilt <= 1):
         raise ValueError(f"the theorem needs s > 1 and 0 < l <= 1, not {exponents}")
-    level = divergence + math.log(2 / mean) / s
+    level = rounded_up(divergence + (math.log(2) - math.log(mean)) / s)
     if level > 100:
         # Any kappa this large gives a bound of 1. A finite one keeps the ledger strict JSON.
         return n * math.exp(100)
@@ -39,7 +41,7 @@ def max_information(
     body = math.expm1(level) + math.expm1(-tilt * level) / tilt
     beyond = math.exp(level) / (s - 1) - math.exp(-tilt * level) / (s + tilt)
     rounding = 1e-14 * (math.expm1(level) + math.exp(level) / (s - 1))
-    return n * (body + beyond + rounding) - math.log(tail) / tilt
+    return rounded_up(n * (body + beyond + rounding) - math.log(tail) / tilt)
 
 
 @functools.lru_cache(maxsize=1024)

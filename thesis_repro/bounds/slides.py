@@ -11,8 +11,10 @@ from thesis_repro.bounds.checks import (
 )
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.bounds.kl import kl_inverse
+from thesis_repro.bounds.rounding import ROUNDING, in_double_precision, least_excluded, rounded_up
 
 
+@in_double_precision
 def comparator_bound(
     risk: float,
     *,
@@ -26,6 +28,7 @@ def comparator_bound(
 
     The comparator must be jointly convex, and `log_moment` at least, for every p and a binomial
     K, ln E exp(n comparator(K / n, p)). For kl, and for 2 (q - p)^2, ln(2 sqrt(n)) will do.
+    The result is only as accurate as the comparator's own arithmetic.
 
     Args:
         risk: The empirical risk, from 0 to 1.
@@ -39,16 +42,15 @@ def comparator_bound(
     require_non_negative("kl", kl)
     require_count("n", n)
     require_delta("delta", delta)
-    budget = (kl + log_moment - math.log(delta)) / n
+    nats = kl - math.log(delta)
+    budget = (nats + log_moment + ROUNDING * (nats + abs(log_moment))) / n
     if not comparator(risk, risk) <= budget:
         raise ValueError("the comparator must be within its budget where its arguments are equal")
-    low, high = float(risk), 1.0
-    while low < (middle := (low + high) / 2) < high:
-        # A NaN fails this test, and so moves the bound up.
-        low, high = (low, middle) if comparator(risk, middle) > budget else (middle, high)
-    return high
+    bound = least_excluded(lambda p: comparator(risk, p) > budget, float(risk))
+    return min(1.0, rounded_up(bound))
 
 
+@in_double_precision
 def lever_bound(
     risk: float, *, inverse_temperature: float, n: int, delta: float, as_printed: bool = False
 ) -> float:
@@ -69,10 +71,12 @@ def lever_bound(
     require_count("n", n)
     require_delta("delta", delta)
     scale = inverse_temperature / math.sqrt((4 if as_printed else 2) * n)
-    kl = scale * (scale + 2 * math.sqrt(math.log(4 * math.sqrt(n) / delta)))
-    return master_bound(risk, kl=kl, n=n, delta=delta / 2)
+    kl = scale * (scale + 2 * math.sqrt(math.log(4 * math.sqrt(n)) - math.log(delta)))
+    # The bound on the KL takes half of delta, which costs the master bound ln 2.
+    return master_bound(risk, kl=rounded_up(kl + math.log(2)), n=n, delta=delta)
 
 
+@in_double_precision
 def private_prior_bound(risk: float, *, kl: float, n: int, delta: float, epsilon: float) -> float:
     """Dziugaite and Roy's bound, for a prior that is purely private when an example is replaced.
 
@@ -87,10 +91,12 @@ def private_prior_bound(risk: float, *, kl: float, n: int, delta: float, epsilon
     require_non_negative("epsilon", epsilon)
     require_count("n", n)
     require_delta("delta", delta)
-    privacy = epsilon**2 / 2 + epsilon * math.sqrt(math.log(4 / delta) / (2 * n))
-    return kl_inverse(risk, (kl + math.log(4 * math.sqrt(n) / delta)) / n + privacy)
+    log_term = math.log(4) - math.log(delta)
+    privacy = epsilon * (epsilon / 2 + math.sqrt(log_term / (2 * n)))
+    return kl_inverse(risk, rounded_up((kl + math.log(n) / 2 + log_term) / n + privacy))
 
 
+@in_double_precision
 def gibbs_epsilon(inverse_temperature: float, *, n: int, loss_range: float = 1.0) -> float:
     """Thesis Lemma 3.2.4: the pure privacy of one exact sample from a Gibbs posterior.
 
@@ -102,4 +108,4 @@ def gibbs_epsilon(inverse_temperature: float, *, n: int, loss_range: float = 1.0
     require_non_negative("inverse_temperature", inverse_temperature)
     require_non_negative("loss_range", loss_range)
     require_count("n", n)
-    return 2 * inverse_temperature * loss_range / n
+    return rounded_up(2 * inverse_temperature * loss_range / n)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import sys
 from collections.abc import Mapping, Sequence
 
 from thesis_repro.bounds.checks import require_count, require_delta
@@ -41,7 +42,7 @@ class Union:
 
 def event_count(part: str, unions: Sequence[Union]) -> int:
     """How many events of this part there are in all."""
-    return math.prod(union.count for union in unions if part in union.paid_by)
+    return math.prod(int(union.count) for union in unions if part in union.paid_by)
 
 
 def share_delta(
@@ -49,7 +50,14 @@ def share_delta(
 ) -> dict[str, float]:
     """The failure probability of each event behind one of the certificates that hold together."""
     require_delta("delta", delta)
-    return {part: delta * split.get(part, 0.0) / event_count(part, unions) for part in PARTS}
+    shares = dict.fromkeys(PARTS, 0.0)
+    for part in filter(split.get, PARTS):
+        share, events = float(delta) * split[part], event_count(part, unions)
+        # A smaller float has so few digits that rounding could make it much too large.
+        if events > share / sys.float_info.min:
+            raise ValueError(f"a delta of {delta} is too small to divide among so many choices")
+        shares[part] = share / events
+    return shares
 
 
 @dataclasses.dataclass(frozen=True)
