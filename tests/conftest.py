@@ -9,6 +9,7 @@ from pathlib import Path
 import hypothesis
 import numpy as np
 import pytest
+from scipy import signal, spatial
 
 from thesis_repro.lab.workspace import Workspace
 
@@ -91,3 +92,26 @@ def tiny(rng):
 def zoo():
     """The module of small Keras models. It is a fixture because test folders are no packages."""
     return types.SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("zoo.py"))))
+
+
+@pytest.fixture
+def series(rng):
+    """2,000 steps of a slow random walk, with a new random label every 40 steps."""
+    x = signal.lfilter([1], [1, -0.98], rng.normal(size=(2000, 8)), axis=0)
+    return x, rng.integers(2, size=50).repeat(40)
+
+
+@pytest.fixture
+def smote(rng):
+    """Adds rows of class 1 between its own, by the rule of Chawla et al. (2002), and shuffles."""
+
+    def oversampled(x, y):
+        rare = x[y == 1]
+        neighbours = spatial.KDTree(rare).query(rare, k=6)[1][:, 1:]
+        starts = rng.integers(len(rare), size=np.sum(y == 0) - len(rare))
+        ends = neighbours[starts, rng.integers(5, size=len(starts))]
+        made = rare[starts] + rng.random((len(starts), 1)) * (rare[ends] - rare[starts])
+        order = rng.permutation(len(y) + len(made))
+        return np.r_[x, made][order], np.r_[y, np.ones(len(made), int)][order]
+
+    return oversampled

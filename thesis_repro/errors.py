@@ -9,7 +9,7 @@ class UserError(ValueError):
 
 
 class Uncertifiable(UserError):
-    """No PAC-Bayes bound covers this model. A hold-out bound still may."""
+    """One kind of certificate cannot be given for this model or data. Another kind still may."""
 
 
 def first_line(error: BaseException) -> str:

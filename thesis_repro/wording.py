@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import functools
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from typing import ParamSpec, TypeVar
 
@@ -16,14 +17,13 @@ _IS_COMMAND = contextvars.ContextVar("is_command", default=False)
 _SAME = (
     "model init prior prior_rows holdout classes divide_by repeats loss unlabelled surrogate draws "
     "class_weight prior_kind prefix_fraction epochs rate noise_multiplier delta seed "
-    "backbone backbone_size"
+    "backbone backbone_size assume ignore"
 )
 _ARGUMENTS = {
     **{name: name for name in _SAME.split()},
     **{name: f"{name}=True" for name in ("allow_overlap", "allow_code", "per_class")},
     "data": "x",
     "group": "groups",
-    "ignore": "DataFrame.drop",
     "out": "folder",
 }
 # A flag inside quotes is the user's own text.
@@ -41,6 +41,11 @@ def as_command() -> Iterator[None]:
 
 def either(for_commands: str, for_python: str) -> str:
     return for_commands if _IS_COMMAND.get() else for_python
+
+
+def with_value(flag: str, value: str) -> str:
+    """Return a flag with a value of the user's, or the argument that it is in Python."""
+    return either(f"--{flag}={shlex.quote(value)}", f"{_ARGUMENTS[flag]}={value!r}")
 
 
 def reworded(text: str) -> str:

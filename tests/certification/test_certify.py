@@ -271,17 +271,17 @@ def test_a_model_beyond_the_limit_still_gets_its_holdout_bound(case, zoo, rng, m
     assert [c.method for c in result.certificates] == ["holdout"]
 
 
-def test_doubtful_data_gets_warnings_and_a_vacuous_bound_gets_advice(case):
+def test_odd_data_gets_notes_and_a_vacuous_bound_gets_advice(case):
     model, start, x, y = case
     x[9], order = x[2], np.argsort(y, kind="stable")
     with pytest.warns(UserWarning):
         result = certify(model, -x, y, holdout=(-x[:20], y[:20]), allow_overlap=True)
-        sorted_ = certify(model, x[order], y[order], prior=start, prior_rows=range(100))
     for words in ("preprocessing", "so n is 299", "20 held-out rows"):
         assert any(words in text for text in result.warnings)
     assert result.certificates[0].bound == 1
     assert "no better than chance" in result.advice[0]
-    assert "sorted" in sorted_.warnings[-1]
+    with pytest.raises(ValueError, match="the rest of the data has another mix of classes"):
+        certify(model, x[order], y[order], prior=start, prior_rows=range(100))
 
 
 @pytest.mark.thorough

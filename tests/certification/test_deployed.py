@@ -31,7 +31,7 @@ def test_the_bound_is_the_surrogates_plus_their_disagreement(
     result = certify(model, x, y, unlabelled=u)
     (found,) = result.certificates
     assert (found.method, found.classifier, found.n) == ("disagreement", "deterministic", 900)
-    assert verified(result, model, x, y, unlabelled=u)["format"] == 2
+    assert verified(result, model, x, y, unlabelled=u)["format"] == 3
     surrogate = load_model(next(tmp_path.glob("surrogate-*.keras")))
     count = np.sum(zoo.predicted(model, u) != zoo.predicted(surrogate, u))
     terms = (round(900 * found.empirical_risk), 900), (count, 2000)

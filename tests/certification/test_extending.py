@@ -42,7 +42,7 @@ def test_a_new_loss_and_a_new_posterior_reach_the_saved_result(case, zoo, rng, t
     )
     assert new.stored.gaussian.covariances[0].variances.shape == (5, 1)
     assert all(any(union.count == 5 for union in each.unions) for each in gibbs)
-    assert verified(result, model, x, y, **given)["format"] == 2
+    assert verified(result, model, x, y, **given)["format"] == 3
     assert load_posterior(tmp_path).certificate == gibbs[0]
 
 

@@ -50,7 +50,7 @@ def test_each_loss_gets_every_certificate_of_certify(name, zoo, rng, verified, t
     if name != "tolerance:1":
         given["unlabelled"] = source(300)[0]
     result = certify(model, x, y, loss=name, draws=2, **given)
-    assert verified(result, model, x, y, **given)["format"] == 2
+    assert verified(result, model, x, y, **given)["format"] == 3
     own, share = result.certificates[0], 0.05 / (len(given) + 1)
     risk = np.mean(plainly(np.array(model(test[0])), test[1]))
     expected = kl_inverse(risk, -math.log(share) / 400)

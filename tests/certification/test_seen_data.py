@@ -7,7 +7,7 @@ from keras import layers
 from scipy import stats
 
 from thesis_repro import certify, load_posterior, train
-from thesis_repro.certification import doubts
+from thesis_repro.certification.checks import scaling
 from thesis_repro.certification.intake import Intake
 from thesis_repro.certification.prior_rows import split_at_prior_rows
 from thesis_repro.networks.classifier import Classifier
@@ -69,8 +69,6 @@ def test_copies_across_the_prefix_count_as_errors(jitter, zoo, rng):
 def test_a_rounded_training_set_is_no_holdout(case):
     model, _, x, y = case
     assert certify(model, x, y, holdout=(x.round(4), y)).certificates[0].bound == 1
-    trusting = certify(model, x, y, holdout=(x.round(4), y), repeats="independent")
-    assert any("Honest repeats would not" in text for text in trusting.warnings)
 
 
 def test_honest_repeats_count_in_full_on_the_users_word(zoo, rng):
@@ -101,8 +99,12 @@ def test_standardised_inputs_are_noticed_in_every_form(case, zoo, rng):
     model, _, x, y = case
     standard, mixed = (x - x.mean(0)) / x.std(0), x.copy()
     mixed[:, :2] = ((x - x.mean(0)) / x.std(0, ddof=1))[:, :2]
-    assert any("standardised" in text for text in certify(model, standard, y).warnings)
-    for sets in ([mixed], [(x - x.mean()) / x.std()], [standard[:200], standard[200:]]):
-        assert doubts.about_inputs(*(examples_of(model, s, y[: len(s)]) for s in sets))
-    wide = zoo.chain((500,), layers.Dense(3))
-    assert not doubts.about_inputs(examples_of(wide, rng.normal(size=(300, 500)), y))
+    wide = rng.normal(size=(300, 500))
+
+    def is_noticed(model, *sets):
+        sums = sum(scaling.column_sums(examples_of(model, s, y[: len(s)])) for s in sets)
+        return any(scaling.standardised_inputs(sums))
+
+    for sets in ([standard], [mixed], [(x - x.mean()) / x.std()], [standard[:200], standard[200:]]):
+        assert is_noticed(model, *sets)
+    assert not is_noticed(zoo.chain((500,), layers.Dense(3)), wide)

@@ -178,7 +178,7 @@ def test_the_command_builds_a_model_for_a_folder(kind, tmp_path, rng):
     assert main(["train", *flags]) == 0
 
 
-def test_ids_echoes_and_gaps_get_warnings_and_a_gap_counts_as_an_error(zoo, rng):
+def test_ids_echoes_and_gaps_get_notes_and_a_gap_counts_as_an_error(zoo, rng):
     x, y = zoo.task(200, rng)
     frame = pd.DataFrame(
         {"a": x[:, 0], "b": x[:, 1], "row": rng.permutation(200), "after": 2.0 * y}

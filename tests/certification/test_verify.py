@@ -234,4 +234,4 @@ def test_the_output_ends_with_three_lists(issued, tmp_path, capsys):
     assert (
         trusted.startswith("Taken on trust:") and "certificate 1: method, classifier, n," in trusted
     )
-    assert stored.startswith("Stored warnings:") and "near-copies" in stored
+    assert stored.startswith("Stored notes:") and "near-copies" in stored

@@ -94,7 +94,7 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(UserError, match="No space left"), files.atomic_write(path) as stream:
         stream.write(b"half")
         raise OSError(28, "No space left on device")
-    assert json.loads(path.read_text()) == {"format": 1, "value": 1}
+    assert json.loads(path.read_text()) == {"format": 3, "value": 1}
     assert list(tmp_path.iterdir()) == [path]
 
 

@@ -14,7 +14,7 @@ from thesis_repro.networks.tracing import Constant
 REPEATS = {
     None: (
         "Rows that are equal or nearly so, if any, are all honest repeats or all oversampled. No "
-        "row was made from another by a larger change, such as a crop, a flip or strong noise."
+        "row was made from another by a larger change, such as a crop, a turn or strong noise."
     ),
     INDEPENDENT: "No row is a copy of another: any that are equal are honest repeats, as stated.",
 }

@@ -1,12 +1,20 @@
 """`certify`: every bound that a model, its data and what else the user has can prove."""
 
 import functools
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import UNTOUCHED, Ledger
-from thesis_repro.certification import assumptions, doubts, drawing, priors, road
+from thesis_repro.certification import assumptions, drawing, notes, priors, road
+from thesis_repro.certification.checks.data_checks import TrainingChecks
+from thesis_repro.certification.checks.objections import (
+    Objection,
+    first_unanswered,
+    require_answered,
+)
+from thesis_repro.certification.early_stopping import validated_on
 from thesis_repro.certification.fitters import CurvatureSearch
 from thesis_repro.certification.holdout import certify_held_out, predictor_of
 from thesis_repro.certification.intake import Intake, held_out_sample
@@ -17,6 +25,7 @@ from thesis_repro.certification.surrogate import compare, unlabelled_sample
 from thesis_repro.certification.survey import Survey
 from thesis_repro.certification.suspect_columns import about_columns
 from thesis_repro.certification.terms import Terms
+from thesis_repro.data.annotated import annotated, ignoring
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.gibbs.model_engine import default_plan
@@ -53,6 +62,8 @@ def certify(
     draws: int = 0,
     per_class: bool = False,
     groups: Any = None,
+    ignore: Sequence[str] = (),
+    assume: str | Sequence[str] = (),
 ) -> Certification:
     """Proves upper bounds on the error of a trained Keras model. It is not changed.
 
@@ -87,13 +98,17 @@ def certify(
         per_class: Bound each class's loss too, which for the error guarantees a recall.
         groups: Which rows belong together, such as one patient's: a label for each row, or the
             name of a column. The bounds then count groups.
+        ignore: Columns of a table that are no inputs. The checks still look at them, for ids
+            that repeat and for times.
+        assume: Your word on what only you can know, which the ledger records. A refusal names the
+            word that it needs, such as `"independent_rows"`, `"fixed_scaling"` or `"same_source"`.
 
     Returns:
         The certificates. `print` gives their summary, and `save` writes them to a folder.
 
     Raises:
-        ValueError: If the input is wrong, or no theorem covers it. A doubt that cannot be settled
-            is a `UserWarning`.
+        ValueError: If the input is wrong, no theorem covers it, or a check finds a reason to doubt
+            an assumption. The message gives the evidence and the cure.
 
     Examples:
         >>> result = thesis_repro.certify(model, holdout=(x_test, y_test))
@@ -104,76 +119,110 @@ def certify(
     if groups is not None and unlabelled is not None:
         raise UserError("The bound from --unlabelled is not proved with --group. Give --holdout.")
     _require_fitting({name for name, value in given.items() if value is not None}, model)
+    holdout = _ignoring_in(holdout, ignore, must_exist=x is None)
     if x is None:
         predictor, holdout, classes = predictor_of(
             model, holdout, loss_named(loss), classes, groups
         )
-        terms = Terms.of(predictor, delta, seed, draws, per_class)
+        terms = Terms.of(predictor, delta, seed, draws, per_class, assume)
         intake = Intake(predictor, classes, divide_by)
-        held = intake.held_out(holdout, groups)
-        return certify_held_out(predictor, intake, held, terms, repeats).announced()
+        return certify_held_out(
+            model, predictor, intake, holdout, groups, terms, repeats, allow_overlap
+        ).announced()
 
+    x = ignoring(x, ignore, must_exist=True)
+    inputs = annotated(x).inputs
     only_runs = holdout is not None or unlabelled is not None
-    classifier = Classifier(sealed(model, x, groups) if only_runs else model, loss=loss_named(loss))
-    terms = Terms.of(classifier, delta, seed, draws, per_class)
+    runnable = sealed(model, inputs, groups) if only_runs else model
+    classifier = Classifier(runnable, loss=loss_named(loss))
+    terms = Terms.of(classifier, delta, seed, draws, per_class, assume)
     intake = Intake(classifier, classes, divide_by)
     examples = intake.examples(x, y, "The data", groups)
     terms.require_covered(examples)
     sources = {
         k: priors.twin(k, classifier, given[k]) for k in ("init", "prior") if given[k] is not None
     }
+    wanted = list(sources)
     # A prior at zero is usually vacuous, so it is not tried beside a surrogate unless for draws.
-    wanted = [*sources] or ["zero"] * (unlabelled is None or terms.draws > 0)
+    if not wanted and (unlabelled is None or terms.draws > 0):
+        wanted = ["zero"]
     if per_class and not wanted and holdout is None:
         raise UserError(_NO_CLASSES)
     survey = Survey.of(classifier, examples, intake.reading.classes, terms.seed)
-    # By what each is a sample for: the model itself, or a kind of prior.
-    samples, split = {}, []
-    held_out = [] if holdout is None else [intake.held_out_beside(holdout, examples, groups)]
-    if held_out:
-        samples["model"] = held_out_sample(held_out[0], examples, repeats, allow_overlap)
-    samples |= {kind: sample_of(examples, None, repeats) for kind in wanted if kind != "prior"}
+
+    # The samples go by what each is for: the model itself, or a kind of prior.
+    samples, sets = {}, [examples]
+    if holdout is not None:
+        held_out = intake.held_out_beside(holdout, examples, groups)
+        samples["model"] = held_out_sample(held_out, examples, repeats, allow_overlap)
+        sets.insert(0, held_out)
     if prior is not None:
-        seen, unseen = split_at_prior_rows(examples, prior_rows, x, y)
+        seen, unseen = split_at_prior_rows(examples, prior_rows, inputs, y)
         priors.require_unexposed(sources["prior"], classifier, examples, seen)
-        samples["prior"], split = sample_of(unseen, seen, repeats), doubts.about_split(seen, unseen)
-    fresh = [] if unlabelled is None else [intake.unlabelled(unlabelled)]
-    warnings = survey.about_fit("its training data") + doubts.about_inputs(
-        examples, *held_out, *fresh
-    )
-    warnings += doubts.about_samples(samples) + split
-    warnings += doubts.about_gaps(classifier, *held_out, examples, *fresh)
-    warnings += about_columns(examples, intake.reading.columns)
+        samples["prior"] = sample_of(unseen, seen, repeats)
+    whole = samples["prior"] if wanted == ["prior"] else sample_of(examples, None, repeats)
+    samples |= {kind: whole for kind in wanted if kind != "prior"}
+    fresh = None
+    if unlabelled is not None:
+        sets.append(intake.unlabelled(ignoring(unlabelled, ignore, must_exist=False)))
+        fresh = unlabelled_sample(classifier, sets[-1], examples, repeats, allow_overlap)
+
+    # Data that was given for a bound on the model itself must pass, or the whole call fails.
+    checks = TrainingChecks.of(whole)
+    if holdout is not None:
+        require_answered(checks.about_fresh_data(samples["model"], labelled=True), terms.assumed)
+        require_answered(validated_on(model, classifier, held_out), terms.assumed)
+    if fresh is not None:
+        require_answered(checks.about_fresh_data(fresh, labelled=False), terms.assumed)
 
     # One share for each kind that the arguments ask for, whether or not it can be given.
-    kinds = len(samples) + (prior is not None) + len(fresh) + (terms.draws > 0)
-    call = _Call(classifier, terms, kinds, warnings)
-    if held_out:
+    kinds = len(samples) + (prior is not None) + (fresh is not None) + (terms.draws > 0)
+    call = _Call(classifier, terms, kinds)
+    if holdout is not None:
         call.hold_out("model", classifier, samples["model"])
-    if fresh:
-        inputs = unlabelled_sample(classifier, fresh[0], examples, repeats, allow_overlap)
+    if not call.passes(checks.about_training_data(), "from the training data"):
+        wanted, fresh = [], None
+    if "prior" in wanted:
+        objections = itertools.chain(
+            checks.about_prior_rows(samples["prior"]),
+            validated_on(prior, sources["prior"], unseen, "prior"),
+        )
+        if not call.passes(objections, "with --prior"):
+            wanted.remove("prior")
+    if fresh is not None:
         ledger = functools.partial(call.ledger, paid_by=("sample",))
-        found = compare(classifier, surrogate, examples, inputs, terms.seed, ledger)
+        found = compare(classifier, surrogate, examples, fresh, terms.seed, ledger)
         call.certificates.append(found.certificate)
         call.networks["surrogate"] = found.surrogate
         call.caveats += found.caveats
-        call.warnings += found.doubts + [_NO_CLASSES] * (per_class and not held_out)
-    if prior is not None:
+        call.notes += found.notes + [_NO_CLASSES] * (per_class and holdout is None)
+    if "prior" in wanted:
         call.hold_out("prior", sources["prior"], samples["prior"])
     for kind in wanted:
         call.pac_bayes(kind, sources.get(kind), samples[kind], intake)
     if not (call.certificates or call.candidates):
         raise call.refusals[0]
+
+    used = {kind: sample for kind, sample in samples.items() if kind in ("model", *wanted)}
+    noted = survey.about_fit("its training data") + notes.about_samples(used)
+    noted += notes.about_gaps(classifier, *sets) + about_columns(examples, intake.reading.columns)
     further = drawing.from_tightest(call.candidates, terms, len(wanted))
-    details = details_of(classifier, examples, terms, intake.reading)
+    details = details_of(classifier, examples, terms, intake.reading, used.values())
     return Certification.of(
         call.certificates + further.certificates,
         [each.posterior for each in call.candidates],
         call.caveats,
-        call.warnings,
+        noted + call.notes,
         details | {"screened": call.search.screened, "observed": survey.risk},
         call.networks | further.networks,
     ).announced()
+
+
+def _ignoring_in(holdout: Any, names: Sequence[str], *, must_exist: bool) -> Any:
+    """Return the held-out data with the named columns of its table set aside."""
+    if not (isinstance(holdout, tuple | list) and holdout):
+        return holdout
+    return ignoring(holdout[0], names, must_exist=must_exist), *holdout[1:]
 
 
 def _require_fitting(given: set[str], model: Any) -> None:
@@ -199,14 +248,23 @@ def _require_fitting(given: set[str], model: Any) -> None:
 class _Call:
     """Gathers the certificates of a call that has training data."""
 
-    def __init__(self, model: Classifier, terms: Terms, kinds: int, warnings: list[str]) -> None:
-        self._model, self._terms, self._kinds, self.warnings = model, terms, kinds, warnings
+    def __init__(self, model: Classifier, terms: Terms, kinds: int) -> None:
+        self._model, self._terms, self._kinds = model, terms, kinds
+        self.notes: list[str] = []
         self.search = CurvatureSearch(terms.delta / kinds, terms.seed)
         self.certificates: list[Certificate] = []
         self.candidates: list[road.Candidate] = []
         self.networks: dict[str, Classifier] = {}
         self.caveats: list[str] = []
         self.refusals: list[Uncertifiable] = []
+
+    def passes(self, objections: Iterable[Objection], bounds: str) -> bool:
+        """Tell whether the user's words answer the objections. If not, note what is withheld."""
+        objection = first_unanswered(objections, self._terms.assumed)
+        if objection:
+            self.refusals.append(Uncertifiable(objection.message))
+            self.notes.append(f"There is no bound {bounds}. {objection.message}")
+        return objection is None
 
     def ledger(self, sample: Sample, paid_by: Sequence[str]) -> Ledger:
         return self._terms.ledger(sample, self._model.loss, self._kinds, *paid_by)
@@ -227,13 +285,14 @@ class _Call:
     ) -> None:
         seed = self._terms.seed
         try:
-            basis = priors.basis_of(kind, self._model, source, sample.examples, seed)
+            basis = priors.basis_of(
+                kind, self._model, source, sample.examples, seed, self._terms.assumed
+            )
         except Uncertifiable as error:
             self.refusals.append(error)
-            self.warnings.append(f"There is no PAC-Bayes bound with {priors.WORDS[kind]}. {error}")
+            self.notes.append(f"There is no PAC-Bayes bound with {priors.WORDS[kind]}. {error}")
             return
         self.caveats += basis.caveats
-        self.warnings += basis.doubts
         assumed = [assumptions.PRIORS[kind], assumptions.FIXED_DESIGN, *basis.caveats]
         steps = self._model.graph
         frozen = [steps.weighted[position] for position in basis.network.frozen]

@@ -1,20 +1,27 @@
 """A model, or its predictions, and a test set: the hold-out bound alone, with all of delta."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from thesis_repro.bounds.ledger import UNTOUCHED
-from thesis_repro.certification import assumptions, doubts
-from thesis_repro.certification.intake import Intake
+from thesis_repro.certification import assumptions, notes
+from thesis_repro.certification.checks.data_checks import about_test_set_alone
+from thesis_repro.certification.checks.objections import Objection, require_answered
+from thesis_repro.certification.early_stopping import validated_on
+from thesis_repro.certification.intake import Intake, held_out_sample
 from thesis_repro.certification.predictions import Predictions, are_predictions
 from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.certification.survey import Survey
 from thesis_repro.certification.suspect_columns import about_columns
 from thesis_repro.certification.terms import Terms
-from thesis_repro.data.copies import INDEPENDENT, sample_of
+from thesis_repro.data.annotated import annotated
+from thesis_repro.data.copies import INDEPENDENT, Sample, sample_of
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.groups import set_apart
+from thesis_repro.errors import UserError
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import Loss
 from thesis_repro.networks.pretrained import backbone_hashes
@@ -26,27 +33,65 @@ def predictor_of(
     model: Any, holdout: Any, loss: Loss, classes: Sequence[Any] | None, groups: Any
 ) -> tuple[Classifier | Predictions, Any, Sequence[Any] | None]:
     """With the held-out data and the names of the classes, as it reads them."""
-    if isinstance(groups, str) and isinstance(holdout, tuple | list) and len(holdout) == 2:
-        inputs, groups = set_apart(holdout[0], groups, "The held-out data")
-        holdout = inputs, holdout[1], groups
+    if not isinstance(holdout, tuple | list) or len(holdout) not in (2, 3):
+        if are_predictions(model):
+            raise UserError("With predictions, holdout is (x, y) or (None, y), in their order.")
+        return Classifier(sealed(model, holdout), loss=loss), holdout, classes
+    given, rest = annotated(holdout[0]), list(holdout[1:])
+    x = given.inputs
+    if isinstance(groups, str) and len(rest) == 1:
+        x, column = set_apart(x, groups, "The held-out data")
+        rest.append(column)
+    predictor: Classifier | Predictions
     if are_predictions(model):
-        saved = Predictions(model, holdout, loss, classes)
-        return saved, saved.holdout, saved.names
-    x = holdout[0] if isinstance(holdout, tuple | list) and holdout else holdout
-    return Classifier(sealed(model, x), loss=loss), holdout, classes
+        predictor = Predictions(model, (x, *rest), loss, classes)
+        (x, *rest), classes = predictor.holdout, predictor.names
+    else:
+        predictor = Classifier(sealed(model, x), loss=loss)
+    return predictor, (dataclasses.replace(given, inputs=x), *rest), classes
+
+
+def training_rows_beside(holdout: Any, intake: Intake, examples: Examples) -> Examples | None:
+    """Return the training rows that lay in the test set's file, if any test row is among them."""
+    x = annotated(holdout[0]).training_inputs if isinstance(holdout, tuple) else None
+    if x is None:
+        return None
+    training = intake.unlabelled(x)
+    if not np.isin(examples.fingerprints, training.fingerprints).any():
+        return None
+    return training.labelled(np.zeros((len(training), *examples.y.shape[1:]), examples.y.dtype))
+
+
+def objections_to_test_set(
+    model: Any, predictor: Classifier | Predictions, sample: Sample
+) -> Iterator[Objection]:
+    """Yield the objections to a test set that came alone. `model` is as the user gave it."""
+    has_inputs = isinstance(predictor, Classifier) or predictor.has_inputs
+    yield from about_test_set_alone(sample, has_inputs=has_inputs)
+    if isinstance(predictor, Classifier):
+        yield from validated_on(model, predictor, sample.examples)
 
 
 def certify_held_out(
+    model: Any,
     predictor: Classifier | Predictions,
     intake: Intake,
-    examples: Examples,
+    holdout: Any,
+    groups: Any,
     terms: Terms,
     repeats: str | None,
+    allow_overlap: bool,
 ) -> Certification:
+    """Return the hold-out bound, once the test set has passed its checks."""
+    examples, loss = intake.held_out(holdout, groups), predictor.loss
     terms.require_covered(examples)
-    loss = predictor.loss
     is_blind = isinstance(predictor, Predictions) and not predictor.has_inputs
-    sample = sample_of(examples, None, repeats or (INDEPENDENT if is_blind else None))
+    training = training_rows_beside(holdout, intake, examples)
+    if training:
+        sample = held_out_sample(examples, training, repeats, allow_overlap)
+    else:
+        sample = sample_of(examples, None, repeats or (INDEPENDENT if is_blind else None))
+    require_answered(objections_to_test_set(model, predictor, sample), terms.assumed)
     ledger = terms.ledger(sample, loss, 1)
     if is_blind:
         others = ledger.assumptions[1:]
@@ -63,9 +108,9 @@ def certify_held_out(
     )
     scored = Scored.of(predictor.scorer(examples), loss, examples)
     survey = Survey(scored, examples, examples, predictor, intake.reading.classes)
-    warnings = survey.about_fit("the held-out data") + doubts.about_samples({"model": sample})
+    noted = survey.about_fit("the held-out data") + notes.about_samples({"model": sample})
     if isinstance(predictor, Classifier):
-        warnings += doubts.about_inputs(examples) + doubts.about_gaps(predictor, examples)
-        warnings += about_columns(examples, intake.reading.columns)
+        noted += notes.about_gaps(predictor, examples)
+        noted += about_columns(examples, intake.reading.columns)
     details = details_of(predictor, examples, terms, intake.reading) | {"training_data": False}
-    return Certification.of(terms.exact(ledger, sample, scored), [], caveats, warnings, details)
+    return Certification.of(terms.exact(ledger, sample, scored), [], caveats, noted, details)

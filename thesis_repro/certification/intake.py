@@ -1,13 +1,14 @@
 """Turns the data arguments of `certify`, `train` and `verify` into checked examples."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import tensorflow as tf
 
-from thesis_repro.certification.doubts import IF_HONEST
+from thesis_repro.certification.notes import IF_HONEST
+from thesis_repro.data.annotated import annotated, table_of
 from thesis_repro.data.columns import Names, column_names, in_order
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.datasets import read_dataset, read_inputs
@@ -64,6 +65,7 @@ class Intake:
 
     def examples(self, x: Any, y: Any, source: str, groups: Any = None) -> Examples:
         specs, (names, divisor, columns) = self._classifier.specs, self.reading
+        x, other_columns = annotated(x).inputs, annotated(x).other_columns
         if isinstance(x, tf.data.Dataset) == (y is not None):
             raise UserError(
                 f"{source} must be arrays x and y, or a tf.data.Dataset of pairs alone."
@@ -86,6 +88,7 @@ class Intake:
             numbers = label_rows(y, task, outputs, source)
         self.reading = Reading(names, divisor, columns)
         found = checked_examples(arrays, numbers, specs, source, divisor, is_table(x))
+        found = self._with_table(found, x, other_columns)
         if groups is None:
             return found
         return dataclasses.replace(found, groups=self._group_numbers(groups, len(found), source))
@@ -110,11 +113,23 @@ class Intake:
     def unlabelled(self, x: Any) -> Examples:
         """Their labels are all 0."""
         specs, source = self._classifier.specs, "The unlabelled data"
+        x, other_columns = annotated(x).inputs, annotated(x).other_columns
         if isinstance(x, tf.data.Dataset):
             x = read_inputs(x, specs, source)
         arrays = input_arrays(x, specs, source, self.reading.columns)
         blank = np.zeros(len(arrays[0]), np.int32)
-        return checked_examples(arrays, blank, specs, source, self.reading.divide_by, is_table(x))
+        found = checked_examples(arrays, blank, specs, source, self.reading.divide_by, is_table(x))
+        return self._with_table(found, x, other_columns)
+
+    def _with_table(self, found: Examples, x: Any, other_columns: Mapping[str, Any]) -> Examples:
+        """Return the examples with the named columns that they came from, for the checks."""
+        names: list[str] = []
+        if is_table(x):
+            for spec, columns in zip(found.specs, self.reading.columns, strict=True):
+                names += columns or [spec.name]
+        table = table_of(x, other_columns)
+        table = {name: column for name, column in table.items() if len(column) == len(found)}
+        return dataclasses.replace(found, table=table, input_columns=names)
 
 
 def held_out_sample(

@@ -12,6 +12,7 @@ from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.posterior_files import read_stored
 from thesis_repro.certification.saved_folder import LEDGER, model_path
 from thesis_repro.certification.verify import check_ledgers
+from thesis_repro.certification.verify.standing import voiding_warnings
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
@@ -69,4 +70,6 @@ def load_posterior(
     if "caveats" not in content:
         for text in assumptions.caveats([], account.arrays):
             warnings.warn(text, stacklevel=3)
+    for text in voiding_warnings(content):
+        warnings.warn(f"This bound is no certificate, so compute it again. {text}", stacklevel=3)
     return Posterior(certificate, stored, network, Reading.recorded_in(content))

@@ -1,6 +1,7 @@
 """Which prior the arguments of `certify` support, and which layers it leaves frozen."""
 
 import itertools
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import keras
@@ -9,6 +10,7 @@ import numpy as np
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.unions import Union
 from thesis_repro.certification import accounting, assumptions, innocence, vocabulary_guards
+from thesis_repro.certification.checks.objections import UNTRAINED_INIT, Objection, require_answered
 from thesis_repro.certification.survey import about_init
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import Uncertifiable, UserError
@@ -30,7 +32,6 @@ class Basis(NamedTuple):
     mean: Weights
     unions: list[Union]
     caveats: list[str]
-    doubts: list[str]
 
 
 def twin(kind: str, classifier: Classifier, model: Any) -> Classifier:
@@ -59,9 +60,17 @@ def twin(kind: str, classifier: Classifier, model: Any) -> Classifier:
 
 
 def basis_of(
-    kind: str, classifier: Classifier, source: Classifier | None, examples: Examples, seed: int
+    kind: str,
+    classifier: Classifier,
+    source: Classifier | None,
+    examples: Examples,
+    seed: int,
+    assumed: Collection[str],
 ) -> Basis:
-    """`examples` are those that the prior must not have seen."""
+    """Return the prior's mean, or raise `Uncertifiable` if it may have seen the `examples`.
+
+    `assumed` has the user's words.
+    """
     inputs = examples.inputs(slice(PROBE_SIZE))
     frozen = frozen_layers(kind, classifier, source) if source else []
     network, account = noisy_network(classifier, frozen, inputs)
@@ -71,32 +80,52 @@ def basis_of(
     lists = vocabulary_guards.require_priors_vocabularies(kind, classifier, source, examples)
     if source is None:
         zeros = [*map(np.zeros_like, network.mean)]
-        return Basis(network, zeros, [], assumptions.caveats([], account.assumed, lists), [])
+        return Basis(network, zeros, [], assumptions.caveats([], account.assumed, lists))
     accounting.require_priors_behaviour(classifier, source, examples.inputs(slice(64)), kind)
     weights, layers = network.read(source), classifier.graph.weighted
-    found = [
-        f"Layer {graph.label(own)} is trainable, yet equals its twin in --{kind}. If that was "
-        "saved after the layer was trained on this data, no PAC-Bayes bound holds."
-        for own, other in zip(layers, source.graph.weighted, strict=True)
-        if own.trainable_weights and _same(own, other)
-    ][:1]
     if kind == "init":
         moved = _moved_biases(classifier, source)
         given = network, weights, examples.one_row_each(), account.arrays, seed
         innocence.require_innocence(*given, has_moved=any(moved))
-        if any(moved):
-            found.append(
-                "A bias in --init has left the zero that it starts at, as if by training. If that "
-                "was on this data, no PAC-Bayes bound holds."
-            )
-        for text in about_init(source, examples.one_row_each(), seed):
-            if moved[-1]:
-                raise Uncertifiable(f"{text}, and has been trained. {innocence.CURE}")
-            found.append(f"{text}. If that is not luck, no PAC-Bayes bound holds.")
+        require_answered(_about_initial_weights(classifier, source, examples, seed), assumed)
     pairs = zip(network.sites, weights, strict=True)
     mean = [np.zeros_like(w) if _is_suspect(kind, site.layer) else w for site, w in pairs]
     caveats = assumptions.caveats([layers[position] for position in frozen], account.assumed, lists)
-    return Basis(network, mean, choices.frozen_unions(frozen, len(layers)), caveats, found)
+    return Basis(network, mean, choices.frozen_unions(frozen, len(layers)), caveats)
+
+
+def _about_initial_weights(
+    classifier: Classifier, source: Classifier, examples: Examples, seed: int
+) -> Iterator[Objection]:
+    """Object to each sign that the initial weights were saved after some training."""
+    moved = _moved_biases(classifier, source)
+    pairs = list(zip(classifier.graph.weighted, source.graph.weighted, strict=True))
+    cure = (
+        "Give the weights from before any training on this data. If these are such weights, say "
+        f"--assume={UNTRAINED_INIT}."
+    )
+    for text in about_init(source, examples.one_row_each(), seed):
+        if moved[-1]:
+            yield Objection(f"{text}, and has been trained. {innocence.CURE}")
+        # Any training would have moved a bias that is still at zero, so then the fit is luck.
+        elif not any(_has_bias_at_zero(own, other) for own, other in pairs):
+            yield Objection(f"{text}, by luck or by training. {cure}", UNTRAINED_INIT)
+    if any(moved):
+        evidence = "A bias in --init has left the zero that it starts at, as if by training."
+        yield Objection(f"{evidence} {cure}", UNTRAINED_INIT)
+    for own, other in pairs:
+        if own.trainable_weights and _same(own, other):
+            evidence = (
+                f"Layer {graph.label(own)} is trainable, yet equals its twin in --init, as if that "
+                "was saved after the layer was trained."
+            )
+            yield Objection(f"{evidence} {cure}", UNTRAINED_INIT)
+
+
+def _has_bias_at_zero(own: Any, other: Any) -> bool:
+    """Tell whether the initial layer has a bias of zero, which training then moved."""
+    bias = getattr(other, "bias", None)
+    return bias is not None and not np.any(bias) and bool(np.any(own.bias))
 
 
 def noisy_network(

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import tempfile
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,10 @@ from thesis_repro.certification.advice import next_step
 from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.predictions import Predictions
+from thesis_repro.certification.requirement import verdict_on
 from thesis_repro.certification.saved_folder import LEDGER, model_path, replacing
 from thesis_repro.certification.terms import Terms
+from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.labels import CLASSES
 from thesis_repro.errors import UserError, first_line
@@ -26,8 +29,10 @@ from thesis_repro.networks.copying import copy_model
 from thesis_repro.reporting.answer import headline, is_vacuous
 from thesis_repro.reporting.certificate_page import summary_text, write_summary
 from thesis_repro.startup import arithmetic
-from thesis_repro.store.files import FORMAT, atomic_write, require_writable, write_json
+from thesis_repro.store.files import atomic_write, require_writable, write_json
 from thesis_repro.wording import in_callers_words, reworded
+
+_WEIGHED_LABELS = 20_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +44,8 @@ class Certification:
             posteriors from the tightest, then those by class. Each one's `inputs["covers"]` is
             `model`, `draw`, `posterior` or `prior`.
         posteriors: One for each bound on a posterior, from the tightest.
-        warnings: What looked wrong, and what could not be checked.
+        warnings: Notes on what was put right, on any bound that was withheld, and on what no check
+            can see. No bound in `certificates` is in doubt because of a check.
         advice: What to try, if the summary's first bound is no better than chance.
     """
 
@@ -56,11 +62,11 @@ class Certification:
         others: list[Certificate],
         posteriors: list[Posterior],
         caveats: list[str],
-        doubts: list[str],
+        notes: list[str],
         details: dict[str, Any],
         networks: dict[str, Classifier] | None = None,
     ) -> "Certification":
-        """The `caveats` are the warnings that the summary puts beside its first bound."""
+        """The `caveats` are the notes that the summary puts beside its first bound."""
         posteriors = sorted(posteriors, key=lambda posterior: posterior.certificate.bound)
         certificates = [*others, *(posterior.certificate for posterior in posteriors)]
         certificates.sort(key=lambda certificate: "class" in certificate.inputs)
@@ -69,7 +75,7 @@ class Certification:
         if is_vacuous(headline(content), content):
             help_ = [f"The bound is no better than chance. {step}"]
         details = details | {"caveats": [*dict.fromkeys(caveats)], "next_step": step}
-        warned = [*dict.fromkeys(caveats + [*map(reworded, doubts)])]
+        warned = [*dict.fromkeys(caveats + [*map(reworded, notes)])]
         return cls(certificates, posteriors, warned, help_, details, networks or {})
 
     def from_files(self, notes: list[str], **names: str) -> "Certification":
@@ -77,6 +83,11 @@ class Certification:
         details = self.details | {"names": self.details["names"] | names}
         warned = [*dict.fromkeys(self.warnings + notes)]
         return dataclasses.replace(self, warnings=warned, details=details)
+
+    def judged_against(self, limit: float) -> "Certification":
+        """Return the result with the verdict on a requirement, for its ledger and its page."""
+        record = verdict_on(self.to_dict(), limit)
+        return dataclasses.replace(self, details=self.details | {"requirement": record})
 
     def announced(self) -> "Certification":
         for text in self.warnings:
@@ -141,19 +152,18 @@ class Certification:
         for role, classifier in self.networks.items():
             files += _save_model(classifier, folder, role)
         content = self.to_dict() | {"files": files}
-        write_json(folder / LEDGER, content, 2 if self._is_beyond_format_1() else FORMAT)
+        write_json(folder / LEDGER, content)
         write_summary(content, folder)
-
-    def _is_beyond_format_1(self) -> bool:
-        """Its reader would take any bound for one on the whole 0-1 risk, by its own theorems."""
-        is_new = any({"loss", "class", "groups"} & {*each.inputs} for each in self.certificates)
-        is_new = is_new or bool({"vocabularies", "backbone"} & {*self.details["hashes"]})
-        return is_new or bool(self.networks) or not self.details["training_data"]
 
 
 def details_of(
-    classifier: Classifier | Predictions, examples: Examples, terms: Terms, reading: Reading
+    classifier: Classifier | Predictions,
+    examples: Examples,
+    terms: Terms,
+    reading: Reading,
+    samples: Iterable[Sample] = (),
 ) -> dict[str, Any]:
+    """Return what a result records beside its ledgers. The bounds are on the `samples`."""
     y, outputs = examples.labels(), classifier.classes
     has_classes = classifier.loss.task == CLASSES
     return {
@@ -166,12 +176,26 @@ def details_of(
         else [],
         "examples": len(examples),
         **reading._asdict(),
-        "chance": classifier.loss.of_guessing(y, outputs),
+        # A constant guess must not beat this by the luck of one sample.
+        "chance": min(
+            classifier.loss.of_guessing(_labels_as_weighed(each), outputs)
+            for each in (examples, *(sample.examples for sample in samples))
+        ),
         "hashes": {"data": examples.digest, **classifier.hashes},
         "input_shapes": examples.shapes,
         "signature": classifier.signature(examples.shapes),
         "screened": [],
     }
+
+
+def _labels_as_weighed(examples: Examples) -> np.ndarray:
+    """Return labels in the proportions of a bound, in which each group counts once."""
+    if examples.groups is None:
+        return examples.labels()
+    order = np.argsort(examples.label_codes, kind="stable")
+    ends = np.cumsum(1 / np.bincount(examples.units)[examples.units][order])
+    marks = (np.arange(_WEIGHED_LABELS) + 0.5) / _WEIGHED_LABELS * ends[-1]
+    return examples.labels(order[np.searchsorted(ends, marks)])
 
 
 def _save_model(classifier: Classifier, folder: Path, role: str) -> list[str]:

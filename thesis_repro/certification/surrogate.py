@@ -7,7 +7,7 @@ import numpy as np
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import Ledger
-from thesis_repro.certification import assumptions, doubts
+from thesis_repro.certification import assumptions, notes
 from thesis_repro.certification.architecture import Architecture, initial_model
 from thesis_repro.certification.intake import held_out_sample, prefix_split
 from thesis_repro.certification.prior_kinds.prefix import PrefixPrior
@@ -30,7 +30,7 @@ class Compared(NamedTuple):
     certificate: Certificate
     surrogate: Classifier
     caveats: list[str]
-    doubts: list[str]
+    notes: list[str]
 
 
 def unlabelled_sample(
@@ -65,7 +65,7 @@ def compare(
     open_ledger: Callable[[Sample], Ledger],
 ) -> Compared:
     """The surrogate learns from a prefix alone. Of the model it takes at most the architecture."""
-    architecture, notes = _architecture(model, given, examples, seed)
+    architecture, noted = _architecture(model, given, examples, seed)
     seen = fitted_to(examples, architecture.given.specs, "For the surrogate, the data")
     kind = PrefixPrior(architecture, seen, _OPTIONS, unlabelled.repeats)
     trained = kind.model()
@@ -87,8 +87,8 @@ def compare(
         prefix=len(kind.prefix),
     )
     certificate = ledger.disagreement(risk, _gap(model, surrogate, unlabelled), unlabelled.n)
-    notes += doubts.about_samples({"unlabelled": unlabelled, "surrogate": rest})
-    return Compared(certificate, surrogate, caveats, notes)
+    noted += notes.about_samples({"unlabelled": unlabelled, "surrogate": rest})
+    return Compared(certificate, surrogate, caveats, noted)
 
 
 def _gap(model: Classifier, surrogate: Classifier, sample: Sample) -> float:

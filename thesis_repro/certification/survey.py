@@ -1,4 +1,4 @@
-"""A quick look at how well a predictor does, for warnings and for the summary. No bound uses it."""
+"""A quick look at how well a predictor does, for notes and for the summary. No bound uses it."""
 
 import dataclasses
 import functools

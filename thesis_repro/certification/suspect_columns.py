@@ -1,4 +1,4 @@
-"""Warnings about a table's columns: ids, the label's echoes, numbers as text, stray labels."""
+"""Notes on a table's columns: ids, the label's echoes, numbers as text, stray labels."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from thesis_repro.certification.checks.objections import SAME_SOURCE, Objection
+from thesis_repro.data.column_names import names_an_id
 from thesis_repro.data.columns import Names
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.spool import take
 from thesis_repro.errors import quoted
+from thesis_repro.wording import with_value
 
 _SURVEY, _LEAST_ROWS, _MOST_COLUMNS = 5000, 50, 500
 _AMOUNT = r"[-+$€£]?\d+([,. '\xa0\u202f]\d+)* ?([%$€£]|[a-zA-Z]{1,3})?"
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|key)|unnamed.*)|.*[a-z]I[dD]")
+
+
+def ids_that_predict(examples: Examples) -> Iterator[Objection]:
+    """Object to an input that numbers the rows and gives the label away, as in a sorted file."""
+    if len(examples) < _LEAST_ROWS:
+        return
+    some = examples.subset(np.random.default_rng(0).permutation(len(examples))[:_SURVEY])
+    for name in examples.input_columns:
+        if name not in examples.table or not names_an_id(name):
+            continue
+        values = examples.table[name].iloc[some.rows]
+        if values.is_unique and _gives_away(values, some.labels()):
+            yield Objection(
+                f"The column {quoted(name)} numbers the rows, and gives the label away because "
+                "they are sorted. New rows will have other numbers, so leave it out with "
+                f"{with_value('ignore', name)}. If it predicts new rows just as well, say "
+                f"--assume={SAME_SOURCE}.",
+                SAME_SOURCE,
+            )
 
 
 def about_columns(examples: Examples, columns: Sequence[Names]) -> list[str]:
@@ -24,13 +45,17 @@ def about_columns(examples: Examples, columns: Sequence[Names]) -> list[str]:
     named, found = [*_named_columns(some, columns)][:_MOST_COLUMNS], []
     for name, values in named:
         if _is_id(name, values, len(examples)):
-            found.append(f"The column {quoted(name)} looks like a row's id, which predicts nothing")
+            found.append(
+                f"The column {quoted(name)} looks like a row's id, which predicts nothing. Leave "
+                "it out with --ignore."
+            )
         elif len(named) > 1 and _gives_away(values, some.labels()):
             found.append(
-                f"The column {quoted(name)} alone gives the label away. If it is not known when a "
-                "prediction is made, the bound means nothing"
+                f"The column {quoted(name)} alone gives the label away, and the bound is for rows "
+                "that have it. If it is not known when a prediction is made, leave it out with "
+                "--ignore."
             )
-    return [f"{text}. Leave it out with --ignore." for text in found] + [
+    return found + [
         f"The column {quoted(name)} is read as categories, though it looks like amounts, such as "
         f"{quoted(values.max())}. Write them without units or marks between thousands."
         for name, values in named
@@ -71,7 +96,7 @@ def _is_id(name: str, values: pd.Series, rows: int) -> bool:
     if not pd.api.types.is_numeric_dtype(values):
         return not values.str.contains(" ").any()
     is_counting = not (values % 1).any() and values.max() - values.min() < 3 * rows
-    return bool(is_counting or _ID_NAME.fullmatch(name))
+    return bool(is_counting or names_an_id(name))
 
 
 def _gives_away(values: pd.Series, y: np.ndarray) -> bool:

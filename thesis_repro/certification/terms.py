@@ -12,6 +12,7 @@ from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import Union
 from thesis_repro.certification import assumptions
+from thesis_repro.certification.checks.objections import WORDS, words_given
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.labels import CLASSES
@@ -28,9 +29,12 @@ class Terms:
     draws: int = 0
     classes: int = 0  # how many get bounds of their own
     design: int = 0  # for a record, how many designs its cell has scored, with this one
+    assumed: tuple[str, ...] = ()  # the user's words
 
     @classmethod
-    def of(cls, predictor: Any, delta: float, seed: int, draws: Any, per_class: bool) -> "Terms":
+    def of(
+        cls, predictor: Any, delta: float, seed: int, draws: Any, per_class: bool, assume: Any = ()
+    ) -> "Terms":
         if isinstance(draws, bool) or not isinstance(draws, numbers.Integral) or draws < 0:
             raise UserError(f"--draws must be a whole number, such as 16, not {draws!r}.")
         if per_class and predictor.loss.task != CLASSES:
@@ -39,7 +43,8 @@ class Terms:
                 f"{predictor.loss.name} has none."
             )
         classes = predictor.classes if per_class else 0
-        return cls(float(Confidence(delta).delta), operator.index(seed), int(draws), classes)
+        delta, words = float(Confidence(delta).delta), words_given(assume)
+        return cls(delta, operator.index(seed), int(draws), classes, assumed=words)
 
     def require_covered(self, examples: Examples) -> None:
         if self.classes and examples.groups is not None:
@@ -56,6 +61,9 @@ class Terms:
             inputs["design"] = self.design
         hashes, assumed = {"data": sample.examples.digest}, [assumptions.REPEATS[sample.repeats]]
         assumed += [assumptions.FIXED_LOSS] * ("loss" in inputs)
+        if self.assumed:
+            inputs["assume"] = list(self.assumed)
+            assumed += [WORDS[word] for word in self.assumed]
         if sample.examples.groups is not None:
             inputs["groups"] = True
             assumed.append(assumptions.GROUPS)

@@ -8,8 +8,10 @@ from typing import Any
 
 import keras
 
-from thesis_repro.certification import assumptions, doubts, drawing, fitters, road, starting_model
+from thesis_repro.certification import assumptions, drawing, fitters, notes, road, starting_model
 from thesis_repro.certification.architecture import Architecture
+from thesis_repro.certification.checks.data_checks import TrainingChecks
+from thesis_repro.certification.checks.objections import require_answered, words_given
 from thesis_repro.certification.class_weights import weighted_loss
 from thesis_repro.certification.intake import Intake, Reading, prefix_split
 from thesis_repro.certification.prior_kinds import PRIOR_KINDS
@@ -19,6 +21,7 @@ from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.certification.survey import Survey
 from thesis_repro.certification.suspect_columns import about_columns, about_lone_labels
 from thesis_repro.certification.terms import Terms
+from thesis_repro.data.annotated import annotated, ignoring
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.model_engine import default_plan, head_plan
@@ -54,6 +57,8 @@ def train(
     groups: Any = None,
     backbone: str | os.PathLike[str] | None = None,
     backbone_size: int | None = None,
+    ignore: Sequence[str] = (),
+    assume: str | Sequence[str] = (),
 ) -> Certification:
     """Trains a model in a way that allows a tight proof, and proves upper bounds on its error.
 
@@ -92,14 +97,18 @@ def train(
         per_class: Bound each class's loss too, which for the error guarantees a recall.
         groups: Which rows belong together, such as one patient's: a label for each row, or the
             name of a column. The bounds then count groups.
+        ignore: Columns of a table that are no inputs. The checks still look at them, for ids
+            that repeat and for times.
+        assume: Your word on what only you can know, which the ledger records. A refusal names the
+            word that it needs, such as `"independent_rows"`, `"fixed_scaling"` or `"same_source"`.
 
     Returns:
         The trained model and its certificates. `print` gives their summary, and `save` writes
             them to a folder.
 
     Raises:
-        ValueError: If the input is wrong, or no theorem covers it. A doubt that cannot be settled
-            is a `UserWarning`.
+        ValueError: If the input is wrong, no theorem covers it, or a check finds a reason to doubt
+            an assumption. The message gives the evidence and the cure.
 
     Examples:
         >>> result = thesis_repro.train(None, table.drop(columns="outcome"), table["outcome"])
@@ -108,17 +117,21 @@ def train(
     options = TrainingOptions(prior_kind, prefix_fraction, epochs, rate, noise_multiplier)
     if x is None:
         raise UserError("Give the data as x and y. For a network of ours, call train(None, x, y).")
+    data, assumed = annotated(ignoring(x, ignore, must_exist=True)), words_given(assume)
     design, is_built = [assumptions.FIXED_TRAINING], model is None
     front = starting_model.backbone_named(backbone, backbone_size, model, divide_by)
     if is_built:
-        built = starting_model.build(x, y, groups, classes, loss_named(loss), options, seed, front)
+        built = starting_model.build(
+            data.inputs, y, groups, classes, loss_named(loss), options, seed, front
+        )
         model, (x, y), classes = built.model, built.data, built.classes
+        data = dataclasses.replace(data, inputs=x)
         options = dataclasses.replace(options, epochs=options.epochs or built.epochs)
         design += built.assumptions
     given = classifier = starting_model.runnable(Classifier(model, loss=loss_named(loss)))
-    terms = Terms.of(classifier, delta, seed, draws, per_class)
+    terms = Terms.of(classifier, delta, seed, draws, per_class, assumed)
     intake = Intake(classifier, classes, divide_by)
-    examples = intake.examples(x, y, "The data", groups)
+    examples = intake.examples(data, y, "The data", groups)
     terms.require_covered(examples)
     if options.prior_kind == "prefix" and not is_built:
         size = options.prefix_size(examples.unit_count)
@@ -126,6 +139,7 @@ def train(
     elif examples.has_gap.any() and options.prior_kind != "prefix":
         raise UserError("The data has gaps, which only --prior_kind=prefix can fill.")
     kind = prepare(classifier, examples, options, terms.seed, repeats)
+    require_answered(TrainingChecks.of(kind.sample).about_training_data(), assumed)
     if class_weight is not None:
         kind.loss = weighted_loss(kind, class_weight, intake.reading.classes)
     trained = kind.model()
@@ -191,22 +205,22 @@ def certify_training(
     further = drawing.from_tightest([candidate], terms)
     final.drop_features()
 
-    details = details_of(final.classifier, kind.examples, terms, reading)
+    details = details_of(final.classifier, kind.examples, terms, reading, [sample])
     details["training"] = dataclasses.asdict(kind.options) | {"prefix": kind.prefix.unit_count}
     if architecture.blanks:
         details["training"]["adapted"] = [layer.name for layer in architecture.blanks]
     if kind.loss.class_weights:
         details["training"]["class_weight"] = [*map(float, kind.loss.class_weights)]
-    warnings = doubts.about_samples({"prior" if kind.prefix else name: sample})
-    warnings += doubts.about_inputs(kind.examples) + about_columns(kind.examples, reading.columns)
-    warnings += about_lone_labels(kind.examples, reading.classes)
-    warnings += doubts.about_gaps(final.classifier, sample.examples)
+    noted = notes.about_samples({"prior" if kind.prefix else name: sample})
+    noted += about_columns(kind.examples, reading.columns)
+    noted += about_lone_labels(kind.examples, reading.classes)
+    noted += notes.about_gaps(final.classifier, sample.examples)
     survey = Survey(scored, sample.examples, sample.examples, final.classifier, reading.classes)
     return Certification.of(
         exact + further.certificates,
         [candidate.posterior],
         architecture.caveats,
-        warnings + survey.about_rare_classes(),
+        noted + survey.about_rare_classes(),
         details,
         further.networks,
     )

@@ -14,7 +14,7 @@ from thesis_repro.store.features import features_in
 from thesis_repro.wording import as_command
 
 _SETTINGS = [name for kind in SECTIONS for name in kind().as_flags()]
-_DATA = "model data label ignore group decimal allow_code cache_dir"
+_DATA = "model data label ignore group decimal assume allow_code cache_dir"
 _CALL = f"{_DATA} out seed delta threads classes divide_by repeats loss draws per_class require"
 
 

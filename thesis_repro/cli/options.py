@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from thesis_repro.certification.checks.objections import WORDS, words_given
 from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.errors import UserError
 from thesis_repro.settings import Section
@@ -29,7 +30,9 @@ class ModelOptions:
         "The column, or the array, that holds the labels; for several columns, a,b,c."
     )
     ignore: Sequence[str] = _flag("Columns that are no inputs, such as id,date.", ())
-    group: str | None = _flag("The column that says which rows belong together, such as patient.")
+    group: str | None = _flag(
+        "The column that says which rows belong together, such as patient; for a folder, subfolder."
+    )
     init: str | None = _flag("The model as it was before training.")
     prior: str | None = _flag("The same architecture, trained without the bound's examples.")
     prior_rows: str | None = _flag("The rows that the prior saw: a file, 0:30000 or none.")
@@ -39,6 +42,9 @@ class ModelOptions:
     decimal: str | None = _flag("A table's decimal mark, . or , where it is ambiguous.")
     allow_overlap: bool = _flag("Count held-out rows that occur in training as errors.", False)
     repeats: str | None = _flag("Say `independent` if equal rows are honest repeats, not copies.")
+    assume: Sequence[str] = _flag(
+        f"Your word on what only you can know, which the ledger records: {', '.join(WORDS)}.", ()
+    )
     loss: str | None = _flag(
         "zero_one (default), top_k:K, hamming, tolerance:MISS, absolute:CAP, or costs such as "
         "[[0,1],[5,0]] or costs.npy, with a row for each true class."
@@ -52,7 +58,10 @@ class ModelOptions:
     class_weight: str | None = _flag("For training: balanced, or a weight for each class, as 1,20.")
     require: float | None = dataclasses.field(
         default=None,
-        metadata={"help": "Exit with 1 unless the first bound is at most this.", "type": float},
+        metadata={
+            "help": "Exit with 1 unless the first bound is at most this, and beats guessing.",
+            "type": float,
+        },
     )
     backbone: str | None = _flag(
         "In place of --model: a pretrained network, as hf://facebook/dinov2-small or a folder."
@@ -64,6 +73,7 @@ class ModelOptions:
     allow_code: bool = _flag("Load a model file even if that runs code from it.", False)
 
     def __post_init__(self) -> None:
+        words_given(self.assume)
         if self.decimal not in (None, ".", ","):
             raise UserError(f"--decimal must be . or , and not {self.decimal!r}.")
         if self.prior_rows == "":

@@ -9,7 +9,7 @@ from thesis_repro.errors import UserError
 
 
 def load_files(
-    given: ModelOptions, loss: str | None, prefix: Callable[[int], Any] | None = None
+    given: ModelOptions, loss: str | None, prefix: Callable[[Any], Any] | None = None
 ) -> tuple[dict[str, Any], list[str]]:
     """Under the names of the arguments of `certify`, with what the reader noticed.
 
@@ -37,12 +37,17 @@ def load_files(
     front = backbone_named(given.backbone, given.backbone_size, model, given.divide_by)
     reader = DataReader(specs, *roles, prefix, front.size if front else None)
     x, y, groups = reader.read(given.data) if given.data else (None, None, None)
+    holdout = None
+    if given.holdout and given.data:
+        holdout = reader.read(given.holdout, held_out=True)
+    elif given.holdout:
+        holdout = reader.read_test_set_alone(given.holdout)
     files = {
         "model": model,
         "x": x,
         "y": y,
         "groups": groups,
-        "holdout": reader.read(given.holdout, held_out=True) if given.holdout else None,
+        "holdout": holdout,
         "unlabelled": reader.read_inputs(given.unlabelled) if given.unlabelled else None,
         "prior_rows": None if given.prior_rows is None else read_rows(given.prior_rows),
         "init": load(given.init, model),

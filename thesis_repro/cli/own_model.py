@@ -49,10 +49,10 @@ def train(options: Options, arguments: Sequence[str]) -> int:
     from thesis_repro.certification.intake import prefix_rows
     from thesis_repro.certification.train import train as train_model
 
-    def prefix(count: int) -> np.ndarray:
+    def prefix(units: np.ndarray) -> np.ndarray:
         is_empty = given.backbone and options.training.prior_kind != "prefix"
-        size = 0 if is_empty else options.training.prefix_size(count)
-        return prefix_rows(np.arange(count), size, options.seed)
+        size = 0 if is_empty else options.training.prefix_size(len(np.unique(units)))
+        return prefix_rows(units, size, options.seed)
 
     files, notes = load_files(given, loss, None if given.model else prefix)
     data = {name: files[name] for name in ("model", "x", "y", "groups", "classes")}
@@ -106,9 +106,12 @@ def _run(function: Callable[..., Any], options: Options, notes: list[str], **arg
             repeats=options.own.repeats,
             draws=options.own.draws,
             per_class=options.own.per_class,
+            assume=options.own.assume,
         )
     names = {"model": options.own.model, "data": options.own.data or options.own.holdout}
     result = result.from_files(notes, **{k: Path(name).name for k, name in names.items() if name})
+    if options.own.require is not None:
+        result = result.judged_against(options.own.require)
     try:
         print(result, flush=True)
     finally:
@@ -116,19 +119,18 @@ def _run(function: Callable[..., Any], options: Options, notes: list[str], **arg
         result.save(options.out)
     files = ", ".join(["certificate.json", *read_json(options.out / "certificate.json")["files"]])
     print(f"\nWritten to {options.out}: {files}, summary.html and the plot")
-    if options.own.require is None:
+    record = result.details.get("requirement")
+    if record is None:
         return 0
-    from thesis_repro.reporting.answer import requirement
-
-    is_met, verdict = requirement(result.to_dict(), options.own.require)
-    print(verdict)
-    return 0 if is_met else 1
+    print(record["verdict"])
+    return 0 if record["met"] else 1
 
 
 def verify(options: Options, arguments: Sequence[str]) -> int:
     from thesis_repro.certification.saved_folder import model_path
     from thesis_repro.certification.verify import check_ledgers, subjects_of
     from thesis_repro.certification.verify.findings import FILE, Finding, Report, Settled
+    from thesis_repro.certification.verify.standing import check_standing
 
     given = options.own
     if len(arguments) != 1:
@@ -149,7 +151,7 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
     try:
         if not subjects_of(content):
             raise UserError(f"{path} holds no certificates.")
-        findings = [*check_ledgers(content)]
+        findings = [*check_ledgers(content), *check_standing(content)]
         if with_evidence and not any(finding.failure for finding in findings):
             findings += _evidence(content, path.parent, given).check(content)
         elif "certificates" in content and not with_evidence:
@@ -166,4 +168,4 @@ def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any
     files, _ = load_files(given, content["certificates"][0]["inputs"].get("loss", {}).get("name"))
     from thesis_repro.certification.verify.evidence import Evidence
 
-    return Evidence.of(content, folder, **files, allow_code=given.allow_code)
+    return Evidence.of(content, folder, **files, allow_code=given.allow_code, assume=given.assume)

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.likeness import Likeness
 from thesis_repro.data.near_copies import near_copy_groups
 from thesis_repro.errors import UserError
 
@@ -27,6 +28,13 @@ class Sample:
     repeats: str | None  # the user's word, which makes every row count
     is_seen_too_often: bool  # for honest repeats, which would be as common among the seen rows
     is_echo: np.ndarray  # true for all but one row of each set of copies inside a group
+    seen: Examples | None  # the rows that the predictor or its prior learnt from
+    distinct_seen: Examples | None  # one of each set of copies among those, unless it is also here
+
+    @property
+    def distinct(self) -> Examples:
+        """One example of each set of copies."""
+        return self.examples.subset(~(self.is_repeat | self.is_echo))
 
     @functools.cached_property
     def n(self) -> int:
@@ -40,8 +48,13 @@ class Sample:
     def of_class(self, label: int) -> "Sample":
         """Given the labels, these are independent draws from that class."""
         rows = self.examples.labels() == label
-        parts = self.examples.subset(rows), self.is_repeat[rows], self.is_seen[rows]
-        return Sample(*parts, self.repeats, self.is_seen_too_often, self.is_echo[rows])
+        return dataclasses.replace(
+            self,
+            examples=self.examples.subset(rows),
+            is_repeat=self.is_repeat[rows],
+            is_seen=self.is_seen[rows],
+            is_echo=self.is_echo[rows],
+        )
 
     def errors(self, count: Callable[[Examples], np.ndarray], passes: int = 1) -> np.ndarray:
         """Errors in `passes` * n predictions. `count` gives those of some rows, by predictor."""
@@ -80,20 +93,15 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
         raise UserError(f"--repeats can only be {INDEPENDENT!r}, not {repeats!r}.")
     comparable = seen and seen.shapes == examples.shapes
     sets = [examples, seen] if seen and comparable else [examples]
-    # Sorted by fingerprint, so that the order of the rows plays no part.
-    prints = np.concatenate([each.fingerprints for each in sets])
-    _, first, inverse = np.unique(prints, return_index=True, return_inverse=True)
+    likeness = Likeness(sets)
+    # Sorted by a hash, so that the order of the rows plays no part.
+    _, first, inverse = np.unique(likeness.keys(), return_index=True, return_inverse=True)
     labels = np.concatenate([each.label_codes for each in sets])[first]
     if examples.y.dtype.kind == "f":
         labels[:] = 0  # a copy's target may have been rounded too
 
     def read(numbers: np.ndarray) -> np.ndarray:
-        rows = first[numbers]
-        is_own = rows < len(examples)
-        found = np.empty((len(rows), examples.flat(slice(1)).size), np.float32)
-        found[is_own] = examples.flat(rows[is_own])
-        found[~is_own] = sets[-1].flat(rows[~is_own] - len(examples))
-        return found
+        return likeness.values(first[numbers])
 
     classes = len(np.unique(labels)) if examples.y.ndim == 1 else 1
     clusters = near_copy_groups(read, labels, np.unique(inverse[: len(examples)]), classes)
@@ -111,7 +119,29 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
         is_echo[order[np.unique(pairs[order], return_index=True)[1]]] = False
         # A user's group is a copy only if it has no row of its own.
         is_repeat = ~np.isin(examples.units, examples.units[~is_repeat])
-    is_seen, counts = np.isin(own, others), np.unique(others, return_counts=True)[1]
-    likely = min(1.0, (2 * counts[counts > 1].sum() + 10) / max(1, len(others)))
-    too_often = bool(special.bdtrc(is_seen.sum() - 1, len(own), likely) < 1e-6)
-    return Sample(examples, is_repeat, is_seen, repeats, too_often, is_echo)
+    distinct_seen = None
+    if seen and comparable:
+        rows = np.sort(np.unique(others, return_index=True)[1])
+        distinct_seen = seen.subset(rows[~np.isin(others[rows], own)])
+    return Sample(
+        examples,
+        is_repeat,
+        np.isin(own, others),
+        repeats,
+        _is_seen_too_often(own, others),
+        is_echo,
+        seen,
+        distinct_seen,
+    )
+
+
+def _is_seen_too_often(own: np.ndarray, seen: np.ndarray) -> bool:
+    """Tell whether more of the `own` rows occur among the `seen` ones than honest repeats would.
+
+    Both arrays have a key for each row. A new row repeats a seen one about as often as a seen row
+    repeats another. The test allows for twice that rate, or for half the rate of new rows.
+    """
+    counts = np.unique(seen, return_counts=True)[1]
+    repeated = (counts[counts > 1].sum() + 5) / max(1, len(seen))
+    likely = min(1.0, 2 * repeated, (1 + repeated) / 2)
+    return bool(special.bdtrc(np.isin(own, seen).sum() - 1, len(own), likely) < 1e-6)

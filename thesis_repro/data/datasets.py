@@ -1,4 +1,4 @@
-"""Reads a tf.data.Dataset once, so that every pass sees the same examples."""
+"""Stores the examples of a tf.data.Dataset, so that every pass sees the same ones."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -29,7 +29,7 @@ def read_dataset(
     flat = tf.nest.flatten(inputs)
     stores: list[Any] = [[] if spec.dtype == tf.string else Spool() for spec in flat]
     shapes: list[Any] = []
-    found, count, values = [], 0, 0
+    found, count, values, checksum = [], 0, 0, 0
     try:
         for x, y in dataset.as_numpy_iterator():
             parts = tf.nest.flatten(x)
@@ -41,12 +41,35 @@ def read_dataset(
             found.append(y)
             count, values = count + len(y), values + sum(part.size for part in parts)
             require_size(count, values, source)
+            checksum += _checksum([*parts, y])
+        _require_same_again(dataset, checksum, source)
     except tf.errors.OpError as error:
         raise UserError(f"{source} cannot be read: {first_line(error)}") from error
     if not count:
         raise UserError(f"{source} is empty.")
     arrays = [np.concatenate(each) if isinstance(each, list) else each.array() for each in stores]
     return tf.nest.pack_sequence_as(inputs, arrays), np.concatenate(found)
+
+
+def _require_same_again(dataset: tf.data.Dataset, checksum: int, source: str) -> None:
+    """Refuse a data set that gives other examples when it is read again, in whatever order."""
+    again = [_checksum(tf.nest.flatten(batch)) for batch in dataset.as_numpy_iterator()]
+    # A generator that is used up gives nothing the second time, which shows no change.
+    if again and sum(again) != checksum:
+        raise UserError(
+            f"{source} gives other examples each time that it is read, so nothing keeps training "
+            "and test rows apart. Before take() or skip(), shuffle with "
+            "reshuffle_each_iteration=False. Leave out random augmentation and drop_remainder."
+        )
+
+
+def _checksum(batch: Sequence[np.ndarray]) -> int:
+    """Return a sum of hashes, one for each example of a batch."""
+    columns = [
+        [tuple(row.flat) if part.dtype == object else row.tobytes() for row in part[:, None]]
+        for part in batch
+    ]
+    return sum(map(hash, zip(*columns, strict=False)))
 
 
 def read_inputs(dataset: tf.data.Dataset, specs: Sequence[InputSpec], source: str) -> Any:

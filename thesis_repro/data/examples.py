@@ -45,6 +45,9 @@ class Examples:
     divisor: float = 1.0
     groups: np.ndarray | None = None  # a number for each row of the arrays, if rows go together
     is_holed: bool = False  # whether the arrays have any gap
+    # For the checks: a table's columns as the user gave them, by the rows of the arrays.
+    table: Mapping[str, pd.Series] = dataclasses.field(default_factory=dict)
+    input_columns: Sequence[str] = ()  # the names of the table's columns that the model takes
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -64,6 +67,10 @@ class Examples:
 
     def subset(self, rows: Rows) -> "Examples":
         return dataclasses.replace(self, rows=self.rows[rows])
+
+    def joined(self, other: "Examples") -> "Examples":
+        """Return these examples and others from the same arrays, in the order of the arrays."""
+        return dataclasses.replace(self, rows=np.union1d(self.rows, other.rows))
 
     def one_row_each(self) -> "Examples":
         """Of each group, so that these rows are independent."""
@@ -163,7 +170,7 @@ def fitted_to(examples: Examples, specs: Sequence[InputSpec], source: str) -> Ex
     found = checked_examples(arrays, examples.y, specs, source, examples.divisor, gaps=True)
     if found.specs == examples.specs:
         return examples
-    return dataclasses.replace(found, rows=examples.rows, groups=examples.groups)
+    return dataclasses.replace(examples, arrays=found.arrays, specs=found.specs)
 
 
 def specs_of(x: Any) -> list[InputSpec]:

@@ -24,6 +24,17 @@ class Listing(NamedTuple):
     def labels(self) -> np.ndarray:
         return np.array([name.partition(os.sep)[0] for name in self.names])
 
+    @property
+    def subfolders(self) -> np.ndarray | None:
+        """For each file, its folder inside its class's, or None if no class has any folders.
+
+        A file that lies directly in its class's folder stands alone, under its own path.
+        """
+        parts = [Path(name).parts for name in self.names]
+        if max(map(len, parts)) < 3:
+            return None
+        return np.array([each[1] if len(each) > 2 else "/".join(each) for each in parts], object)
+
 
 def list_files(folder: Path, suffixes: Collection[str], labelled: bool = True) -> Listing:
     """Those with these endings, through linked folders too. A note counts the others."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from thesis_repro.data.annotated import Annotated
 from thesis_repro.data.examples import InputSpec, takes_columns
 from thesis_repro.data.tables import Wanted, open_table
 from thesis_repro.errors import UserError, quoted
@@ -63,14 +64,23 @@ class TableReader:
         return self._inputs(file, [])[0]
 
     def _inputs(self, file: Any, beside: list[str]) -> tuple[Any, dict[str, np.ndarray]]:
+        """Return the inputs, annotated with the unused columns, and the columns in `beside`."""
         columns = [*(self.columns or ())]
+        unused = [name for name in file.names if name not in {*columns, *beside, *self.labels}]
+        x, others = self._read(file, columns, beside, unused)
+        return (Annotated(x, {name: others[name] for name in unused}) if unused else x), others
+
+    def _read(
+        self, file: Any, columns: list[str], beside: list[str], unused: list[str]
+    ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         if not self.specs:
-            others = file.read(Wanted([], [], [*columns, *beside], beside), self.decimal).others
+            wanted = Wanted([], [], [*columns, *beside, *unused], beside)
+            others = file.read(wanted, self.decimal).others
             return pd.DataFrame({name: others[name] for name in columns}), others
         specs = self.specs if takes_columns(self.specs, columns) else [self.specs[0]] * len(columns)
         texts = [name for name, spec in zip(columns, specs, strict=True) if spec.is_text]
         numbers = [name for name in columns if name not in texts]
-        x, others = file.read(Wanted(numbers, texts, beside, beside), self.decimal)
+        x, others = file.read(Wanted(numbers, texts, [*beside, *unused], beside), self.decimal)
         return (x.assign(**{name: others[name] for name in texts}) if texts else x), others
 
 

@@ -15,8 +15,11 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from thesis_repro.data import images
+from thesis_repro.data.annotated import Annotated
+from thesis_repro.data.column_names import SUBFOLDER
 from thesis_repro.data.examples import InputSpec, require_size
-from thesis_repro.data.folders import list_files, read_texts
+from thesis_repro.data.folders import Listing, list_files, read_texts
+from thesis_repro.data.groups import GroupNumbers
 from thesis_repro.data.spool import Spool
 from thesis_repro.data.table_roles import TableReader
 from thesis_repro.errors import UserError, first_line
@@ -44,8 +47,8 @@ class DataReader:
     several_labels: bool = False  # whether `label` may list a table's columns
     group: str | None = None
     ignore: Sequence[str] = ()
-    # For a model that is yet to be built: of so many examples, those that may shape it.
-    prefix: Callable[[int], np.ndarray] | None = None
+    # For a model that is yet to be built: from each example's unit, the rows that may shape it.
+    prefix: Callable[[np.ndarray], np.ndarray] | None = None
     side: int | None = None  # of the images that its backbone takes
 
     def __post_init__(self) -> None:
@@ -56,14 +59,30 @@ class DataReader:
         self.classes: list[str] | None = None  # in Keras's order, if folders name them
 
     def read(self, name: str, *, held_out: bool = False) -> Data:
+        """Return the labelled examples in a file or a folder."""
         path = Path(name).expanduser()
         found = self._labelled(name, path, held_out)
         if found is None:
             return Data(*self._tables.read(path))
         if self.ignore or (self.group and found.groups is None):
             flag = "--ignore" if self.ignore else "--group"
-            raise UserError(f"{flag} names a column, and {name} is no table.")
+            folders = ", and its classes have no subfolders" * (path.is_dir() and not self.ignore)
+            raise UserError(f"{flag} names a column, and {name} is no table{folders}.")
         return found
+
+    def read_test_set_alone(self, name: str) -> Data:
+        """Return a test set, with any training inputs that its archive holds as well."""
+        found, path = self.read(name, held_out=True), Path(name).expanduser()
+        if found.x is None or not (path.is_file() and zipfile.is_zipfile(path)):
+            return found
+        with _reading(path), zipfile.ZipFile(path) as archive:
+            names = _array_names(archive)
+            training, test = (_pick(names, _INPUT_NAMES, each) for each in (_TRAINING, _HELD_OUT))
+            if training in (None, test):
+                return found
+            inputs = _member(archive, f"{training}.npy", path)
+        is_comparable = inputs.shape[1:] == np.shape(found.x)[1:]
+        return found._replace(x=Annotated(found.x, {}, inputs)) if is_comparable else found
 
     def read_inputs(self, name: str) -> Any:
         """Any labels beside them are left alone."""
@@ -105,16 +124,25 @@ class DataReader:
             raise UserError(f"{path} must hold {wanted}, and has none.")
         self.notes += listing.notes
         y = listing.labels
+        subfolders = listing.subfolders if labelled else None
+        groups = subfolders if self.group else None
         if labelled:
             self.classes = self.classes or np.unique(y).tolist()
-        if is_text:
-            return Data(read_texts(listing), y)
+        x: Any = read_texts(listing) if is_text else self._images(listing, groups)
+        if subfolders is not None and groups is None:
+            x = Annotated(x, {SUBFOLDER: subfolders})
+        return Data(x, y, groups)
+
+    def _images(self, listing: Listing, groups: np.ndarray | None) -> np.ndarray:
         if self.specs:
-            return Data(images.read_images(listing, self.specs[0]), y)
+            return images.read_images(listing, self.specs[0])
         assert self.prefix
-        some = [*map(listing.path, self.prefix(len(y))[:_IMAGES_FOR_SHAPE])]
+        count = len(listing.names)
+        units = np.arange(count) if groups is None else GroupNumbers()(groups, count, "The data")
+        some = [*map(listing.path, self.prefix(units)[:_IMAGES_FOR_SHAPE])]
         shape = images.usual_shape(some, self.side) if some else (self.side, self.side, 3)
-        return Data(images.read_images(listing, InputSpec("image", shape, "float32")), y)
+        spec = InputSpec("image", shape, "float32")
+        return images.read_images(listing, spec, antialias=self.side is not None)
 
     def _arrays(self, path: Path, splits: Sequence[str], labelled: bool) -> Any:
         """An archive's inputs and labels, a single array, or None for another kind of file."""
@@ -131,7 +159,7 @@ class DataReader:
     def _from_archive(
         self, archive: Any, path: Path, splits: Sequence[str], labelled: bool
     ) -> Data:
-        names = [member[:-4] for member in archive.zip.namelist() if member.endswith(".npy")]
+        names = _array_names(archive.zip)
         if not names:
             raise ValueError("it holds no arrays (save a workbook as CSV)")
         label = self.label if self.label in names else _pick(names, _LABEL_NAMES, splits)
@@ -171,6 +199,10 @@ def read_rows(text: str) -> np.ndarray:
             raise UserError(f"--prior_rows has the empty range {item}. For no rows, say none.")
         rows.append(np.arange(start, stop))
     return np.concatenate(rows)
+
+
+def _array_names(archive: zipfile.ZipFile) -> list[str]:
+    return [member[:-4] for member in archive.namelist() if member.endswith(".npy")]
 
 
 def _pick(names: Sequence[str], stems: Sequence[str], splits: Sequence[str]) -> str | None:

@@ -146,7 +146,7 @@ def class_table(content: Result, ledger: Ledger) -> Table | None:
         rows[each["inputs"]["class"]][1:] = cells
     worst = sorted(sorted(rows, key=lambda label: -bounds.get(label, 2))[:_MOST_CLASSES])
     header = ["Class", "Examples", "Observed", "At most", *["Recall at least"] * has_recall]
-    note = f"The {_words(ledger)} by class, for {_predictor(content, ledger)}"
+    note = f"The {loss_in_words(ledger)} by class, for {predictor_in_words(content, ledger)}"
     return Table(
         header,
         [rows[label] for label in worst],
@@ -154,30 +154,15 @@ def class_table(content: Result, ledger: Ledger) -> Table | None:
     )
 
 
-def requirement(content: Result, limit: float) -> tuple[bool, str]:
-    """Whether the first bound, and any for its classes, is within `limit`, in its units."""
-    first = headline(content)
-    own, top = (
-        class_ledgers(content, first),
-        first["inputs"].get("loss", {"range": [0, 1]})["range"][1],
-    )
-    worst = max(each["bound"] for each in (first, *own))
-    if content["per_class"] and len(own) < len(content["class_shares"]):
-        worst = 1.0  # some class has no bound
-    is_met = worst * top <= limit
-    which = "the worst bound, overall or for a class," if content["per_class"] else "the bound"
-    return is_met, (
-        f"The requirement of {limit:g} is {'met' if is_met else 'NOT met'}: {which} on the "
-        f"{_words(first)} is {amount(worst, first)} for {_predictor(content, first)}."
-    )
-
-
 def _statement(content: Result, ledger: Ledger) -> str:
     bound = amount(ledger["bound"], ledger)
-    return f"The {_words(ledger)} is at most {bound} for {_predictor(content, ledger)}"
+    return (
+        f"The {loss_in_words(ledger)} is at most {bound} for {predictor_in_words(content, ledger)}"
+    )
 
 
-def _words(ledger: Ledger) -> str:
+def loss_in_words(ledger: Ledger) -> str:
+    """Return what a ledger bounds, such as "error"."""
     words = str(ledger["inputs"].get("loss", {"words": "error"})["words"])
     return (
         f"{words.rstrip(',')}, averaged over a new group,"
@@ -186,7 +171,8 @@ def _words(ledger: Ledger) -> str:
     )
 
 
-def _predictor(content: Result, ledger: Ledger) -> str:
+def predictor_in_words(content: Result, ledger: Ledger) -> str:
+    """Return which predictor a ledger covers, such as "your model itself"."""
     return (_TRAINED_COVERS if "training" in content else _COVERS)[ledger["inputs"]["covers"]]
 
 

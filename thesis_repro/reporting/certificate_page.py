@@ -45,8 +45,8 @@ def summary_text(content: Result) -> str:
     assumed = [textwrap.fill(f"- {a}", 96, subsequent_indent="  ") for a in page["assumptions"]]
     return "\n\n".join(
         [
-            *wrapped(page["answer"], *content["caveats"]),
-            *wrapped(*(f"Warning: {text}" for text in page["doubts"])),
+            *wrapped(page["answer"], *page["verdict"], *content["caveats"]),
+            *wrapped(*(f"Note: {text}" for text in page["notes"])),
             *listed(page["classes"][:1]),
             *wrapped(page["subjects"], page["gap"], f"Next step: {content['next_step']}"),
             *wrapped(*page["others"]),
@@ -67,7 +67,8 @@ def _parts(content: Result) -> dict[str, Any]:
     tables = (answer.class_table(content, ledger) for ledger in answer.tightest(content))
     return {
         "answer": answer.answer(content),
-        "doubts": _doubts(content),
+        "verdict": _verdict(content),
+        "notes": _notes(content),
         "classes": [*filter(None, tables)],
         "subjects": answer.subjects(content),
         "gap": answer.gap(content),
@@ -83,7 +84,13 @@ def _whole(content: Result) -> list[Ledger]:
     return [ledger for ledger in content["certificates"] if not answer.is_by_class(ledger)]
 
 
-def _doubts(content: Result) -> list[str]:
+def _verdict(content: Result) -> list[str]:
+    """Return the verdict on the user's requirement with its date, or nothing if there was none."""
+    record = content.get("requirement")
+    return [f"{record['verdict']} Decided on {record['date']}."] if record else []
+
+
+def _notes(content: Result) -> list[str]:
     return [text for text in content["warnings"] if text not in content["caveats"]]
 
 

@@ -15,7 +15,8 @@ import numpy as np
 
 from thesis_repro.errors import UserError
 
-FORMAT, _NEWEST_FORMAT = 1, 2  # a file has the oldest format that describes it
+FORMAT = 3
+_READABLE_FORMATS = (1, 2, FORMAT)
 
 
 @contextlib.contextmanager
@@ -67,8 +68,8 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
         stream.write(buffer.getbuffer())
 
 
-def write_json(path: Path, content: dict[str, Any], version: int = FORMAT) -> None:
-    write_text(path, json.dumps({"format": version, **content}, indent=1, allow_nan=False) + "\n")
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps({"format": FORMAT, **content}, indent=1, allow_nan=False) + "\n")
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -80,6 +81,6 @@ def read_json(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not valid JSON ({error}). Generate it again.") from error
     if not isinstance(content, dict) or "format" not in content:
         raise UserError(f"{path} was not written by thesis-repro: it has no format number.")
-    if content["format"] not in (FORMAT, _NEWEST_FORMAT):
+    if content["format"] not in _READABLE_FORMATS:
         raise UserError(f"{path} has format {content['format']}: upgrade thesis-repro to read it.")
     return content

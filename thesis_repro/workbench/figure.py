@@ -160,7 +160,7 @@ class Figure:
         settings = self._result["settings"] | self._space.used_settings
         result = self._result | {"id": id, "settings": settings, "series": self._series}
         save_picture(risk_complexity.draw, result, out, why_not_current(result))
-        write_json(out / f"{id}.json", result, 2)
+        write_json(out / f"{id}.json", result)
         return out / f"{id}.png"
 
     def _point(self, posterior: Any, variances: list[float], count: int) -> series.Point:

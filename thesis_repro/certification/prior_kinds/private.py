@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from thesis_repro.bounds.accounting import Mechanism
-from thesis_repro.certification.doubts import IF_COPIES, IF_HONEST
+from thesis_repro.certification.notes import IF_COPIES, IF_HONEST
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.dp.sgd import PrivateTrainer, Recipe, sampling_rate
 from thesis_repro.errors import UserError

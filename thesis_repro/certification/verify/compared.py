@@ -8,10 +8,9 @@ import numpy as np
 from thesis_repro.certification import architecture
 from thesis_repro.certification.intake import prefix_split
 from thesis_repro.certification.saved_folder import model_path
-from thesis_repro.certification.surrogate import unlabelled_sample
 from thesis_repro.certification.verify import recount
 from thesis_repro.certification.verify.findings import Entry, Settled, require, require_hash
-from thesis_repro.data.copies import sample_of
+from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.examples import Examples, fitted_to
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.model_files import load_model
@@ -21,12 +20,12 @@ def check_compared(
     entry: Entry,
     seed: int,
     model: Classifier,
-    data: tuple[Examples, Examples | None],
+    data: tuple[Examples, Sample | None],
     folder: Path,
     **loading: Any,
 ) -> Settled:
-    """`data` has the labelled examples, and the unlabelled ones if they were given."""
-    inputs, (labelled, unlabelled) = entry["inputs"], data
+    """`data` has the labelled examples, and the unlabelled sample if it was given."""
+    inputs, (labelled, fresh) = entry["inputs"], data
     require_hash("model", model.digest, entry)
     path = model_path(folder, entry["hashes"]["surrogate"], "surrogate")
     surrogate = Classifier(load_model(path, **loading), "The surrogate", model.loss)
@@ -44,10 +43,8 @@ def check_compared(
         "the surrogate's risk", recount.exact_risk(surrogate, sample), entry["empirical_risk"]
     )
     fields = ["n", "empirical_risk", "inputs.prefix", "hashes.model", "hashes.surrogate"]
-    if unlabelled is None:
+    if fresh is None:
         return Settled(fields, [*but, "Give --unlabelled to count the disagreements again."])
-    require_hash("unlabelled", unlabelled.digest_of_inputs, entry)
-    fresh = unlabelled_sample(model, unlabelled, labelled, inputs["repeats"], True)
     require(inputs["unlabelled"] <= fresh.n, f"there are only {fresh.n} unlabelled inputs")
     views = fresh.examples, fitted_to(fresh.examples, surrogate.specs, "The unlabelled data")
     pairs = zip((model, surrogate), views, strict=True)

@@ -1,21 +1,34 @@
 """Checks saved certificates against the model, the data and the priors that they name."""
 
 import dataclasses
+import functools
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import keras
 import numpy as np
 
-from thesis_repro.certification import accounting, architecture, assumptions, doubts, priors
-from thesis_repro.certification.holdout import predictor_of
+from thesis_repro.certification import accounting, architecture, assumptions, priors
+from thesis_repro.certification.checks.data_checks import TrainingChecks
+from thesis_repro.certification.checks.objections import (
+    WORDS,
+    Objection,
+    require_answered,
+    words_given,
+)
+from thesis_repro.certification.holdout import (
+    objections_to_test_set,
+    predictor_of,
+    training_rows_beside,
+)
 from thesis_repro.certification.intake import Intake, Reading, prefix_split
 from thesis_repro.certification.posterior_files import Stored, read_stored
 from thesis_repro.certification.prior_rows import split_at_prior_rows
 from thesis_repro.certification.saved_folder import model_path
 from thesis_repro.certification.starting_model import ready_for, runnable
+from thesis_repro.certification.surrogate import unlabelled_sample
 from thesis_repro.certification.verify import recount
 from thesis_repro.certification.verify.calls import subjects_of
 from thesis_repro.certification.verify.compared import check_compared
@@ -28,6 +41,7 @@ from thesis_repro.certification.verify.findings import (
     require,
     require_hash,
 )
+from thesis_repro.data.annotated import annotated
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.groups import require_whole_groups
@@ -58,6 +72,8 @@ class Evidence:
     prior_rows: np.ndarray | None = None
     unlabelled: Examples | None = None
     allow_code: bool = False
+    assumed: tuple[str, ...] = ()  # words that the user gives now, beside those in the ledgers
+    seen: Examples | None = None  # the training rows in the file of a test set that came alone
     _known: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -74,12 +90,14 @@ class Evidence:
         """From the arguments of `certify` or `train`."""
         loss = loss_named(content["certificates"][0]["inputs"].get("loss", {}).get("name"))
         names, divide_by, columns = Reading.recorded_in(content)
-        groups = more.get("groups")
+        groups, assumed = more.get("groups"), words_given(more.get("assume"))
         if not content.get("training_data", True):
             predictor, holdout, own = predictor_of(model, more.get("holdout"), loss, names, groups)
-            examples = Intake(predictor, own, divide_by, columns).held_out(holdout, groups)
-            return cls(folder, predictor, examples, {}, examples)
-        classifier = Classifier(sealed(model, x, groups), loss=loss)
+            intake = Intake(predictor, own, divide_by, columns)
+            examples = intake.held_out(holdout, groups)
+            seen = training_rows_beside(holdout, intake, examples)
+            return cls(folder, predictor, examples, {}, examples, assumed=assumed, seen=seen)
+        classifier = Classifier(sealed(model, annotated(x).inputs, groups), loss=loss)
         sources = {k: Classifier(more[k], f"--{k}", loss) for k in ("init", "prior") if more.get(k)}
         if "training" in content and classifier.digest == content["hashes"]["architecture"]:
             # The architecture that `train` was given stands for the model that it saved.
@@ -93,9 +111,11 @@ class Evidence:
         holdout = more.get("holdout")
         held_out = intake.held_out_beside(holdout, examples, groups) if holdout else None
         if (rows := more.get("prior_rows")) is not None:
-            rows = split_at_prior_rows(examples, rows, x, y)[0].rows
+            rows = split_at_prior_rows(examples, rows, annotated(x).inputs, y)[0].rows
         fresh = None if more.get("unlabelled") is None else intake.unlabelled(more["unlabelled"])
-        return cls(folder, classifier, examples, sources, held_out, rows, fresh, allow_code)
+        return cls(
+            folder, classifier, examples, sources, held_out, rows, fresh, allow_code, assumed
+        )
 
     def check(self, content: Entry) -> Iterator[Finding]:
         yield (basics := attempt(FILE, self._check_file, content))
@@ -113,23 +133,62 @@ class Evidence:
         require(is_grouped == {self.examples.groups is not None}, "it differs in --group")
         require_hash("data", self.examples.digest, content)
         require(content["examples"] == len(self.examples), f"it has {len(self.examples)} examples")
-        others = (each for each in (self.held_out, self.unlabelled) if each is not self.examples)
-        sets = [self.examples, *filter(None, others)]
-        found = self._once("scaling", lambda: doubts.about_inputs(*sets))
-        return Settled(["examples", "classes", "divide_by"], found)
+        given = [f"{WORDS[word]} The ledgers do not record it." for word in self.assumed]
+        return Settled(["examples", "classes", "divide_by"], given)
+
+    def _require_no_objection(
+        self, entry: Entry, key: Hashable, objections: Callable[[], Iterable[Objection]]
+    ) -> None:
+        """Fail unless the user's words answer the objections, which are sought once for a key."""
+        require_answered(self._once(key, lambda: list(objections())), self._words(entry))
+
+    def _words(self, entry: Entry) -> list[str]:
+        return [*entry["inputs"].get("assume", ()), *self.assumed]
+
+    def _training_checks(self, entry: Entry) -> TrainingChecks:
+        """Return the checks on all the training data, as `certify` makes them."""
+        repeats = entry["inputs"].get("repeats")
+        key = self.examples.digest, None, repeats
+        whole = self._once(key, lambda: sample_of(self.examples, None, repeats))
+        return self._once(("checks", repeats), lambda: TrainingChecks.of(whole))
+
+    def _check_test_set(self, entry: Entry, held_out: Examples) -> Settled:
+        if held_out is self.examples:
+            sample = self._sample(entry, held_out, self.seen)
+            objections = functools.partial(objections_to_test_set, None, self.classifier, sample)
+        else:
+            sample, checks = (
+                self._sample(entry, held_out, self.examples),
+                self._training_checks(entry),
+            )
+            objections = functools.partial(checks.about_fresh_data, sample, labelled=True)
+        self._require_no_objection(entry, "held out", objections)
+        return self._check_exact(entry, "model", self.classifier, sample)
+
+    def _check_disagreement(self, entry: Entry, content: Entry) -> Settled:
+        checks, fresh = self._training_checks(entry), None
+        self._require_no_objection(entry, "training", checks.about_training_data)
+        if self.unlabelled is not None:
+            require_hash("unlabelled", self.unlabelled.digest_of_inputs, entry)
+            repeats = entry["inputs"]["repeats"]
+            fresh = unlabelled_sample(
+                self.classifier, self.unlabelled, self.examples, repeats, True
+            )
+            require_answered(checks.about_fresh_data(fresh, labelled=False), self._words(entry))
+        given = self.classifier, (self.examples, fresh), self.folder
+        found = check_compared(entry, content["seed"], *given, allow_code=self.allow_code)
+        return Settled([*_KIND, *self._loss(entry), *found.fields], found.but)
 
     def _check_certified(self, entry: Entry, content: Entry) -> Settled:
         covers, kind = entry["inputs"]["covers"], entry["inputs"].get("prior", "prior")
         if entry["method"] == "disagreement":
-            given = self.classifier, (self.examples, self.unlabelled), self.folder
-            found = check_compared(entry, content["seed"], *given, allow_code=self.allow_code)
-            return Settled([*_KIND, *self._loss(entry), *found.fields], found.but)
+            return self._check_disagreement(entry, content)
         if covers == "model":
             if self.held_out is None:
                 return Settled((), ["Give --holdout to count the held-out errors again."])
-            seen = self.examples.subset(slice(0) if self.held_out is self.examples else slice(None))
-            sample = self._sample(entry, self.held_out, seen)
-            return self._check_exact(entry, "model", self.classifier, sample)
+            return self._check_test_set(entry, self.held_out)
+        checks = self._training_checks(entry)
+        self._require_no_objection(entry, "training", checks.about_training_data)
         source = self.sources.get(kind)
         if source:
             self._once(("twin", kind), lambda: priors.twin(kind, self.classifier, source.original))
@@ -140,6 +199,7 @@ class Evidence:
         seen = self.examples.subset(is_seen)
         require_whole_groups(seen, self.examples.subset(~is_seen), "--prior_rows")
         sample = self._sample(entry, self.examples.subset(~is_seen), seen)
+        self._require_no_objection(entry, ("rows", kind), lambda: checks.about_prior_rows(sample))
         if kind == "prior" and source:
             guarded = source, self.classifier, self.examples, seen
             self._once("own", lambda: priors.require_unexposed(*guarded))
@@ -157,7 +217,8 @@ class Evidence:
             but += assumptions.caveats(frozen, account.assumed, self.classifier.graph.vocabularies)
             return Settled(fields, [*but, *more])
         about = kind, self.classifier, source, sample.examples, content["seed"]
-        basis = self._once(("basis", kind, sample, about[-1]), lambda: priors.basis_of(*about))
+        key = "basis", kind, sample, content["seed"], *self._words(entry)
+        basis = self._once(key, lambda: priors.basis_of(*about, self._words(entry)))
         same = basis.network.frozen == network.frozen and _agree(basis.mean, stored.prior_mean)
         require(same, "the prior is not the one that was certified")
         fields = [*fields, "inputs.prior", "inputs.frozen", "hashes.prior"]
@@ -172,6 +233,7 @@ class Evidence:
         same = rest.digest == entry["hashes"]["data"]
         require(same, "the seed splits the data otherwise: are its rows in another order?")
         sample, but = self._sample(entry, rest, prefix), [*guarded.caveats]
+        self._require_no_objection(entry, "training", TrainingChecks.of(sample).about_training_data)
         if "backbone" in entry["hashes"] | self.classifier.hashes:
             require_hash("backbone", guarded.hashes.get("backbone", ""), entry)
         but += self._once("adapted", lambda: self._check_vocabularies(training, prefix))
@@ -290,10 +352,10 @@ class Evidence:
         require(entry["inputs"].get("loss") == own, "its loss is not the one of that name")
         return ["inputs.loss", "inputs.class", "inputs.groups", "hashes.data"]
 
-    def _sample(self, entry: Entry, examples: Examples, seen: Examples) -> Sample:
+    def _sample(self, entry: Entry, examples: Examples, seen: Examples | None) -> Sample:
         require_hash("data", examples.digest, entry)
         repeats = entry["inputs"].get("repeats")
-        key = examples.digest, seen.digest, repeats
+        key = examples.digest, seen.digest if seen else None, repeats
         sample = self._once(key, lambda: sample_of(examples, seen, repeats))
         require(entry["n"] <= sample.n, f"n is {sample.n}, not {entry['n']}")
         return sample

@@ -9,7 +9,7 @@ Entry = dict[str, Any]  # a certificate as its file has it
 Subjects = dict[str, list[Entry]]
 
 FILE = "the file"
-_OF_THE_FILE = ("examples", "seed", "classes", "divide_by", "training", "settings")
+_OF_THE_FILE = ("examples", "seed", "classes", "divide_by", "training", "settings", "requirement")
 
 
 class Settled(NamedTuple):
@@ -68,7 +68,7 @@ class Report:
         lists = {
             "Recomputed": _grouped(self.recomputed),
             "Taken on trust": [*_grouped(self.trusted), *left, *assumed],
-            "Stored warnings": [str(text) for each in holders for text in each.get("warnings", ())],
+            "Stored notes": [str(text) for each in holders for text in each.get("warnings", ())],
         }
         lines = [*(f"FAILED  {failure}" for failure in self.failures), self._verdict(entries)]
         for title, items in lists.items():

@@ -1,0 +1,1 @@
+"""The checks on a user's data that can withhold a certificate. None of them needs TensorFlow."""

@@ -1,0 +1,132 @@
+"""Which checks each set of examples must pass. `certify`, `train` and `verify` all go by this."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from thesis_repro.certification.checks import repeated_units, scaling
+from thesis_repro.certification.checks.objections import (
+    INDEPENDENT_ROWS,
+    UNTOUCHED_HOLDOUT,
+    Objection,
+)
+from thesis_repro.certification.checks.same_source import another_source
+from thesis_repro.certification.checks.synthetic_rows import synthetic_rows
+from thesis_repro.certification.checks.time_order import time_order
+from thesis_repro.certification.suspect_columns import ids_that_predict
+from thesis_repro.data.copies import Sample
+from thesis_repro.data.examples import Examples
+
+_TRAINING = "the training data"
+
+
+class TrainingChecks:
+    """Checks the training data, and the sets that are given beside it.
+
+    Flawed training data voids only the bounds that are computed on it. A model that learnt from
+    synthetic rows, for example, can still be certified on a clean test set.
+    """
+
+    def __init__(self, examples: Examples, distinct: Examples, repeats: str | None) -> None:
+        """`distinct` has one of each set of copies among the examples."""
+        self._examples, self._distinct, self._repeats = examples, distinct, repeats
+
+    @classmethod
+    def of(cls, sample: Sample) -> "TrainingChecks":
+        """Return the checks for a sample of the training data, with the rows that its prior saw."""
+        examples, distinct = sample.examples, sample.distinct
+        if sample.seen and sample.distinct_seen is not None:
+            examples, distinct = examples.joined(sample.seen), distinct.joined(sample.distinct_seen)
+        return cls(examples, distinct, sample.repeats)
+
+    def about_training_data(self) -> Iterator[Objection]:
+        """Yield the objections to every bound that is computed on the training data."""
+        yield from self._named_units or self._dependence
+        yield from synthetic_rows(self._distinct)
+        yield from ids_that_predict(self._examples)
+        yield from scaling.standardised_inputs(self._sums)
+
+    def about_prior_rows(self, sample: Sample) -> Iterator[Objection]:
+        """Yield the objections to the bounds on the rows that a user's prior did not see."""
+        yield from _leak(sample, "rows outside --prior_rows", "the prior's rows")
+        if sample.distinct_seen:
+            names = "the rest of the data", "the prior's rows"
+            yield from another_source(sample.distinct, sample.distinct_seen, names)
+
+    def about_fresh_data(self, sample: Sample, *, labelled: bool) -> Iterator[Objection]:
+        """Yield the objections to a test set, or to unlabelled inputs, beside the training data."""
+        fresh, kind = sample.examples, "held-out" if labelled else "unlabelled"
+        yield from _leak(sample, f"{kind} rows", _TRAINING)
+        yield from repeated_units.ids_in_both(fresh, self._examples, kind)
+        sums = scaling.column_sums(fresh)
+        yield from _about_rows(sample, self._distinct, sums)
+        for objection in [] if self._named_units else self._dependence:
+            finding = objection.message.rpartition(": a quick learner")[0].removeprefix("Rows")
+            yield Objection(
+                f"Training rows{finding}, so {kind} rows "
+                "that were picked from among them are no new examples. Split by whole periods or "
+                f"units, and give --group. If the {kind} rows were collected separately, and are "
+                f"independent, say --assume={INDEPENDENT_ROWS}.",
+                INDEPENDENT_ROWS,
+            )
+        if fresh.shapes == self._examples.shapes:
+            yield from scaling.standardised_inputs(self._sums + sums)
+        else:
+            yield Objection(
+                f"The {kind} inputs have another shape than the training inputs, so rows that "
+                "occur in both cannot be found. Pad them to one length. If you know that no row is "
+                f"in both, say --assume={UNTOUCHED_HOLDOUT}.",
+                UNTOUCHED_HOLDOUT,
+            )
+        names = f"the {kind} data", _TRAINING
+        yield from another_source(sample.distinct, self._distinct, names, labelled=labelled)
+
+    @functools.cached_property
+    def _named_units(self) -> list[Objection]:
+        return list(repeated_units.repeating_ids(self._examples, self._repeats))
+
+    @functools.cached_property
+    def _dependence(self) -> list[Objection]:
+        return _dependence(self._distinct)
+
+    @functools.cached_property
+    def _sums(self) -> np.ndarray:
+        return scaling.column_sums(self._examples)
+
+
+def about_test_set_alone(sample: Sample, *, has_inputs: bool) -> Iterator[Objection]:
+    """Yield the objections to a test set that was given without the training data."""
+    yield from _leak(sample, "held-out rows", _TRAINING)
+    if has_inputs:
+        yield from _about_rows(sample, None, scaling.column_sums(sample.examples))
+    else:
+        yield from repeated_units.repeating_ids(sample.examples, sample.repeats)
+
+
+def _about_rows(sample: Sample, seen: Examples | None, sums: np.ndarray) -> Iterator[Objection]:
+    named_units = list(repeated_units.repeating_ids(sample.examples, sample.repeats))
+    yield from named_units or _dependence(sample.distinct)
+    yield from synthetic_rows(sample.distinct, seen)
+    yield from ids_that_predict(sample.examples)
+    yield from scaling.standardised_inputs(sums)
+
+
+def _dependence(distinct: Examples) -> list[Objection]:
+    """Return at most one objection. A unit comes first, as it would explain the order too."""
+    for check in (repeated_units.unnamed_units, time_order):
+        objections = list(check(distinct))
+        if objections:
+            refutations = [objection for objection in objections if objection.word is None]
+            return (refutations or objections)[:1]
+    return []
+
+
+def _leak(sample: Sample, rows: str, seen: str) -> Iterator[Objection]:
+    """Refute the word that repeats are honest. Without that word, such rows count as errors."""
+    if sample.repeats and sample.is_seen_too_often:
+        yield Objection(
+            f"{sample.is_seen.sum():,} of the {len(sample.examples):,} {rows} also occur in "
+            f"{seen}, which is far more than honest repeats would give. Set aside rows that were "
+            "not trained on."
+        )

@@ -1,0 +1,95 @@
+"""Tests whether rows that seem to belong together give each other's labels away.
+
+The learner predicts a row's label from its nearest other row. It is scored twice: once without
+the rows that are suspected to belong with that row, and once without as many random rows of the
+same classes. If the rows are independent, the two scores agree.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from thesis_repro.certification.checks.features import squared_distances
+from thesis_repro.data.examples import Examples
+
+MOST_ROWS = 4000
+LEAST_ROWS = 60
+_QUERIES = 600
+# A difference is clear if luck cannot explain it, and it is also large enough to matter.
+_STANDARD_ERRORS, _LEAST_DIFFERENCE = 4.0, 0.03
+_LEAST_RATIO_OF_ERRORS, _LEAST_RATIO_OF_MISSES = 1.25, 1.5
+
+
+class Comparison(NamedTuple):
+    """The learner's mean loss, from 0 to 1, with the suspected rows and without them."""
+
+    together: float
+    apart: float
+    standard_error: float
+    is_error_rate: bool
+
+    def is_clear(self) -> bool:
+        """Tell whether the learner does clearly worse without the suspected rows."""
+        difference = self.apart - self.together
+        least = max(_STANDARD_ERRORS * self.standard_error, _LEAST_DIFFERENCE)
+        ratio = _LEAST_RATIO_OF_ERRORS if self.is_error_rate else _LEAST_RATIO_OF_MISSES
+        return difference > least and self.apart > ratio * self.together
+
+    def in_words(self, suspected: str) -> str:
+        """Return the evidence as a clause. `suspected` names the rows that were kept away."""
+        if self.is_error_rate:
+            return (
+                f"a quick learner errs on {self.together:.0%} of the rows, but on "
+                f"{self.apart:.0%} if it may not see {suspected}"
+            )
+        increase = self.apart / max(self.together, 0.001)
+        return (
+            f"a quick learner misses by {increase:.1f} times as much if it may not see {suspected}"
+        )
+
+
+def compare(examples: Examples, points: np.ndarray, keys: np.ndarray, reach: int) -> Comparison:
+    """Score the learner with and without the rows whose key is within `reach` of a row's own.
+
+    Args:
+        examples: At most `MOST_ROWS` examples, none of which is a copy of another.
+        points: Their standardised features.
+        keys: A whole number for each: its place in time, or the unit that it comes from.
+        reach: The largest difference between the keys of two rows that belong together.
+    """
+    rng = np.random.default_rng(0)
+    queries = rng.permutation(len(examples))[:_QUERIES]
+    distances = squared_distances(points[queries], points)
+    # Rows of one declared group may depend on each other, so they never count as evidence.
+    units = pd.factorize(examples.units)[0].astype(np.int16)
+    distances[units[queries, None] == units] = np.inf
+
+    y = examples.labels()
+    has_classes = y.ndim == 1
+    classes = y if has_classes else np.zeros(len(y), int)
+    targets = y if has_classes else pd.DataFrame(y).rank(pct=True).to_numpy()
+
+    def losses(own_keys: np.ndarray) -> np.ndarray:
+        small = own_keys.astype(np.int16)
+        is_hidden = abs(small[queries, None] - small) <= reach
+        nearest = np.where(is_hidden, np.inf, distances).argmin(axis=1)
+        if has_classes:
+            return np.asarray(targets[nearest] != targets[queries], float)
+        return np.asarray(abs(targets[nearest] - targets[queries]).mean(axis=1))
+
+    apart = losses(keys)
+    together = losses(_shuffled_within(classes, keys, rng))
+    differences = apart - together
+    by_unit = np.bincount(units[queries], differences - differences.mean())
+    standard_error = float(np.linalg.norm(by_unit)) / len(queries)
+    return Comparison(float(together.mean()), float(apart.mean()), standard_error, has_classes)
+
+
+def _shuffled_within(classes: np.ndarray, keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Deal each class's keys out again at random, so that sorting by label shows no difference."""
+    shuffled = np.empty_like(keys)
+    shuffled[np.argsort(classes, kind="stable")] = keys[
+        np.lexsort([rng.random(len(keys)), classes])
+    ]
+    return shuffled
