@@ -1,10 +1,16 @@
 """A result's folder, which may hold other files too, and how a new result replaces an old one."""
 
 import contextlib
+import errno
+import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock
 
 from thesis_repro.errors import UserError
 from thesis_repro.store.files import read_json, write_json
@@ -13,7 +19,7 @@ LEDGER = "certificate.json"
 _NAMED_BY_CONTENT = re.compile(
     r"posterior-[0-9a-f]{12}\.npz|(model|drawn|surrogate)-[0-9a-f]{12}\.keras"
 )
-_DRAFT, _JOURNAL = ".certificate.draft", ".certificate.replaced"
+_DRAFT, _JOURNAL, _LOCK = ".certificate.draft", ".certificate.replaced", ".certificate.lock"
 
 
 def model_path(folder: Path, digest: str, role: str = "model") -> Path:
@@ -22,32 +28,83 @@ def model_path(folder: Path, digest: str, role: str = "model") -> Path:
 
 @contextlib.contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
-    """Gives a folder to write the whole result in. Only then does anything move.
+    """Give a folder to write the whole result in. Only then does anything move.
 
     However a run ends, the ledger has all that it names, and no page of another result beside it.
+    Runs that save into one folder at once take turns, and the last one's result stays.
     """
-    draft, journal = folder / _DRAFT, folder / _JOURNAL
-    shutil.rmtree(draft, ignore_errors=True)
+    draft = folder / _DRAFT
     try:
-        yield draft
-        names = {path.name for path in draft.iterdir()}
-        own = {*filter(_NAMED_BY_CONTENT.fullmatch, names)}
-        # It outlives a killed run, so that the next one removes what that left.
-        known = own | _listed(folder / LEDGER) | _listed(journal)
-        write_json(journal, {"files": sorted(known)})
-        pages = names - own - {LEDGER}
-        for name in own:
-            (draft / name).replace(folder / name)
-        for name in pages:
-            (folder / name).unlink(missing_ok=True)
-        for name in (LEDGER, *pages):
-            (draft / name).replace(folder / name)
-        for name in (*(known - own), _JOURNAL):
-            (folder / name).unlink(missing_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder / _LOCK):
+            shutil.rmtree(draft, ignore_errors=True)
+            try:
+                yield draft
+                _move_in(draft, folder)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
         raise UserError(f"Cannot write in {folder}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _move_in(draft: Path, folder: Path) -> None:
+    """Move the draft's files into the folder, and remove those of the result before it."""
+    names, journal = {path.name for path in draft.iterdir()}, folder / _JOURNAL
+    own = {*filter(_NAMED_BY_CONTENT.fullmatch, names)}
+    # The journal outlives a killed run, so that the next one removes what that left.
+    known = own | _listed(folder / LEDGER) | _listed(journal)
+    write_json(journal, {"files": sorted(known)})
+    pages = names - own - {LEDGER}
+    for name in own:
+        (draft / name).replace(folder / name)
+    for name in pages:
+        (folder / name).unlink(missing_ok=True)
+    for name in (LEDGER, *pages):
+        (draft / name).replace(folder / name)
+    for name in (*(known - own), _JOURNAL):
+        (folder / name).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Wait for the lock on this file, and remove the file afterwards. A lock dies with its holder.
+
+    On Unix, FileLock leaves its file behind, and does not promise to notice if it is removed.
+    """
+    if sys.platform == "win32":
+        with FileLock(path):
+            yield
+        return
+    while True:
+        with path.open("ab") as stream:
+            _wait_for_lock(stream)
+            # If the run before removed this file, a third run may have locked a new one.
+            if not _is_still_at(path, stream):
+                continue
+            try:
+                yield
+            finally:
+                with contextlib.suppress(OSError):
+                    path.unlink()
+            return
+
+
+def _wait_for_lock(stream: BinaryIO) -> None:
+    import fcntl  # Windows lacks it
+
+    try:
+        fcntl.flock(stream, fcntl.LOCK_EX)
+    except OSError as error:
+        # Some network file systems have no locks. One run at a time can still save there.
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+
+
+def _is_still_at(path: Path, stream: BinaryIO) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(stream.fileno()))
+    except FileNotFoundError:
+        return False
 
 
 def _listed(path: Path) -> set[str]:
