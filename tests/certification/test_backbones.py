@@ -13,6 +13,7 @@ from PIL import Image
 from thesis_repro import Backbone, certify, load_mnist, load_posterior, train
 from thesis_repro.cli.main import main
 from thesis_repro.networks import backbone
+from thesis_repro.networks.presets import loading
 
 pytestmark = [pytest.mark.usefixtures("brief"), pytest.mark.filterwarnings("ignore")]
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "good", "bad", "film", "very", "a"]
@@ -64,7 +65,7 @@ def test_a_folder_of_photos_is_the_whole_job(presets, photos, kind, tmp_path, ca
     assert main(["train", *data, *flags, f"--out={tmp_path / 'out'}", "--draws=2"]) == 0
     content = json.loads((tmp_path / "out" / "certificate.json").read_text())
     digest = Backbone(presets / "images", 16).sha256
-    assert digest[:16] in capsys.readouterr().out and content["format"] == 2
+    assert digest[:16] in capsys.readouterr().out and content["format"] == 3
     for ledger in content["certificates"]:
         assert ledger["hashes"]["backbone"] == digest and ledger["empirical_risk"] < 0.2
         assert any(digest[:16] in text and "never" in text for text in ledger["assumptions"])
@@ -110,7 +111,7 @@ def test_certify_needs_the_priors_backbone_and_loading_the_same_weights(presets,
         certify(model, x, y, init=headed(presets / "others"))
     result.save(tmp_path / "out")
     shutil.copytree(presets / "others", tmp_path / "mine", dirs_exist_ok=True)
-    backbone._load.cache_clear()
+    loading.load.cache_clear()
     with pytest.raises(ValueError, match="no longer has the weights"):
         load_posterior(tmp_path / "out")
 

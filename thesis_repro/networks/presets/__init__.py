@@ -1,0 +1,1 @@
+"""How a `Backbone` finds, reads and runs a pretrained network, by way of keras-hub."""
