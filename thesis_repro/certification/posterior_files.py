@@ -12,7 +12,7 @@ import numpy as np
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.gibbs.posterior import Covariance, Gaussian, kl_divergence, layerwise
 from thesis_repro.networks.mlp import Weights
-from thesis_repro.store.files import FORMAT, write_arrays
+from thesis_repro.store.files import FORMAT, READABLE_FORMATS, write_arrays
 from thesis_repro.store.hashing import digest_arrays, digest_json
 
 _FIELDS = [field.name for field in dataclasses.fields(Covariance)]
@@ -60,7 +60,7 @@ def read_stored(folder: Path, hashes: Any) -> Stored:
     try:
         with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
             header = json.loads(archive["header"].item())
-            if header["format"] != FORMAT:
+            if header["format"] not in READABLE_FORMATS:
                 raise ValueError(f"it has format {header['format']}; upgrade thesis-repro")
             layers = range(header["layers"])
             mean, prior = ([archive[f"{n}.{i}"] for i in layers] for n in ("mean", "prior_mean"))

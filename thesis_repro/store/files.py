@@ -16,7 +16,7 @@ import numpy as np
 from thesis_repro.errors import UserError
 
 FORMAT = 3
-_READABLE_FORMATS = (1, 2, FORMAT)
+READABLE_FORMATS = (1, 2, FORMAT)
 
 
 @contextlib.contextmanager
@@ -81,6 +81,6 @@ def read_json(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not valid JSON ({error}). Generate it again.") from error
     if not isinstance(content, dict) or "format" not in content:
         raise UserError(f"{path} was not written by thesis-repro: it has no format number.")
-    if content["format"] not in _READABLE_FORMATS:
+    if content["format"] not in READABLE_FORMATS:
         raise UserError(f"{path} has format {content['format']}: upgrade thesis-repro to read it.")
     return content
