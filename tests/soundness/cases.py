@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import tensorflow as tf
 from scipy import linalg
 
 import thesis_repro
@@ -103,11 +104,11 @@ def prepare(case, grammar, delta):
     options = {"delta": delta, "seed": case.seed}
     if case.route.startswith("train"):
         # It is given a model that has learnt the labels, all of which it must forget.
-        function, options = thesis_repro.train, options | _training(case, rng)
+        function, options = thesis_repro.train, options | training_options(case, rng)
         network.learn(x, y)
         given = x
     else:
-        function, (given, priors) = thesis_repro.certify, _teach(case, network, new, x, y, rng)
+        function, (given, priors) = thesis_repro.certify, teach(case, network, new, x, y, rng)
         options |= priors
         if "hold-out, model" in case.kinds:
             options["holdout"] = held_out
@@ -116,8 +117,8 @@ def prepare(case, grammar, delta):
         options |= {"unlabelled": held_out[0]} if "unlabelled" in options else {}
     model = network.model()
     if case.is_alone:
-        return functools.partial(function, model, None, None, **options), _error(model, x, y)
-    return functools.partial(function, model, given, y, **options), _error(model, x, y)
+        return functools.partial(function, model, None, None, **options), error_of(model, x, y)
+    return functools.partial(function, model, given, y, **options), error_of(model, x, y)
 
 
 def _data(case, network, rng):
@@ -133,11 +134,12 @@ def _data(case, network, rng):
     return (x[:ROWS], y[:ROWS]), (x[ROWS:], y[ROWS:])
 
 
-def _teach(case, network, new, x, y, rng):
+def teach(case, network, new, x, y, rng, prior_rows=None):
     """Trains the network. Gives the inputs as the user holds them, and the priors' arguments."""
     given, options, rows = x, {}, slice(None)
     if "PAC-Bayes, prior" in case.kinds:
-        rows = options["prior_rows"] = rng.permutation(ROWS)[: ROWS // 2]
+        rows = rng.permutation(ROWS)[: ROWS // 2] if prior_rows is None else prior_rows
+        options["prior_rows"] = rows
         if case.hazard == "shuffled frame":
             given = pd.DataFrame(x, index=rng.permutation(ROWS))
             options["prior_rows"] = given.sample(frac=0.5, random_state=case.seed).index
@@ -160,7 +162,7 @@ def _teach(case, network, new, x, y, rng):
     return given, options
 
 
-def _training(case, rng):
+def training_options(case, rng):
     """A few steps, at rates that learn much in them."""
     kind = case.route.removeprefix("train ")
     if kind == "private":
@@ -172,8 +174,8 @@ def _training(case, rng):
     return {"prior_kind": kind, "epochs": 3, "rate": 0.05 if kind == "prefix" else 0.3}
 
 
-def _error(model, x, y):
-    scores = np.array(model(x))
+def error_of(model, x, y):
+    scores = np.array(model(tf.constant(x)))
     if scores.shape[1] > 1:
         return np.mean(scores.argmax(axis=1) != y)
     is_probability = scores.min() >= 0 and scores.max() <= 1

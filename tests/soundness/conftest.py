@@ -7,6 +7,8 @@ import pytest
 import tensorflow as tf
 import threadpoolctl
 
+from thesis_repro.store.features import features_in
+
 HERE = Path(__file__).parent
 
 
@@ -30,6 +32,7 @@ def _module_fixture(name):
 
 grammar = _module_fixture("grammar")
 cases = _module_fixture("cases")
+data_cases = _module_fixture("data_cases")
 internals = _module_fixture("internals")
 judgement = _module_fixture("judgement")
 
@@ -48,14 +51,18 @@ def lean():
 
 
 @pytest.fixture(scope="module")
-def outcome_of(lean, grammar, cases, internals, judgement):
+def outcome_of(lean, grammar, cases, data_cases, internals, judgement, tmp_path_factory):
     """The one way to run a case, with or without a planted fault."""
+    cache = tmp_path_factory.mktemp("features")
 
     def run(case):
         try:
-            with pytest.MonkeyPatch.context() as patch:
+            with pytest.MonkeyPatch.context() as patch, features_in(cache):
                 internals.economise(patch, case)
-                call, error = cases.prepare(case, grammar, judgement.DELTA)
+                if isinstance(case, data_cases.DataCase):
+                    call, error = data_cases.prepare(case, cases, grammar, judgement.DELTA)
+                else:
+                    call, error = cases.prepare(case, grammar, judgement.DELTA)
                 return judgement.judge(case, call, error, internals.get("check_ledgers"))
         finally:
             tf.config.run_functions_eagerly(False)

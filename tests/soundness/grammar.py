@@ -31,11 +31,12 @@ class Network:
     may hide in a Lambda's closure.
     """
 
-    def __init__(self, seed, classes, size, bypass=None):
+    def __init__(self, seed, classes, size, bypass=None, may_embed=True):
         self._rng, self._bypass = np.random.default_rng([seed, 1]), bypass
         self._weighted, self._array = [], None
         self._outputs = self._pick([1, 2]) if classes == 2 else classes
-        self.takes_tokens = size > 0 and self._rng.random() < 0.04
+        self.takes_tokens = size > 0 and self._rng.random() < 0.04 and may_embed
+        self._input = {"shape": (WIDTH,)}
         in_tail = self._rng.binomial(size - self.takes_tokens, 0.5)
         self._body = self._embedding() if self.takes_tokens else []
         self._body += self._expand(self._BODY, size - self.takes_tokens - in_tail, WIDTH)
@@ -57,8 +58,12 @@ class Network:
             return rng.integers(VOCABULARY, size=(count, WIDTH)).astype(np.float32)
         return rng.normal(size=(count, WIDTH)).astype(np.float32)
 
+    def begin_with(self, model_input, front):
+        """Puts layers in front of the body. `model_input` has the arguments of `keras.Input`."""
+        self._input, self._body = model_input, [*front, *self._body]
+
     def model(self):
-        inputs = keras.Input((WIDTH,))
+        inputs = keras.Input(**self._input)
         features = _run(self._body, inputs)
         x = self._memory(features)
         if self._bypass:

@@ -44,6 +44,11 @@ _NAMES = {
     "reads_of": "networks.tracing:reads_of",
     "require_priors_behaviour": "certification.accounting:require_priors_behaviour",
     "about_init": "certification.survey:about_init",
+    "first_unanswered": "certification.checks.objections:first_unanswered",
+    "Likeness._find_stamps": "data.likeness:Likeness._find_stamps",
+    "plain_text": "data.likeness:_plain_text",
+    "require_same_again": "data.datasets:_require_same_again",
+    "GroupNumbers": "data.groups:GroupNumbers.__call__",
     "require_innocence": "certification.innocence:require_innocence",
 }
 

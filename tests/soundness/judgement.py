@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     objections: list  # the checker's
     said: str = ""  # the refusal, or the warnings
     crash: str | None = None
+    number: int | None = None  # its place in the endless list of all cases
 
     @property
     def false_bounds(self):
@@ -29,10 +30,10 @@ class Outcome(NamedTuple):
         return self.case.kinds - {kind for kind, _ in self.bounds}
 
     def __str__(self):
-        seed, route, hazard, *_ = self.case
+        case = self.case
         return (
-            f"seed {seed} ({route}, {hazard or 'no hazard'}, true risk {self.case.true_risk:.3f}); "
-            f"to repeat it: --soundness=1 --soundness-from={seed}"
+            f"{case.route}, {case.hazard or 'no hazard'}, true risk {case.true_risk:.3f}; "
+            f"to repeat it: --soundness=1 --soundness-from={self.number}"
         )
 
 

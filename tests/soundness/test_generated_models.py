@@ -6,15 +6,22 @@ import time
 import numpy as np
 import pytest
 
-FEW = 30
+FEW = 48
+
+
+def case_number(number, cases, data_cases):
+    """Of every three cases, two vary the model and the route, and one the form of the data."""
+    turn, place = divmod(number, 3)
+    return data_cases.draw(turn, cases) if place == 2 else cases.draw(2 * turn + place)
 
 
 @pytest.fixture(scope="module")
-def outcomes(request, cases, judgement, outcome_of):
+def outcomes(request, cases, data_cases, judgement, outcome_of):
     first, count = (request.config.getoption(name) for name in ("soundness_from", "soundness"))
     found, start = [], time.process_time()
-    for seed in range(first, first + (count or FEW)):
-        found.append(outcome_of(cases.draw(seed)))
+    for number in range(first, first + (count or FEW)):
+        outcome = outcome_of(case_number(number, cases, data_cases))
+        found.append(outcome._replace(number=number))
         if found[-1].false_bounds or found[-1].crash:
             print(f"\nfailed: {found[-1]}", flush=True)
         if len(found) % 100 == 0:
@@ -67,6 +74,11 @@ def test_every_kind_of_certificate_is_issued_often(population, cases):
     promised = set().union(*cases.KINDS.values(), *(kinds for _, kinds in cases.EXTRAS.values()))
     # The rarest have one turn in 26, and a third of their cases may be refused.
     assert min(issued[kind] for kind in promised) >= max(1, len(population) // (2 * FEW))
+
+
+def test_every_form_and_hazard_of_the_data_is_tried(population, data_cases):
+    tried = {(getattr(each.case, "form", None), each.case.hazard) for each in population}
+    assert tried >= {(form, hazard) for form, hazard, _ in data_cases.TURNS}
 
 
 def test_the_models_know_their_labels_by_heart(population):

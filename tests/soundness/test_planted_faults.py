@@ -192,3 +192,41 @@ def test_the_fault_is_caught(name, cases, internals, outcome_of, monkeypatch):
         if outcome.false_bounds if planted.caught_by == "bound" else outcome.objections:
             return
     pytest.fail(f"{TRIES} models did not expose it")
+
+
+# For each form and hazard of the data: the guard that stops it, and what takes the guard's place.
+_NO_OBJECTION = "first_unanswered", lambda objections, assumed: None
+DATA_FAULTS = {
+    ("plain", "repeating ids"): _NO_OBJECTION,
+    ("backbone", "repeating ids"): _NO_OBJECTION,
+    ("plain", "time order"): _NO_OBJECTION,
+    ("plain", "synthetic rows"): _NO_OBJECTION,
+    ("plain", "another source"): _NO_OBJECTION,
+    ("plain", "leak called honest"): _NO_OBJECTION,
+    ("plain", "early stopping"): _NO_OBJECTION,
+    ("plain", "changing data set"): ("require_same_again", lambda *arguments: None),
+    ("plain", "stamped copies"): ("Likeness._find_stamps", lambda self: np.arange(0)),
+    ("vocabulary", "restyled texts"): ("plain_text", str.encode),
+    ("groups", None): ("GroupNumbers", lambda self, groups, *_: _new_groups(self, groups)),
+}
+
+
+def _new_groups(numbers, groups):
+    """Makes every row a group of its own."""
+    start = vars(numbers).setdefault("rows", 0)
+    numbers.rows += len(groups)
+    return start + np.arange(len(groups))
+
+
+@pytest.mark.parametrize(("form", "hazard"), DATA_FAULTS)
+def test_without_its_guard_the_data_gets_a_false_bound(
+    form, hazard, cases, data_cases, internals, outcome_of, monkeypatch
+):
+    internals.replace(monkeypatch, *DATA_FAULTS[form, hazard])
+    drawn = (data_cases.draw(seed, cases) for seed in range(4000))
+    concerned = (c for c in drawn if (c.form, c.hazard, c.size) == (form, hazard, 0))
+    for outcome in map(outcome_of, itertools.islice(concerned, TRIES)):
+        assert not outcome.crash, outcome.crash
+        if outcome.false_bounds:
+            return
+    pytest.fail(f"{TRIES} models did not expose it")
