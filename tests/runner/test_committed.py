@@ -193,7 +193,8 @@ def test_the_committed_report_is_that_of_the_committed_results(committed):
         own = [trial for id, trial in trials if id == claim.id]
         result = committed(claim.entry)
         finding = judge(claim, result, why_not_current(result), own)
-        assert reported[claim.id] == pytest.approx(dataclasses.asdict(finding))
+        expected = dataclasses.asdict(finding)
+        assert reported[claim.id] == {key: pytest.approx(expected[key]) for key in expected}
         assert finding.verdict != "not_run"
         assert (finding.cause is None) == (finding.verdict != "differs")
 
