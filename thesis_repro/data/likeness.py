@@ -74,8 +74,11 @@ class Likeness:
 
         columns = np.unique(np.concatenate(candidates))
         wholes, cells, labels = self._row_hashes(columns)
+        # A column that hardly ever repeats is either a stamp, or shows that there are no copies.
+        repeats = np.sum(np.diff(np.sort(cells.T), axis=1) == 0, axis=1)
+        unrepeated = set(columns[repeats < _LEAST_PAIRS])
         stamps, most_pairs = ids, 0
-        for candidate in candidates:
+        for candidate in filter(unrepeated.issubset, candidates):
             keys = wholes - cells[:, np.isin(columns, candidate)].sum(axis=1)
             chance = float(np.prod(np.delete(chances, candidate)))
             pairs = _count_copies(keys, wholes, labels, chance)

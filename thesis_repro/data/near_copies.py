@@ -71,11 +71,15 @@ def _gaps(
     points = tree.data[:2000]
     radii = _RADII * np.median(np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1))
     distances, found = tree.query(tree.data[queries], most + 2, distance_upper_bound=radii[0])
+    longest = np.isfinite(distances).sum(axis=1).max()
+    distances, found = distances[:, :longest], found[:, :longest]
     # A pair of two queries counts once, and a query is not its own neighbour.
     counts = (found > queries[:, None]) | ~np.isin(found, queries)
     near = np.array([np.searchsorted(row, radii, "right") for row in distances])
     paired = np.take_along_axis(np.pad(counts.cumsum(axis=1), [(0, 0), (1, 0)]), near, axis=1)
     for inner in range(len(radii)):
+        if not paired[:, inner].any():
+            return  # no pair is this close, or closer
         # Dense regions can hide copies, so the queries in sparse ones are also judged alone.
         for (steps, size, least), sparse_only in itertools.product(_GAPS, (False, True)):
             if steps > inner:
