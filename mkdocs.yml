@@ -42,6 +42,7 @@ nav:
       - docs/glossary.md
   - Your own model:
       - docs/certify.md
+      - docs/checks.md
       - docs/train.md
       - docs/tables.md
       - docs/backbones.md

@@ -8,12 +8,13 @@ from thesis_repro.startup import import_tensorflow
 
 def main() -> None:
     import_tensorflow()
-    from benchmarks import commands, engines, private, scale, steps
+    from benchmarks import checks, commands, engines, private, scale, steps
 
     benchmarks: dict[str, Callable[[argparse.Namespace], None]] = {
         "fig1": commands.fig1,
         **{name: functools.partial(commands.group, name) for name in commands.SLICES},
         "certify": commands.certify,
+        "checks": checks.checks,
         "scale": scale.scale,
         "dp_conv": private.convolutional_epoch,
         "opacus": private.against_opacus,
