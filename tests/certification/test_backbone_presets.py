@@ -166,7 +166,7 @@ def test_a_folders_new_key_matters_only_if_it_changes_the_features(tmp_path):
 
 def test_an_argument_that_keras_hub_adds_later_is_hashed_only_when_it_is_used():
     class Network:
-        def __init__(self, strides=(1, 1), added=("a", "default")):
+        def __init__(self, strides=(1, 1), added=("a", "default"), odd=(set(), keras.layers.ReLU)):
             self.get_config = lambda: {"name": "network", "strides": strides, "added": [*added]}
 
     assert hashes.deciding_settings(Network((2, 1))) == {"class": "Network", "strides": [2, 1]}

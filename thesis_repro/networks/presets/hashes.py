@@ -43,4 +43,13 @@ def deciding_settings(layer: Any) -> dict[str, Any]:
 
 def _as_json(value: Any) -> Any:
     """Return plain data, in which a tuple equals a list of the same items."""
-    return json.loads(json.dumps(value, default=keras.saving.serialize_keras_object))
+    return json.loads(json.dumps(value, default=_described))
+
+
+def _described(value: Any) -> Any:
+    """Return something that JSON can hold in place of a value that it cannot."""
+    if isinstance(value, set):
+        return sorted(value)
+    if inspect.isclass(value):
+        return value.__name__
+    return keras.saving.serialize_keras_object(value)
