@@ -14,6 +14,7 @@ import tensorflow as tf
 from thesis_repro import Backbone
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.networks.presets import hashes, loading, sources
+from thesis_repro.networks.pretrained import needs_antialiasing
 
 hub = pytest.importorskip("keras_hub", reason="set THESIS_REPRO_STACK=backbones")
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -127,10 +128,11 @@ def test_a_keras_hub_folder_with_no_converter_or_class_token(tmp_path):
 def test_a_saved_model_names_its_revision_and_keeps_to_it(remote, tmp_path):
     first = remote.commit("vit")
     backbone = Backbone("hf://example/vit", 16)
-    assert first in backbone.title and backbone.needs_antialiasing
+    assert first in backbone.title
     path, before = saved_model(backbone, tmp_path / "model.keras"), backbone(inputs_of("vit"))
     remote.commit("vit", "preprocessor_config.json", do_normalize=True)
     np.testing.assert_array_equal(reopened(path)(inputs_of("vit")), before)
+    assert needs_antialiasing(reopened(path))
     assert Backbone(f"hf://example/vit@{first}", 16).sha256 == backbone.sha256
     assert Backbone("hf://example/vit", 16).sha256 != backbone.sha256
 
@@ -199,7 +201,7 @@ def test_a_model_of_release_0_2_0_computes_the_features_that_it_had(name, remote
     x, released = inputs_of(name), np.load(SAVED / f"{name}.npy")
     model = reopened(SAVED / f"{name}.keras")
     np.testing.assert_allclose(model(x), released, atol=1e-4)
-    assert not model.layers[0].needs_antialiasing
+    assert not needs_antialiasing(model)
     # Each of the three met a fault of that release, so today's recipe would not do.
     assert not np.allclose(Backbone(f"hf://example/{name}", 16)(x), released, atol=0.05)
     model.save(tmp_path / "again.keras")

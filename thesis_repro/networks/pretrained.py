@@ -32,6 +32,13 @@ def backbones_in(steps: graph.Graph) -> list[Backbone]:
     return [layer for layer in steps.layers if type(layer) is Backbone]
 
 
+def needs_antialiasing(model: Any) -> bool:
+    """Return whether a model is or holds a backbone for which image files are shrunk smoothly."""
+    return any(
+        type(part) is Backbone and part.needs_antialiasing for part in compat.parts_of(model)
+    )
+
+
 def backbone_hashes(steps: graph.Graph, frozen: Sequence[Any] = ()) -> dict[str, str]:
     """For a ledger: its backbones, and the `frozen` layers that are taken on trust like one."""
     found = [layer.sha256 for layer in backbones_in(steps)]
