@@ -214,9 +214,10 @@ def test_a_layer_that_training_may_have_changed_in_the_prior_too_is_caught(case,
     start, model = (zoo.chain((4,), base, layers.Dense(3)) for _ in range(2))
     with pytest.raises(ValueError, match="share the trainable layer 'culprit'"):
         certify(model, *case[2:], init=start)
-    with pytest.warns(UserWarning) as caught:
+    with pytest.raises(ValueError, match="'culprit' .Dense. is trainable.*untrained_init"):
         certify(model, *case[2:], init=copy_model(start))
-    assert any("'culprit' (Dense) is trainable" in str(warning.message) for warning in caught)
+    vouched = certify(model, *case[2:], init=copy_model(start), assume="untrained_init")
+    assert vouched.posterior.certificate.inputs["assume"] == ["untrained_init"]
 
 
 def test_a_prior_that_was_normalised_on_every_row_is_refused(case, zoo):

@@ -117,5 +117,124 @@ def test_ids_that_do_not_join_rows_pass(rng):
     # Within a patient, the number of a visit is no unit.
     panel = table.assign(patient=np.arange(200) // 10, visit_id=np.arange(200) % 10)
     assert certify(y, holdout=(panel, y), groups="patient").certificates[0].n == 20
-    with pytest.raises(ValueError, match="'clinic_id' has only 5 values in 20 groups"):
-        certify(y, holdout=(panel.assign(clinic_id=np.arange(200) // 40), y), groups="patient")
+    with pytest.raises(ValueError, match="'clinic_id' has only 10 values in 20 groups"):
+        certify(y, holdout=(panel.assign(clinic_id=np.arange(200) // 20), y), groups="patient")
+
+
+def refusal_of(table, y, **options):
+    """Return the message that stops a perfect predictor's test set, or "" if it passes."""
+    try:
+        certify(y, holdout=(table, y), **options)
+    except ValueError as error:
+        return str(error)
+    return ""
+
+
+@pytest.mark.parametrize("kind", ["categories", "flipped labels", "targets", "two stamps"])
+def test_stamped_copies_are_found_in_their_variants(kind, rng):
+    rows = rng.permutation(1600) // 8
+    x = rng.integers(3, size=(200, 8)) if kind == "categories" else rng.normal(size=(200, 8))
+    table = pd.DataFrame(x[rows]).add_prefix("x").assign(timestamp=rng.permutation(1600))
+    y, loss = rng.integers(2, size=200)[rows], None
+    if kind == "flipped labels":
+        y = y ^ (rng.random(1600) < 0.04)
+    elif kind == "targets":
+        y, loss = y + rng.normal(0, 0.01, 1600), "absolute:1"
+    elif kind == "two stamps":
+        table["file"] = rng.integers(3, size=1600)
+    assert certify(y, holdout=(table, y), loss=loss).certificates[0].n <= 200
+
+
+@pytest.mark.parametrize("trace", ["index", "id", "time_s", "%d/%m/%Y", "%d-%b-%Y", "%b %d, %Y"])
+def test_a_shuffled_series_is_found_by_any_trace_of_its_order(trace, series):
+    table = pd.DataFrame(series[0]).add_prefix("x").assign(y=series[1])
+    if "%" in trace:
+        table["when"] = pd.date_range("2015-01-01", periods=2000).strftime(trace)
+    elif trace != "index":
+        table[trace] = np.arange(2000)
+    table = table.sample(frac=1, random_state=0, ignore_index=trace != "index")
+    y = table.pop("y").to_numpy()
+    assert "are not independent" in refusal_of(table, y, ignore=list(table)[8:])
+
+
+def test_a_word_on_an_id_does_not_excuse_a_series(series, rng):
+    table = pd.DataFrame(series[0]).assign(product_id=rng.integers(30, size=2000))
+    found = refusal_of(table, series[1], ignore="product_id", assume="independent_rows")
+    assert "are not independent" in found
+
+
+@pytest.mark.parametrize("steps", [5, 10, 20])
+def test_periods_that_are_too_short_are_refused(steps, series):
+    assert "longer periods" in refusal_of(*series, groups=np.arange(2000) // steps)
+
+
+def test_groups_that_cross_the_patients_are_refused(rng):
+    table = pd.DataFrame(rng.normal(size=(600, 3))).assign(day=np.arange(600) // 5)
+    table["patient_nbr"] = rng.integers(60, size=600)
+    assert "patient_nbr" in refusal_of(table, rng.integers(2, size=600), groups="day")
+
+
+def test_rows_that_are_sorted_by_an_ignored_column_can_be_vouched_for(series):
+    table = pd.DataFrame(series[0]).assign(postcode=np.arange(2000) // 2)
+    assert "merely sorted" in refusal_of(table, series[1], ignore="postcode")
+    assert not refusal_of(table, series[1], ignore="postcode", assume="independent_rows")
+
+
+def test_synthetic_rows_that_were_rounded_need_the_users_word(rng, smote):
+    x, y = rng.normal(60, 15, (1500, 8)).round(), (rng.random(1500) < 0.05).astype(int)
+    assert not objections(x, y)
+    x, y = smote(x, y)
+    assert "SMOTE" in objections(np.floor(x), y)[0].message
+
+
+def test_an_amount_in_one_of_some_columns_with_its_total_is_not_synthetic(rng):
+    x = np.eye(6)[rng.integers(6, size=2000)] * rng.lognormal(size=(2000, 1))
+    assert not objections(np.c_[x, x.sum(axis=1)], rng.integers(2, size=2000))
+
+
+def test_rows_that_were_standardised_one_by_one_pass(rng):
+    x = rng.normal(np.arange(50), 20, (500, 50))
+    x = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
+    assert not objections(x, rng.integers(2, size=500))
+
+
+def objections_to_test_set(training, test, repeats=None):
+    checks = TrainingChecks.of(sample_of(training, None, repeats))
+    return list(checks.about_fresh_data(sample_of(test, training, repeats), labelled=True))
+
+
+def test_ids_are_compared_across_the_split_however_they_are_spelt(rng):
+    def one_visit(**columns):
+        return examples_of(rng.normal(size=(100, 3)), rng.integers(2, size=100), **columns)
+
+    numbers = rng.choice(10**6, 100, replace=False)
+    for again in (numbers, np.array([*map(str, numbers[1:]), "unknown"])):
+        (found,) = objections_to_test_set(one_visit(mrn=numbers), one_visit(mrn=again))
+        assert "also occurs in the training data" in found.message
+    assert not objections_to_test_set(one_visit(id=np.arange(100)), one_visit(id=np.arange(100)))
+    # A test set that lacks the ids may hold the same patients.
+    (found,) = objections_to_test_set(one_visit(patient_id=np.arange(100) // 4), one_visit())
+    assert "picked from among them" in found.message
+
+
+def test_honest_repeats_are_of_one_source_whatever_the_sizes(rng):
+    x = rng.poisson(rng.lognormal(0, 1.2, (21_000, 1)), (21_000, 3))
+    examples = examples_of(x, (x.sum(axis=1) > 12).astype(int))
+    training, test = examples.subset(slice(20_000)), examples.subset(slice(20_000, None))
+    assert not objections_to_test_set(training, test, "independent")
+
+
+def test_a_second_doubt_repeats_the_first_word(rng):
+    x = rng.normal(size=(200, 4))
+    table = pd.DataFrame((x - x.mean(axis=0)) / x.std(axis=0)).assign(id=np.arange(200) // 2)
+    found = refusal_of(table, rng.integers(2, size=200), assume="independent_rows")
+    assert "assume=['independent_rows', 'fixed_scaling']" in found
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "cells", [[None] * 50 + [[1, 2]] * 50, [b"\xff"] * 100, [np.inf, 1.0] * 50, ["a", 1] * 50]
+)
+def test_an_odd_column_that_is_ignored_does_no_harm(cells, rng):
+    table = pd.DataFrame(rng.normal(size=(100, 2))).assign(odd=cells)
+    assert not refusal_of(table, rng.integers(2, size=100), ignore="odd")

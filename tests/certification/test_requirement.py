@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from thesis_repro import certify
+from thesis_repro.certification.requirement import verdict_on
+from thesis_repro.certification.verify.standing import check_standing
 from thesis_repro.cli.main import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -70,3 +72,11 @@ def test_verify_rejects_an_older_file_whose_warning_voids_its_bound(gate, tmp_pa
     (tmp_path / "certificate.json").write_text(json.dumps(content))
     assert main(["verify", str(tmp_path)]) == 1
     assert "compute it again" in capsys.readouterr().out
+    assert main(["verify", str(tmp_path), "--assume=fixed_scaling"]) == 0
+
+
+def test_a_bound_on_the_priors_network_does_not_meet_it(gate, tmp_path):
+    _, content = gate(100, "--require=0.05")
+    content["certificates"][0]["inputs"]["covers"] = "prior"
+    assert not verdict_on(content, 0.05)["met"]
+    assert any(finding.failure for finding in check_standing(content, ()))

@@ -127,12 +127,6 @@ def test_a_normalization_layer_that_saw_the_data_is_refused(zoo, rng):
             train(zoo.chain((4,), layer, layers.Dense(3)), x, y)
 
 
-def test_standardised_data_gets_a_warning(zoo, rng, brief):
-    x, y = zoo.task(100, rng)
-    with pytest.warns(UserWarning, match="standardised on this data"):
-        train(zoo.chain((4,), layers.Dense(3)), (x - x.mean(0)) / x.std(0), y, prior_kind="init")
-
-
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     ("name", "kind"), [("custom", "init"), ("residual", "prefix"), ("sequence", "private")]

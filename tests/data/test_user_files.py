@@ -101,7 +101,8 @@ def test_text_booleans_and_gaps_reach_named_inputs_alike_from_every_form(form, t
     specs = [InputSpec(name, (1,), kind) for name, kind in kinds.items()]
     reader = DataReader(specs, "kind", group="ward", ignore=["id"])
     x, y, groups = reader.read(str(path))
-    size, code, ok = input_arrays(x, specs, "x")
+    size, code, ok = input_arrays(x.inputs, specs, "x")
+    assert list(x.other_columns) == ["id"]
     np.testing.assert_array_equal(size, [1.5, 2, np.nan])
     assert (code.tolist(), ok.tolist()) == (["01", "", "a, b\nc"], [1, 0, 1])
     assert (y.tolist(), groups.tolist()) == (Y, ["x", "x", "z"])

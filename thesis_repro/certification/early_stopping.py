@@ -32,6 +32,10 @@ def validated_on(
     if history is None or not loss:
         return
     (epochs,) = np.nonzero(abs(recorded - loss) <= _RELATIVE_ROUNDING * loss)
+    # On a long plateau some epoch matches by luck, so only those that people keep are counted.
+    scores = (values for name, values in history.history.items() if name.startswith("val_"))
+    kept = {int(best(values)) for values in scores for best in (np.argmin, np.argmax)}
+    epochs = np.intersect1d(epochs, [*kept, len(recorded) - 1])
     if not len(epochs):
         return
     evidence = (

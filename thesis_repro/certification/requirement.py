@@ -26,7 +26,8 @@ def verdict_on(content: dict[str, Any], limit: float) -> dict[str, Any]:
         # whatever ignores the input has class errors that add up to one less than their number.
         beats_guessing = beats_guessing or sum(by_class) < len(by_class) - 1
 
-    is_met = is_within and beats_guessing
+    # The prior's network is not what the user ships.
+    is_met = is_within and beats_guessing and first["inputs"]["covers"] != "prior"
     which = "the worst bound, overall or for a class," if content["per_class"] else "the bound"
     sentence = (
         f"The requirement of {limit:g} is {'met' if is_met else 'NOT met'}: {which} on the "

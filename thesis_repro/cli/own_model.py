@@ -151,7 +151,7 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
     try:
         if not subjects_of(content):
             raise UserError(f"{path} holds no certificates.")
-        findings = [*check_ledgers(content), *check_standing(content)]
+        findings = [*check_ledgers(content), *check_standing(content, given.assume)]
         if with_evidence and not any(finding.failure for finding in findings):
             findings += _evidence(content, path.parent, given).check(content)
         elif "certificates" in content and not with_evidence:

@@ -1,13 +1,13 @@
 """Inputs together with what came with them and is no input, which the checks still look at."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from thesis_repro.data.column_names import names_a_time, names_a_unit, names_an_id
+from thesis_repro.data.column_names import INDEX, names_a_time, names_a_unit, names_an_id
 from thesis_repro.errors import UserError, quoted
 
 # Beyond this many columns, only those that are named like an id or a time are looked at.
@@ -34,9 +34,9 @@ def annotated(x: Any) -> Annotated:
     return x if isinstance(x, Annotated) else Annotated(x)
 
 
-def ignoring(x: Any, names: Sequence[str], *, must_exist: bool) -> Any:
+def ignoring(x: Any, names: Any, *, must_exist: bool) -> Any:
     """Return the inputs with the named columns of a table set aside."""
-    names = [names] if isinstance(names, str) else names
+    names = [names] if isinstance(names, str | int) else list(names or ())
     is_table = isinstance(x, pd.DataFrame | Mapping)
     present = [name for name in names if is_table and name in x]
     missing = [name for name in names if name not in present]
@@ -52,13 +52,14 @@ def ignoring(x: Any, names: Sequence[str], *, must_exist: bool) -> Any:
 
 
 def table_of(inputs: Any, other_columns: Mapping[str, Any]) -> dict[str, pd.Series]:
-    """Return the columns in which the checks seek ids and times, an index that has a name too."""
+    """Return the columns in which the checks seek ids and times, with a DataFrame's index."""
     columns = dict(other_columns)
     if isinstance(inputs, pd.DataFrame):
         for level, name in enumerate(inputs.index.names):
             values = inputs.index.get_level_values(level)
-            if name is not None or isinstance(values, pd.DatetimeIndex | pd.PeriodIndex):
-                columns["the index" if name is None else str(name)] = values
+            # After a shuffle, the index still tells the order that the rows had.
+            if name is not None or not isinstance(values, pd.RangeIndex):
+                columns[INDEX if name is None else str(name)] = values
     if isinstance(inputs, pd.DataFrame | Mapping):
         for place, name in enumerate(inputs):
             is_telling = any(test(str(name)) for test in (names_an_id, names_a_unit, names_a_time))
@@ -70,11 +71,16 @@ def table_of(inputs: Any, other_columns: Mapping[str, Any]) -> dict[str, pd.Seri
 
 def _as_series(values: Any) -> pd.Series | None:
     """Return one value for each row, or None if each row has several, as an image has."""
-    if not isinstance(values, pd.Series | pd.Index):
+    if not isinstance(values, pd.Series | pd.Index | list):
         values = np.asarray(values)
         if values.shape[1:] not in ((), (1,)) or not values.ndim:
             return None
         values = values.reshape(-1)
     column = pd.Series(values, copy=False)
-    is_nested = column.dtype == object and not all(map(pd.api.types.is_scalar, column.iloc[:20]))
-    return None if is_nested else column
+    if column.dtype == object:
+        kind = pd.api.types.infer_dtype(column)
+        if kind == "bytes":
+            return column.str.decode("utf-8", "replace")
+        if kind.startswith("mixed") and not all(map(pd.api.types.is_scalar, column)):
+            return None
+    return column

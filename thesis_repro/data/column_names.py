@@ -3,20 +3,21 @@
 import functools
 import re
 
+INDEX = "the index"  # the column that holds a DataFrame's index, if that has no name
 SUBFOLDER = "subfolder"  # the column that holds the name of each file's folder inside its class
 
 _IDS = {"id", "ids", "uid", "uuid", "guid", "idx", "identifier", "pid", "idcode", "mrn"}
-_NUMBERS = {"no", "nr", "num", "number", "code", "name", "key", "index"}
+_NUMBERS = {"no", "nr", "nbr", "num", "number", "code", "name", "key", "index"}
 _UNITS = {
     *("patient", "subject", "subj", "participant", "person", "individual", "respondent"),
-    *("customer", "client", "user", "account", "firm", "company"),
+    *("customer", "client", "user", "member", "account", "firm", "company"),
     *("student", "speaker", "author", "device", "session", "animal", SUBFOLDER),
 }
 # Alone, these name a size as often as a unit.
 _UNITS_WITH_A_NUMBER = {"household", "family"}
 _TIMES = {
     *("date", "time", "datetime", "timestamp", "ts", "t"),
-    *("period", "year", "quarter", "month", "week", "day"),
+    *("period", "year", "quarter", "month", "week", "day", "hour", "step", "frame"),
 }
 # Ordinary words that merely end in "id".
 _NO_IDS = re.compile(
@@ -57,6 +58,6 @@ def names_a_unit(name: str) -> bool:
 
 
 def names_a_time(name: str) -> bool:
-    """Tell whether the name is like `date`, `year`, `order_time` or `created_at`."""
+    """Tell whether the name is like `date`, `year`, `time_ms` or `created_at`."""
     words = _words(name)
-    return bool(words) and (words[-1] in _TIMES or (len(words) > 1 and words[-1] == "at"))
+    return not _TIMES.isdisjoint(words) or (len(words) > 1 and words[-1] == "at")

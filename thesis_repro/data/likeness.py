@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from thesis_repro.data.column_names import names_an_id
+from thesis_repro.data.column_names import names_a_time, names_an_id
 from thesis_repro.data.examples import Examples, Rows
 
 _NO_LETTER = re.compile(r"[\W_]+")
@@ -20,7 +20,8 @@ _SHORT_CODE = 3  # characters; in a code such as A+ the punctuation matters
 _LEAST_IMAGE_SIDE = 4
 _MOST_STAMPED_COLUMNS, _MOST_SINGLE_STAMPS, _MOST_STAMPS = 1000, 24, 12
 _SURVEYED_ROWS, _COMPARED_ROWS, _MOST_CELLS = 500, 20_000, 10_000_000
-_LEAST_PAIRS, _BEYOND_CHANCE = 10, 100
+_LEAST_PAIRS, _BEYOND_CHANCE, _BEYOND_CHANCE_IF_NAMED = 10, 100, 5
+_MOST_DIFFERENCE_OF_LABELS = 0.3  # between copies, as a share of that between any two rows
 
 
 class Likeness:
@@ -77,13 +78,24 @@ class Likeness:
         # A column that hardly ever repeats is either a stamp, or shows that there are no copies.
         repeats = np.sum(np.diff(np.sort(cells.T), axis=1) == 0, axis=1)
         unrepeated = set(columns[repeats < _LEAST_PAIRS])
+        candidates = [each for each in candidates if unrepeated.issubset(each)]
+        names = np.array(first.input_columns) if len(first.input_columns) == self._width else None
+
+        def copies_without(stamps: np.ndarray) -> int:
+            keys = wholes - cells[:, np.isin(columns, stamps)].sum(axis=1)
+            chance = float(np.prod(np.delete(chances, stamps)))
+            is_named = names is not None and all(map(_names_a_stamp, names[stamps]))
+            beyond = _BEYOND_CHANCE_IF_NAMED if is_named else _BEYOND_CHANCE
+            return _count_copies(keys, wholes, labels, beyond * chance)
+
         stamps, most_pairs = ids, 0
-        for candidate in filter(unrepeated.issubset, candidates):
-            keys = wholes - cells[:, np.isin(columns, candidate)].sum(axis=1)
-            chance = float(np.prod(np.delete(chances, candidate)))
-            pairs = _count_copies(keys, wholes, labels, chance)
-            if pairs > 1.1 * most_pairs:
+        for candidate in candidates:
+            if (pairs := copies_without(candidate)) > 1.1 * most_pairs:
                 stamps, most_pairs = candidate, pairs
+        # A further column may still tell the copies apart, such as the file that each came from.
+        for column in np.setdiff1d(columns, stamps) if most_pairs else ():
+            if (pairs := copies_without(np.union1d(stamps, [column]))) > 1.1 * most_pairs:
+                stamps, most_pairs = np.union1d(stamps, [column]), pairs
         return stamps
 
     def _id_columns(self, chances: np.ndarray) -> np.ndarray:
@@ -100,7 +112,7 @@ class Likeness:
         share = min(1, _MOST_CELLS / self._width / sum(map(len, self._sets)))
         for whole_set in self._sets:
             examples = whole_set.subset(slice(math.ceil(share * len(whole_set))))
-            labels.append(examples.label_codes)
+            labels.append(examples.labels())
             for rows in examples.chunks():
                 hashes = _cell_hashes(examples, rows)
                 wholes.append(hashes.sum(axis=1))
@@ -108,10 +120,14 @@ class Likeness:
         return np.concatenate(wholes), np.concatenate(cells), np.concatenate(labels)
 
 
-def _count_copies(keys: np.ndarray, wholes: np.ndarray, labels: np.ndarray, chance: float) -> int:
-    """Count the rows that differ from another, yet have its key. Return 0 unless they are copies.
+def _names_a_stamp(name: str) -> bool:
+    return names_an_id(name) or names_a_time(name)
 
-    `chance` is the probability that two unrelated rows have the same key.
+
+def _count_copies(keys: np.ndarray, wholes: np.ndarray, labels: np.ndarray, least: float) -> int:
+    """Count the pairs of rows that differ, yet have one key. Return 0 unless they are copies.
+
+    They are copies if they make up the `least` share of all pairs, and their labels agree.
     """
     # Choosing by the key keeps each row together with all its copies.
     share = min(1, _COMPARED_ROWS / len(keys))
@@ -119,14 +135,25 @@ def _count_copies(keys: np.ndarray, wholes: np.ndarray, labels: np.ndarray, chan
     rows = rows[np.argsort(keys[rows])]
     first, second = rows[:-1], rows[1:]
     is_pair = (keys[first] == keys[second]) & (wholes[first] != wholes[second])
-    pairs = int(is_pair.sum())
-    by_chance = len(rows) * len(keys) / 2 * chance
-    if pairs < max(_LEAST_PAIRS, _BEYOND_CHANCE * by_chance):
+    if is_pair.sum() < _LEAST_PAIRS:
         return 0
+    pairs = _equal_pairs(keys[rows]) - _equal_pairs(wholes[rows])
+    if pairs < least * len(rows) * len(keys) / 2:
+        return 0
+
+    def difference(one: np.ndarray, other: np.ndarray) -> float:
+        is_class = labels.ndim == 1
+        return float(np.mean(one != other if is_class else abs(one - other)))
+
     # Rows that share many columns, as the people of one town do, still differ in their labels.
-    differ = labels[first] != labels[second]
-    usual = 1 - np.sum(np.square(np.unique(labels[rows], return_counts=True)[1] / len(rows)))
-    return pairs if differ[is_pair].mean() <= 0.1 * usual else 0
+    usual = difference(labels[rows], np.random.default_rng(0).permutation(labels[rows]))
+    own = difference(labels[first[is_pair]], labels[second[is_pair]])
+    return pairs if own <= _MOST_DIFFERENCE_OF_LABELS * usual else 0
+
+
+def _equal_pairs(keys: np.ndarray) -> int:
+    counts = np.unique(keys, return_counts=True)[1]
+    return int(np.sum(counts * (counts - 1) // 2))
 
 
 def _chances_of_a_match(hashes: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from thesis_repro.certification.checks.time_order import time_order
 from thesis_repro.certification.suspect_columns import ids_that_predict
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
+from thesis_repro.errors import quoted
 
 _TRAINING = "the training data"
 
@@ -42,7 +43,7 @@ class TrainingChecks:
 
     def about_training_data(self) -> Iterator[Objection]:
         """Yield the objections to every bound that is computed on the training data."""
-        yield from self._named_units or self._dependence
+        yield from self._dependence
         yield from synthetic_rows(self._distinct)
         yield from ids_that_predict(self._examples)
         yield from scaling.standardised_inputs(self._sums)
@@ -50,9 +51,9 @@ class TrainingChecks:
     def about_prior_rows(self, sample: Sample) -> Iterator[Objection]:
         """Yield the objections to the bounds on the rows that a user's prior did not see."""
         yield from _leak(sample, "rows outside --prior_rows", "the prior's rows")
-        if sample.distinct_seen:
+        if sample.seen:
             names = "the rest of the data", "the prior's rows"
-            yield from another_source(sample.distinct, sample.distinct_seen, names)
+            yield from another_source(sample.examples, sample.seen, names)
 
     def about_fresh_data(self, sample: Sample, *, labelled: bool) -> Iterator[Objection]:
         """Yield the objections to a test set, or to unlabelled inputs, beside the training data."""
@@ -61,13 +62,19 @@ class TrainingChecks:
         yield from repeated_units.ids_in_both(fresh, self._examples, kind)
         sums = scaling.column_sums(fresh)
         yield from _about_rows(sample, self._distinct, sums)
-        for objection in [] if self._named_units else self._dependence:
-            finding = objection.message.rpartition(": a quick learner")[0].removeprefix("Rows")
+        for objection in self._dependence:
+            column = objection.column or ""
+            if column in fresh.table and repeated_units.is_id(column):
+                continue  # the ids of the two sets were just compared
+            if column:
+                finding = f"with one value of {quoted(column)} seem to belong together"
+            else:
+                finding = "seem to follow one another in time"
             yield Objection(
-                f"Training rows{finding}, so {kind} rows "
-                "that were picked from among them are no new examples. Split by whole periods or "
-                f"units, and give --group. If the {kind} rows were collected separately, and are "
-                f"independent, say --assume={INDEPENDENT_ROWS}.",
+                f"Training rows {finding}, so {kind} rows that were picked from among them are no "
+                "new examples. Split by whole units or periods, and give --group. If the "
+                f"{kind} rows were collected separately, and are independent, say "
+                f"--assume={INDEPENDENT_ROWS}.",
                 INDEPENDENT_ROWS,
             )
         if fresh.shapes == self._examples.shapes:
@@ -80,15 +87,11 @@ class TrainingChecks:
                 UNTOUCHED_HOLDOUT,
             )
         names = f"the {kind} data", _TRAINING
-        yield from another_source(sample.distinct, self._distinct, names, labelled=labelled)
-
-    @functools.cached_property
-    def _named_units(self) -> list[Objection]:
-        return list(repeated_units.repeating_ids(self._examples, self._repeats))
+        yield from another_source(fresh, self._examples, names, labelled=labelled)
 
     @functools.cached_property
     def _dependence(self) -> list[Objection]:
-        return _dependence(self._distinct)
+        return _dependence(self._examples, self._distinct, self._repeats)
 
     @functools.cached_property
     def _sums(self) -> np.ndarray:
@@ -105,21 +108,22 @@ def about_test_set_alone(sample: Sample, *, has_inputs: bool) -> Iterator[Object
 
 
 def _about_rows(sample: Sample, seen: Examples | None, sums: np.ndarray) -> Iterator[Objection]:
-    named_units = list(repeated_units.repeating_ids(sample.examples, sample.repeats))
-    yield from named_units or _dependence(sample.distinct)
+    yield from _dependence(sample.examples, sample.distinct, sample.repeats)
     yield from synthetic_rows(sample.distinct, seen)
     yield from ids_that_predict(sample.examples)
     yield from scaling.standardised_inputs(sums)
 
 
-def _dependence(distinct: Examples) -> list[Objection]:
-    """Return at most one objection. A unit comes first, as it would explain the order too."""
-    for check in (repeated_units.unnamed_units, time_order):
-        objections = list(check(distinct))
-        if objections:
-            refutations = [objection for objection in objections if objection.word is None]
-            return (refutations or objections)[:1]
-    return []
+def _dependence(examples: Examples, distinct: Examples, repeats: str | None) -> list[Objection]:
+    """Return the objections to independence: on units, and then on any order beyond them."""
+    units = list(repeated_units.repeating_ids(examples, repeats))
+    units = units or list(repeated_units.unnamed_units(distinct))
+    if units and units[0].column:
+        # A unit's rows often stand together, and the user's word on it must cover that order too.
+        distinct = repeated_units.grouped_by(distinct, units[0].column)
+    orders = list(time_order(distinct))
+    refutations = [objection for objection in orders if objection.word is None]
+    return units + (refutations or orders)[:1]
 
 
 def _leak(sample: Sample, rows: str, seen: str) -> Iterator[Objection]:

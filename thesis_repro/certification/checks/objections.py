@@ -1,9 +1,10 @@
 """What a check returns when it doubts an assumption, and the user's words that can answer it."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from thesis_repro.errors import Uncertifiable, UserError
+from thesis_repro.wording import either
 
 INDEPENDENT_ROWS = "independent_rows"
 FIXED_SCALING = "fixed_scaling"
@@ -36,15 +37,18 @@ class Objection(NamedTuple):
         message: The evidence and the cure, in the user's terms.
         word: The word that answers it, if only the user can know. None if the data refutes an
             assumption, in which case no word helps.
+        column: The column whose values mark the rows that belong together, if there is one.
     """
 
     message: str
     word: str | None = None
+    column: str | None = None
 
 
-def words_given(assume: str | Iterable[str] | None) -> tuple[str, ...]:
+def words_given(assume: Any) -> tuple[str, ...]:
     """Return the words of an `assume` argument in a fixed order, and refuse any unknown one."""
-    given = [assume] if isinstance(assume, str) else list(assume or ())
+    is_list = isinstance(assume, Iterable) and not isinstance(assume, str)
+    given: list[Any] = [] if assume is None else list(assume) if is_list else [assume]
     for word in given:
         if word not in WORDS:
             raise UserError(f"--assume takes any of {', '.join(WORDS)}, and not {word!r}.")
@@ -54,8 +58,15 @@ def words_given(assume: str | Iterable[str] | None) -> tuple[str, ...]:
 def first_unanswered(objections: Iterable[Objection], assumed: Collection[str]) -> Objection | None:
     """Return the first objection that the user's words do not answer, or None."""
     for objection in objections:
-        if objection.word not in assumed:
-            return objection
+        if objection.word in assumed:
+            continue
+        if objection.word and assumed:
+            # The cure repeats the earlier words, which would otherwise be asked for again.
+            words = [*assumed, objection.word]
+            cure = either(f"--assume={','.join(words)}", f"assume={words}")
+            message = objection.message.replace(f"--assume={objection.word}", cure)
+            return objection._replace(message=message)
+        return objection
     return None
 
 

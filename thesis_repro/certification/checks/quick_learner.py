@@ -29,10 +29,10 @@ class Comparison(NamedTuple):
     standard_error: float
     is_error_rate: bool
 
-    def is_clear(self) -> bool:
+    def is_clear(self, standard_errors: float = _STANDARD_ERRORS) -> bool:
         """Tell whether the learner does clearly worse without the suspected rows."""
         difference = self.apart - self.together
-        least = max(_STANDARD_ERRORS * self.standard_error, _LEAST_DIFFERENCE)
+        least = max(standard_errors * self.standard_error, _LEAST_DIFFERENCE)
         ratio = _LEAST_RATIO_OF_ERRORS if self.is_error_rate else _LEAST_RATIO_OF_MISSES
         return difference > least and self.apart > ratio * self.together
 

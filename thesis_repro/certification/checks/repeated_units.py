@@ -1,5 +1,6 @@
 """Looks for a column that shows several rows to come from one unit, such as one patient."""
 
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -36,7 +37,7 @@ def repeating_ids(examples: Examples, repeats: str | None) -> Iterator[Objection
         is_known = codes >= 0
         # Inside a declared group an id may repeat. Only one that joins several groups matters.
         pairs = pd.DataFrame({"id": codes, "unit": examples.units})[is_known].drop_duplicates()
-        if pairs["unit"].duplicated().any():
+        if pairs["unit"].duplicated().any() and not names_a_unit(name):
             continue  # it varies inside the groups, as the number of a visit does
         count = pairs["id"].nunique()
         if count == len(pairs) or not _is_enough(name, count):
@@ -44,6 +45,8 @@ def repeating_ids(examples: Examples, repeats: str | None) -> Iterator[Objection
         if not repeats and count == len(
             {*zip(codes[is_known], examples.lots[is_known], strict=True)}
         ):
+            continue
+        if _is_mere_layout(examples, name):
             continue
         rows = "rows" if examples.groups is None else "groups"
         if name == SUBFOLDER:
@@ -62,15 +65,19 @@ def repeating_ids(examples: Examples, repeats: str | None) -> Iterator[Objection
 def ids_in_both(held_out: Examples, training: Examples, kind: str) -> Iterator[Objection]:
     """Object to rows that come from the same units as training rows. `kind` says what they are."""
     for name in _id_columns(held_out):
-        if name not in training.table:
+        if name not in training.table or _is_mere_layout(training, name):
             continue
         own, seen = (_known_values(each, name) for each in (held_out, training))
         # Two files may each number their rows from 1, which joins nothing.
-        is_row_number = own.is_unique and seen.is_unique and not names_a_unit(name)
-        shared = int(own.isin(seen.unique()).sum())
-        if is_row_number or not shared or not _is_enough(name, seen.nunique()):
+        if _counts_rows(own) and _counts_rows(seen) and not names_a_unit(name):
             continue
-        if held_out.groups is not None and _varies_inside_groups(training, name):
+        if not all(map(pd.api.types.is_numeric_dtype, (own, seen))):
+            own, seen = _as_names(own), _as_names(seen)
+        shared = int(own.isin(seen.unique()).sum())
+        if not shared or not _is_enough(name, seen.nunique()):
+            continue
+        is_grouped = held_out.groups is not None
+        if is_grouped and _varies_inside_groups(training, name) and not names_a_unit(name):
             continue
         yield Objection(
             f"{shared:,} {kind} rows have a value of {quoted(name)} that also occurs in the "
@@ -114,12 +121,44 @@ def _objection(evidence: str, name: str) -> Objection:
         f"{evidence} Give {with_value('group', name)} to count each value once. If the rows are "
         f"independent all the same, say --assume={INDEPENDENT_ROWS}.",
         INDEPENDENT_ROWS,
+        name,
     )
 
 
+def grouped_by(examples: Examples, name: str) -> Examples:
+    """Return the examples with a column's values for groups. Rows with a gap stand alone."""
+    groups = np.arange(len(examples.y))
+    codes = _codes(examples, name)
+    groups[examples.rows[codes >= 0]] = len(groups) + codes[codes >= 0]
+    return dataclasses.replace(examples, groups=groups)
+
+
+def _is_mere_layout(examples: Examples, name: str) -> bool:
+    """Tell whether each class keeps all its files in one subfolder, such as `images`."""
+    if name != SUBFOLDER:
+        return False
+    return bool(
+        pd.Series(_codes(examples, name)).groupby(examples.label_codes).nunique().max() == 1
+    )
+
+
+def _counts_rows(values: pd.Series) -> bool:
+    is_numeric = pd.api.types.is_numeric_dtype(values)
+    return bool(is_numeric and values.is_unique and values.max() <= 2 * len(values))
+
+
+def _as_names(values: pd.Series) -> pd.Series:
+    """Spell ids in one way, since one file may have them as numbers and another as text."""
+    return values.astype(str).str.strip().str.casefold().str.replace(r"^0+|\.0$", "", regex=True)
+
+
+def is_id(name: str) -> bool:
+    """Tell whether a column's name says that its values identify something."""
+    return (names_an_id(name) or names_a_unit(name)) and not names_an_index(name)
+
+
 def _id_columns(examples: Examples) -> list[str]:
-    names = (name for name in examples.table if not names_an_index(name))
-    return [name for name in names if names_an_id(name) or names_a_unit(name)]
+    return [name for name in examples.table if is_id(name)]
 
 
 def _is_enough(name: str, count: int) -> bool:
@@ -155,7 +194,7 @@ def _columns_with_many_repeats(examples: Examples) -> Iterator[tuple[str, np.nda
         if names_a_time(name) or count == _MOST_COLUMNS_SCREENED:
             continue
         values = column.to_numpy()[some.rows]
-        is_measurement = values.dtype.kind == "f" and np.nansum(values % 1) > 0
+        is_measurement = values.dtype.kind == "f" and np.any(values > np.floor(values))
         if is_measurement or len(pd.unique(values)) < _LEAST_UNNAMED_UNITS:
             continue
         codes = _codes(examples, name)

@@ -13,7 +13,7 @@ from thesis_repro.data.column_names import names_an_id
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import quoted
 
-_MOST_ROWS, _MOST_NAMED_COLUMNS = 1000, 200
+_MOST_ROWS = 1000
 # A difference is clear if luck gives it less often than this, and it is large enough to matter.
 _LUCK = 1e-6
 _LEAST_SHIFT, _LEAST_CHANGE_OF_MIX, _LEAST_RATIO_OF_SHARES = 0.2, 0.1, 2.0
@@ -25,8 +25,8 @@ def another_source(
     """Object if the examples behind a bound clearly differ from others of the same source.
 
     Args:
-        own: The examples that a bound is computed on, without copies.
-        other: The examples that the model or its prior learnt from, without copies.
+        own: The examples that a bound is computed on.
+        other: The examples that the model or its prior learnt from.
         names: What to call the two sets, as in ("the held-out data", "the training data").
         labelled: Whether `own` has labels to compare.
     """
@@ -73,12 +73,16 @@ def _in_labels(own: Examples, other: Examples) -> str | None:
 
 def _in_inputs(own: Examples, other: Examples) -> str | None:
     """Describe a clear difference between the inputs, or return None."""
-    names = [name for name in own.input_columns if name in other.table and not names_an_id(name)]
+    ids = [name for name in own.input_columns if names_an_id(name)]
+    shared = own.table.keys() & other.table.keys()
+    names = [name for name in own.input_columns if name in shared and name not in ids]
     if names:
-        names = names[:_MOST_NAMED_COLUMNS]
         pairs = [_as_numbers(own, other, name) for name in names]
         found = _shifted_column(*(np.column_stack(side) for side in zip(*pairs, strict=True)))
-        return None if found is None else f"has clearly other values of {quoted(names[found])}"
+        if found is not None:
+            return f"has clearly other values of {quoted(names[found])}"
+        if len(names) + len(ids) == len(own.input_columns):
+            return None
     first, second = (features_of(each).values for each in (own, other))
     # A change of scale may hardly show in one pixel, and is plain in a row's mean and spread.
     first, second = (np.c_[x.mean(axis=1), x.std(axis=1), x] for x in (first, second))

@@ -10,7 +10,7 @@ from thesis_repro.data.examples import Examples
 
 
 def column_sums(examples: Examples) -> np.ndarray:
-    """Return three rows with each input value's count, sum and sum of squares.
+    """Return, for each input value, the sums of 1, the value, its square, and its row's mean².
 
     Those of two sets of one shape add up to those of the two together.
     """
@@ -18,13 +18,19 @@ def column_sums(examples: Examples) -> np.ndarray:
     for rows in examples.chunks():
         part = examples.flat(rows).astype(np.float64)
         counts = np.full(part.shape[1], len(part))
-        sums = sums + np.stack([counts, part.sum(axis=0), np.einsum("ij,ij->j", part, part)])
+        means = np.full(part.shape[1], np.square(part.mean(axis=1)).sum())
+        energy = np.einsum("ij,ij->j", part, part)
+        sums = sums + np.stack([counts, part.sum(axis=0), energy, means])
     return sums
 
 
 def standardised_inputs(sums: np.ndarray) -> Iterator[Objection]:
     """Object if `column_sums` shows a mean of exactly 0, for each column or for all together."""
-    if _is_standardised(*sums) or _is_standardised(*sums.sum(axis=1, keepdims=True)):
+    count, total, energy, means = sums.sum(axis=1, keepdims=True)
+    # To standardise each example by itself takes nothing from the others.
+    is_by_example = means[0] < 1e-8 * energy[0]
+    is_all_together = not is_by_example and _is_standardised(count, total, energy)
+    if is_all_together or _is_standardised(*sums[:3]):
         yield Objection(
             "The inputs have a mean of exactly 0, as if they were standardised on this data, "
             "which would let its statistics leak into the model. Give the raw values, and start "

@@ -13,11 +13,11 @@ import pandas as pd
 from thesis_repro.certification.checks import quick_learner
 from thesis_repro.certification.checks.features import Features, features_of
 from thesis_repro.certification.checks.objections import INDEPENDENT_ROWS, Objection
-from thesis_repro.data.column_names import names_a_time
+from thesis_repro.data.column_names import INDEX, names_a_time, names_an_id
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import quoted
 
-_DATE = r"\d{4}[-/]\d\d?([-/]\d\d?([ T].*)?)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?"
+_DATE = r"\d{4}-\d\d|\w{1,9}[-/. ]\w{1,9}[-/., ]+\d{2,4}([ T]\d.*)?|\d{4}[-/]\d\d?[-/]\d\d?"
 _MOST_TIME_COLUMNS, _LEAST_TIMES = 2, 20
 # A row's neighbours are this share of the rows on each side of it, or at least so many rows.
 _NEIGHBOURHOOD, _LEAST_NEIGHBOURS = 1 / 40, 6
@@ -25,6 +25,7 @@ _STANDARD_ERRORS = 4.0
 # Sorting independent rows leaves the next row almost as far away as one further on. If its squared
 # distance is below this share of that, the rows move in small steps, and no sorting explains it.
 _SMALL_STEPS = 0.3
+_STANDARD_ERRORS_IN_A_WALK = 2.5  # luck has been ruled out once already
 
 
 def time_order(examples: Examples) -> Iterator[Objection]:
@@ -43,7 +44,19 @@ def time_order(examples: Examples) -> Iterator[Objection]:
         ordered = examples.subset(known[np.argsort(values[known], kind="stable")])
         is_coarse = counts[name] <= 1 / _NEIGHBOURHOOD
         yield from _objections_to(ordered, name, times, may_be_sorted=is_coarse)
-    yield from _objections_to(examples, None, times, may_be_sorted=True)
+    for ordered in _orders_of_the_file(examples):
+        yield from _objections_to(ordered, None, times, may_be_sorted=True)
+
+
+def _orders_of_the_file(examples: Examples) -> Iterator[Examples]:
+    """Yield the rows as they are, and as they were before a shuffle if a row number tells."""
+    yield examples
+    for name, whole in examples.table.items():
+        if (name == INDEX or names_an_id(name)) and pd.api.types.is_numeric_dtype(whole):
+            numbers = whole.iloc[examples.rows]
+            if numbers.is_unique and not numbers.is_monotonic_increasing:
+                yield examples.subset(np.argsort(numbers.to_numpy(float, na_value=np.nan)))
+                return
 
 
 def _objections_to(
@@ -69,7 +82,7 @@ def _objections_to(
         # In a walk, the learner may also use a row's place to find its neighbours.
         points = np.c_[free, places / reach] if is_walk else features.standardised()
         found = quick_learner.compare(stretch, points.astype(np.float32), places, reach)
-        is_clear = found.is_clear()
+        is_clear = found.is_clear(_STANDARD_ERRORS_IN_A_WALK) if is_walk else found.is_clear()
         if is_clear and is_by_measurement:
             # Hiding a row's neighbours also cuts a hole into that measurement, which may show.
             is_clear = quick_learner.compare(stretch, free, places, reach).is_clear()
@@ -79,8 +92,13 @@ def _objections_to(
 
 
 def _is_by_measurement(stretch: Examples, keys: Features) -> bool:
-    """Tell whether the rows are sorted by an input or a target that takes many values."""
+    """Tell whether the rows are sorted by a column or a target that takes many values."""
     values = keys.values
+    for name, whole in stretch.table.items():
+        if not (name in (INDEX, *stretch.input_columns) or names_an_id(name) or names_a_time(name)):
+            column = whole.iloc[stretch.rows]
+            if column.is_monotonic_increasing or column.is_monotonic_decreasing:
+                values = np.c_[values, pd.factorize(column)[0]]
     if stretch.y.ndim > 1:
         targets = stretch.labels().astype(float)
         values = np.c_[values, targets[:, _is_sorted(targets)]]
@@ -152,10 +170,17 @@ def _time_columns(examples: Examples) -> Iterator[tuple[str, np.ndarray]]:
         if pd.api.types.is_numeric_dtype(whole):
             if names_a_time(name):
                 yield name, whole.iloc[examples.rows].to_numpy(float, na_value=np.nan)
-        elif whole.iloc[:20].dropna().astype(str).str.fullmatch(_DATE).any():
+        elif whole.iloc[:200].dropna().astype(str).str.fullmatch(_DATE).any():
             codes, values = pd.factorize(whole.iloc[examples.rows])
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # pandas remarks on the format that it infers
-                dates = pd.to_datetime(pd.Index(values).astype(str), errors="coerce", utc=True)
-            ranks = pd.Series(dates).rank().to_numpy()
+            texts = pd.Index(values).astype(str)
+            dates = _parsed(texts, dayfirst=False)
+            if dates.hasnans:
+                dates = max(dates, _parsed(texts, dayfirst=True), key=pd.Series.count)
+            ranks = dates.rank().to_numpy()
             yield name, np.append(ranks, np.nan)[codes]
+
+
+def _parsed(texts: pd.Index, *, dayfirst: bool) -> pd.Series:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # pandas remarks on the format that it infers
+        return pd.Series(pd.to_datetime(texts, errors="coerce", utc=True, dayfirst=dayfirst))

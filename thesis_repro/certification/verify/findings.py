@@ -9,7 +9,10 @@ Entry = dict[str, Any]  # a certificate as its file has it
 Subjects = dict[str, list[Entry]]
 
 FILE = "the file"
-_OF_THE_FILE = ("examples", "seed", "classes", "divide_by", "training", "settings", "requirement")
+_OF_THE_FILE = (
+    *("examples", "seed", "classes", "divide_by", "training", "settings"),
+    *("chance", "requirement"),
+)
 
 
 class Settled(NamedTuple):
