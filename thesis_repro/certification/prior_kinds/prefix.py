@@ -12,6 +12,7 @@ from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import convolutions
+from thesis_repro.networks.blend.network import trained_blend
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.front import VALUES_IN_MEMORY, Cut, rows_of
 from thesis_repro.networks.pretrained import changes_in_training
@@ -44,6 +45,15 @@ class PrefixPrior(InitialPrior):
         features = network.features_of(self.prefix.subset(slice(1000)))[0]
         energy = float(tf.reduce_mean(tf.reduce_sum(tf.square(features), axis=1))) + 1
         return nearest_variance(_QUIET_LOGITS**2 / energy)
+
+
+def blend_on_prefix(prior: InitialPrior) -> keras.Model:
+    """Train a prior whose architecture is a blank blend. This takes the place of its `model()`."""
+    # Copying a model costs more than fitting a small blend, so the checked copy itself is adapted.
+    blank = prior.architecture.first
+    adapt(blank, prior.prefix)
+    rng, options = random_stream(prior.seed, "prior", "blend"), prior.options
+    return trained_blend(blank.model, prior.prefix, prior.loss, options.epochs, options.rate, rng)
 
 
 def train_on_prefix(
