@@ -20,6 +20,7 @@ from thesis_repro.data.groups import GroupNumbers, set_apart
 from thesis_repro.data.labels import CLASSES, outputs_for
 from thesis_repro.errors import UserError
 from thesis_repro.networks.backbone import Backbone
+from thesis_repro.networks.blend.network import blank_blend, suits_blend
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.gaps import with_gaps_filled
 from thesis_repro.networks.losses import Loss
@@ -37,6 +38,7 @@ class Built(NamedTuple):
     classes: Sequence[Any] | None
     epochs: int | None
     assumptions: list[str]
+    is_blend: bool = False
 
 
 class _Plan(NamedTuple):
@@ -102,6 +104,9 @@ def build(
     plan = _Plan(_specs(inputs, prefix_rows(units, size, seed)), loss, outputs)
     prefix = prefix_split(Intake(plan, classes).examples(x, y, _SOURCE, groups), size, seed)[0]
     lacks_class = loss.task == CLASSES and len(np.unique(prefix.labels())) < outputs
+    if not backbone and suits_blend(prefix, outputs):
+        model = blank_blend(prefix, outputs, loss, is_table(inputs))
+        return Built(model, (x, y), classes, None, [_RARE_CLASS] * lacks_class, is_blend=True)
     steps = math.ceil(len(prefix) / 64)
     epochs = math.ceil(np.clip(_EPOCHS * steps, _LEAST_STEPS, _MOST_STEPS) / steps)
     model = plain_network(prefix, outputs, loss, is_table(inputs), backbone)

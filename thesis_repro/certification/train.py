@@ -16,6 +16,7 @@ from thesis_repro.certification.class_weights import weighted_loss
 from thesis_repro.certification.intake import Intake, Reading, prefix_split
 from thesis_repro.certification.prior_kinds import PRIOR_KINDS
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
+from thesis_repro.certification.prior_kinds.prefix import blend_on_prefix
 from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.certification.survey import Survey
@@ -142,7 +143,7 @@ def train(
     require_answered(TrainingChecks.of(kind.sample).about_training_data(), assumed)
     if class_weight is not None:
         kind.loss = weighted_loss(kind, class_weight, intake.reading.classes)
-    trained = kind.model()
+    trained = blend_on_prefix(kind) if is_built and built.is_blend else kind.model()
     if is_built:
         kind.spare_tokens = []  # the prefix gave every size
     result = certify_training(kind, trained, terms, intake.reading, design)
