@@ -21,6 +21,7 @@ def load_files(
     from thesis_repro.networks.classifier import input_specs
     from thesis_repro.networks.losses import loss_named
     from thesis_repro.networks.model_files import load_model
+    from thesis_repro.networks.pretrained import needs_antialiasing
 
     def load(name: str | None, like: Any = None) -> Any:
         if not name:
@@ -35,7 +36,8 @@ def load_files(
     specs = [] if is_saved or model is None else input_specs(model)
     roles = given.label, given.decimal, several, given.group, given.ignore
     front = backbone_named(given.backbone, given.backbone_size, model, given.divide_by)
-    reader = DataReader(specs, *roles, prefix, front.size if front else None)
+    antialias = needs_antialiasing(front or model)
+    reader = DataReader(specs, *roles, prefix, front.size if front else None, antialias)
     x, y, groups = reader.read(given.data) if given.data else (None, None, None)
     holdout = None
     if given.holdout and given.data:

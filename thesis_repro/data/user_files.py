@@ -50,6 +50,7 @@ class DataReader:
     # For a model that is yet to be built: from each example's unit, the rows that may shape it.
     prefix: Callable[[np.ndarray], np.ndarray] | None = None
     side: int | None = None  # of the images that its backbone takes
+    antialias: bool = False  # whether images are shrunk smoothly, as a backbone needs
 
     def __post_init__(self) -> None:
         labels = (self.label or "").split(",") if self.several_labels else [self.label or ""]
@@ -135,14 +136,14 @@ class DataReader:
 
     def _images(self, listing: Listing, groups: np.ndarray | None) -> np.ndarray:
         if self.specs:
-            return images.read_images(listing, self.specs[0])
+            return images.read_images(listing, self.specs[0], antialias=self.antialias)
         assert self.prefix
         count = len(listing.names)
         units = np.arange(count) if groups is None else GroupNumbers()(groups, count, "The data")
         some = [*map(listing.path, self.prefix(units)[:_IMAGES_FOR_SHAPE])]
         shape = images.usual_shape(some, self.side) if some else (self.side, self.side, 3)
         spec = InputSpec("image", shape, "float32")
-        return images.read_images(listing, spec, antialias=self.side is not None)
+        return images.read_images(listing, spec, antialias=self.antialias)
 
     def _arrays(self, path: Path, splits: Sequence[str], labelled: bool) -> Any:
         """An archive's inputs and labels, a single array, or None for another kind of file."""
