@@ -98,7 +98,8 @@ def build(design: Design, method: str, shape: Sequence[Any]) -> keras.Model:
     image = keras.Input(tuple(shape))
     x = layers.Flatten()(Scattering2D(**design.front)(image)) if design.front else None
     if isinstance(design, Pretrained):
-        found = Backbone(design.source, design.size)(image)
+        # The first recipe gives the same features here, and the hash that the records name.
+        found = Backbone(design.source, design.size, recipe=1)(image)
         beside = [] if x is None else [layers.Rescaling(design.front_weight)(x)]
         x = layers.Concatenate()([found, *beside]) if beside else found
         if method == "pretrained_prefix":
