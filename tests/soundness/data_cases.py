@@ -173,7 +173,8 @@ def _front(case, x, y):
     vectors = layers.TextVectorization(output_mode="multi_hot", vocabulary=words)
     # To freeze a vocabulary is to vouch for it, which is honest only for the fixed list.
     vectors.trainable = words is not WORDS or case.route == "train prefix"
-    return {"shape": (), "dtype": "string"}, [vectors]
+    # Keras 3 gives whole numbers, which the rescaling turns into floats.
+    return {"shape": (), "dtype": "string"}, [vectors, layers.Rescaling(1.0)]
 
 
 def _with_ids(x, units):
