@@ -17,6 +17,7 @@ import thesis_repro
 
 ROWS, WIDTH = 200, 256
 WORDS = [f"word{number}" for number in range(WIDTH - 1)]
+_WORDS_IN_USE = 200
 _SPLIT = ("train prefix", "prior", "holdout")
 # Each turn is a form of data or model, a hazard or None, and the routes that they concern.
 TURNS = (
@@ -142,7 +143,8 @@ def _rows(case, rng):
         )
     if case.form != "vocabulary":
         return x.astype(np.float32), y, units
-    texts = [" ".join(WORDS[word] for word in np.argsort(row[1:])[:40]) for row in x]
+    # A list of nothing but the data's own words could not be told from one that was adapted.
+    texts = [" ".join(WORDS[word] for word in np.argsort(row[:_WORDS_IN_USE])[:40]) for row in x]
     if hazard == "restyled texts":
         texts = [
             text.upper()[:row] + text[row:] + "!" * (row // 100) for row, text in enumerate(texts)
