@@ -2,6 +2,9 @@
 
 import hashlib
 import math
+import re
+import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,60 @@ from thesis_repro.errors import UserError, quoted
 # What pandas, R and spreadsheets write for a missing value.
 GAPS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
 _WORDS = {"true": 1.0, "false": 0.0, "?": math.nan}
+# Among numbers and dates, these cannot be values either. They are compared in lower case.
+_MISSING = frozenset(
+    [gap.lower() for gap in GAPS]
+    + ["?", ".", "-", "--", "\u2013", "\u2014", "none", "nat"]
+    + ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+)
+
+
+def is_missing(text: str) -> bool:
+    """Say whether this text stands for a gap in a column of numbers, dates or vectors."""
+    return text.lower() in _MISSING
+
+
+def trimmed(text: str) -> str:
+    """Remove the padding round a cell, and write each accented letter in one way."""
+    return unicodedata.normalize("NFC", text.strip().strip("\0").strip())
+
+
+def folded(text: str) -> str:
+    """Return a key that is the same for spellings that differ only in case, width or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", trimmed(text)).casefold().split())
+
+
+def is_na_a_code(texts: Iterable[str]) -> bool:
+    """Say whether NA, among these values, is a code such as Namibia's and not a gap."""
+    others = set(texts) - GAPS
+    pairs = [text for text in others if re.fullmatch("[A-Z]{2}", text)]
+    return 2 * len(pairs) > len(others)
+
+
+def distinct_cells(cells: Any) -> tuple[list[Any], np.ndarray]:
+    """Return the distinct cells of a column, and for each row the place of its cell among them.
+
+    A gap comes back as an empty string. Bytes and lists come back as text.
+    """
+    values = np.asarray(cells)
+    if values.dtype.kind not in "biuf":
+        values = np.asarray(cells, object)
+        if pd.api.types.infer_dtype(values) != "string":
+            values = np.fromiter(map(_hashable, values), object, len(values))
+    places, distinct = pd.factorize(values, use_na_sentinel=False)
+    distinct = distinct.astype(object)
+    distinct[pd.isna(distinct)] = ""
+    return distinct.tolist(), places
+
+
+def _hashable(cell: Any) -> Any:
+    if isinstance(cell, np.ndarray):
+        return str(cell.tolist())
+    if isinstance(cell, list | tuple | set | dict):
+        return str(cell)
+    if isinstance(cell, bytes):
+        return as_text([cell], "The data")[0]
+    return cell
 
 
 def number_in(text: str) -> float | None:

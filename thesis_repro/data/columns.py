@@ -13,6 +13,11 @@ def column_names(table: Any) -> Names:
     return None if columns is None else [str(name) for name in columns]
 
 
+def is_numbered(names: Sequence[str]) -> bool:
+    """Say whether these are the names 0, 1, 2 that pandas gives the columns of a bare array."""
+    return list(names) == [str(place) for place in range(len(names))]
+
+
 def by_input(table: Any, source: str) -> dict[str, Any]:
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()][0]
@@ -27,8 +32,8 @@ def in_order(table: Any, wanted: Sequence[str] | None, source: str) -> Any:
         return table
     if sorted(names) == sorted(set(wanted)) and len(names) == len(wanted):
         return table[[table.columns[names.index(name)] for name in wanted]]
-    if any(list(each) == [*map(str, range(len(each)))] for each in (names, wanted)):
-        return table  # pandas numbers the columns of a bare array
+    if is_numbered(names) or is_numbered(wanted):
+        return table
     if odd := set(names) ^ set(wanted):
         raise UserError(f"{source} and the training data differ in the column {min(odd)!r}.")
     raise UserError(f"{source} has two columns of one name, in another order than in training.")

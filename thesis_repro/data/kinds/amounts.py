@@ -1,0 +1,178 @@
+"""Numbers as people write them: with a decimal comma, marks between thousands, or a unit."""
+
+import decimal as decimals
+import math
+import numbers
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from thesis_repro.data.cells import distinct_cells, is_missing, trimmed
+from thesis_repro.data.origin import Notation, Origin
+from thesis_repro.errors import UserError
+from thesis_repro.wording import either
+
+MARKS = (".", ",")
+_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₪₫฿₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_UNIT = rf"%|{_CURRENCY}|°?[^\W\d_]{{1,6}}(?:/[^\W\d_]{{1,3}})?[23]?|°"
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+
+
+class Amount(NamedTuple):
+    value: float
+    unit: str = ""
+
+
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    return re.compile(
+        rf"(?P<bracket>\()?(?P<sign>[-+])? ?(?P<before>{_CURRENCY})? ?(?P<late_sign>-)?"
+        rf"(?=[{decimal}]?\d)(?P<whole>{grouped}|{in_lakhs}|\d*)(?:[{decimal}](?P<fraction>\d*))?"
+        rf"(?:[eE](?P<exponent>[-+]?\d{{1,3}}))? ?(?P<after>{_UNIT})?(?(bracket)\))"
+    )
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def amount_in(cell: Any, decimal: str) -> Amount | None:
+    """Read a cell with this decimal mark. A gap is NaN, and what is no number gives None."""
+    if isinstance(cell, numbers.Real | decimals.Decimal | np.bool_):
+        return Amount(float(cell))
+    if not isinstance(cell, str):
+        return None
+    text = unicodedata.normalize("NFKC", trimmed(cell)).replace("\u2212", "-")
+    if is_missing(text):
+        return Amount(math.nan)
+    if text.lower() in _TRUTH_VALUES:
+        return Amount(_TRUTH_VALUES[text.lower()])
+    match = _PATTERNS[decimal].fullmatch(text)
+    if not match or (match["before"] and match["after"]):
+        return None
+    unit = match["before"] or match["after"] or ""
+    exponent = int(match["exponent"] or 0)
+    if unit == "%":
+        exponent -= 2  # as a spreadsheet stores it, so that its CSV file gives the same number
+    whole = re.sub(r"\D", "", match["whole"])
+    value = float(f"{whole}.{match['fraction'] or 0}e{exponent}")
+    if match["bracket"] or match["late_sign"] or match["sign"] == "-":
+        value = -value
+    return Amount(value, unit) if math.isfinite(value) else None
+
+
+def best_reading(cells: Sequence[Any]) -> list[Amount | None]:
+    """Read the cells with the decimal mark under which more of them are numbers."""
+    with_point = [amount_in(cell, ".") for cell in cells]
+    if None not in with_point:
+        return with_point
+    with_comma = [amount_in(cell, ",") for cell in cells]
+    return with_comma if with_comma.count(None) < with_point.count(None) else with_point
+
+
+def marks_that_fit(cells: Iterable[Any]) -> list[str]:
+    """Return the decimal marks with which every cell is a number or a gap."""
+    fitting, seen = list(MARKS), set()
+    for cell in cells:
+        if isinstance(cell, str) and cell not in seen:
+            seen.add(cell)
+            fitting = [mark for mark in fitting if amount_in(cell, mark) is not None]
+            if not fitting:
+                break
+    return fitting
+
+
+def marks_shown(columns: Iterable[Any]) -> set[str]:
+    """Return the decimal mark of each column of text that can be read with only one."""
+    texts = (np.asarray(cells) for cells in columns if not is_numeric(cells))
+    fitting = (marks_that_fit(cells) for cells in texts if cells.dtype.kind in "OU")
+    return {marks[0] for marks in fitting if len(marks) == 1}
+
+
+def is_numeric(cells: Any) -> bool:
+    """Say whether the type of a Series or an array is one of numbers or truth values."""
+    return bool(cells.dtype.kind in "biuf")
+
+
+def is_one_unit(amounts: Iterable[Amount]) -> bool:
+    return _with_other_unit(list(amounts), "") is None
+
+
+def read_numbers(
+    cells: pd.Series, origin: Origin, notation: Notation, cure: str, unit: str = ""
+) -> np.ndarray:
+    """Return the numbers of a column, with NaN for each gap.
+
+    Args:
+        cells: The column, under its name.
+        origin: The table that it belongs to.
+        notation: What that table shows of its decimal mark.
+        cure: What else to advise if a cell is no number.
+        unit: The unit that the column had in training, if it had one.
+    """
+    if is_numeric(cells):
+        is_nullable = not isinstance(cells.dtype, np.dtype)
+        return np.asarray(cells.to_numpy(float, na_value=np.nan) if is_nullable else cells)
+    if cells.dtype.kind == "m":
+        return np.asarray(cells / pd.Timedelta(days=1), float)
+    distinct, places = distinct_cells(cells)
+
+    def fault(place: int) -> str:
+        return origin.at(cells, int(np.argmax(places == place)))
+
+    marks = marks_that_fit(distinct)
+    if notation.is_stated or not marks:
+        stated = notation.decimal if notation.is_stated else None
+        readings = [[amount_in(c, stated) for c in distinct] if stated else best_reading(distinct)]
+    else:
+        readings = [[amount_in(cell, mark) for cell in distinct] for mark in marks]
+    if None in readings[0]:
+        place = readings[0].index(None)
+        advice = f"Mend or empty that cell. {cure}"
+        if isinstance(distinct[place], str) and marks_that_fit([distinct[place]]):
+            advice = "Use one decimal mark throughout the column (see --decimal)."
+        raise UserError(f"{fault(place)}, which is no finite number. {advice}")
+    first, last = ([each for each in readings[end] if each] for end in (0, -1))
+    unclear = [i for i, (a, b) in enumerate(zip(first, last, strict=True)) if _differ(a, b)]
+    amounts = first
+    if unclear:
+        place = unclear[0]
+        decimal = notation.decimal_given("," if "," in distinct[place] else ".")
+        if decimal is None:
+            point, comma = (
+                either("--decimal=.", 'decimal="."'),
+                either("--decimal=,", 'decimal=","'),
+            )
+            raise UserError(
+                f"{fault(place)}, which is {first[place].value:.15g} with a decimal point and "
+                f"{last[place].value:.15g} with a decimal comma. "
+                f"Give {point} or {comma} to say which."
+            )
+        amounts = first if decimal == "." else last
+    if (stray := _with_other_unit(amounts, unit)) is not None:
+        raise UserError(
+            f"{fault(stray)}, whose unit is not that of the column's other amounts. Write them all "
+            f"in one unit. {cure}"
+        )
+    return np.array([amount.value for amount in amounts], float)[places]
+
+
+def _differ(first: Amount, second: Amount) -> bool:
+    return first.value != second.value and not math.isnan(first.value)
+
+
+def _with_other_unit(amounts: Sequence[Amount], unit: str) -> int | None:
+    """Return the place of an amount whose unit is not `unit`, or else not the first one's."""
+    written = next((amount.unit for amount in amounts if amount.unit), "")
+    # A currency's sign is often left off, but 13 beside 12% or 5k could mean either of two sizes.
+    may_be_bare = not written or re.fullmatch(_CURRENCY, written)
+    for place, amount in enumerate(amounts):
+        if amount.unit and amount.unit != (unit or written):
+            return place
+        if not amount.unit and not may_be_bare and abs(amount.value) > 0:
+            return place
+    return None

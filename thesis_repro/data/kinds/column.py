@@ -1,0 +1,127 @@
+"""What a column was taken for, and how its cells are read as a result."""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from thesis_repro.data.cells import GAPS, as_text, distinct_cells, name_of, trimmed
+from thesis_repro.data.kinds.amounts import best_reading, is_numeric, read_numbers
+from thesis_repro.data.kinds.dates import TIME_FEATURES, read_times, time_features
+from thesis_repro.data.kinds.vectors import read_vectors
+from thesis_repro.data.origin import Notation, Origin
+from thesis_repro.errors import UserError, quoted
+
+NUMBER, AMOUNT, DATE, VECTOR = "number", "amount", "date", "vector"
+CATEGORY, CODE, TEXT = "category", "code", "text"
+STRING = "string"  # for a string input of the user's own model, which gives it its meaning
+ARRAY = "array"  # an entry of a dictionary that is more than a column, such as images
+ID, GROUP, IGNORED, EMPTY = "id", "group", "ignored", "empty"
+LEFT_OUT = (ID, GROUP, IGNORED, EMPTY)
+
+# What decided a column's kind.
+BY_PREFIX, BY_TYPE, BY_USER, BY_MODEL = "prefix", "type", "user", "model"
+
+_IF_CATEGORIES = "If the column holds categories, train with --kinds to say so."
+# Chinese, Japanese and Thai have no spaces between words, so each character counts as a word.
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff0f\uff1a-\uff1f]")
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    """Everything that is needed to read a column of new rows as the training rows were read."""
+
+    name: str
+    kind: str
+    decided_by: str
+    unit: str = ""  # of an amount
+    day_first: bool | None = None  # for a date that is written as 01/02/2024
+    length: int = 0  # of a vector, or of a code that always has so many digits
+    has_numbers: bool = False  # whether a category's values, or a code's, look like numbers
+    keeps_na: bool = False  # whether NA is one of a code's values
+    is_split: bool = False  # whether a text is cut into characters
+    is_trimmed: bool = False  # whether a string loses its padding, and NA and the like are gaps
+    one_hot: tuple[str, ...] = ()  # the values of a category that is handed over as numbers
+
+    @property
+    def gives_text(self) -> bool:
+        return self.kind in (CATEGORY, CODE, TEXT, STRING) and not self.one_hot
+
+    @property
+    def width(self) -> int:
+        """Count the values that one cell becomes."""
+        if self.kind == DATE:
+            return TIME_FEATURES
+        return self.length if self.kind == VECTOR else len(self.one_hot) or 1
+
+    def to_dict(self) -> dict[str, Any]:
+        """Leave out the fields that have their defaults, since a table may have many columns."""
+        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
+        return {field.name: value for field, value in values if value != field.default}
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Column":
+        return cls(**{**fields, "one_hot": tuple(fields.get("one_hot", ()))})
+
+    def read(self, cells: Any, origin: Origin, notation: Notation) -> np.ndarray:
+        """Return a number, a row of numbers or a string for each cell."""
+        if self.kind == ARRAY:
+            return np.asarray(cells)
+        if self.kind in (NUMBER, AMOUNT):
+            return read_numbers(cells, origin, notation, self._cure_for_words(), self.unit)
+        if self.kind == DATE:
+            return time_features(read_times(cells, origin, self.day_first))
+        if self.kind == VECTOR:
+            return read_vectors(cells, origin, self.length)
+        if self.kind == STRING and not self.is_trimmed:
+            return as_text(cells, origin.name)
+        distinct, places = distinct_cells(cells)
+        if self.kind == CODE and self.has_numbers and not self.length:
+            self._require_written_codes(cells, origin)
+        texts = np.array([self._text_of(cell) for cell in distinct], object)
+        if self.one_hot:
+            return np.asarray(np.equal.outer(texts, np.array(self.one_hot, object))[places])
+        return np.asarray(texts[places])
+
+    def _text_of(self, cell: Any) -> str:
+        # The vocabulary of a user's model may write an accent either way, so that is left alone.
+        text = name_of(cell).strip() if self.kind == STRING else trimmed(name_of(cell))
+        if text in GAPS:
+            return text if text == "NA" and self.keeps_na else ""
+        if self.is_split:
+            return spaced_out(text)
+        if self.kind == CODE and not isinstance(cell, str):
+            return text.zfill(self.length)  # pandas reads the code 02134 as the number 2134
+        if self.kind == CATEGORY and self.has_numbers:
+            # One file has 2 where another has 2.0.
+            (amount,) = best_reading([cell])
+            if amount and not amount.unit and abs(amount.value) < 2**53:
+                return name_of(amount.value)
+        return text
+
+    def _cure_for_words(self) -> str:
+        if self.decided_by == BY_MODEL:
+            return (
+                "Or leave the column out with --ignore, or give the model an input of dtype string."
+            )
+        return _IF_CATEGORIES
+
+    def _require_written_codes(self, cells: pd.Series, origin: Origin) -> None:
+        if is_numeric(cells) and cells.notna().any():
+            raise UserError(
+                f"{origin.name} has numbers in the column {quoted(self.name)}, which held codes in "
+                "training. A number has lost the zeros that tell 250.10 from 250.1, so read the "
+                "column as text, as pandas does with dtype=str."
+            )
+
+
+def spaced_out(text: str) -> str:
+    """Put spaces round each character of a script that has none between its words."""
+    return " ".join(_UNSPACED.sub(r" \g<0> ", text).split())
+
+
+def has_unspaced_script(text: str) -> bool:
+    return bool(_UNSPACED.search(text))

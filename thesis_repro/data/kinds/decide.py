@@ -1,0 +1,256 @@
+"""The one place that decides what a column is.
+
+A column's kind shapes the predictor, so it may not depend on the rows that the bound is on. Each
+function here is given only the column's name, its type, the user's word and the prefix's cells.
+"""
+
+import collections
+import dataclasses
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from thesis_repro.data.cells import (
+    GAPS,
+    distinct_cells,
+    is_missing,
+    is_na_a_code,
+    name_of,
+    trimmed,
+)
+from thesis_repro.data.examples import InputSpec
+from thesis_repro.data.kinds import column as kinds
+from thesis_repro.data.kinds.amounts import Amount, best_reading, is_numeric, is_one_unit
+from thesis_repro.data.kinds.column import Column, has_unspaced_script, spaced_out
+from thesis_repro.data.kinds.dates import looks_like_date
+from thesis_repro.data.kinds.vectors import is_gap, vector_in
+from thesis_repro.errors import UserError, quoted
+
+_DATE_ORDERS = {"day_first": True, "month_first": False}
+# The kinds that a user can ask for.
+STATED_KINDS = (
+    *(kinds.NUMBER, kinds.AMOUNT, kinds.DATE, *_DATE_ORDERS),
+    *(kinds.CATEGORY, kinds.CODE, kinds.TEXT, kinds.VECTOR, kinds.ID),
+)
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid)|index|key|row_?(names?|num(ber)?)|unnamed: \d+)|.*[a-z]I[dD]"
+)
+# If this share of the cells are of one kind, the others are slips, which are refused by their row.
+_NEARLY_ALL = 0.9
+_FEW_VALUES = 10
+_VECTORS_SURVEYED = 200
+_LEAST_ROWS_FOR_ID = 20
+_ID_BY_LUCK = 1e-4
+
+
+class _Cells(NamedTuple):
+    """The distinct cells of the prefix that are no gaps, with how often each occurs."""
+
+    values: list[Any]
+    counts: np.ndarray
+    has_na: bool
+
+    @classmethod
+    def of(cls, cells: pd.Series) -> "_Cells":
+        distinct, places = distinct_cells(cells)
+        counts: collections.Counter[Any] = collections.Counter()
+        for cell, count in zip(distinct, np.bincount(places), strict=True):
+            counts[trimmed(cell) if isinstance(cell, str) else cell] += count
+        values = [cell for cell in counts if not (isinstance(cell, str) and is_missing(cell))]
+        return cls(values, np.array([counts[cell] for cell in values], int), "NA" in counts)
+
+    @property
+    def texts(self) -> list[str]:
+        return [name_of(cell) for cell in self.values]
+
+    def share(self, is_counted: Sequence[bool]) -> float:
+        """Return the share of the rows whose cells are marked."""
+        return float(self.counts[np.array(is_counted, bool)].sum() / max(1, self.counts.sum()))
+
+
+def is_named_like_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name.strip()))
+
+
+def require_known_kind(name: str, kind: str) -> None:
+    if kind not in STATED_KINDS:
+        raise UserError(
+            f"--kinds gives the column {quoted(name)} the kind {quoted(kind)}. Use one of "
+            f"{', '.join(STATED_KINDS)}."
+        )
+
+
+def decide_column(name: str, prefix: pd.Series, stated: str | None = None) -> Column:
+    """Say what a column is, for a network that is yet to be built.
+
+    Args:
+        name: The column's name.
+        prefix: Its cells in the rows of the prefix, and in no others.
+        stated: The kind that the user gave it, which wins over its type and its cells.
+    """
+    if stated in _DATE_ORDERS:
+        return Column(name, kinds.DATE, kinds.BY_USER, day_first=_DATE_ORDERS[stated])
+    if stated:
+        return _with_details(Column(name, stated, kinds.BY_USER), prefix)
+    if isinstance(prefix.dtype, pd.CategoricalDtype):
+        return _with_details(Column(name, kinds.CATEGORY, kinds.BY_TYPE), prefix)
+    if prefix.dtype.kind in "Mm":
+        return Column(name, kinds.DATE if prefix.dtype.kind == "M" else kinds.NUMBER, kinds.BY_TYPE)
+    if is_numeric(prefix):
+        kind = _kind_of_numbers(name, prefix.to_numpy(float, na_value=np.nan))
+    elif _vector_length(prefix):
+        kind = kinds.VECTOR
+    else:
+        kind = _kind_of_cells(name, _Cells.of(prefix))
+    return _with_details(Column(name, kind, kinds.BY_PREFIX), prefix)
+
+
+def column_for_input(
+    name: str, spec: InputSpec, is_alone: bool, is_trimmed: bool, stated: str | None
+) -> Column:
+    """Say what a column is to the user's own model.
+
+    Args:
+        name: The column's name.
+        spec: The model's input that takes it.
+        is_alone: Whether that input takes no other column.
+        is_trimmed: Whether the table is a text file, in which padding and NA are notation.
+        stated: The kind that the user gave it, which must suit the input.
+    """
+    length = math.prod(size or 0 for size in spec.shape)
+    if spec.is_text:
+        suitable = [kinds.CATEGORY, kinds.CODE, kinds.TEXT]
+        keeps_na = stated == kinds.CODE
+        column = Column(
+            name, kinds.STRING, kinds.BY_MODEL, is_trimmed=is_trimmed, keeps_na=keeps_na
+        )
+    elif is_alone and length > 1:
+        suitable = [kinds.VECTOR]
+        column = Column(name, kinds.VECTOR, kinds.BY_MODEL, length=length)
+    else:
+        suitable = [kinds.NUMBER, kinds.AMOUNT]
+        column = Column(name, kinds.NUMBER, kinds.BY_MODEL)
+    if stated and stated not in suitable:
+        raise UserError(
+            f"--kinds gives the column {quoted(name)} the kind {stated}, but the model takes it as "
+            f"{spec.dtype}. Use one of {', '.join(suitable)}."
+        )
+    return column
+
+
+def _kind_of_numbers(name: str, values: np.ndarray) -> str:
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return kinds.EMPTY
+    if not np.isfinite(values).all() or np.any(values % 1):
+        return kinds.NUMBER
+    distinct = len(np.unique(values))
+    if is_named_like_id(name):
+        return kinds.ID if 2 * distinct > len(values) else kinds.CATEGORY
+    # Measurements in so narrow a range would repeat, as birthdays do. Row numbers never do.
+    luck = math.exp(-len(values) * (len(values) - 1) / (2 * (np.ptp(values) + 1)))
+    return kinds.ID if distinct == len(values) and luck < _ID_BY_LUCK else kinds.NUMBER
+
+
+def _kind_of_cells(name: str, cells: _Cells) -> str:
+    if not cells.values:
+        return kinds.EMPTY
+    rows, texts = cells.counts.sum(), cells.texts
+    if not _are_numeric_codes(cells):
+        if kind := _numeric_kind(name, cells):
+            return kind
+        if cells.share([looks_like_date(cell) for cell in cells.values]) >= _NEARLY_ALL:
+            return kinds.DATE
+    if is_named_like_id(name) and 2 * len(texts) > rows:
+        return kinds.ID
+    words = [len(spaced_out(text).split()) for text in texts]
+    seldom_repeats = len(texts) > min(rows / 2, 1000)
+    if seldom_repeats and np.average(words, weights=cells.counts) >= 3:
+        return kinds.TEXT
+    if len(texts) == rows >= _LEAST_ROWS_FOR_ID:
+        return kinds.ID  # no value occurs twice, so none can teach anything
+    return kinds.CATEGORY
+
+
+def _numeric_kind(name: str, cells: _Cells) -> str | None:
+    """Return the kind of a column of numbers that are written as text, or None for another."""
+    amounts = best_reading(cells.values)
+    readable = [amount for amount in amounts if amount]
+    share = cells.share([amount is not None for amount in amounts])
+    # A few numbers beside a word, as in 0, 1, 2 and 3+, are categories.
+    if share < _NEARLY_ALL or (share < 1 and len(readable) <= _FEW_VALUES):
+        return None
+    if any(amount.unit for amount in readable):
+        # Many amounts in mixed units are refused when they are read. 1st and 2nd are categories.
+        is_amount = is_one_unit(readable) or _has_usual_unit(amounts, cells)
+        return kinds.AMOUNT if is_amount else None
+    if share < 1:
+        return None if is_named_like_id(name) else kinds.NUMBER
+    return _kind_of_numbers(name, np.repeat([amount.value for amount in readable], cells.counts))
+
+
+def _has_usual_unit(amounts: Sequence[Amount | None], cells: _Cells) -> bool:
+    units = [amount.unit if amount else None for amount in amounts]
+    usual = collections.Counter(units).most_common(1)[0][0]
+    is_usual = [unit == usual for unit in units]
+    return len(units) > _FEW_VALUES and cells.share(is_usual) >= _NEARLY_ALL
+
+
+def _are_numeric_codes(cells: _Cells) -> bool:
+    """Say whether the cells would lose something as numbers: zeros, or digits beyond a float's."""
+    texts = [cell for cell in cells.values if isinstance(cell, str)]
+    if any(re.fullmatch(r"0\d+(\.\d+)?|\d{16,}", text) for text in texts):
+        return True
+    # Measurements may be typed as 2.5 and as 2.50 too, but they seldom repeat as codes do.
+    decimals = [text for text in texts if re.fullmatch(r"\d+\.\d+", text)]
+    has_twins = len({float(text) for text in decimals}) < len(decimals)
+    return has_twins and 4 * len(cells.values) <= cells.counts.sum()
+
+
+def _vector_length(prefix: pd.Series) -> int:
+    """Return the length that nearly all the cells have as lists of numbers, or 0."""
+    filled = [cell for cell in prefix.iloc[:_VECTORS_SURVEYED] if not is_gap(cell)]
+    vectors = (vector_in(cell) for cell in filled)
+    lengths = collections.Counter(len(vector) for vector in vectors if vector is not None)
+    for length, count in lengths.most_common(1):
+        if count >= _NEARLY_ALL * len(filled):
+            return length
+    return 0
+
+
+def _with_details(column: Column, prefix: pd.Series) -> Column:
+    """Add what reading a column of this kind needs to know."""
+    if column.kind == kinds.VECTOR:
+        if not (length := _vector_length(prefix)):
+            raise UserError(
+                f"--kinds calls the column {quoted(column.name)} a vector, but its cells are not "
+                "lists of equally many numbers, such as [0.5, 2]."
+            )
+        return dataclasses.replace(column, length=length)
+    if column.kind == kinds.AMOUNT:
+        units = (amount.unit for amount in best_reading(_Cells.of(prefix).values) if amount)
+        commonest = collections.Counter(filter(None, units)).most_common(1)
+        return dataclasses.replace(column, unit=commonest[0][0] if commonest else "")
+    if column.kind == kinds.TEXT:
+        is_split = any(map(has_unspaced_script, _Cells.of(prefix).texts))
+        return dataclasses.replace(column, is_split=is_split)
+    if column.kind in (kinds.CATEGORY, kinds.CODE):
+        return _as_category_or_code(column, _Cells.of(prefix))
+    return column
+
+
+def _as_category_or_code(column: Column, cells: _Cells) -> Column:
+    """Codes are categories that are compared just as they are written."""
+    texts = [text for text in cells.texts if text not in GAPS]
+    if _are_numeric_codes(cells):
+        lengths = {len(text) if text.isdecimal() else 0 for text in texts}
+        # A float keeps every digit only of codes that are shorter than 16.
+        length = lengths.pop() if len(lengths) == 1 and max(lengths) < 16 else 0
+        return dataclasses.replace(column, kind=kinds.CODE, has_numbers=True, length=length)
+    if column.kind == kinds.CODE or (cells.has_na and is_na_a_code(texts)):
+        return dataclasses.replace(column, kind=kinds.CODE, keeps_na=True)
+    return dataclasses.replace(column, has_numbers=None not in best_reading(cells.values))

@@ -1,0 +1,191 @@
+"""Which columns of a table each of a model's inputs takes, and how they are read."""
+
+import collections
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from thesis_repro.data.cells import folded
+from thesis_repro.data.kinds import column as kinds
+from thesis_repro.data.kinds.amounts import is_numeric, marks_shown
+from thesis_repro.data.kinds.column import Column
+from thesis_repro.data.origin import Notation, origin_of
+from thesis_repro.data.spool import Spool, take
+from thesis_repro.errors import UserError, quoted
+
+# The name under which a plain list of texts is read as a table of one column.
+BARE_COLUMN = "x"
+_VALUES_IN_MEMORY, _VALUES_PER_CHUNK = 10_000_000, 2_000_000
+
+
+@dataclasses.dataclass(frozen=True)
+class TableLayout:
+    """The first table settles this. It is saved with the result, and reads every later table."""
+
+    columns: Sequence[Column]  # those that are left out too
+    inputs: Mapping[str, Sequence[str]]  # for each of the model's inputs, the columns that it takes
+    notation: Notation
+
+    @property
+    def used(self) -> list[Column]:
+        return [column for column in self.columns if column.kind not in kinds.LEFT_OUT]
+
+    @property
+    def is_for_built_network(self) -> bool:
+        """Say whether the network takes only what this layout makes, and no plain arrays."""
+        return self.used[0].decided_by != kinds.BY_MODEL
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "columns": [column.to_dict() for column in self.columns],
+            "inputs": {name: list(columns) for name, columns in self.inputs.items()},
+            "decimal": self.notation.decimal,
+            "separator": self.notation.separator,
+        }
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "TableLayout":
+        columns = [Column.from_dict(each) for each in fields["columns"]]
+        return cls(columns, fields["inputs"], Notation(fields["decimal"], fields["separator"]))
+
+    def arrays(self, x: Any, source: str, decimal: str | None = None) -> dict[str, np.ndarray]:
+        """Return an array for each of the model's inputs. Other columns of `x` are left alone."""
+        origin, given = origin_of(x, source), columns_of(x, source)
+        if given is None:
+            raise UserError(
+                f"{source} must be a table, such as a DataFrame, with the training data's columns: "
+                f"{listed([column.name for column in self.used])}."
+            )
+        notation = notation_of(x, given, decimal, self.notation)
+        finder = ColumnFinder(list(given))
+        values = {}
+        for column in self.used:
+            if (name := finder.find(column.name)) is None:
+                raise UserError(
+                    f"{origin.name} lacks the training data's column {quoted(column.name)}. It has "
+                    f"{listed(list(given))}."
+                )
+            values[column.name] = column.read(given[name], origin, notation)
+        if len({len(array) for array in values.values()}) > 1:
+            raise UserError(f"{source} has columns of different lengths.")
+        if not origin.notation and self._is_one_array(x):
+            return dict.fromkeys(self.inputs, x.to_numpy())
+        return {
+            name: _side_by_side([values[column] for column in columns])
+            for name, columns in self.inputs.items()
+        }
+
+    def _is_one_array(self, x: Any) -> bool:
+        """Say whether the table is its only input as it stands, which saves a copy."""
+        if not isinstance(x, pd.DataFrame) or list(self.inputs.values()) != [list(x.columns)]:
+            return False
+        types = set(x.dtypes)
+        is_plain = (
+            len(types) == 1 and isinstance(types.pop(), np.dtype) and is_numeric(x.iloc[:, 0])
+        )
+        return is_plain and all(column.kind == kinds.NUMBER for column in self.used)
+
+
+class ColumnFinder:
+    """Finds a column by its exact name, or else by one that differs only in case or spacing."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._exact = set(names)
+        self._similar = collections.defaultdict(list)
+        for name in names:
+            self._similar[folded(name)].append(name)
+
+    def find(self, wanted: str) -> str | None:
+        if wanted in self._exact:
+            return wanted
+        similar = self._similar.get(folded(wanted), [])
+        return similar[0] if len(similar) == 1 else None
+
+    def require(self, wanted: str, source: str, flag: str) -> str:
+        """Find a column that the user named with this flag."""
+        if (name := self.find(wanted)) is None:
+            raise UserError(
+                f"{source} has no column {quoted(wanted)}, which {flag} names: see "
+                f"{listed([name for names in self._similar.values() for name in names])}."
+            )
+        return name
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    return ", ".join(map(quoted, names[:most])) + (", ..." if len(names) > most else "")
+
+
+def columns_of(x: Any, source: str) -> dict[str, Any] | None:
+    """Return the columns of a DataFrame, a dictionary or a list of texts, and else None.
+
+    Each is a Series, but for an entry of a dictionary that has more than one value in a row.
+    """
+    if isinstance(x, pd.DataFrame):
+        columns = {str(name): cells for name, cells in x.items()}
+        if len(columns) < x.shape[1]:
+            counts = collections.Counter(map(str, x.columns))
+            raise UserError(
+                f"{source} has two columns named {quoted(counts.most_common(1)[0][0])}."
+            )
+        return columns
+    if isinstance(x, Mapping):
+        return {str(name): _as_column(part, str(name), source) for name, part in x.items()}
+    if _is_list_of_texts(x):
+        return {BARE_COLUMN: _as_column(x, BARE_COLUMN, source)}
+    return None
+
+
+def notation_of(
+    x: Any, columns: Mapping[str, Any], decimal: str | None, trained: Notation | None
+) -> Notation:
+    """Return how a table writes its numbers. For a file, the reader has found that out."""
+    if from_file := origin_of(x, "").notation:
+        return from_file
+    shown = marks_shown(cells for cells in columns.values() if isinstance(cells, pd.Series))
+    return Notation.settled(shown, None, decimal, trained)
+
+
+def _is_list_of_texts(x: Any) -> bool:
+    if isinstance(x, list | tuple) and not (x and pd.api.types.is_scalar(x[0])):
+        x = np.array(x, object) if x and np.shape(x[0]) == (1,) else None
+    if x is None or isinstance(x, str):
+        return False
+    array = np.asarray(x[:1] if isinstance(x, list | tuple) else x)
+    return array.ndim > 0 and array.shape[1:] in ((), (1,)) and array.dtype.kind in "OSUM"
+
+
+def _as_column(part: Any, name: str, source: str) -> Any:
+    if isinstance(part, pd.Series):
+        return part.rename(name)
+    if pd.api.types.is_scalar(part):
+        raise UserError(
+            f"{source} has a single value for {quoted(name)}. Give a list, with one for each row."
+        )
+    if isinstance(part, list | tuple) and not np.ndim(part[0] if part else 0):
+        return pd.Series(part, name=name)
+    array = np.asarray(part)
+    if array.shape[1:] not in ((), (1,)):
+        return array
+    column = array.reshape(-1)
+    return pd.Series(column.astype(object) if column.dtype.kind in "SU" else column, name=name)
+
+
+def _side_by_side(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Join the columns of one input. Many numbers go to a temporary file, and not into memory."""
+    if len(parts) == 1:
+        return parts[0]
+    values = sum(part.size for part in parts)
+    if values <= _VALUES_IN_MEMORY or parts[0].dtype == object:
+        return np.column_stack(parts)
+    spool, rows = Spool(), len(parts[0])
+    step = max(1, _VALUES_PER_CHUNK * rows // values)
+    for start in range(0, rows, step):
+        chunk = slice(start, start + step)
+        # A file's columns share one mapping, whose pages `take` hands back after the last of them.
+        spool.append(
+            np.column_stack([*(part[chunk] for part in parts[:-1]), take(parts[-1], chunk)])
+        )
+    return spool.array()

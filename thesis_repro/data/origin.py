@@ -1,0 +1,90 @@
+"""Where a table came from: how it writes numbers, and how a message can point at a row."""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from thesis_repro.errors import UserError, quoted
+
+_ATTRIBUTE = "thesis_repro.origin"
+
+
+@dataclasses.dataclass(frozen=True)
+class Notation:
+    """What a table shows of its decimal mark, which a cell such as 1.234 does not show alone."""
+
+    decimal: str | None = None
+    separator: str | None = None  # between the cells, if the table is a text file
+    is_stated: bool = False  # whether the user gave the decimal mark
+
+    @classmethod
+    def settled(
+        cls,
+        shown: Collection[str],
+        separator: str | None,
+        stated: str | None,
+        trained: "Notation | None",
+    ) -> "Notation":
+        """Weigh the user's word, the marks that the columns show, and the training data's mark."""
+        if stated not in (None, ".", ","):
+            raise UserError(f"--decimal must be . or , and not {stated!r}.")
+        if stated:
+            return cls(stated, separator, is_stated=True)
+        if len(shown) == 1:
+            return cls(next(iter(shown)), separator)
+        # A few new rows may show nothing. They are then read as the training data was.
+        if trained and not shown and len({separator, trained.separator} - {None}) < 2:
+            return cls(trained.decimal, separator)
+        return cls(None, separator)
+
+    def decimal_given(self, mark: str) -> str | None:
+        """Return the decimal mark for cells that this mark leaves unclear, or None to ask."""
+        if self.is_stated or mark == ",":
+            return self.decimal
+        if self.separator == ",":
+            return None if self.decimal == "," else "."
+        if self.separator is None:
+            return self.decimal or "."
+        return self.decimal
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Origin:
+    """A reader attaches this to its DataFrame. Any other table gets one that counts rows."""
+
+    name: str
+    notation: Notation | None = None  # None unless the table is a file
+    lines: np.ndarray | None = None  # for each row, the number of its line in the file
+
+    def __deepcopy__(self, memo: Any) -> "Origin":
+        # pandas copies a table's attributes for every column that is taken from it.
+        return self
+
+    @property
+    def is_text_file(self) -> bool:
+        return self.notation is not None and self.notation.separator is not None
+
+    def place(self, row: int) -> str:
+        """Name a row as its owner would look it up."""
+        if self.lines is None:
+            return f"in row {row} (counting from 0)"
+        return f"on line {self.lines[row]}"
+
+    def at(self, cells: pd.Series, row: int) -> str:
+        """Begin a message on one cell of a column, with its content and its place."""
+        cell, column = quoted(cells.iloc[row]), quoted(cells.name)
+        return f"{self.name} has {cell} {self.place(row)}, column {column}"
+
+    def attach_to(self, table: pd.DataFrame | pd.Series) -> None:
+        table.attrs[_ATTRIBUTE] = self
+
+
+def origin_of(table: Any, source: str) -> Origin:
+    """Return the origin that a reader attached, or else one with the name `source`."""
+    if isinstance(table, pd.DataFrame | pd.Series) and _ATTRIBUTE in table.attrs:
+        attached: Origin = table.attrs[_ATTRIBUTE]
+        return attached
+    return Origin(source)
