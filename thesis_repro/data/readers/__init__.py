@@ -1,0 +1,1 @@
+"""Tables in files, each read into a DataFrame. What the columns are is decided elsewhere."""

@@ -1,0 +1,188 @@
+"""CSV and TSV as spreadsheets and people save them, compressed or not.
+
+One parser, the csv module's, finds the header and reads the rows, so that they cannot disagree.
+"""
+
+import codecs
+import contextlib
+import csv
+import functools
+import io
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import chardet
+import numpy as np
+import pandas as pd
+
+from thesis_repro.data.cells import folded
+from thesis_repro.data.examples import require_size
+from thesis_repro.data.kinds.amounts import marks_shown
+from thesis_repro.data.origin import Notation, Origin
+from thesis_repro.data.readers.compressed import open_bytes
+from thesis_repro.data.readers.grid import Header, Row, body_rows, column_places, find_header
+from thesis_repro.data.readers.plain_numbers import PlainNumbers
+from thesis_repro.data.readers.request import Request
+from thesis_repro.data.spool import Spool
+from thesis_repro.errors import UserError
+
+# Code pages of one byte cannot be told apart reliably, so the others need --encoding.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_SEPARATORS = "\t,;|"
+_BYTES_AT_ONCE, _CELLS_AT_ONCE, _LONGEST_CELL = 100_000, 200_000, 2**31 - 1
+
+
+class _Columns(NamedTuple):
+    """What one pass over the rows gives. The columns go by their places."""
+
+    numbers: dict[int, np.ndarray]
+    texts: dict[int, np.ndarray]
+    lines: np.ndarray
+
+
+def read_delimited(path: Path, request: Request) -> tuple[pd.DataFrame, Origin, list[str]]:
+    """Return the table, its origin, and notes. Plain numbers stay in a temporary file."""
+    with _parsing(path):
+        file = _TextFile(path, request)
+        names = list(column_places(file.header, str(path)))
+        require_size(file.lines, file.lines * len(names), f"{path}, with {file.lines:,} lines,")
+        wanted = None if request.texts is None else {folded(name) for name in request.texts}
+        is_text = np.array([wanted is None or folded(name) in wanted for name in names])
+        plain = PlainNumbers(len(names))
+        columns = file.read(is_text, plain)
+        # A column that turns out not to be plain only late in the file needs another pass.
+        if not plain.might_be_plain[list(columns.numbers)].all():
+            columns = file.read(is_text, plain)
+        shown = plain.marks_shown() | marks_shown(columns.texts.values())
+        notation = Notation.settled(shown, file.separator, request.decimal, request.trained)
+        if not (is_plain := plain.are_plain(notation))[list(columns.numbers)].all():
+            columns = file.read(is_text | ~is_plain, plain)
+    by_place = columns.numbers | columns.texts
+    table = pd.DataFrame({name: by_place[place] for place, name in enumerate(names)}, copy=False)
+    notes = []
+    if file.encoding == "cp1252" and not request.encoding:
+        notes.append(
+            f"{path.name} is not Unicode, and was read as Windows-1252. If its letters look wrong, "
+            "give its code page, as in --encoding=cp1250."
+        )
+    return table, Origin(str(path), notation, columns.lines), notes
+
+
+class _TextFile:
+    def __init__(self, path: Path, request: Request) -> None:
+        self._path = path
+        with open_bytes(path) as stream:
+            line_ends, sample = _survey(stream)
+        self.encoding = _codec(path, request.encoding, sample)
+        self.separator, self.header = self._find_header(request)
+        self.lines = line_ends - self.header.line
+
+    def read(self, is_text: np.ndarray, plain: PlainNumbers) -> _Columns:
+        """Read every row. Besides `is_text`, the columns that the first rows rule out stay text."""
+        rows = body_rows(self._rows(self.separator), self.header, str(self._path))
+        size, spool = max(1, _CELLS_AT_ONCE // len(is_text)), Spool()
+        texts: dict[int, list[str]] = {}
+        lines: list[np.ndarray] = []
+        while block := list(itertools.islice(rows, size)):
+            numbers = plain.read([cells for _, cells in block])
+            if not lines:
+                is_text = is_text | ~plain.might_be_plain
+                texts = {int(place): [] for place in np.flatnonzero(is_text)}
+            spool.append(numbers[:, ~is_text])
+            for place, column in texts.items():
+                column += [cells[place] for _, cells in block]
+            lines.append(np.array([line for line, _ in block], np.int32))
+        if not lines:
+            raise UserError(f"{self._path} has a header and no rows.")
+        matrix = spool.array(np.float64, (sum(map(len, lines)), int(np.sum(~is_text))), "C")
+        return _Columns(
+            dict(zip(np.flatnonzero(~is_text).tolist(), matrix.T, strict=True)),
+            {place: np.array(column, object) for place, column in texts.items()},
+            np.concatenate(lines),
+        )
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[io.TextIOWrapper]:
+        with open_bytes(self._path) as stream, io.TextIOWrapper(stream, self.encoding) as text:
+            yield text
+
+    def _rows(self, separator: str) -> Iterator[Row]:
+        """Yield the rows that hold anything, each with the line that it starts on."""
+        parse = functools.partial(csv.reader, delimiter=separator, skipinitialspace=True)
+        with self._opened() as stream:
+            texts, again = itertools.tee(stream)
+            reader, line = parse(texts), 1
+            for row in reader:
+                own_lines = list(itertools.islice(again, reader.line_num + 1 - line))
+                if len(own_lines) > 1:
+                    try:
+                        next(parse(own_lines, strict=True))
+                    except csv.Error as error:
+                        raise csv.Error(
+                            f"it has a quote on line {line} that takes in other rows"
+                        ) from error
+                if any(cells := list(map(str.strip, row))):
+                    yield line, cells
+                line = reader.line_num + 1
+
+    def _find_header(self, request: Request) -> tuple[str, Header]:
+        """Try each separator. csv.Sniffer would be misled by a title."""
+        found = []
+        for separator in _SEPARATORS:
+            if header := find_header(self._regular_rows(separator), request.known):
+                found.append((separator, header))
+        if not found:
+            with self._opened() as stream:
+                start = stream.read(2000).strip().partition("\n")[0][:120]
+            problem = f"has no header row with a column {request.known!r}." + request.if_unknown
+            raise UserError(
+                f"{self._path} {problem} It starts: {start}" if start else f"{self._path} is empty."
+            )
+        return max(found, key=lambda each: (each[1].width, -each[1].line))
+
+    def _regular_rows(self, separator: str) -> Iterator[Row]:
+        """Yield the rows up to the first fault, which a wrong separator may well cause."""
+        with contextlib.suppress(csv.Error):
+            yield from self._rows(separator)
+
+
+def _survey(stream: BinaryIO) -> tuple[int, bytes]:
+    """Return the number of line ends, and the first block of bytes that is more than ASCII."""
+    line_ends, sample = 0, b""
+    while block := stream.read(_BYTES_AT_ONCE):
+        line_ends += block.count(b"\n")
+        if not sample or (sample.isascii() and not block.isascii()):
+            sample = block
+    return line_ends, sample
+
+
+def _codec(path: Path, stated: str | None, sample: bytes) -> str:
+    name = stated or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    if name is None:
+        raise UserError(
+            f"{path} is not text, a table that its ending names, or a whole NumPy array of "
+            "numbers. Save it as CSV or with numpy.savez: a pickle could run code, and is never read."
+        )
+    try:
+        codec = codecs.lookup(name).name
+    except LookupError as error:
+        raise UserError(f"--encoding must be a name such as cp1250, not {name!r}.") from error
+    return "utf-8-sig" if codec == "utf-8" else codec
+
+
+@contextlib.contextmanager
+def _parsing(path: Path) -> Iterator[None]:
+    usual_limit = csv.field_size_limit(_LONGEST_CELL)
+    try:
+        yield
+    except UnicodeError as error:
+        raise UserError(
+            f"{path} cannot be decoded: {error}. Save it as CSV UTF-8, or give its code page, as "
+            "in --encoding=cp1250."
+        ) from error
+    except csv.Error as error:
+        raise UserError(f"{path} is not a regular table: {error}. Is a quote open?") from error
+    finally:
+        csv.field_size_limit(usual_limit)

@@ -1,0 +1,80 @@
+"""Tells which columns of a text file lose nothing if they are kept as numbers.
+
+This only saves time and memory. A column is plain if its text, read by `data.kinds`, would give the
+same kind and the same numbers on any prefix. Every other column stays text.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
+
+from thesis_repro.data.cells import GAPS
+from thesis_repro.data.origin import Notation
+
+_NUMBER = r"^[-+]?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d\d?)?$"
+# The mark in such a cell may be a decimal one, or stand between thousands.
+_UNCLEAR = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}([eE].*)?$"
+_GAP = "^(" + "|".join(map(re.escape, sorted(GAPS))) + ")$"
+
+
+class PlainNumbers:
+    """Reads a file's cells as numbers, block by block, and notes how they are written."""
+
+    def __init__(self, columns: int) -> None:
+        self._has_other_cells = np.zeros(columns, bool)
+        self._has_mark = {mark: np.zeros(columns, bool) for mark in ".,"}
+        self._has_clear_mark = np.zeros(columns, bool)
+        self._has_last_zero = np.zeros(columns, bool)
+        self._fewest_decimals = np.full(columns, np.inf)
+        self._most_decimals = np.zeros(columns)
+
+    def read(self, rows: Sequence[Sequence[str]]) -> np.ndarray:
+        """Return a number for each cell, taking any mark for a decimal one, and else NaN."""
+        cells = pa.array([cell for row in rows for cell in row], pa.large_string())
+
+        def by_row(values: pa.Array) -> np.ndarray:
+            return np.asarray(values.to_numpy(zero_copy_only=False)).reshape(len(rows), -1)
+
+        is_number = compute.match_substring_regex(cells, _NUMBER)
+        is_gap = by_row(compute.match_substring_regex(cells, _GAP))
+        self._has_other_cells |= ~(by_row(is_number) | is_gap).all(axis=0)
+        cells = compute.if_else(is_number, cells, "nan")
+        for mark, has_mark in self._has_mark.items():
+            has_mark |= by_row(compute.match_substring(cells, mark)).any(axis=0)
+        is_unclear = by_row(compute.match_substring_regex(cells, _UNCLEAR))
+        cells = compute.replace_substring(cells, ",", ".")
+        points = by_row(compute.find_substring(cells, "."))
+        self._has_clear_mark |= ((points >= 0) & ~is_unclear).any(axis=0)
+        has_exponent = by_row(compute.match_substring(compute.ascii_lower(cells), "e"))
+        decimals = by_row(compute.binary_length(cells)) - points - 1
+        decimals[(points < 0) | has_exponent] = 0
+        self._has_last_zero |= (by_row(compute.ends_with(cells, "0")) & (decimals > 1)).any(axis=0)
+        fewest = np.where(decimals > 0, decimals, np.inf).min(axis=0)
+        self._fewest_decimals = np.minimum(self._fewest_decimals, fewest)
+        self._most_decimals = np.maximum(self._most_decimals, decimals.max(axis=0))
+        return by_row(compute.cast(cells, pa.float64()))
+
+    @property
+    def might_be_plain(self) -> np.ndarray:
+        """For each column, say whether its cells so far are numbers that lose nothing."""
+        # Where the number of decimals varies, 250.10 may be another code than 250.1.
+        may_be_codes = self._has_last_zero & (self._fewest_decimals < self._most_decimals)
+        has_both_marks = self._has_mark["."] & self._has_mark[","]
+        return np.asarray(~(self._has_other_cells | may_be_codes | has_both_marks))
+
+    def marks_shown(self) -> set[str]:
+        """Return the decimal marks that the plain columns leave in no doubt."""
+        is_witness = self.might_be_plain & self._has_clear_mark
+        return {mark for mark, has_mark in self._has_mark.items() if (has_mark & is_witness).any()}
+
+    def are_plain(self, notation: Notation) -> np.ndarray:
+        """For each column, say whether `read` gave its right numbers under this notation."""
+        is_plain = self.might_be_plain
+        for mark, has_mark in self._has_mark.items():
+            if notation.decimal_given(mark) != mark:
+                is_clear = self._has_clear_mark & (not notation.is_stated)
+                is_plain = is_plain & (is_clear | ~has_mark)
+        return is_plain

@@ -1,0 +1,130 @@
+"""Picks the reader for a table by the ending of its name."""
+
+import contextlib
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from thesis_repro.data.kinds.amounts import marks_shown
+from thesis_repro.data.kinds.dates import looks_like_date
+from thesis_repro.data.origin import Notation, Origin
+from thesis_repro.data.readers import typed_files, workbooks
+from thesis_repro.data.readers.compressed import format_suffix
+from thesis_repro.data.readers.delimited import read_delimited
+from thesis_repro.data.readers.grid import UNNAMED_INDEX
+from thesis_repro.data.readers.request import Request
+from thesis_repro.errors import UserError, first_line, quoted
+
+_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    *workbooks.SUFFIXES,
+    *typed_files.ARROW_FORMATS,
+    *typed_files.JSON_SUFFIXES,
+)
+_DAMAGE = (OSError, EOFError, ValueError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+
+class TableFile(NamedTuple):
+    table: pd.DataFrame  # with its `Origin` attached, and its rows numbered from 0
+    index_columns: tuple[str, ...]  # those of its columns that the file stored as an index
+    notes: list[str]
+
+
+def is_named_as_table(path: Path) -> bool:
+    """Say whether the name shows that this is a table. A file with another name may be one too."""
+    path = _file_and_sheet(path)[0]
+    is_known = format_suffix(path) in _SUFFIXES or path.suffix.lower() == ".zip"
+    return typed_files.is_parquet_folder(path) if path.is_dir() else is_known
+
+
+def read_table(path: Path, request: Request) -> TableFile:
+    """Read the table in a file, or in a folder of Parquet parts."""
+    path, sheet = _file_and_sheet(path)
+    suffix, notes = ".parquet" if path.is_dir() else format_suffix(path), list[str]()
+    with _reading(path):
+        if suffix in workbooks.SUFFIXES:
+            table, lines = workbooks.read_workbook(path, sheet, request)
+            origin = _typed_origin(table, path, request, lines)
+        elif suffix in typed_files.ARROW_FORMATS:
+            table = typed_files.read_arrow(path, typed_files.ARROW_FORMATS[suffix])
+            origin = _typed_origin(table, path, request)
+        elif suffix in typed_files.JSON_SUFFIXES:
+            table = typed_files.read_json_lines(path)
+            origin = _typed_origin(table, path, request)
+        else:
+            table, origin, notes = read_delimited(path, request)
+    if table.empty:
+        raise UserError(f"{path} has no rows.")
+    if table.columns.has_duplicates:
+        twice = table.columns[table.columns.duplicated()][0]
+        raise UserError(f"{path} has two columns named {quoted(twice)}. Rename one.")
+    table.columns = [str(name) for name in table.columns]
+    if UNNAMED_INDEX in table and _has_content(table[UNNAMED_INDEX]):
+        notes.append(f"The first column of {path.name} has no name, and was left out as an index.")
+    index_columns = _index_as_columns(table)
+    origin.attach_to(table)
+    return TableFile(table, index_columns, notes)
+
+
+def _file_and_sheet(path: Path) -> tuple[Path, str | None]:
+    """Split a name such as book.xlsx#train."""
+    name, _, sheet = path.name.rpartition("#")
+    if name.lower().endswith(workbooks.SUFFIXES) and not path.exists():
+        return path.with_name(name), sheet
+    return path, None
+
+
+def _typed_origin(
+    table: pd.DataFrame, path: Path, request: Request, lines: np.ndarray | None = None
+) -> Origin:
+    shown = marks_shown(cells for _, cells in table.items())
+    return Origin(str(path), Notation.settled(shown, None, request.decimal, request.trained), lines)
+
+
+def _has_content(cells: pd.Series) -> bool:
+    return bool((cells.notna() & (cells != "")).any())
+
+
+def _index_as_columns(table: pd.DataFrame) -> tuple[str, ...]:
+    """Move the index among the columns, and return its names there.
+
+    An index without a name says nothing about the rows unless it holds dates, and is dropped.
+    """
+    index, names = table.index, []
+    table.index = pd.RangeIndex(len(table))
+    for level, name in enumerate(index.names):
+        name = UNNAMED_INDEX if name is None else str(name)
+        if name not in table and (name != UNNAMED_INDEX or isinstance(index, pd.DatetimeIndex)):
+            table[name] = index.get_level_values(level)
+            names.append(name)
+    if UNNAMED_INDEX in table and UNNAMED_INDEX not in names:
+        if looks_like_date(table[UNNAMED_INDEX].iloc[0]):
+            names.append(UNNAMED_INDEX)
+        else:
+            del table[UNNAMED_INDEX]
+    return tuple(names)
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        path.stat()
+        yield
+    except UserError:
+        raise
+    except (*_DAMAGE, CalamineError, pa.ArrowException) as error:
+        if reason := getattr(error, "strerror", None):
+            raise UserError(f"Cannot read {path}: {reason}.") from error
+        raise UserError(
+            f"Cannot read {path}: {first_line(error).rstrip('.')}. Check that it is whole, and "
+            "that its ending names its format."
+        ) from error

@@ -1,0 +1,41 @@
+"""Formats that store a type for each column or cell: Parquet, Feather and JSON Lines."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from thesis_repro.data.examples import require_size
+from thesis_repro.data.readers.compressed import open_bytes
+
+ARROW_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".feather": "ipc", ".arrow": "ipc"}
+JSON_SUFFIXES = (".jsonl", ".ndjson")
+
+
+def is_parquet_folder(path: Path) -> bool:
+    """Say whether this is a table in parts, as Spark and Dask write it."""
+    return path.is_dir() and next(path.rglob("*.parquet"), None) is not None
+
+
+def read_arrow(path: Path, arrow_format: str) -> pd.DataFrame:
+    """Read a Parquet or Feather file, or a folder of Parquet parts."""
+    from pyarrow import dataset  # it is slow to import
+
+    stored = dataset.dataset(path, format=arrow_format, partitioning="hive")
+    rows = stored.count_rows()
+    require_size(rows, rows * len(stored.schema), str(path))
+    # As floats, long ids beside a gap would lose their last digits.
+    table = stored.to_table().to_pandas(integer_object_nulls=True)
+    # Parquet restores a Categorical of strings, but not one of numbers.
+    for column in (stored.schema.pandas_metadata or {}).get("columns", ()):
+        if column["pandas_type"] == "categorical" and column["name"] in table:
+            table[column["name"]] = table[column["name"]].astype("category")
+    return table
+
+
+def read_json_lines(path: Path) -> pd.DataFrame:
+    """Read one object from each line, and leave every value as it is written."""
+    as_written = {"dtype": False, "convert_dates": False, "convert_axes": False}
+    with open_bytes(path) as stream:
+        return pd.read_json(
+            stream, lines=True, precise_float=True, encoding="utf-8-sig", **as_written
+        )
