@@ -10,6 +10,8 @@ from thesis_repro.data.labels import LABELS, NUMBERS
 from thesis_repro.errors import UserError
 from thesis_repro.networks.losses import Loss, TopK, is_wrong
 
+_MOST_SLACK = 1e-3  # of a tolerance, however coarse the floats are
+
 
 def top_k(text: str) -> Loss:
     if not text.strip().isdecimal() or not (k := int(text)):
@@ -99,7 +101,11 @@ def tolerance(text: str) -> Loss:
     reach = _positive(text, "tolerance", "the largest miss that counts as right")
 
     def misses(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.asarray(np.any(abs(scores - y) > reach, axis=1))
+        """In binary, 0.8 - 0.7 exceeds 0.1. What only the rounding of a float adds is no miss."""
+        with np.errstate(invalid="ignore"):
+            rounding = np.spacing(abs(scores)) + np.spacing(abs(y)) + np.spacing(reach)
+            slack = np.fmin(rounding, _MOST_SLACK * reach)
+            return np.asarray(np.any(abs(scores - y) > reach + slack, axis=1))
 
     words = f"share of misses by more than {reach:.15g}"
     return _Tolerance(f"tolerance:{reach!r}", words, misses, 1, "%", True, NUMBERS, reach)
