@@ -12,3 +12,6 @@ species = table.pop("species")
 result = thesis_repro.train(None, table, species)
 print(result)
 result.save("results/table")
+
+# Another process can do this too. The bound above covers these predictions.
+print(thesis_repro.load("results/table").predict(table.head(3)))

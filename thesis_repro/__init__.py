@@ -1,6 +1,7 @@
 """Proved upper bounds on the error of Keras models, and Pitas's 2020 thesis reproduced.
 
 `certify` bounds a model that you have trained, and `train` trains one so that its bound is tight.
+`load` opens a saved result, which predicts with the model that was certified.
 `load_figure` opens one of the thesis's figures, to set a posterior of your own beside its methods.
 """
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from thesis_repro import bounds as bounds
     from thesis_repro.certification.certify import certify as certify
     from thesis_repro.certification.loading import load_posterior as load_posterior
+    from thesis_repro.certification.saved_result import load as load
     from thesis_repro.certification.train import train as train
     from thesis_repro.ch1_spectral.model_norms import spectral_complexity as spectral_complexity
     from thesis_repro.networks.backbone import Backbone as Backbone
@@ -29,6 +31,7 @@ _PUBLIC = {
     "Scattering2D": "networks.scattering:Scattering2D",
     "bounds": "bounds",
     "certify": "certification.certify:certify",
+    "load": "certification.saved_result:load",
     "load_figure": "workbench.figure:load_figure",
     "load_mnist": "workbench.mnist:load_mnist",
     "load_posterior": "certification.loading:load_posterior",

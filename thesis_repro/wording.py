@@ -17,7 +17,7 @@ _IS_COMMAND = contextvars.ContextVar("is_command", default=False)
 _SAME = (
     "model init prior prior_rows holdout classes divide_by repeats loss unlabelled surrogate draws "
     "class_weight prior_kind prefix_fraction epochs rate noise_multiplier delta seed "
-    "backbone backbone_size assume ignore"
+    "backbone backbone_size assume ignore kinds decimal"
 )
 _ARGUMENTS = {
     **{name: name for name in _SAME.split()},

@@ -17,7 +17,8 @@ def test_all_of_delta_goes_to_the_one_bound(case, zoo, verified):
     result, errors = certify(model, holdout=(x, y)), np.sum(zoo.predicted(model, x) != y)
     (found,) = result.certificates
     assert found.bound == pytest.approx(stats.beta.ppf(0.95, errors + 1, 300 - errors))
-    assert verified(result, model, holdout=(x, y))["files"] == []
+    (file,) = verified(result, model, holdout=(x, y))["files"]
+    assert file.startswith("model-")
     first, subjects, gap, step, *_ = (" ".join(p.split()) for p in str(result).split("\n\n"))
     bound = f"{np.ceil(1000 * found.bound) / 10}%"
     assert first == f"The error is at most {bound} for your model itself, with 95% confidence."

@@ -50,7 +50,7 @@ def test_columns_go_by_name_in_the_holdout_and_in_service(case, zoo, rng, tmp_pa
     assert np.array_equal(posterior.predict(turned, 0), posterior.predict(x_test, 0))
     with pytest.raises(ValueError, match="overlaps"):
         certify(model, frame, y, holdout=(frame[[*"dcba"]], y))
-    with pytest.raises(ValueError, match="differ in the column 'a'"):
+    with pytest.raises(ValueError, match="lacks the training data's column 'a'"):
         certify(model, frame, y, holdout=(turned.rename(columns={"a": "e"}), y_test))
 
 

@@ -226,8 +226,6 @@ def test_the_sizes_of_vocabularies_share_at_most_the_whole_of_delta(count, reach
 
 
 @pytest.mark.thorough
-def test_amounts_read_as_text_and_a_row_of_totals_get_warnings(rng):
-    amounts = [f"{each:,.1f}" for each in rng.integers(900, 5000, 40)] * 2
-    frame = pd.DataFrame({"mass": amounts, "size": rng.normal(size=80)})
-    found = " ".join(train(None, frame, [*rng.choice(["a", "b"], 79), "Total"], epochs=1).warnings)
-    assert "'mass' is read as categories" in found and "Only row 79 has the label 'Total'" in found
+def test_a_label_that_only_one_row_has_gets_a_note(rng):
+    result = train(None, rng.normal(size=(80, 2)), [*rng.choice(["a", "b"], 79), "bb"], epochs=1)
+    assert "Only row 79 has the label 'bb'" in " ".join(result.warnings)

@@ -41,6 +41,7 @@ def read(cells, name="c", **options):
         (["12.5%", "0", "100 %", None], "amount", [0.125, 0, 1, NAN]),
         (["1.234,5 €", "12 €", "−3,25 €"], "amount", [1234.5, 12, -3.25]),
         (["39.1 mm", "40 mm"], "amount", [39.1, 40]),
+        (["121.93-", "7"], "number", [-121.93, 7]),
         (["1\u00a0234,5", "1'000", "３"], "number", [1234.5, 1000, 3]),
         (["1,23,456", "1,234,567", "1e3"], "number", [123456, 1234567, 1000]),
         ([" 1.5", "?", "NULL", "TRUE"], "number", [1.5, NAN, NAN, 1]),
@@ -152,6 +153,9 @@ def test_the_user_can_answer_each_question():
     assert read(["007", "8"], kinds={"c": "number"})[1].tolist() == [7, 8]
     assert read(np.arange(100), kinds={"c": "number"})[0] == "number"
     assert read([0.5, 1.5], kinds={"c": "id"}) == ("id", None)
+    assert read(["a b c", "a b d"], kinds={"c": "category"})[1].tolist() == ["a_b_c", "a_b_d"]
+    with pytest.raises(ValueError, match="too short or repeats too often"):
+        read(["red", "blue"], kinds={"c": "text"})
     with pytest.raises(ValueError, match="no column 'd', which --kinds names"):
         read([1], kinds={"d": "code"})
     with pytest.raises(ValueError, match="the kind 'zip'. Use one of number"):

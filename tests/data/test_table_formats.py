@@ -89,7 +89,7 @@ def from_text(tmp_path, text, **request):
 def test_every_format_gives_what_the_dataframe_gives(name, tmp_path):
     WRITERS[name](TABLE, tmp_path / name)
     file = read_table(tmp_path / name, Request("kind"))
-    assert inputs_of(file.table) == inputs_of(TABLE)
+    assert inputs_of(file.table.drop(columns=list(file.index_columns))) == inputs_of(TABLE)
     assert any("Windows-1252" in note for note in file.notes) == (name == "cp1252.csv")
 
 
@@ -102,7 +102,14 @@ def test_a_damaged_file_gets_a_message(name, tmp_path):
         read_table(tmp_path / name, Request("kind"))
 
 
+def test_a_bad_line_of_json_is_named(tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"a": 1}\n\n// the second\n{"a": 2}\n')
+    with pytest.raises(ValueError, match="line 3 is not one whole JSON object"):
+        read_table(tmp_path / "t.jsonl", Request())
+
+
 def test_another_code_page_can_be_named(tmp_path):
+    assert from_text(tmp_path, "town,y\nLodz,1\n").notes == []
     text = "town,y\nŁódź,1\n".encode("cp1250")
     assert from_text(tmp_path, text, encoding="cp1250").table["town"][0] == "Łódź"
     with pytest.raises(ValueError, match="cannot be decoded.*--encoding"):

@@ -6,8 +6,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from thesis_repro.data.examples import InputSpec, input_arrays
+from thesis_repro.data.examples import InputSpec
+from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.data.labels import class_numbers
+from thesis_repro.data.reading import Reading
+from thesis_repro.data.table_roles import TableFlags
 from thesis_repro.data.user_files import DataReader, read_rows
 from thesis_repro.errors import UserError
 
@@ -17,9 +20,17 @@ CLEAN = "a,kind,b\n1.5,cat,-2\n0.25,dog,3e3\n7,cat,0.125\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 
 
-def read(tmp_path, text, **options):
+def arrays_of(x, specs=SPECS, columns=()):
+    return Reading(columns=columns).arrays(x.inputs, specs, "x", TableOptions())
+
+
+def read(tmp_path, text):
+    """Return the model's inputs and the labels, once those are found to be classes."""
     (tmp_path / "table").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return DataReader(SPECS, **{"label": "kind"} | options).read(str(tmp_path / "table"))[:2]
+    x, y, _ = DataReader(SPECS, TableFlags(["kind"])).read(str(tmp_path / "table"))
+    inputs = arrays_of(x)[0]
+    class_numbers(y, 2, ["cat", "dog"], "y")
+    return inputs, y
 
 
 @pytest.mark.parametrize(
@@ -29,6 +40,8 @@ def read(tmp_path, text, **options):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         SEMICOLONS,
+        SEMICOLONS.replace("3e3", "3.000"),
+        CLEAN.encode("utf-16"),
         CLEAN.replace("kind", "Kind"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
@@ -46,7 +59,7 @@ def read(tmp_path, text, **options):
 )
 def test_a_table_saved_another_way_gives_the_same_examples(text, tmp_path):
     x, y = read(tmp_path, text)
-    assert (x.to_numpy().tolist(), y.tolist()) == (X, Y)
+    assert (x.tolist(), y.tolist()) == (X, Y)
 
 
 @pytest.mark.parametrize(
@@ -55,16 +68,16 @@ def test_a_table_saved_another_way_gives_the_same_examples(text, tmp_path):
         ("Title\n\n" + CLEAN.replace("3e3", "inf"), "'inf' on line 5, column 'b'"),
         (CLEAN.replace("cat", '"big\ncat"').replace("3e3", "x" * 99), r"'x{57}\.\.\.' on line 4"),
         ('a,b,kind\n1,2,"cat\n3,4,dog\n', "quote"),
+        ('a,b,kind\n1,2,"cat\n3,4,dog"\n', "quote on line 2"),
         (CLEAN.replace("dog", ""), "no label on line 3"),
         (CLEAN.replace("0.25,dog,3e3", "0,25,dog,3"), "line 3"),
         (CLEAN.replace("1.5,cat,-2", "1,5,cat,-2,5"), "line 2"),
-        (SEMICOLONS.replace("3e3", "3.000"), "'3.000' on line 3.*decimal mark"),
-        ("a;kind;b\n1,500;cat;2\n", "--decimal=,"),
+        (SEMICOLONS.replace("3e3", "3.0"), "'3.0' on line 3.*decimal mark"),
+        ("a;kind;b\n1,500;cat;2\n", 'decimal=","'),
         ("a,,kind,b\n0,1,cat,2\n", "column 2, which has no name"),
         (CLEAN.replace("kind", "class"), "no header row with a column 'kind'"),
         (CLEAN.replace("b\n", "a\n"), "two columns named 'a'"),
         ("a,kind,b\n\n", "no rows"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
         (pickle.dumps(X), "a pickle"),
     ],
 )
@@ -77,13 +90,12 @@ def test_held_out_columns_are_matched_by_name(tmp_path):
     texts = {"a.csv": CLEAN.replace(",", ";").replace(".", ","), "b.csv": "b;a;kind\n1,500;2;1\n"}
     for name, text in (texts | {"c.csv": "a;kind\n1;2\n"}).items():
         (tmp_path / name).write_text(text)
-    reader = DataReader(SPECS, "kind", ",")
+    reader = DataReader(SPECS, TableFlags(["kind"], decimal=","))
     reader.read(str(tmp_path / "a.csv"))
     x, y, _ = reader.read(str(tmp_path / "b.csv"), held_out=True)
-    assert (x.to_dict("list"), y.tolist()) == ({"a": [2], "b": [1.5]}, [1])
-    assert list(x.columns) == ["a", "b"]
+    assert (arrays_of(x, columns=[["a", "b"]])[0].tolist(), y.tolist()) == ([[2, 1.5]], [1])
     with pytest.raises(UserError, match="column 'b'"):
-        reader.read(str(tmp_path / "c.csv"), held_out=True)
+        arrays_of(reader.read(str(tmp_path / "c.csv"), held_out=True).x, columns=[["a", "b"]])
 
 
 @pytest.mark.parametrize("form", ["pandas", "r", "parquet"])
@@ -99,16 +111,22 @@ def test_text_booleans_and_gaps_reach_named_inputs_alike_from_every_form(form, t
         path.write_text(frame.to_csv(na_rep="NA" if form == "r" else "").replace("True", "TRUE"))
     kinds = {"size": "float32", "code": "string", "ok": "int64"}
     specs = [InputSpec(name, (1,), kind) for name, kind in kinds.items()]
-    reader = DataReader(specs, "kind", group="ward", ignore=["id"])
+    reader = DataReader(specs, TableFlags(["kind"], "ward", ["id"]))
     x, y, groups = reader.read(str(path))
-    size, code, ok = input_arrays(x.inputs, specs, "x")
-    assert list(x.other_columns) == ["id"]
+    size, code, ok = arrays_of(x, specs)
+    assert list(x.other_columns) == ["the index", "id"]
     np.testing.assert_array_equal(size, [1.5, 2, np.nan])
     assert (code.tolist(), ok.tolist()) == (["01", "", "a, b\nc"], [1, 0, 1])
     assert (y.tolist(), groups.tolist()) == (Y, ["x", "x", "z"])
     assert len(reader.notes) == (form != "parquet")
     with pytest.raises(UserError, match="no column 'di', which --ignore"):
-        DataReader(specs, "kind", ignore=["di"]).read(str(path))
+        DataReader(specs, TableFlags(["kind"], ignore=["di"])).read(str(path))
+
+
+def test_new_rows_without_a_header_do_not_lose_the_first(tmp_path):
+    np.savetxt(tmp_path / "new.csv", X, delimiter=",")
+    with pytest.raises(UserError, match="Put a header above them"):
+        DataReader(SPECS).read_inputs(str(tmp_path / "new.csv"))
 
 
 def test_too_many_lines_are_refused_before_any_is_parsed(tmp_path, monkeypatch):

@@ -111,6 +111,21 @@ def test_a_saved_posterior_opens_whole_and_predicts_as_it_did(release, name):
     assert posterior.predict(x, seed=0).tolist() == expected[key]
 
 
+@pytest.mark.parametrize(("release", "name"), WITH_POSTERIORS)
+def test_a_saved_result_predicts_within_its_first_bound(release, name):
+    files = HERE / release / OWN_STACK
+    result = thesis_repro.load(files / name)
+    if name == "table":
+        x = pd.read_csv(files / "table.csv")
+        y = x["sold"]
+    else:
+        x, y = (np.load(files / "data.npz")[key] for key in ("x_test", "y_test"))
+    # The bound on costs is a share of the largest cost, and says nothing of the error.
+    most = 0.5 if name == "costs" else result.certificate.bound
+    assert np.mean(result.predict(x, seed=0) != y) <= most
+    assert " is at most " in str(result)
+
+
 @pytest.mark.parametrize(("release", "name"), RESULTS)
 def test_a_saved_result_passes_the_evidence(release, name, monkeypatch):
     monkeypatch.chdir(HERE / release / OWN_STACK)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from thesis_repro.reporting.answer import headline, is_by_class, is_vacuous
+from thesis_repro.reporting.answer import headline, is_by_class, is_held_back_by_repeats, is_vacuous
 
 _RARE = 0.25  # of an equal share
 
@@ -10,6 +10,8 @@ _RARE = 0.25  # of an equal share
 def next_step(content: dict[str, Any]) -> str:
     """For the bound that the summary opens with."""
     first, shares = headline(content), content["class_shares"]
+    if is_held_back_by_repeats(content):
+        return "If equal rows are honest repeats, as in a survey, say --repeats=independent."
     if (
         shares
         and min(shares) * len(shares) < _RARE

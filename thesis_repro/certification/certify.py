@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from thesis_repro.bounds.certificate import Certificate
@@ -17,6 +17,7 @@ from thesis_repro.certification.checks.objections import (
 from thesis_repro.certification.early_stopping import validated_on
 from thesis_repro.certification.fitters import CurvatureSearch
 from thesis_repro.certification.holdout import certify_held_out, predictor_of
+from thesis_repro.certification.honest_repeats import details_if_honest
 from thesis_repro.certification.intake import Intake, held_out_sample
 from thesis_repro.certification.predictions import are_predictions
 from thesis_repro.certification.prior_rows import split_at_prior_rows
@@ -27,6 +28,7 @@ from thesis_repro.certification.suspect_columns import about_columns
 from thesis_repro.certification.terms import Terms
 from thesis_repro.data.annotated import annotated, ignoring
 from thesis_repro.data.copies import Sample, sample_of
+from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.gibbs.model_engine import default_plan
 from thesis_repro.networks.classifier import Classifier
@@ -64,6 +66,8 @@ def certify(
     groups: Any = None,
     ignore: Sequence[str] = (),
     assume: str | Sequence[str] = (),
+    kinds: Mapping[str, str] | None = None,
+    decimal: str | None = None,
 ) -> Certification:
     """Proves upper bounds on the error of a trained Keras model. It is not changed.
 
@@ -102,6 +106,10 @@ def certify(
             that repeat and for times.
         assume: Your word on what only you can know, which the ledger records. A refusal names the
             word that it needs, such as `"independent_rows"`, `"fixed_scaling"` or `"same_source"`.
+        kinds: What some columns of a table are. The model's inputs decide that, so this serves
+            to leave one out as an `"id"`, or to keep the NA in a file's column of `"code"`.
+        decimal: The decimal mark of numbers that are written as text, `"."` or `","`, if a cell
+            such as `1,234` leaves it open.
 
     Returns:
         The certificates. `print` gives their summary, and `save` writes them to a folder.
@@ -120,12 +128,13 @@ def certify(
         raise UserError("The bound from --unlabelled is not proved with --group. Give --holdout.")
     _require_fitting({name for name, value in given.items() if value is not None}, model)
     holdout = _ignoring_in(holdout, ignore, must_exist=x is None)
+    table_options = TableOptions(kinds or {}, decimal)
     if x is None:
         predictor, holdout, classes = predictor_of(
             model, holdout, loss_named(loss), classes, groups
         )
         terms = Terms.of(predictor, delta, seed, draws, per_class, assume)
-        intake = Intake(predictor, classes, divide_by)
+        intake = Intake(predictor, classes, divide_by, options=table_options)
         return certify_held_out(
             model, predictor, intake, holdout, groups, terms, repeats, allow_overlap
         ).announced()
@@ -136,7 +145,7 @@ def certify(
     runnable = sealed(model, inputs, groups) if only_runs else model
     classifier = Classifier(runnable, loss=loss_named(loss))
     terms = Terms.of(classifier, delta, seed, draws, per_class, assume)
-    intake = Intake(classifier, classes, divide_by)
+    intake = Intake(classifier, classes, divide_by, options=table_options)
     examples = intake.examples(x, y, "The data", groups)
     terms.require_covered(examples)
     sources = {
@@ -176,8 +185,8 @@ def certify(
         require_answered(checks.about_fresh_data(fresh, labelled=False), terms.assumed)
 
     # One share for each kind that the arguments ask for, whether or not it can be given.
-    kinds = len(samples) + (prior is not None) + (fresh is not None) + (terms.draws > 0)
-    call = _Call(classifier, terms, kinds)
+    shares = len(samples) + (prior is not None) + (fresh is not None) + (terms.draws > 0)
+    call = _Call(classifier, terms, shares)
     if holdout is not None:
         call.hold_out("model", classifier, samples["model"])
     if not call.passes(checks.about_training_data(), "from the training data"):
@@ -193,7 +202,7 @@ def certify(
         ledger = functools.partial(call.ledger, paid_by=("sample",))
         found = compare(classifier, surrogate, examples, fresh, terms.seed, ledger)
         call.certificates.append(found.certificate)
-        call.networks["surrogate"] = found.surrogate
+        call.networks |= {"model": classifier, "surrogate": found.surrogate}
         call.caveats += found.caveats
         call.notes += found.notes + [_NO_CLASSES] * (per_class and holdout is None)
     if "prior" in wanted:
@@ -212,8 +221,8 @@ def certify(
         call.certificates + further.certificates,
         [each.posterior for each in call.candidates],
         call.caveats,
-        noted + call.notes,
-        details | {"screened": call.search.screened, "observed": survey.risk},
+        intake.notes + noted + call.notes,
+        details | {"screened": call.search.screened, "observed": survey.risk} | call.if_honest,
         call.networks | further.networks,
     ).announced()
 
@@ -256,6 +265,7 @@ class _Call:
         self.candidates: list[road.Candidate] = []
         self.networks: dict[str, Classifier] = {}
         self.caveats: list[str] = []
+        self.if_honest: dict[str, Any] = {}
         self.refusals: list[Uncertifiable] = []
 
     def passes(self, objections: Iterable[Objection], bounds: str) -> bool:
@@ -279,6 +289,9 @@ class _Call:
         self.caveats += caveats
         scored = Scored.of(own.scorer(sample.examples), own.loss, sample.examples)
         self.certificates += self._terms.exact(ledger, sample, scored)
+        self.networks[covers] = own
+        if covers == "model":
+            self.if_honest = details_if_honest(ledger, sample, scored)
 
     def pac_bayes(
         self, kind: str, source: Classifier | None, sample: Sample, intake: Intake

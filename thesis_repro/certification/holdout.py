@@ -11,6 +11,7 @@ from thesis_repro.certification import assumptions, notes
 from thesis_repro.certification.checks.data_checks import about_test_set_alone
 from thesis_repro.certification.checks.objections import Objection, require_answered
 from thesis_repro.certification.early_stopping import validated_on
+from thesis_repro.certification.honest_repeats import details_if_honest
 from thesis_repro.certification.intake import Intake, held_out_sample
 from thesis_repro.certification.predictions import Predictions, are_predictions
 from thesis_repro.certification.result import Certification, details_of
@@ -113,4 +114,7 @@ def certify_held_out(
         noted += notes.about_gaps(predictor, examples)
         noted += about_columns(examples, intake.reading.columns)
     details = details_of(predictor, examples, terms, intake.reading) | {"training_data": False}
-    return Certification.of(terms.exact(ledger, sample, scored), [], caveats, noted, details)
+    details |= details_if_honest(ledger, sample, scored)
+    networks = {"model": predictor} if isinstance(predictor, Classifier) else {}
+    certificates = terms.exact(ledger, sample, scored)
+    return Certification.of(certificates, [], caveats, intake.notes + noted, details, networks)

@@ -2,41 +2,30 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 import tensorflow as tf
 
 from thesis_repro.certification.notes import IF_HONEST
 from thesis_repro.data.annotated import annotated, table_of
-from thesis_repro.data.columns import Names, column_names, in_order
+from thesis_repro.data.columns import column_names, in_order, own_names
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.datasets import read_dataset, read_inputs
-from thesis_repro.data.examples import (
-    Examples,
-    InputSpec,
-    checked_examples,
-    input_arrays,
-    input_parts,
-    is_table,
-)
+from thesis_repro.data.examples import Examples, InputSpec, checked_examples, input_parts, is_table
 from thesis_repro.data.groups import GroupNumbers, require_aligned, require_whole_groups, set_apart
-from thesis_repro.data.labels import CLASSES, class_numbers, label_rows
+from thesis_repro.data.kinds.column import GROUP, IGNORED
+from thesis_repro.data.kinds.layout import columns_of, notation_of
+from thesis_repro.data.kinds.planning import TableOptions
+from thesis_repro.data.label_names import spelling_notes
+from thesis_repro.data.labels import CLASSES, class_numbers, dense, label_rows, label_type
+from thesis_repro.data.origin import Notation, origin_of
+from thesis_repro.data.reading import Reading
+from thesis_repro.data.totals import require_no_totals
 from thesis_repro.errors import UserError
 from thesis_repro.networks.losses import Loss
 from thesis_repro.store.hashing import random_stream
-
-
-class Reading(NamedTuple):
-    """How the training data was read, which all later data must follow."""
-
-    classes: list[Any] | None = None
-    divide_by: float = 1.0
-    columns: Sequence[Names] = ()  # for each input
-
-    @classmethod
-    def recorded_in(cls, content: dict[str, Any]) -> "Reading":
-        return cls(content["classes"], content["divide_by"], content.get("columns", ()))
 
 
 class Predictor(Protocol):
@@ -56,16 +45,22 @@ class Intake:
         classifier: Predictor,
         classes: Sequence[Any] | None,
         divide_by: float = 1.0,
-        columns: Sequence[Names] = (),
+        *,
+        like: Reading | None = None,
+        options: TableOptions | None = None,
     ) -> None:
-        self._classifier = classifier
-        self._label_columns: Names = None
+        """`like` is how the training data was read, where that is settled already."""
+        self._classifier, self._options = classifier, options or TableOptions()
         self._group_numbers = GroupNumbers()
-        self.reading = Reading(None if classes is None else [*classes], float(divide_by), columns)
+        self._is_first = True
+        self._label_order: list[str] | None = None
+        names = None if classes is None else list(classes)
+        self.reading = (like or Reading())._replace(classes=names, divide_by=float(divide_by))
+        self.notes: list[str] = []
 
     def examples(self, x: Any, y: Any, source: str, groups: Any = None) -> Examples:
-        specs, (names, divisor, columns) = self._classifier.specs, self.reading
-        x, other_columns = annotated(x).inputs, annotated(x).other_columns
+        specs = self._classifier.specs
+        x, other_columns, y = annotated(x).inputs, annotated(x).other_columns, dense(y)
         if isinstance(x, tf.data.Dataset) == (y is not None):
             raise UserError(
                 f"{source} must be arrays x and y, or a tf.data.Dataset of pairs alone."
@@ -76,19 +71,16 @@ class Intake:
             x, y = read_dataset(x, specs, source)
         x, groups = set_apart(x, groups, source)
         require_aligned(groups, [y, *(x.values() if isinstance(x, dict) else [x])], source)
-        columns = columns or [*map(column_names, input_parts(x, specs, source))]
-        if np.ndim(y) == 2 and np.shape(y)[1] > 1:
-            self._label_columns = self._label_columns or column_names(y)
-            y = in_order(y, self._label_columns, source)
-        arrays = input_arrays(x, specs, source, columns)
-        task, outputs = self._classifier.loss.task, self._classifier.classes
-        if task == CLASSES:
-            numbers, names = class_numbers(np.asarray(y), outputs, names, source)
-        else:
-            numbers = label_rows(y, task, outputs, source)
-        self.reading = Reading(names, divisor, columns)
-        found = checked_examples(arrays, numbers, specs, source, divisor, is_table(x))
-        found = self._with_table(found, x, other_columns)
+        table = table_of(x, other_columns)
+        require_no_totals([y, groups, *table.values()], origin_of(y, source))
+        if self._is_first:
+            self._settle_columns(x, source, other_columns, groups)
+        arrays = self.reading.arrays(x, specs, source, self._options)
+        labels = self._labels(y, source, self._notation_of(x))
+        self._is_first = False
+        divisor, allows_gaps = self.reading.divide_by, self.reading.allows_gaps(x)
+        found = checked_examples(arrays, labels, specs, source, divisor, allows_gaps)
+        found = self._with_table(found, x, table, source)
         if groups is None:
             return found
         return dataclasses.replace(found, groups=self._group_numbers(groups, len(found), source))
@@ -116,20 +108,70 @@ class Intake:
         x, other_columns = annotated(x).inputs, annotated(x).other_columns
         if isinstance(x, tf.data.Dataset):
             x = read_inputs(x, specs, source)
-        arrays = input_arrays(x, specs, source, self.reading.columns)
-        blank = np.zeros(len(arrays[0]), np.int32)
-        found = checked_examples(arrays, blank, specs, source, self.reading.divide_by, is_table(x))
-        return self._with_table(found, x, other_columns)
+        found = self.reading.unlabelled(x, specs, source, self._options)
+        return self._with_table(found, x, table_of(x, other_columns), source)
 
-    def _with_table(self, found: Examples, x: Any, other_columns: Mapping[str, Any]) -> Examples:
+    def _settle_columns(
+        self, x: Any, source: str, other_columns: Mapping[str, Any], groups: Any
+    ) -> None:
+        """Record which columns each input takes, and how they are read."""
+        specs = self._classifier.specs
+        layout = self.reading.layout_for(x, specs, source, self._options)
+        if layout is None:
+            if self._options.kinds:
+                raise UserError(f"--kinds names columns, and {source.lower()} is no table.")
+            columns = [column_names(part) for part in input_parts(x, specs, source)]
+        else:
+            left_out = dict.fromkeys(other_columns, IGNORED)
+            if isinstance(groups, pd.Series) and isinstance(groups.name, str):
+                left_out[groups.name] = GROUP
+            layout = layout.with_left_out(left_out)
+            columns = [
+                None if list(names) == [spec.name] else list(names)
+                for spec, names in zip(specs, layout.taken_by(specs), strict=True)
+            ]
+        self.reading = self.reading._replace(columns=self.reading.columns or columns, table=layout)
+
+    def _labels(self, y: Any, source: str, notation: Notation) -> np.ndarray:
+        """Return the labels as the loss takes them, and record how the first ones were written."""
+        task, outputs = self._classifier.loss.task, self._classifier.classes
+        names, label_columns = self.reading.classes, self.reading.label_columns
+        if isinstance(y, pd.DataFrame) and y.shape[1] > 1:
+            self._label_order = self._label_order or label_columns or column_names(y)
+            y = in_order(y, self._label_order, source)
+            label_columns = label_columns or own_names(y)
+        if task != CLASSES:
+            self.reading = self.reading._replace(label_columns=label_columns)
+            return label_rows(y, task, outputs, source, notation)
+        numbers, names = class_numbers(y, outputs, names, source)
+        self.notes += spelling_notes(y, names)
+        given_as = self.reading.label_type or label_type(y)
+        self.reading = self.reading._replace(
+            classes=names, label_type=given_as, label_columns=label_columns
+        )
+        return numbers
+
+    def _notation_of(self, x: Any) -> Notation:
+        layout = self.reading.table
+        columns = columns_of(x, "The data") if layout else None
+        return notation_of(
+            x, columns or {}, self._options.decimal, layout.notation if layout else None
+        )
+
+    def _with_table(
+        self, found: Examples, x: Any, table: Mapping[str, pd.Series], source: str
+    ) -> Examples:
         """Return the examples with the named columns that they came from, for the checks."""
         names: list[str] = []
         if is_table(x):
             for spec, columns in zip(found.specs, self.reading.columns, strict=True):
                 names += columns or [spec.name]
-        table = table_of(x, other_columns)
         table = {name: column for name, column in table.items() if len(column) == len(found)}
-        return dataclasses.replace(found, table=table, input_columns=names)
+        time_places = []
+        if layout := self.reading.table:
+            table = layout.typed(table, origin_of(x, source), self._notation_of(x))
+            time_places = layout.time_places(found.specs)
+        return dataclasses.replace(found, table=table, input_columns=names, time_places=time_places)
 
 
 def held_out_sample(

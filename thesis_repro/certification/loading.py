@@ -7,12 +7,12 @@ from typing import Any
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification import accounting, assumptions, priors
-from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.posterior_files import read_stored
 from thesis_repro.certification.saved_folder import LEDGER, model_path
 from thesis_repro.certification.verify import check_ledgers
 from thesis_repro.certification.verify.standing import voiding_warnings
+from thesis_repro.data.reading import Reading
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.losses import loss_named
@@ -39,10 +39,23 @@ def load_posterior(
         ValueError: If the folder has no posterior, or its bound does not follow from its files.
     """
     folder = Path(folder).expanduser()
+    return posterior_in(folder, verified_content(folder), model, allow_code)
+
+
+def verified_content(folder: Path) -> dict[str, Any]:
+    """Return a folder's certificate.json, once each of its bounds follows from its ledger."""
     content = read_json(path := folder / LEDGER)
     for finding in check_ledgers(content):
         if finding.failure:
             raise UserError(f"{path} does not verify. {finding.subject}: {finding.failure}.")
+    for text in voiding_warnings(content):
+        warnings.warn(f"This bound is no certificate, so compute it again. {text}", stacklevel=4)
+    return content
+
+
+def posterior_in(folder: Path, content: dict[str, Any], model: Any, allow_code: bool) -> Posterior:
+    """Return the posterior with the tightest bound in a folder whose ledgers are `content`."""
+    path = folder / LEDGER
     ledgers = [each for each in content["certificates"] if each["classifier"] == "gibbs"]
     ledgers = [each for each in ledgers if "class" not in each["inputs"]]
     if not ledgers:
@@ -69,7 +82,5 @@ def load_posterior(
         raise UserError(f"The bound in {path} is not proved. {error}") from error
     if "caveats" not in content:
         for text in assumptions.caveats([], account.arrays):
-            warnings.warn(text, stacklevel=3)
-    for text in voiding_warnings(content):
-        warnings.warn(f"This bound is no certificate, so compute it again. {text}", stacklevel=3)
+            warnings.warn(text, stacklevel=4)
     return Posterior(certificate, stored, network, Reading.recorded_in(content))

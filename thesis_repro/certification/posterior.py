@@ -7,9 +7,9 @@ import keras
 import numpy as np
 
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior_files import Stored
-from thesis_repro.data.examples import checked_examples, input_arrays, is_table
+from thesis_repro.data.examples import Examples
+from thesis_repro.data.reading import Reading
 from thesis_repro.gibbs.spread import spreads_of
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.wording import in_callers_words
@@ -44,16 +44,17 @@ class Posterior:
         Returns:
             What the loss judges: a class's number, k of them, a row of 0s and 1s, or numbers.
         """
-        specs, network = self.network.classifier.specs, self.network
-        arrays = input_arrays(x, specs, "x", self.reading.columns)
-        blank = np.zeros(len(arrays[0]))
-        examples = checked_examples(arrays, blank, specs, "x", self.reading.divide_by, is_table(x))
-        spreads, rng = spreads_of(self.stored.gaussian), np.random.default_rng(seed)
-        size, shared, found = network.chunk, not network.per_example, []
-        for rows in examples.chunks(1 if shared else size):
+        classifier = self.network.classifier
+        examples = self.reading.unlabelled(x, classifier.specs, "x")
+        return classifier.loss.decide(self.scores(examples, seed))
+
+    def scores(self, examples: Examples, seed: int | None) -> np.ndarray:
+        """Return the scores of each example, under weights that are drawn afresh for it."""
+        network, rng = self.network, np.random.default_rng(seed)
+        spreads, shared, found = spreads_of(self.stored.gaussian), not network.per_example, []
+        for rows in examples.chunks(1 if shared else network.chunk):
             features = network.features(examples.inputs(rows))
-            scores = np.asarray(network.sampled_scores(features, spreads, rng, shared))
-            found.append(network.classifier.loss.decide(scores))
+            found.append(np.asarray(network.sampled_scores(features, spreads, rng, shared)))
         return np.concatenate(found)
 
     def sample(self, seed: int | None = None) -> keras.Model:

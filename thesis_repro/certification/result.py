@@ -1,6 +1,7 @@
 """What `certify` and `train` return, and the folder that it is saved as."""
 
 import dataclasses
+import functools
 import os
 import tempfile
 import warnings
@@ -14,8 +15,8 @@ import numpy as np
 import thesis_repro
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.advice import next_step
-from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
+from thesis_repro.certification.predicting import NO_MODEL, ROLES, CertifiedPredictor, Predicting
 from thesis_repro.certification.predictions import Predictions
 from thesis_repro.certification.requirement import verdict_on
 from thesis_repro.certification.saved_folder import LEDGER, model_path, replacing
@@ -23,6 +24,7 @@ from thesis_repro.certification.terms import Terms
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.labels import CLASSES
+from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks.classifier import Classifier
 from thesis_repro.networks.copying import copy_model
@@ -36,7 +38,7 @@ _WEIGHED_LABELS = 20_000
 
 
 @dataclasses.dataclass(frozen=True)
-class Certification:
+class Certification(Predicting):
     """What `certify` and `train` return. `print` gives its summary.
 
     Attributes:
@@ -54,7 +56,7 @@ class Certification:
     warnings: list[str]
     advice: list[str]
     details: dict[str, Any]
-    networks: dict[str, Classifier]  # the drawn one and the surrogate, where there are any
+    networks: dict[str, Classifier]  # those that a bound is about, by the word for their files
 
     @classmethod
     def of(
@@ -81,8 +83,12 @@ class Certification:
     def from_files(self, notes: list[str], **names: str) -> "Certification":
         """With what their reader noticed, and the summary's names for the `model` and `data`."""
         details = self.details | {"names": self.details["names"] | names}
-        warned = [*dict.fromkeys(self.warnings + notes)]
-        return dataclasses.replace(self, warnings=warned, details=details)
+        return dataclasses.replace(self.noting(notes), details=details)
+
+    def noting(self, notes: list[str]) -> "Certification":
+        """Return the result with these further notes."""
+        warned = dict.fromkeys([*self.warnings, *map(reworded, notes)])
+        return dataclasses.replace(self, warnings=list(warned))
 
     def judged_against(self, limit: float) -> "Certification":
         """Return the result with the verdict on a requirement, for its ledger and its page."""
@@ -93,6 +99,21 @@ class Certification:
         for text in self.warnings:
             warnings.warn(text, stacklevel=4)
         return self
+
+    @property
+    def certificate(self) -> Certificate:
+        """The bound that the summary opens with, which covers `predict`."""
+        ledgers = [certificate.to_dict() for certificate in self.certificates]
+        return self.certificates[ledgers.index(headline({"certificates": ledgers}))]
+
+    @functools.cached_property
+    def predictor(self) -> CertifiedPredictor:
+        covers, networks = self.certificate.inputs["covers"], self._all_networks()
+        if covers != "posterior" and ROLES[covers] not in networks:
+            raise UserError(NO_MODEL)
+        network = self.posterior if covers == "posterior" else networks[ROLES[covers]]
+        reading = Reading.recorded_in(self.details)
+        return CertifiedPredictor(network, reading, self.details["input_shapes"])
 
     @property
     def posterior(self) -> Posterior:
@@ -106,7 +127,7 @@ class Certification:
         """A copy of the posterior's network without noise; after `train`, the trained model.
 
         Only a certificate that covers `model` is about it. It takes inputs that are already
-        divided by `divide_by`.
+        divided by `divide_by`, and a table's columns once they are converted, as `predict` does.
         """
         return copy_model(self.posterior.network.classifier.model)
 
@@ -145,12 +166,17 @@ class Certification:
         with replacing(folder) as draft:
             self._write(draft)
 
+    def _all_networks(self) -> dict[str, Classifier]:
+        centre = {"model": self.posterior.network.classifier} if self.posteriors else {}
+        return centre | self.networks
+
     def _write(self, folder: Path) -> None:
         files = [posterior.stored.save(folder).name for posterior in self.posteriors]
-        if self.posteriors:
-            files += _save_model(self.posterior.network.classifier, folder, "model")
-        for role, classifier in self.networks.items():
-            files += _save_model(classifier, folder, role)
+        for role, classifier in self._all_networks().items():
+            is_needed = role != "prior" or self.certificate.inputs["covers"] == "prior"
+            # Keras cannot load again what it cannot copy, so `load` will ask for such a model.
+            if is_needed and not classifier.flaw:
+                files += _save_model(classifier, folder, role)
         content = self.to_dict() | {"files": files}
         write_json(folder / LEDGER, content)
         write_summary(content, folder)
@@ -175,7 +201,7 @@ def details_of(
         if has_classes
         else [],
         "examples": len(examples),
-        **reading._asdict(),
+        **reading.to_dict(),
         # A constant guess must not beat this by the luck of one sample.
         "chance": min(
             classifier.loss.of_guessing(_labels_as_weighed(each), outputs)
@@ -207,7 +233,7 @@ def _save_model(classifier: Classifier, folder: Path, role: str) -> list[str]:
                 warnings.simplefilter("ignore")
                 classifier.model.save(str(draft))
         except Exception as error:
-            need = ", so load_posterior will need it" * (role == "model")
+            need = ", so `load` will need it" * (role == "model")
             text = f"Keras cannot save the model in {path.name}{need}: {first_line(error)}"
             warnings.warn(text, stacklevel=5)
             return []

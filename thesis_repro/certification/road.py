@@ -10,12 +10,12 @@ from thesis_repro.bounds import choices
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import Union
-from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.posterior import Posterior
 from thesis_repro.certification.posterior_files import Stored
 from thesis_repro.certification.terms import Terms
 from thesis_repro.data.copies import Sample
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.reading import Reading
 from thesis_repro.errors import Uncertifiable
 from thesis_repro.gibbs import model_engine
 from thesis_repro.gibbs.posterior import Gaussian

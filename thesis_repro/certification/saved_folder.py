@@ -17,7 +17,7 @@ from thesis_repro.store.files import read_json, write_json
 
 LEDGER = "certificate.json"
 _NAMED_BY_CONTENT = re.compile(
-    r"posterior-[0-9a-f]{12}\.npz|(model|drawn|surrogate)-[0-9a-f]{12}\.keras"
+    r"posterior-[0-9a-f]{12}\.npz|(model|prior|drawn|surrogate)-[0-9a-f]{12}\.keras"
 )
 _DRAFT, _JOURNAL, _LOCK = ".certificate.draft", ".certificate.replaced", ".certificate.lock"
 

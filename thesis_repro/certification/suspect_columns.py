@@ -1,6 +1,6 @@
-"""Notes on a table's columns: ids, the label's echoes, numbers as text, stray labels."""
+"""Notes on a table's columns: ids, the label's echoes, and stray labels."""
 
-import re
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,7 +16,6 @@ from thesis_repro.errors import quoted
 from thesis_repro.wording import with_value
 
 _SURVEY, _LEAST_ROWS, _MOST_COLUMNS = 5000, 50, 500
-_AMOUNT = r"[-+$€£]?\d+([,. '\xa0\u202f]\d+)* ?([%$€£]|[a-zA-Z]{1,3})?"
 
 
 def ids_that_predict(examples: Examples) -> Iterator[Objection]:
@@ -55,12 +54,7 @@ def about_columns(examples: Examples, columns: Sequence[Names]) -> list[str]:
                 "that have it. If it is not known when a prediction is made, leave it out with "
                 "--ignore."
             )
-    return found + [
-        f"The column {quoted(name)} is read as categories, though it looks like amounts, such as "
-        f"{quoted(values.max())}. Write them without units or marks between thousands."
-        for name, values in named
-        if _has_amounts(values)
-    ]
+    return found
 
 
 def about_lone_labels(examples: Examples, classes: Sequence[Any] | None) -> list[str]:
@@ -68,24 +62,17 @@ def about_lone_labels(examples: Examples, classes: Sequence[Any] | None) -> list
         return []
     return [
         f"Only row {np.argmax(examples.labels() == label)} has the label {quoted(classes[label])}. "
-        "If that is a total or a slip, take it out or mend it."
+        "If that is a slip, take it out or mend it."
         for label in np.flatnonzero(np.bincount(examples.labels()) == 1)[:1]
     ]
-
-
-def _has_amounts(values: pd.Series) -> bool:
-    if pd.api.types.is_numeric_dtype(values) or values.nunique() <= 20:
-        return False
-    filled = [cell for cell in values if cell]
-    # Digits alone, as text, are codes.
-    amounts = [cell for cell in filled if re.fullmatch(_AMOUNT, cell)]
-    return len(amounts) > 0.9 * len(filled) and not all(map(str.isdecimal, amounts))
 
 
 def _named_columns(some: Examples, columns: Sequence[Names]) -> Iterator[tuple[str, pd.Series]]:
     for array, spec, names in zip(some.arrays, some.specs, columns, strict=False):
         is_column = len(some.specs) > 1 and spec.shape in ((), (1,))
-        if names := names or [spec.name] * is_column:
+        # A date or a vector is several values under one name, and then names fit no values.
+        names = names or [spec.name] * is_column
+        if len(names) == math.prod(array.shape[1:]):
             table = take(array, some.rows).reshape(len(some), -1)
             yield from zip(names, map(pd.Series, table.T), strict=False)
 

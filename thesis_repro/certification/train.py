@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -13,7 +13,8 @@ from thesis_repro.certification.architecture import Architecture
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.checks.objections import require_answered, words_given
 from thesis_repro.certification.class_weights import weighted_loss
-from thesis_repro.certification.intake import Intake, Reading, prefix_split
+from thesis_repro.certification.honest_repeats import details_if_honest
+from thesis_repro.certification.intake import Intake, prefix_split
 from thesis_repro.certification.prior_kinds import PRIOR_KINDS
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.certification.prior_kinds.prefix import blend_on_prefix
@@ -24,6 +25,8 @@ from thesis_repro.certification.suspect_columns import about_columns, about_lone
 from thesis_repro.certification.terms import Terms
 from thesis_repro.data.annotated import annotated, ignoring
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.kinds.planning import TableOptions
+from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.model_engine import default_plan, head_plan
 from thesis_repro.gibbs.stochastic import StochasticModel
@@ -60,6 +63,8 @@ def train(
     backbone_size: int | None = None,
     ignore: Sequence[str] = (),
     assume: str | Sequence[str] = (),
+    kinds: Mapping[str, str] | None = None,
+    decimal: str | None = None,
 ) -> Certification:
     """Trains a model in a way that allows a tight proof, and proves upper bounds on its error.
 
@@ -102,6 +107,11 @@ def train(
             that repeat and for times.
         assume: Your word on what only you can know, which the ledger records. A refusal names the
             word that it needs, such as `"independent_rows"`, `"fixed_scaling"` or `"same_source"`.
+        kinds: What some columns of a table are, such as `{"zip": "code"}`, in place of what the
+            prefix suggests: `"number"`, `"amount"`, `"date"`, `"day_first"`, `"month_first"`,
+            `"category"`, `"code"`, `"text"`, `"vector"` or `"id"`.
+        decimal: The decimal mark of numbers that are written as text, `"."` or `","`, if a cell
+            such as `1,234` leaves it open.
 
     Returns:
         The trained model and its certificates. `print` gives their summary, and `save` writes
@@ -113,6 +123,7 @@ def train(
 
     Examples:
         >>> result = thesis_repro.train(None, table.drop(columns="outcome"), table["outcome"])
+        >>> result.predict(new_rows)
         >>> result.save("trained")
     """
     options = TrainingOptions(prior_kind, prefix_fraction, epochs, rate, noise_multiplier)
@@ -121,17 +132,21 @@ def train(
     data, assumed = annotated(ignoring(x, ignore, must_exist=True)), words_given(assume)
     design, is_built = [assumptions.FIXED_TRAINING], model is None
     front = starting_model.backbone_named(backbone, backbone_size, model, divide_by)
+    table_options, layout = TableOptions(kinds or {}, decimal), None
     if is_built:
         built = starting_model.build(
-            data.inputs, y, groups, classes, loss_named(loss), options, seed, front
+            data.inputs, y, groups, classes, loss_named(loss), options, seed, front, table_options
         )
         model, (x, y), classes = built.model, built.data, built.classes
         data = dataclasses.replace(data, inputs=x)
         options = dataclasses.replace(options, epochs=options.epochs or built.epochs)
         design += built.assumptions
+        layout = built.layout
     given = classifier = starting_model.runnable(Classifier(model, loss=loss_named(loss)))
     terms = Terms.of(classifier, delta, seed, draws, per_class, assumed)
-    intake = Intake(classifier, classes, divide_by)
+    intake = Intake(
+        classifier, classes, divide_by, like=Reading(table=layout), options=table_options
+    )
     examples = intake.examples(data, y, "The data", groups)
     terms.require_covered(examples)
     if options.prior_kind == "prefix" and not is_built:
@@ -148,7 +163,7 @@ def train(
         kind.spare_tokens = []  # the prefix gave every size
     result = certify_training(kind, trained, terms, intake.reading, design)
     result.details["hashes"]["architecture"] = given.digest
-    return result.announced()
+    return result.noting(intake.notes).announced()
 
 
 def prepare(
@@ -181,11 +196,12 @@ def certify_training(
         hashes=architecture.hashes,
         mechanism=kind.mechanism,
     )
-    exact = []
+    exact, if_honest = [], {}
     if kind.is_trained:
         own = ledger.adding(hashes={"model": network.classifier.digest}, covers="model")
         scored = Scored.of(network.scorer(network.mean), kind.loss, sample.examples)
         exact = terms.exact(own, sample, scored)
+        if_honest = details_if_honest(own, sample, scored)
     variance = kind.variance(network) if network.head else None
     prior = road.Prior(name, network, network.mean, sample, ledger, variance)
     (fit,) = _fitter(kind, network, sum(each.max_information for each in exact[:1]))(prior)
@@ -222,7 +238,7 @@ def certify_training(
         [candidate.posterior],
         architecture.caveats,
         noted + survey.about_rare_classes(),
-        details,
+        details | if_honest,
         further.networks,
     )
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from thesis_repro.cli import commands, own_model
+from thesis_repro.cli import commands, own_model, predict
 from thesis_repro.cli.flags import describe_flags, parse
 from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError, first_line
@@ -14,8 +14,10 @@ from thesis_repro.store.features import features_in
 from thesis_repro.wording import as_command
 
 _SETTINGS = [name for kind in SECTIONS for name in kind().as_flags()]
-_DATA = "model data label ignore group decimal assume allow_code cache_dir"
-_CALL = f"{_DATA} out seed delta threads classes divide_by repeats loss draws per_class require"
+_DATA = "model data label ignore group decimal encoding assume allow_code cache_dir"
+_CALL = (
+    f"{_DATA} out seed delta threads classes kinds divide_by repeats loss draws per_class require"
+)
 
 
 class Command(NamedTuple):
@@ -52,6 +54,12 @@ COMMANDS = {
         "train --model, or a network of its own, on --data, and prove bounds on its error",
         f"{_CALL} prior_kind prefix_fraction epochs rate noise_multiplier class_weight "
         "backbone backbone_size",
+    ),
+    "predict": Command(
+        predict.predict,
+        "FOLDER",
+        "write the predictions of a saved result's certified model for --data",
+        "data out model decimal encoding seed allow_code threads cache_dir",
     ),
     "verify": Command(
         own_model.verify,

@@ -21,10 +21,10 @@ class ModelOptions:
     """The flags of the commands for a user's own model."""
 
     model: str | None = _flag(
-        "Your model, as a .keras or .h5 file; or its predictions for --holdout, as .npy."
+        "Your model, as a .keras or .h5 file; or its predictions for --holdout, as .npy or a table."
     )
     data: str | None = _flag(
-        "Its training data: CSV, TSV, Parquet, .npz, x.npy,y.npy, or a folder for each class."
+        "The data: CSV, Excel, JSON Lines, Parquet, Feather, .npz, x.npy,y.npy, or class folders."
     )
     label: str | None = _flag(
         "The column, or the array, that holds the labels; for several columns, a,b,c."
@@ -40,6 +40,12 @@ class ModelOptions:
     classes: Sequence[str] = _flag("The labels in the model's order; by default, sorted.", ())
     divide_by: float = _flag("Divide the inputs by this, such as 255 for pixels.", 1.0)
     decimal: str | None = _flag("A table's decimal mark, . or , where it is ambiguous.")
+    encoding: str | None = _flag("A CSV file's code page, if it is not Unicode or Windows-1252.")
+    kinds: Sequence[str] = _flag(
+        "What columns are, as zip:code,floor:category. The other kinds are number, amount, date, "
+        "day_first, month_first, text, vector and id.",
+        (),
+    )
     allow_overlap: bool = _flag("Count held-out rows that occur in training as errors.", False)
     repeats: str | None = _flag("Say `independent` if equal rows are honest repeats, not copies.")
     assume: Sequence[str] = _flag(
@@ -72,7 +78,14 @@ class ModelOptions:
     )
     allow_code: bool = _flag("Load a model file even if that runs code from it.", False)
 
+    @property
+    def kind_by_column(self) -> dict[str, str]:
+        parts = (each.rpartition(":") for each in self.kinds)
+        return {name: kind.strip() for name, _, kind in parts}
+
     def __post_init__(self) -> None:
+        if "" in self.kind_by_column:
+            raise UserError("--kinds takes a column and its kind, as in --kinds=zip:code,day:date.")
         words_given(self.assume)
         if self.decimal not in (None, ".", ","):
             raise UserError(f"--decimal must be . or , and not {self.decimal!r}.")

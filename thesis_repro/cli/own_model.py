@@ -107,6 +107,8 @@ def _run(function: Callable[..., Any], options: Options, notes: list[str], **arg
             draws=options.own.draws,
             per_class=options.own.per_class,
             assume=options.own.assume,
+            kinds=options.own.kind_by_column,
+            decimal=options.own.decimal,
         )
     names = {"model": options.own.model, "data": options.own.data or options.own.holdout}
     result = result.from_files(notes, **{k: Path(name).name for k, name in names.items() if name})
@@ -165,7 +167,9 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
 
 def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any:
     import_tensorflow()
-    files, _ = load_files(given, content["certificates"][0]["inputs"].get("loss", {}).get("name"))
     from thesis_repro.certification.verify.evidence import Evidence
+    from thesis_repro.data.reading import Reading
 
+    loss = content["certificates"][0]["inputs"].get("loss", {}).get("name")
+    files, _ = load_files(given, loss, recorded=Reading.recorded_in(content))
     return Evidence.of(content, folder, **files, allow_code=given.allow_code, assume=given.assume)

@@ -1,7 +1,7 @@
 """Inputs together with what came with them and is no input, which the checks still look at."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,11 +44,17 @@ def ignoring(x: Any, names: Any, *, must_exist: bool) -> Any:
         raise UserError(f"The data has no column {quoted(missing[0])}, which --ignore names.")
     if not present:
         return x
-    if isinstance(x, pd.DataFrame):
-        inputs = x.drop(columns=present)
-    else:
-        inputs = {name: column for name, column in x.items() if name not in present}
-    return Annotated(inputs, {str(name): x[name] for name in present})
+    return Annotated(without_columns(x, present), {str(name): x[name] for name in present})
+
+
+def without_columns(table: Any, names: Sequence[str]) -> Any:
+    """Return a DataFrame or a dictionary without these columns, and without copying the others."""
+    if not isinstance(table, pd.DataFrame):
+        return {name: column for name, column in table.items() if name not in names}
+    rest = table.copy(deep=False)
+    for name in set(names):
+        del rest[name]
+    return rest
 
 
 def table_of(inputs: Any, other_columns: Mapping[str, Any]) -> dict[str, pd.Series]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from thesis_repro.errors import UserError, quoted
+from thesis_repro.errors import UserError
 
 Names = list[str] | None
 
@@ -18,11 +18,10 @@ def is_numbered(names: Sequence[str]) -> bool:
     return list(names) == [str(place) for place in range(len(names))]
 
 
-def by_input(table: Any, source: str) -> dict[str, Any]:
-    if table.columns.has_duplicates:
-        twice = table.columns[table.columns.duplicated()][0]
-        raise UserError(f"{source} has two columns named {quoted(twice)}.")
-    return {str(name): table[name] for name in table}
+def own_names(table: Any) -> Names:
+    """Return the names of a table's several columns, unless pandas merely numbered them."""
+    names = column_names(table)
+    return None if names is None or len(names) < 2 or is_numbered(names) else names
 
 
 def in_order(table: Any, wanted: Sequence[str] | None, source: str) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from thesis_repro.data.cells import as_numbers, as_text, text_digests
-from thesis_repro.data.columns import Names, by_input, in_order
+from thesis_repro.data.columns import Names, in_order
 from thesis_repro.data.spool import take
 from thesis_repro.errors import UserError
 
@@ -48,6 +48,7 @@ class Examples:
     # For the checks: a table's columns as the user gave them, by the rows of the arrays.
     table: Mapping[str, pd.Series] = dataclasses.field(default_factory=dict)
     input_columns: Sequence[str] = ()  # the names of the table's columns that the model takes
+    time_places: Sequence[int] = ()  # which of the inputs' values, side by side, come from dates
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -175,8 +176,6 @@ def fitted_to(examples: Examples, specs: Sequence[InputSpec], source: str) -> Ex
 
 def specs_of(x: Any) -> list[InputSpec]:
     """For inputs that no model describes."""
-    if isinstance(x, pd.DataFrame) and any(map(_holds_text, map(x.get, x))):
-        x = {str(name): x[name] for name in x}
     parts = x if isinstance(x, Mapping) else {"x": x}
     return [
         InputSpec(name, np.shape(part)[1:], "string" if _holds_text(part) else "float64")
@@ -215,8 +214,6 @@ def takes_columns(specs: Sequence[InputSpec], names: Iterable[str]) -> bool:
 
 def input_parts(x: Any, specs: Sequence[InputSpec], source: str) -> list[Any]:
     names = [spec.name for spec in specs]
-    if isinstance(x, pd.DataFrame) and takes_columns(specs, map(str, x.columns)):
-        x = by_input(x, source)
     if isinstance(x, Mapping):
         if missing := [name for name in names if name not in x]:
             raise UserError(f"{source} lacks the model's input {missing[0]!r}: it has {[*x]}.")

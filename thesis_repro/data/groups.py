@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from thesis_repro.data.cells import as_text, name_of, number_in
+from thesis_repro.data.annotated import without_columns
+from thesis_repro.data.cells import folded, name_of, number_in
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.label_names import written_names
+from thesis_repro.data.origin import origin_of
 from thesis_repro.errors import UserError, quoted
 
 
@@ -23,16 +26,17 @@ class GroupNumbers:
                 f"{source} has {count:,} rows, but --group has the shape {np.shape(groups)}. Give "
                 "one label for each row."
             )
-        places, values = pd.factorize(np.asarray(groups).ravel(), use_na_sentinel=False)
-        names = np.array([*map(_canonical, as_text(values, "--group"))], object)
-        if "" in names:
-            raise UserError(f"{source} has no group in row {np.argmax(names[places] == '')}.")
+        origin, cure = origin_of(groups, source), "Give every row a group, or remove that row."
+        texts, places = written_names(np.asarray(groups).ravel(), origin, "group", cure)
+        names = np.array([_canonical(text) for text in texts], object)
         self._names = self._names.append(pd.Index(names, dtype=object)).unique()
         return np.asarray(self._names.get_indexer(names)[places])
 
 
 def _canonical(name: str) -> str:
-    """One file's 007 may have been read as text, and another's as the number 7."""
+    """Return one spelling for each group. To take two groups for one never makes a bound false."""
+    name = folded(name)
+    # One file's 007 may have been read as text, and another's as the number 7.
     number = number_in(name) if name[-1:].isdigit() else None
     return name_of(number) if number is not None and abs(number) < 2**53 else name
 
@@ -51,9 +55,7 @@ def set_apart(x: Any, groups: Any, source: str) -> tuple[Any, Any]:
         return x, groups
     if not isinstance(x, pd.DataFrame | Mapping) or groups not in x:
         raise UserError(f"{source} has no column {quoted(groups)}, which --group names.")
-    if isinstance(x, Mapping):
-        return {name: part for name, part in x.items() if name != groups}, x[groups]
-    return x.drop(columns=groups), x[groups]
+    return without_columns(x, [groups]), x[groups]
 
 
 def require_whole_groups(first: Examples, second: Examples, sides: str) -> None:

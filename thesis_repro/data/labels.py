@@ -1,139 +1,214 @@
 """Labels as people have them: integers, one-hot rows, names, several labels, or numbers."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from thesis_repro.data.cells import as_text, name_of
+from thesis_repro.data.cells import name_of
+from thesis_repro.data.kinds.amounts import read_numbers
+from thesis_repro.data.label_names import (
+    are_numbers,
+    in_sorted_order,
+    one_name_each,
+    places_among,
+    written_names,
+)
+from thesis_repro.data.origin import Notation, Origin, origin_of
 from thesis_repro.errors import UserError, quoted
 
 # The tasks: an example has one class, any of several labels, or numbers to predict.
 CLASSES, LABELS, NUMBERS = "classes", "labels", "numbers"
-_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)")
+_TYPES = {"b": "boolean", "i": "integer", "u": "integer", "f": "float"}
 _IF_SEVERAL = "If an example can have several labels, give --loss=hamming."
 _IF_REGRESSION = "For regression, give --loss=absolute:CAP or --loss=tolerance:MISS."
+_IF_GAP = "Remove the rows without one. If that is a class's name, list it with --classes."
 
 
-def label_rows(labels: Any, task: str, outputs: int, source: str) -> np.ndarray:
-    """For the tasks without classes: a row for each example, with a value for each output."""
-    try:
-        y = np.asarray(labels, np.float64) + 0.0  # without -0.0
-    except (TypeError, ValueError) as error:
-        raise UserError(f"{source} must have numbers as labels for this loss: {error}.") from error
-    y = y[:, None] if y.ndim == 1 else y
-    if y.shape[1:] != (outputs,):
-        raise UserError(f"{source} has labels of shape {y.shape}, for {outputs} outputs.")
+def dense(labels: Any) -> Any:
+    """Return sparse labels, such as MultiLabelBinarizer can give, as an ordinary array."""
+    return labels.toarray() if sparse.issparse(labels) else labels
+
+
+def label_rows(
+    labels: Any, task: str, outputs: int, source: str, notation: Notation | None = None
+) -> np.ndarray:
+    """Return the labels of a task without classes: for each example, a value for each output.
+
+    Labels that are written as text are read as amounts, in the `notation` of their table.
+    """
+    origin, cells = origin_of(labels, source), _as_array(labels, source)
+    cells = cells[:, None] if cells.ndim == 1 else cells
+    if cells.shape[1:] != (outputs,):
+        raise UserError(f"{source} has labels of shape {cells.shape}, for {outputs} outputs.")
+    if cells.dtype.kind not in "biuf":
+        table = pd.DataFrame(labels if isinstance(labels, pd.Series | pd.DataFrame) else cells)
+        notation = origin.notation or notation or Notation()
+        cure = "This loss needs numbers as labels."
+        columns = (read_numbers(each, origin, notation, cure=cure) for _, each in table.items())
+        cells = np.column_stack(list(columns))
+    y = cells.astype(np.float64) + 0.0  # without -0.0
     good = np.isfinite(y) if task == NUMBERS else np.isin(y, (0, 1))
     if not good.all():
         row, column = np.argwhere(~good)[0]
         need = "a finite number" if task == NUMBERS else "0 or 1"
-        raise UserError(f"{source} has the label {y[row, column]:g} in row {row}, not {need}.")
+        raise UserError(
+            f"{origin.name} has the label {y[row, column]:g} {origin.place(row)}, not {need}."
+        )
     return y if task == NUMBERS else y.astype(np.int8)
 
 
 def class_numbers(
     labels: Any, classes: int, names: Sequence[Any] | None, source: str
 ) -> tuple[np.ndarray, list[str] | None]:
-    """Each label's class, and the names of the classes in order, if they have any.
+    """Return each label's class, and the names of the classes in order, if they have any.
 
     Unless `names` is given, names are taken in sorted order, and by value if all are numbers.
     """
-    y, order = np.asarray(labels), None if names is None else [*map(name_of, names)]
+    origin, y = origin_of(labels, source), _as_array(labels, source)
+    order = None if names is None else [name_of(name) for name in names]
     if y.ndim == 2 and y.shape[1] > 1:
-        return _from_one_hot(y, classes, source), order
-    if y.shape[1:] not in ((), (1,)) or not y.ndim:
-        raise UserError(f"{source} has labels of shape {y.shape}: give one for each example.")
-    y = y.reshape(-1)
-    if y.dtype.kind == "O":
-        y = _from_objects(y, source)
-    if y.dtype.kind == "S":
-        y = as_text(y, f"{source}'s labels").astype(str)
-    if y.dtype.kind == "U" and order is None and {*np.unique(y)} <= {*map(str, range(classes))}:
-        y = y.astype(np.int32)
-    if y.dtype.kind == "f" and np.isnan(y).any():
-        raise UserError(f"{source} has a NaN label in row {np.argmax(np.isnan(y))}.")
+        return _from_one_hot(y, classes, origin), order
+    y = _one_for_each_row(y, origin)
+    if y.dtype.kind == "b" and order is not None and are_numbers(order):
+        y = y.astype(int)
+    texts, places = written_names(y, origin, "label", _IF_GAP, order or ())
     # Numbers are the classes' own, unless the names are numbers too, such as -1 and 1.
-    renumbered = order is not None and all(map(_NUMBER.fullmatch, order))
-    renumbered = renumbered or (y.dtype.kind == "b" and order == ["True", "False"])
-    if y.dtype.kind in "biuf" and not renumbered:
-        return _in_range(y, classes, source), order
-    return _from_names(y, classes, order, source)
+    if y.dtype.kind in "biuf":
+        is_renumbered = order is not None and are_numbers(order)
+        if not (is_renumbered or (y.dtype.kind == "b" and order == ["True", "False"])):
+            return _in_range(y, classes, origin), order
+    elif order is None and _are_class_numbers(texts, classes):
+        return np.array([int(text) for text in texts], np.int32)[places], None
+    if order is None:
+        # A model with an output for each spelling has them as classes of their own, as a and A.
+        has_all = len(texts) == classes
+        order = (
+            in_sorted_order(texts)
+            if has_all
+            else one_name_each(texts, np.bincount(places).tolist())
+        )
+    return _from_names(texts, places, classes, order, origin), order
 
 
-def outputs_for(labels: Any, task: str, names: Sequence[Any] | None) -> tuple[int, Any]:
-    """How many outputs a new model needs for these labels, and the names of their classes."""
-    y = np.asarray(labels)
+def outputs_for(
+    labels: Any, task: str, names: Sequence[Any] | None, prefix: np.ndarray
+) -> tuple[int, Any]:
+    """Return how many outputs a new model needs for these labels, and the names of their classes.
+
+    A class's name sets its place among the outputs, so its spelling comes from the `prefix` rows.
+    """
+    origin, y = origin_of(labels, "The data"), _as_array(labels, "The data")
     if task != CLASSES or (y.ndim == 2 and y.shape[1] > 1):
         return (y.shape[1] if y.ndim > 1 else 1), names
     if names is not None:
         return len(names), names
-    seen = np.unique(as_text(pd.unique(y.ravel()), "The labels")).tolist()
+    y = _one_for_each_row(y, origin)
     if y.dtype.kind == "b":
         return 2, None
-    are_numbers = all(map(_NUMBER.fullmatch, seen))
-    if len(seen) > max(20, len(y) // 5) or (y.dtype.kind == "f" and np.nansum(y % 1)):
-        cure = _IF_REGRESSION if are_numbers else "Is that the column of the classes?"
+    texts, places = written_names(y, origin, "label", _IF_GAP)
+    seen = one_name_each(texts, np.bincount(places[prefix], minlength=len(texts)).tolist())
+    if len(seen) > max(20, len(y) // 5) or (y.dtype.kind == "f" and np.any(y % 1)):
+        cure = _IF_REGRESSION if are_numbers(seen) else "Is that the column of the classes?"
         raise UserError(f"The labels have {len(seen):,} values, which are no classes. {cure}")
     if len(seen) < 2:
         raise UserError("The labels have only one class, so there is nothing to learn.")
-    return len(seen), sorted(seen, key=float if are_numbers else str)
+    return len(seen), seen
 
 
-def _from_objects(y: np.ndarray, source: str) -> np.ndarray:
+def label_type(labels: Any) -> str:
+    """Name the type in which the user gave the classes, so that predictions can have it too."""
+    y = np.asarray(labels)
+    if y.ndim == 2 and y.shape[1] > 1:
+        return "one_hot"
+    if y.dtype == object:
+        y = np.array(pd.unique(y.reshape(-1)).tolist())
+    return _TYPES.get(y.dtype.kind, "text")
+
+
+def class_labels(names: Sequence[Any] | None, classes: int, given_as: str | None) -> np.ndarray:
+    """Return the label of each class, with the type that `label_type` found."""
+    texts = [name_of(name) for name in names or range(classes)]
+    if given_as == "boolean" and (names is None or set(texts) == {"True", "False"}):
+        return np.array([text in ("True", "1") for text in texts])
+    if given_as != "text" and are_numbers(texts):
+        is_whole = given_as != "float" and not any("." in text for text in texts)
+        return np.array([int(text) if is_whole else float(text) for text in texts])
+    return np.array(texts, object)
+
+
+def _as_array(labels: Any, source: str) -> np.ndarray:
+    try:
+        return np.asarray(labels)
+    except ValueError as error:
+        raise UserError(f"{source} has rows of labels that differ in length.") from error
+
+
+def _one_for_each_row(y: np.ndarray, origin: Origin) -> np.ndarray:
+    """Return a flat array. Objects that are all numbers become numbers."""
+    if y.shape[1:] not in ((), (1,)) or not y.ndim:
+        raise UserError(f"{origin.name} has labels of shape {y.shape}: give one for each example.")
+    y = y.reshape(-1)
+    if y.dtype != object or pd.api.types.infer_dtype(y) == "string":
+        return y
     for row, label in enumerate(y):
-        if not isinstance(label, str | bytes | int | float | np.generic) or label != label:
-            raise UserError(f"{source} has the label {label!r} in row {row}, which is no class.")
-    return np.array(y.tolist())
+        if not pd.api.types.is_scalar(label):
+            raise UserError(
+                f"{origin.name} has the label {label!r} {origin.place(row)}, which is no class."
+            )
+    return np.asarray(pd.Series(y).infer_objects())
 
 
-def _from_one_hot(y: np.ndarray, classes: int, source: str) -> np.ndarray:
+def _are_class_numbers(texts: Sequence[str], classes: int) -> bool:
+    if not all(text.isdecimal() and int(text) < classes for text in texts):
+        return False
+    # Where every class occurs with a zero in front, as in 01, it keeps that name.
+    return len(texts) < classes or all(text == str(int(text)) for text in texts)
+
+
+def _from_one_hot(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
     if y.shape[1] != classes:
-        raise UserError(f"{source} has labels of shape {y.shape}, for {classes} classes.")
+        raise UserError(f"{origin.name} has labels of shape {y.shape}, for {classes} classes.")
     good = ((y == 1).sum(axis=1) == 1) & ((y == 0).sum(axis=1) == classes - 1)
     if not good.all():
         raise UserError(
-            f"{source} has a label in row {np.argmin(good)} that is not one-hot. "
+            f"{origin.name} has a label {origin.place(int(np.argmin(good)))} that is not one-hot. "
             + (_IF_SEVERAL if np.isin(y, (0, 1)).all() else _IF_REGRESSION)
         )
     return y.argmax(axis=1).astype(np.int32)
 
 
-def _in_range(y: np.ndarray, classes: int, source: str) -> np.ndarray:
+def _in_range(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
     good = np.isin(y, range(classes))
     if not good.all():
-        row = np.argmin(good)
+        row = int(np.argmin(good))
+        fault = f"{origin.name} has the label {y[row]:g} {origin.place(row)}"
         if np.any(y % 1) or len(np.unique(y)) > 2 * classes + 2:
-            raise UserError(
-                f"{source} has the label {y[row]:g} in row {row}, which is no class. "
-                + _IF_REGRESSION
-            )
+            raise UserError(f"{fault}, which is no class. {_IF_REGRESSION}")
         raise UserError(
-            f"{source} has the label {y[row]:g} in row {row}, out of the range 0 to {classes - 1} "
-            "of the model's classes. If they are numbered otherwise, list them with --classes."
+            f"{fault}, out of the range 0 to {classes - 1} of the model's classes. If they are "
+            "numbered otherwise, list them with --classes."
         )
     return y.astype(np.int32)
 
 
 def _from_names(
-    y: np.ndarray, classes: int, names: list[str] | None, source: str
-) -> tuple[np.ndarray, list[str]]:
-    values, positions = np.unique(y, return_inverse=True)
-    seen = [name_of(value) for value in values.tolist()]
-    order = names or (sorted(seen, key=float) if all(map(_NUMBER.fullmatch, seen)) else seen)
+    texts: Sequence[str], places: np.ndarray, classes: int, order: list[str], origin: Origin
+) -> np.ndarray:
     if len(set(order)) != classes or len(order) != classes:
         shown = ", ".join(map(quoted, order[:12])) + (", ..." if len(order) > 12 else "")
         raise UserError(
             f"The model has {classes} classes, but the labels name {len(set(order))}: {shown}. "
             "List each class once, in the model's order, with --classes."
         )
-    for index, name in enumerate(seen):
-        if name not in order:
-            row = np.argmax(positions == index)
-            raise UserError(
-                f"{source} has the label {quoted(name)} in row {row}: use one of "
-                f"{', '.join(map(quoted, order[:30]))}."
-            )
-    return np.array([order.index(name) for name in seen], np.int32)[positions], order
+    numbers = places_among(order, texts)
+    if None in numbers:
+        unknown = numbers.index(None)
+        row = origin.place(int(np.argmax(places == unknown)))
+        raise UserError(
+            f"{origin.name} has the label {quoted(texts[unknown])} {row}: use one of "
+            f"{', '.join(map(quoted, order[:30]))}."
+        )
+    return np.array(numbers, np.int32)[places]

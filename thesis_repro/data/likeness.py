@@ -70,6 +70,10 @@ class Likeness:
         candidates = [*most_varied[:_MOST_SINGLE_STAMPS, None], *candidates]
         # A column that hardly varies, such as a pixel at the border, cannot tell copies apart.
         candidates = [np.union1d(each, ids) for each in candidates if chances[each].max() < 0.6]
+        if 0 < len(first.time_places) < self._width:
+            # A date becomes several numbers, some of which hardly vary. They go out together.
+            times = np.union1d(first.time_places, ids).astype(int)
+            candidates += [times, *(np.union1d(times, each) for each in candidates)]
         if not candidates:
             return ids
 

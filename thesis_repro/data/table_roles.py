@@ -1,92 +1,139 @@
 """Which columns of a table in a file are the labels, the groups and the model's inputs."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from thesis_repro.data.annotated import Annotated
-from thesis_repro.data.examples import InputSpec, takes_columns
-from thesis_repro.data.tables import Wanted, open_table
-from thesis_repro.errors import UserError, quoted
+from thesis_repro.data.annotated import Annotated, without_columns
+from thesis_repro.data.cells import GAPS, number_in
+from thesis_repro.data.columns import is_numbered
+from thesis_repro.data.examples import InputSpec
+from thesis_repro.data.kinds import column as kinds
+from thesis_repro.data.kinds.layout import ColumnFinder
+from thesis_repro.data.origin import Notation, origin_of
+from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.table_files import TableFile, read_table, require_present
+from thesis_repro.data.reading import Reading
+from thesis_repro.errors import UserError
 
 
-@dataclasses.dataclass
-class TableReader:
-    """The first table settles the inputs, and later ones are matched to it by name."""
+@dataclasses.dataclass(frozen=True)
+class TableFlags:
+    """What the command's flags say about its tables."""
 
-    specs: Sequence[InputSpec]  # none if there is no model to ask
-    labels: Sequence[str]
+    labels: Sequence[str] = ()
     group: str | None = None
     ignore: Sequence[str] = ()
+    kinds: Mapping[str, str] = dataclasses.field(default_factory=dict)
     decimal: str | None = None
-    columns: Sequence[str] | None = None
-    notes: list[str] = dataclasses.field(default_factory=list)
+    encoding: str | None = None
 
-    def read(self, path: Path) -> tuple[Any, np.ndarray, np.ndarray | None]:
-        """The inputs, the labels, and any groups."""
-        if not self.labels:
+
+class TableReader:
+    """Sets the labels and the other named columns apart. What is left goes on as a DataFrame."""
+
+    def __init__(
+        self, specs: Sequence[InputSpec], flags: TableFlags, recorded: Reading | None = None
+    ) -> None:
+        """`specs` are the model's inputs, if there is one. `recorded` is from a saved result."""
+        self._specs, self._flags = specs, flags
+        self._layout = recorded.table if recorded else None
+        self.notation: Notation | None = self._layout.notation if self._layout else None
+        self.notes: list[str] = []
+        self._is_first = recorded is None
+        # The columns that are known to be inputs. A later table's header must have the first.
+        self._inputs = [column.name for column in self._layout.used] if self._layout else []
+        if recorded and not self._layout:
+            self._inputs = [name for names in recorded.columns for name in names or ()]
+
+    def read(self, path: Path) -> tuple[Annotated, Any, pd.Series | None]:
+        """Return the inputs, the labels, and any groups. A table of labels alone has no inputs."""
+        flags = self._flags
+        if not flags.labels:
+            require_present(path)
             raise UserError(f"{path} is a table, and needs --label, the column of the labels.")
-        file = open_table(path, self.labels[0])
-        labels = [_spelling(name, file.names, path, "--label") for name in self.labels]
-        group = [_spelling(self.group, file.names, path, "--group")] if self.group else []
-        ignored = [
-            _spelling(name, file.names, path, "--ignore") if self.columns is None else name
-            for name in self.ignore
-        ]
-        rest = [name for name in file.names if name not in (*labels, *group, *ignored)]
-        if self.specs and takes_columns(self.specs, rest):
-            own = [spec.name for spec in self.specs]
-            if missing := [name for name in own if name not in rest]:
-                raise UserError(f"{path} has no column for the model's input {missing[0]!r}.")
-            rest = own
-        if not rest:
-            raise UserError(f"{path} has no column left for the model's inputs.")
-        self.columns = rest if self.columns is None else self.columns
-        if odd := set(self.columns) ^ set(rest):
-            raise UserError(
-                f"The column {quoted(min(odd))} is in only one of {path} and the training data."
-            )
+        file = self._open(path, flags.labels[0], " Set --label to the column of the labels.")
+        table, finder = file.table, ColumnFinder(list(file.table.columns))
+        labels = [finder.require(name, str(path), "--label") for name in flags.labels]
+        group = [finder.require(flags.group, str(path), "--group")] if flags.group else []
+        if self._is_first:
+            for name in flags.ignore:
+                finder.require(name, str(path), "--ignore")
+        for name in (*labels, *group):
+            _require_no_rows_inside(table[name], table.shape[1])
+        x = self._inputs_of(file, [*labels, *group])
+        if self._is_first and x.inputs is not None:
+            names = list(x.inputs.columns)
+            self._inputs = [spec.name for spec in self._specs if spec.name in names] or names
+        self._is_first = False
+        y = table[labels] if len(labels) > 1 else _whole_if_possible(table[labels[0]])
+        return x, y, table[group[0]] if group else None
+
+    def read_inputs(self, path: Path) -> Annotated:
+        """Return the inputs in a later table. Any labels beside them are left alone."""
+        names = self._inputs or [spec.name for spec in self._specs if len(self._specs) > 1]
+        file = self._open(path, names[0] if names else None, " The training data has it.")
+        header = list(file.table.columns)
+        if not names and None not in map(number_in, header) and not is_numbered(header):
+            raise UserError(f"{path} starts with a row of numbers. Put a header above them.")
+        finder = ColumnFinder(header)
+        return self._inputs_of(file, list(filter(None, map(finder.find, self._flags.labels))))
+
+    def _open(self, path: Path, known: str | None, if_unknown: str) -> TableFile:
+        flags = self._flags
+        about = self._written_columns(), flags.decimal, flags.encoding, self.notation
+        file = read_table(path, Request(known, if_unknown, *about))
         self.notes += file.notes
-        x, others = self._inputs(file, [*labels, *group])
-        y = np.column_stack([others[name] for name in labels]) if labels[1:] else others[labels[0]]
-        return x, y, others[group[0]] if group else None
+        self.notation = self.notation or origin_of(file.table, "").notation
+        return file
 
-    def read_inputs(self, path: Path) -> Any:
-        if not self.columns:
-            raise UserError(f"{path} is a table, and --data is not: give both in one form.")
-        file = open_table(path, self.columns[0], labelled=False)
-        if missing := [name for name in self.columns if name not in file.names]:
-            raise UserError(f"{path} lacks the training data's column {quoted(missing[0])}.")
-        return self._inputs(file, [])[0]
+    def _written_columns(self) -> list[str] | None:
+        """Name the columns that must stay text though they look like numbers, or None for all."""
+        if self._layout:
+            return [column.name for column in self._layout.columns if column.needs_its_spelling]
+        if len(self._specs) == 1 and self._specs[0].is_text:
+            return None
+        as_written = (kinds.CODE, kinds.TEXT, kinds.ID)
+        stated = [name for name, kind in self._flags.kinds.items() if kind in as_written]
+        return [*stated, *(spec.name for spec in self._specs if spec.is_text)]
 
-    def _inputs(self, file: Any, beside: list[str]) -> tuple[Any, dict[str, np.ndarray]]:
-        """Return the inputs, annotated with the unused columns, and the columns in `beside`."""
-        columns = [*(self.columns or ())]
-        unused = [name for name in file.names if name not in {*columns, *beside, *self.labels}]
-        x, others = self._read(file, columns, beside, unused)
-        return (Annotated(x, {name: others[name] for name in unused}) if unused else x), others
-
-    def _read(
-        self, file: Any, columns: list[str], beside: list[str], unused: list[str]
-    ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-        if not self.specs:
-            wanted = Wanted([], [], [*columns, *beside, *unused], beside)
-            others = file.read(wanted, self.decimal).others
-            return pd.DataFrame({name: others[name] for name in columns}), others
-        specs = self.specs if takes_columns(self.specs, columns) else [self.specs[0]] * len(columns)
-        texts = [name for name, spec in zip(columns, specs, strict=True) if spec.is_text]
-        numbers = [name for name in columns if name not in texts]
-        x, others = file.read(Wanted(numbers, texts, [*beside, *unused], beside), self.decimal)
-        return (x.assign(**{name: others[name] for name in texts}) if texts else x), others
+    def _inputs_of(self, file: TableFile, others: Sequence[str]) -> Annotated:
+        """Return the table without `others`, and annotated with the columns that are no inputs."""
+        table, finder = file.table, ColumnFinder(list(file.table.columns))
+        wanted = {*self._inputs, *self._flags.kinds, *(spec.name for spec in self._specs)}
+        unused = [name for name in file.index_columns if name not in wanted]
+        unused += filter(None, map(finder.find, self._flags.ignore))
+        beside = {name: _with_blank_gaps(table[name]) for name in unused if name not in others}
+        inputs = without_columns(table, [*others, *beside])
+        return Annotated(inputs if inputs.shape[1] else None, beside)
 
 
-def _spelling(wanted: str, names: Sequence[str], path: Path, flag: str) -> str:
-    found = [name for name in names if name.casefold() == wanted.casefold()]
-    if not found:
-        shown = ", ".join(map(quoted, names[:20])) + ", ..." * (len(names) > 20)
-        raise UserError(f"{path} has no column {quoted(wanted)}, which {flag} names: see {shown}.")
-    return wanted if wanted in found else found[0]
+def _require_no_rows_inside(cells: pd.Series, columns: int) -> None:
+    """Two stray quotes make one cell of all the rows between them, which no label or id can be."""
+    origin = origin_of(cells, "")
+    separator = origin.notation.separator if origin.notation else None
+    if not separator or cells.dtype.kind == "f":
+        return
+    for row, cell in enumerate(cells):
+        if "\n" in cell and cell.count(separator) >= columns - 1:
+            raise UserError(
+                f"{origin.name} has a quote {origin.place(row)} that takes in other rows. "
+                "Remove it."
+            )
+
+
+def _whole_if_possible(labels: pd.Series) -> pd.Series:
+    """A text file's or a sheet's classes 1 and 2 are read as floats, and are whole numbers."""
+    is_whole = labels.dtype == np.float64 and ((labels % 1 == 0) & (abs(labels) < 2**53)).all()
+    return labels.astype(np.int64) if is_whole else labels
+
+
+def _with_blank_gaps(cells: pd.Series) -> pd.Series:
+    """The checks would take the rows that share the id NA for one unit."""
+    if origin_of(cells, "").is_text_file and cells.dtype.kind != "f":
+        return cells.mask(cells.isin(GAPS), "")
+    return cells

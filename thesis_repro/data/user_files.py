@@ -15,13 +15,18 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from thesis_repro.data import images
-from thesis_repro.data.annotated import Annotated
+from thesis_repro.data.annotated import Annotated, annotated
 from thesis_repro.data.column_names import SUBFOLDER
 from thesis_repro.data.examples import InputSpec, require_size
 from thesis_repro.data.folders import Listing, list_files, read_texts
 from thesis_repro.data.groups import GroupNumbers
+from thesis_repro.data.kinds.layout import columns_of
+from thesis_repro.data.prediction_files import read_predictions
+from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.table_files import is_named_as_table
+from thesis_repro.data.reading import Reading
 from thesis_repro.data.spool import Spool
-from thesis_repro.data.table_roles import TableReader
+from thesis_repro.data.table_roles import TableFlags, TableReader
 from thesis_repro.errors import UserError, first_line
 
 _INPUT_NAMES = ("x", "images", "inputs", "features", "data", "arr_0")
@@ -42,29 +47,30 @@ class DataReader:
     """Reads the training data, and then any other data, which must be like it."""
 
     specs: Sequence[InputSpec]  # none for saved predictions, or for a model that is yet to be built
-    label: str | None = None
-    decimal: str | None = None
-    several_labels: bool = False  # whether `label` may list a table's columns
-    group: str | None = None
-    ignore: Sequence[str] = ()
+    flags: TableFlags = dataclasses.field(default_factory=TableFlags)
+    recorded: Reading | None = None  # how a saved result read its training data
     # For a model that is yet to be built: from each example's unit, the rows that may shape it.
     prefix: Callable[[np.ndarray], np.ndarray] | None = None
     side: int | None = None  # of the images that its backbone takes
     antialias: bool = False  # whether images are shrunk smoothly, as a backbone needs
 
     def __post_init__(self) -> None:
-        labels = (self.label or "").split(",") if self.several_labels else [self.label or ""]
-        about = [*filter(None, labels)], self.group, self.ignore, self.decimal
-        self._tables = TableReader(self.specs, *about)
+        self.label = ",".join(self.flags.labels)
+        self.group, self.ignore = self.flags.group, self.flags.ignore
+        self._tables = TableReader(self.specs, self.flags, self.recorded)
         self.notes = self._tables.notes
         self.classes: list[str] | None = None  # in Keras's order, if folders name them
+        self.file_names: list[str] = []  # those of the last folder that was read
 
     def read(self, name: str, *, held_out: bool = False) -> Data:
         """Return the labelled examples in a file or a folder."""
         path = Path(name).expanduser()
         found = self._labelled(name, path, held_out)
         if found is None:
-            return Data(*self._tables.read(path))
+            x, y, groups = self._tables.read(path)
+            if x.inputs is None and (self.specs or self.prefix):
+                raise UserError(f"{path} has no column left for the model's inputs.")
+            return Data(x, y, groups)
         if self.ignore or (self.group and found.groups is None):
             flag = "--ignore" if self.ignore else "--group"
             folders = ", and its classes have no subfolders" * (path.is_dir() and not self.ignore)
@@ -74,7 +80,11 @@ class DataReader:
     def read_test_set_alone(self, name: str) -> Data:
         """Return a test set, with any training inputs that its archive holds as well."""
         found, path = self.read(name, held_out=True), Path(name).expanduser()
-        if found.x is None or not (path.is_file() and zipfile.is_zipfile(path)):
+        if (
+            found.x is None
+            or is_named_as_table(path)
+            or not (path.is_file() and zipfile.is_zipfile(path))
+        ):
             return found
         with _reading(path), zipfile.ZipFile(path) as archive:
             names = _array_names(archive)
@@ -87,15 +97,26 @@ class DataReader:
 
     def read_inputs(self, name: str) -> Any:
         """Any labels beside them are left alone."""
-        if (path := Path(name).expanduser()).is_dir():
+        if is_named_as_table(path := Path(name).expanduser()):
+            return self._tables.read_inputs(path)
+        if path.is_dir():
             return self._folder(path, labelled=False).x
         found = self._arrays(path, _UNLABELLED, labelled=False)
         if found is None:
             return self._tables.read_inputs(path)
         return found.x if isinstance(found, Data) else found
 
+    def read_predictions(self, path: Path, held_out: Any) -> Any:
+        """Return the predictions in a table, which go with the `held_out` data that was read."""
+        given = annotated(held_out.x)
+        columns = {**(columns_of(given.inputs, "--holdout") or {}), **given.other_columns}
+        request = Request(decimal=self.flags.decimal, encoding=self.flags.encoding)
+        return read_predictions(path, request, columns)
+
     def _labelled(self, name: str, path: Path, held_out: bool) -> Data | None:
         """None for a table."""
+        if is_named_as_table(path):
+            return None
         if not path.exists() and name.lower().count(".npy") == 2:
             return Data(*map(read_npy, re.split(r"(?i)(?<=\.npy),", name, maxsplit=1)))
         if path.is_dir():
@@ -124,6 +145,7 @@ class DataReader:
             wanted = f"a folder of {kind} for each class" if labelled else kind
             raise UserError(f"{path} must hold {wanted}, and has none.")
         self.notes += listing.notes
+        self.file_names = listing.names
         y = listing.labels
         subfolders = listing.subfolders if labelled else None
         groups = subfolders if self.group else None
@@ -162,7 +184,7 @@ class DataReader:
     ) -> Data:
         names = _array_names(archive.zip)
         if not names:
-            raise ValueError("it holds no arrays (save a workbook as CSV)")
+            raise ValueError("it holds no arrays (a workbook's name must end in .xlsx)")
         label = self.label if self.label in names else _pick(names, _LABEL_NAMES, splits)
         own = [spec.name for spec in self.specs]
         inputs = own if own and set(own) <= set(names) else [_pick(names, _INPUT_NAMES, splits)]

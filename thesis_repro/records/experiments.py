@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from thesis_repro.certification.intake import Reading
 from thesis_repro.certification.prior_kinds.initial import InitialPrior
 from thesis_repro.certification.terms import Terms
 from thesis_repro.certification.train import certify_training, prepare
 from thesis_repro.data.copies import INDEPENDENT
 from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs import model_engine
 from thesis_repro.lab.problems import corpus_of, images_of

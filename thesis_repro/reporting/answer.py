@@ -74,6 +74,22 @@ def answer(content: Result) -> str:
     return text
 
 
+def is_held_back_by_repeats(content: Result) -> bool:
+    """Say whether the first bound would be much lower if equal rows were honest repeats."""
+    return bool(content.get("bound_if_independent", 1) < 0.8 * headline(content)["bound"])
+
+
+def if_honest(content: Result) -> list[str]:
+    """Return a sentence on the bound that the user's word would prove, if that is much lower."""
+    if not is_held_back_by_repeats(content):
+        return []
+    bound = amount(content["bound_if_independent"], headline(content))
+    return [
+        "Many rows are equal, and count only once. If they are honest repeats and no copies, the "
+        f"option repeats=independent would prove {bound}. Without your word, that is no bound."
+    ]
+
+
 def other_answers(content: Result) -> list[str]:
     """On the other predictors, unless their bounds are vacuous."""
     useful = [ledger for ledger in tightest(content)[1:] if not is_vacuous(ledger, content)]

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from thesis_repro.reporting import answer, risk_complexity
 from thesis_repro.reporting.answer import Ledger, amount
 from thesis_repro.reporting.canvas import panels, save_picture
+from thesis_repro.reporting.column_summary import column_table
 from thesis_repro.reporting.labels import BLACK, FAMILIES, GREY, PURPLE, SKY, VERMILION, Method
 from thesis_repro.reporting.pages import render_page
 from thesis_repro.reporting.results import Result
@@ -45,12 +46,12 @@ def summary_text(content: Result) -> str:
     assumed = [textwrap.fill(f"- {a}", 96, subsequent_indent="  ") for a in page["assumptions"]]
     return "\n\n".join(
         [
-            *wrapped(page["answer"], *page["verdict"], *content["caveats"]),
+            *wrapped(page["answer"], *page["verdict"], *page["if_honest"], *content["caveats"]),
             *wrapped(*(f"Note: {text}" for text in page["notes"])),
             *listed(page["classes"][:1]),
             *wrapped(page["subjects"], page["gap"], f"Next step: {content['next_step']}"),
             *wrapped(*page["others"]),
-            *listed([page["table"], *page["classes"][1:]]),
+            *listed([page["table"], *page["classes"][1:], *page["columns"]]),
             "\n".join([f"{page['confidence']} They assume:", *assumed]),
         ]
     )
@@ -68,6 +69,8 @@ def _parts(content: Result) -> dict[str, Any]:
     return {
         "answer": answer.answer(content),
         "verdict": _verdict(content),
+        "if_honest": answer.if_honest(content),
+        "columns": [*filter(None, [column_table(content)])],
         "notes": _notes(content),
         "classes": [*filter(None, tables)],
         "subjects": answer.subjects(content),

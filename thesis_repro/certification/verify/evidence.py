@@ -23,7 +23,7 @@ from thesis_repro.certification.holdout import (
     predictor_of,
     training_rows_beside,
 )
-from thesis_repro.certification.intake import Intake, Reading, prefix_split
+from thesis_repro.certification.intake import Intake, prefix_split
 from thesis_repro.certification.posterior_files import Stored, read_stored
 from thesis_repro.certification.prior_rows import split_at_prior_rows
 from thesis_repro.certification.saved_folder import model_path
@@ -31,6 +31,7 @@ from thesis_repro.certification.starting_model import ready_for, runnable
 from thesis_repro.certification.surrogate import unlabelled_sample
 from thesis_repro.certification.verify import recount
 from thesis_repro.certification.verify.calls import subjects_of
+from thesis_repro.certification.verify.column_kinds import require_kinds_of_prefix
 from thesis_repro.certification.verify.compared import check_compared
 from thesis_repro.certification.verify.findings import (
     FILE,
@@ -45,6 +46,8 @@ from thesis_repro.data.annotated import annotated
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.groups import require_whole_groups
+from thesis_repro.data.kinds.planning import TableOptions
+from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import vocabularies
@@ -74,6 +77,7 @@ class Evidence:
     allow_code: bool = False
     assumed: tuple[str, ...] = ()  # words that the user gives now, beside those in the ledgers
     seen: Examples | None = None  # the training rows in the file of a test set that came alone
+    inputs: Any = None  # the training inputs as they were given
     _known: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -89,11 +93,16 @@ class Evidence:
     ) -> "Evidence":
         """From the arguments of `certify` or `train`."""
         loss = loss_named(content["certificates"][0]["inputs"].get("loss", {}).get("name"))
-        names, divide_by, columns = Reading.recorded_in(content)
+        recorded = Reading.recorded_in(content)
+        names, divide_by = recorded.classes, recorded.divide_by
+        options = TableOptions(decimal=more.get("decimal"))
         groups, assumed = more.get("groups"), words_given(more.get("assume"))
         if not content.get("training_data", True):
+            if names is None and content["class_shares"] and content["format"] < 3:
+                # Formats 1 and 2 counted saved classes from 0, whichever of them occurred.
+                names = list(range(len(content["class_shares"])))
             predictor, holdout, own = predictor_of(model, more.get("holdout"), loss, names, groups)
-            intake = Intake(predictor, own, divide_by, columns)
+            intake = Intake(predictor, own, divide_by, like=recorded, options=options)
             examples = intake.held_out(holdout, groups)
             seen = training_rows_beside(holdout, intake, examples)
             return cls(folder, predictor, examples, {}, examples, assumed=assumed, seen=seen)
@@ -106,16 +115,15 @@ class Evidence:
             )
             sources["architecture"], classifier = runnable(classifier), Classifier(saved, loss=loss)
         names = names if len(names or ()) == classifier.classes else None
-        intake = Intake(classifier, names, divide_by, columns)
+        intake = Intake(classifier, names, divide_by, like=recorded, options=options)
         examples = intake.examples(x, y, "The data", groups)
         holdout = more.get("holdout")
         held_out = intake.held_out_beside(holdout, examples, groups) if holdout else None
         if (rows := more.get("prior_rows")) is not None:
             rows = split_at_prior_rows(examples, rows, annotated(x).inputs, y)[0].rows
         fresh = None if more.get("unlabelled") is None else intake.unlabelled(more["unlabelled"])
-        return cls(
-            folder, classifier, examples, sources, held_out, rows, fresh, allow_code, assumed
-        )
+        evidence = folder, classifier, examples, sources, held_out, rows, fresh, allow_code, assumed
+        return cls(*evidence, inputs=annotated(x).inputs)
 
     def check(self, content: Entry) -> Iterator[Finding]:
         yield (basics := attempt(FILE, self._check_file, content))
@@ -236,6 +244,9 @@ class Evidence:
         self._require_no_objection(entry, "training", TrainingChecks.of(sample).about_training_data)
         if "backbone" in entry["hashes"] | self.classifier.hashes:
             require_hash("backbone", guarded.hashes.get("backbone", ""), entry)
+        layout = Reading.recorded_in(content).table
+        if layout and layout.is_for_built_network:
+            self._once("kinds", lambda: require_kinds_of_prefix(layout, self.inputs, prefix.rows))
         but += self._once("adapted", lambda: self._check_vocabularies(training, prefix))
         hidden = "noise_multiplier" not in inputs or not sample.has_copies
         require(hidden, "the data has copies, and DP-SGD hides only one row at a time")

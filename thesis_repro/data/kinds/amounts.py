@@ -33,7 +33,8 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?P<bracket>\()?(?P<sign>[-+])? ?(?P<before>{_CURRENCY})? ?(?P<late_sign>-)?"
         rf"(?=[{decimal}]?\d)(?P<whole>{grouped}|{in_lakhs}|\d*)(?:[{decimal}](?P<fraction>\d*))?"
-        rf"(?:[eE](?P<exponent>[-+]?\d{{1,3}}))? ?(?P<after>{_UNIT})?(?(bracket)\))"
+        rf"(?:[eE](?P<exponent>[-+]?\d{{1,3}}))? ?(?P<after>{_UNIT})?"
+        r"(?(bracket)\)|(?(sign)|(?P<last_sign>-)?))"
     )
 
 
@@ -60,7 +61,7 @@ def amount_in(cell: Any, decimal: str) -> Amount | None:
         exponent -= 2  # as a spreadsheet stores it, so that its CSV file gives the same number
     whole = re.sub(r"\D", "", match["whole"])
     value = float(f"{whole}.{match['fraction'] or 0}e{exponent}")
-    if match["bracket"] or match["late_sign"] or match["sign"] == "-":
+    if match["bracket"] or match["late_sign"] or match["last_sign"] or match["sign"] == "-":
         value = -value
     return Amount(value, unit) if math.isfinite(value) else None
 
@@ -124,12 +125,11 @@ def read_numbers(
     def fault(place: int) -> str:
         return origin.at(cells, int(np.argmax(places == place)))
 
-    marks = marks_that_fit(distinct)
-    if notation.is_stated or not marks:
-        stated = notation.decimal if notation.is_stated else None
-        readings = [[amount_in(c, stated) for c in distinct] if stated else best_reading(distinct)]
-    else:
-        readings = [[amount_in(cell, mark) for cell in distinct] for mark in marks]
+    marks = [] if notation.is_stated else marks_that_fit(distinct)
+    if not marks and notation.decimal:
+        marks = [notation.decimal]
+    readings = [[amount_in(cell, mark) for cell in distinct] for mark in marks]
+    readings = readings or [best_reading(distinct)]
     if None in readings[0]:
         place = readings[0].index(None)
         advice = f"Mend or empty that cell. {cure}"

@@ -43,12 +43,19 @@ class Column:
     has_numbers: bool = False  # whether a category's values, or a code's, look like numbers
     keeps_na: bool = False  # whether NA is one of a code's values
     is_split: bool = False  # whether a text is cut into characters
+    is_joined: bool = False  # whether a category's words are joined, so as not to pass for text
     is_trimmed: bool = False  # whether a string loses its padding, and NA and the like are gaps
     one_hot: tuple[str, ...] = ()  # the values of a category that is handed over as numbers
 
     @property
     def gives_text(self) -> bool:
         return self.kind in (CATEGORY, CODE, TEXT, STRING) and not self.one_hot
+
+    @property
+    def needs_its_spelling(self) -> bool:
+        """Say whether a cell that looks like a number must reach this column as it is written."""
+        is_numbered_category = self.kind == CATEGORY and self.has_numbers
+        return self.kind not in (NUMBER, AMOUNT) and not is_numbered_category
 
     @property
     def width(self) -> int:
@@ -93,6 +100,8 @@ class Column:
             return text if text == "NA" and self.keeps_na else ""
         if self.is_split:
             return spaced_out(text)
+        if self.is_joined:
+            return "_".join(text.split())
         if self.kind == CODE and not isinstance(cell, str):
             return text.zfill(self.length)  # pandas reads the code 02134 as the number 2134
         if self.kind == CATEGORY and self.has_numbers:

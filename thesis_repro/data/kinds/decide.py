@@ -22,6 +22,7 @@ from thesis_repro.data.cells import (
     name_of,
     trimmed,
 )
+from thesis_repro.data.column_names import names_an_id
 from thesis_repro.data.examples import InputSpec
 from thesis_repro.data.kinds import column as kinds
 from thesis_repro.data.kinds.amounts import Amount, best_reading, is_numeric, is_one_unit
@@ -35,9 +36,6 @@ _DATE_ORDERS = {"day_first": True, "month_first": False}
 STATED_KINDS = (
     *(kinds.NUMBER, kinds.AMOUNT, kinds.DATE, *_DATE_ORDERS),
     *(kinds.CATEGORY, kinds.CODE, kinds.TEXT, kinds.VECTOR, kinds.ID),
-)
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|index|key|row_?(names?|num(ber)?)|unnamed: \d+)|.*[a-z]I[dD]"
 )
 # If this share of the cells are of one kind, the others are slips, which are refused by their row.
 _NEARLY_ALL = 0.9
@@ -72,10 +70,6 @@ class _Cells(NamedTuple):
         return float(self.counts[np.array(is_counted, bool)].sum() / max(1, self.counts.sum()))
 
 
-def is_named_like_id(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name.strip()))
-
-
 def require_known_kind(name: str, kind: str) -> None:
     if kind not in STATED_KINDS:
         raise UserError(
@@ -107,6 +101,16 @@ def decide_column(name: str, prefix: pd.Series, stated: str | None = None) -> Co
     else:
         kind = _kind_of_cells(name, _Cells.of(prefix))
     return _with_details(Column(name, kind, kinds.BY_PREFIX), prefix)
+
+
+def require_free_text(name: str, prefix: pd.Series) -> None:
+    """Refuse the kind text for a column that the built network would take for categories."""
+    cells = _Cells.of(prefix)
+    if not _is_free_text([spaced_out(text) for text in cells.texts], cells.counts):
+        raise UserError(
+            f"The column {quoted(name)} is too short or repeats too often to be learnt as text, "
+            "which has three words on average. Leave it a category, or give --backbone."
+        )
 
 
 def column_for_input(
@@ -149,7 +153,7 @@ def _kind_of_numbers(name: str, values: np.ndarray) -> str:
     if not np.isfinite(values).all() or np.any(values % 1):
         return kinds.NUMBER
     distinct = len(np.unique(values))
-    if is_named_like_id(name):
+    if names_an_id(name):
         return kinds.ID if 2 * distinct > len(values) else kinds.CATEGORY
     # Measurements in so narrow a range would repeat, as birthdays do. Row numbers never do.
     luck = math.exp(-len(values) * (len(values) - 1) / (2 * (np.ptp(values) + 1)))
@@ -165,15 +169,20 @@ def _kind_of_cells(name: str, cells: _Cells) -> str:
             return kind
         if cells.share([looks_like_date(cell) for cell in cells.values]) >= _NEARLY_ALL:
             return kinds.DATE
-    if is_named_like_id(name) and 2 * len(texts) > rows:
+    if names_an_id(name) and 2 * len(texts) > rows:
         return kinds.ID
-    words = [len(spaced_out(text).split()) for text in texts]
-    seldom_repeats = len(texts) > min(rows / 2, 1000)
-    if seldom_repeats and np.average(words, weights=cells.counts) >= 3:
+    if _is_free_text([spaced_out(text) for text in texts], cells.counts):
         return kinds.TEXT
     if len(texts) == rows >= _LEAST_ROWS_FOR_ID:
         return kinds.ID  # no value occurs twice, so none can teach anything
     return kinds.CATEGORY
+
+
+def _is_free_text(texts: Sequence[str], counts: np.ndarray) -> bool:
+    """Say whether these texts have several words and seldom repeat, as the built network asks."""
+    seldom_repeats = len(texts) > min(counts.sum() / 2, 1000)
+    words = [len(text.split()) for text in texts]
+    return bool(seldom_repeats and np.average(words, weights=counts) >= 3)
 
 
 def _numeric_kind(name: str, cells: _Cells) -> str | None:
@@ -189,7 +198,7 @@ def _numeric_kind(name: str, cells: _Cells) -> str | None:
         is_amount = is_one_unit(readable) or _has_usual_unit(amounts, cells)
         return kinds.AMOUNT if is_amount else None
     if share < 1:
-        return None if is_named_like_id(name) else kinds.NUMBER
+        return None if names_an_id(name) else kinds.NUMBER
     return _kind_of_numbers(name, np.repeat([amount.value for amount in readable], cells.counts))
 
 
@@ -251,6 +260,8 @@ def _as_category_or_code(column: Column, cells: _Cells) -> Column:
         # A float keeps every digit only of codes that are shorter than 16.
         length = lengths.pop() if len(lengths) == 1 and max(lengths) < 16 else 0
         return dataclasses.replace(column, kind=kinds.CODE, has_numbers=True, length=length)
+    if _is_free_text(cells.texts, cells.counts):
+        return dataclasses.replace(column, is_joined=True)
     if column.kind == kinds.CODE or (cells.has_na and is_na_a_code(texts)):
         return dataclasses.replace(column, kind=kinds.CODE, keeps_na=True)
     return dataclasses.replace(column, has_numbers=None not in best_reading(cells.values))

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from thesis_repro.data.cells import folded
+from thesis_repro.data.examples import InputSpec
 from thesis_repro.data.kinds import column as kinds
 from thesis_repro.data.kinds.amounts import is_numeric, marks_shown
 from thesis_repro.data.kinds.column import Column
-from thesis_repro.data.origin import Notation, origin_of
+from thesis_repro.data.kinds.dates import read_times
+from thesis_repro.data.origin import Notation, Origin, origin_of
 from thesis_repro.data.spool import Spool, take
 from thesis_repro.errors import UserError, quoted
 
@@ -77,6 +79,46 @@ class TableLayout:
             name: _side_by_side([values[column] for column in columns])
             for name, columns in self.inputs.items()
         }
+
+    def with_left_out(self, left_out: Mapping[str, str]) -> "TableLayout":
+        """Add the columns that the user set aside, each with its kind, for the summary."""
+        known = {column.name for column in self.columns}
+        added = [Column(n, kind, kinds.BY_USER) for n, kind in left_out.items() if n not in known]
+        return dataclasses.replace(self, columns=[*self.columns, *added])
+
+    def taken_by(self, specs: Sequence[InputSpec]) -> list[Sequence[str]]:
+        """Return the columns of each of these inputs. Keras may have renamed a single one."""
+        return (
+            list(self.inputs.values()) if len(specs) == 1 else [self.inputs[s.name] for s in specs]
+        )
+
+    def time_places(self, specs: Sequence[InputSpec]) -> list[int]:
+        """Return the places of the dates' numbers among all the values of these inputs."""
+        columns = {column.name: column for column in self.used}
+        if any(column.kind == kinds.ARRAY for column in columns.values()):
+            return []
+        places: list[int] = []
+        start = 0
+        for column in (columns[name] for names in self.taken_by(specs) for name in names):
+            if column.kind == kinds.DATE:
+                places += range(start, start + column.width)
+            start += column.width
+        return places
+
+    def typed(
+        self, table: Mapping[str, pd.Series], origin: Origin, notation: Notation
+    ) -> dict[str, pd.Series]:
+        """Return these columns for the checks, with amounts as numbers and dates as times."""
+        typed = dict(table)
+        for column in self.used:
+            cells = table.get(column.name)
+            if cells is None or is_numeric(cells):
+                continue
+            if column.kind == kinds.DATE:
+                typed[column.name] = pd.Series(read_times(cells, origin, column.day_first))
+            elif column.kind in (kinds.NUMBER, kinds.AMOUNT):
+                typed[column.name] = pd.Series(column.read(cells, origin, notation))
+        return typed
 
     def _is_one_array(self, x: Any) -> bool:
         """Say whether the table is its only input as it stands, which saves a copy."""

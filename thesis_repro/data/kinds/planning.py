@@ -12,7 +12,12 @@ from thesis_repro.data.examples import InputSpec, takes_columns
 from thesis_repro.data.kinds import column as kinds
 from thesis_repro.data.kinds.column import Column
 from thesis_repro.data.kinds.dates import day_comes_first
-from thesis_repro.data.kinds.decide import column_for_input, decide_column, require_known_kind
+from thesis_repro.data.kinds.decide import (
+    column_for_input,
+    decide_column,
+    require_free_text,
+    require_known_kind,
+)
 from thesis_repro.data.kinds.layout import (
     ColumnFinder,
     TableLayout,
@@ -111,6 +116,8 @@ def layout_from_prefix(
             column = dataclasses.replace(column, day_first=order)
         if has_tokenizer:
             column = dataclasses.replace(column, is_split=False)
+        elif stated.get(column.name) == kinds.TEXT:
+            require_free_text(column.name, given[column.name].iloc[prefix[:_ROWS_SURVEYED]])
         columns.append(column)
     notation = notation_of(x, given, options.decimal, None)
     return _checked(TableLayout(columns, _inputs_for(columns), notation), origin)

@@ -29,7 +29,7 @@ from thesis_repro.data.spool import Spool
 from thesis_repro.errors import UserError
 
 # Code pages of one byte cannot be told apart reliably, so the others need --encoding.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _SEPARATORS = "\t,;|"
 _BYTES_AT_ONCE, _CELLS_AT_ONCE, _LONGEST_CELL = 100_000, 200_000, 2**31 - 1
 
@@ -163,13 +163,14 @@ def _codec(path: Path, stated: str | None, sample: bytes) -> str:
     if name is None:
         raise UserError(
             f"{path} is not text, a table that its ending names, or a whole NumPy array of "
-            "numbers. Save it as CSV or with numpy.savez: a pickle could run code, and is never read."
+            "numbers. Save it as CSV or with numpy.savez: a pickle could run code, and is "
+            "never read."
         )
     try:
         codec = codecs.lookup(name).name
     except LookupError as error:
         raise UserError(f"--encoding must be a name such as cp1250, not {name!r}.") from error
-    return "utf-8-sig" if codec == "utf-8" else codec
+    return "utf-8-sig" if codec in ("ascii", "utf-8") else codec
 
 
 @contextlib.contextmanager

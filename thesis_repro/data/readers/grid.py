@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from thesis_repro.data.cells import folded, name_of
+from thesis_repro.data.column_names import INDEX
 from thesis_repro.errors import UserError, quoted
 
 _ROWS_SEARCHED = 50
-UNNAMED_INDEX = "(index)"
 
 Row = tuple[int, list[Any]]  # the number of its line, and its cells
 
@@ -32,6 +32,8 @@ def find_header(rows: Iterable[Row], known: str | None) -> Header | None:
     ]
     if known:
         wanted = folded(known)
+        # One search of a whole row rules it out far sooner than one of each cell.
+        headers = [each for each in headers if wanted in folded(" ".join(each.names))]
         headers = [each for each in headers if wanted in map(folded, each.names)]
     return max(headers, key=lambda header: header.width, default=None)
 
@@ -41,7 +43,7 @@ def column_places(header: Header, source: str) -> dict[str, int]:
     counts = collections.Counter(filter(None, header.names))
     if twice := [name for name, count in counts.items() if count > 1]:
         raise UserError(f"{source} has two columns named {quoted(twice[0])}. Rename one.")
-    names = [header.names[0] or UNNAMED_INDEX, *header.names[1:]]
+    names = [header.names[0] or INDEX, *header.names[1:]]
     return {name: place for place, name in enumerate(names) if name}
 
 

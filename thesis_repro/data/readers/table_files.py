@@ -13,13 +13,12 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
+from thesis_repro.data.column_names import INDEX
 from thesis_repro.data.kinds.amounts import marks_shown
-from thesis_repro.data.kinds.dates import looks_like_date
 from thesis_repro.data.origin import Notation, Origin
 from thesis_repro.data.readers import typed_files, workbooks
 from thesis_repro.data.readers.compressed import format_suffix
 from thesis_repro.data.readers.delimited import read_delimited
-from thesis_repro.data.readers.grid import UNNAMED_INDEX
 from thesis_repro.data.readers.request import Request
 from thesis_repro.errors import UserError, first_line, quoted
 
@@ -46,8 +45,14 @@ def is_named_as_table(path: Path) -> bool:
     return typed_files.is_parquet_folder(path) if path.is_dir() else is_known
 
 
+def require_present(path: Path) -> None:
+    with _reading(path):
+        _file_and_sheet(path)[0].stat()
+
+
 def read_table(path: Path, request: Request) -> TableFile:
     """Read the table in a file, or in a folder of Parquet parts."""
+    require_present(path)
     path, sheet = _file_and_sheet(path)
     suffix, notes = ".parquet" if path.is_dir() else format_suffix(path), list[str]()
     with _reading(path):
@@ -68,8 +73,10 @@ def read_table(path: Path, request: Request) -> TableFile:
         twice = table.columns[table.columns.duplicated()][0]
         raise UserError(f"{path} has two columns named {quoted(twice)}. Rename one.")
     table.columns = [str(name) for name in table.columns]
-    if UNNAMED_INDEX in table and _has_content(table[UNNAMED_INDEX]):
+    if INDEX in table and _has_content(table[INDEX]):
         notes.append(f"The first column of {path.name} has no name, and was left out as an index.")
+    elif INDEX in table:
+        del table[INDEX]
     index_columns = _index_as_columns(table)
     origin.attach_to(table)
     return TableFile(table, index_columns, notes)
@@ -95,29 +102,21 @@ def _has_content(cells: pd.Series) -> bool:
 
 
 def _index_as_columns(table: pd.DataFrame) -> tuple[str, ...]:
-    """Move the index among the columns, and return its names there.
-
-    An index without a name says nothing about the rows unless it holds dates, and is dropped.
-    """
-    index, names = table.index, []
+    """Move the index among the columns, where the checks can see it, and return its names."""
+    index, names = table.index, [INDEX] if INDEX in table else []
     table.index = pd.RangeIndex(len(table))
     for level, name in enumerate(index.names):
-        name = UNNAMED_INDEX if name is None else str(name)
-        if name not in table and (name != UNNAMED_INDEX or isinstance(index, pd.DatetimeIndex)):
+        is_mere_count = name is None and isinstance(index, pd.RangeIndex)
+        name = INDEX if name is None else str(name)
+        if name not in table and not is_mere_count:
             table[name] = index.get_level_values(level)
             names.append(name)
-    if UNNAMED_INDEX in table and UNNAMED_INDEX not in names:
-        if looks_like_date(table[UNNAMED_INDEX].iloc[0]):
-            names.append(UNNAMED_INDEX)
-        else:
-            del table[UNNAMED_INDEX]
     return tuple(names)
 
 
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
-        path.stat()
         yield
     except UserError:
         raise

@@ -1,11 +1,13 @@
 """Formats that store a type for each column or cell: Parquet, Feather and JSON Lines."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
 
 from thesis_repro.data.examples import require_size
 from thesis_repro.data.readers.compressed import open_bytes
+from thesis_repro.errors import UserError
 
 ARROW_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".feather": "ipc", ".arrow": "ipc"}
 JSON_SUFFIXES = (".jsonl", ".ndjson")
@@ -35,7 +37,24 @@ def read_arrow(path: Path, arrow_format: str) -> pd.DataFrame:
 def read_json_lines(path: Path) -> pd.DataFrame:
     """Read one object from each line, and leave every value as it is written."""
     as_written = {"dtype": False, "convert_dates": False, "convert_axes": False}
+    try:
+        with open_bytes(path) as stream:
+            return pd.read_json(
+                stream, lines=True, precise_float=True, encoding="utf-8-sig", **as_written
+            )
+    except ValueError as error:
+        raise UserError(
+            f"Cannot read {path}: {_first_bad_line(path)} is not one whole JSON object in UTF-8. "
+            'Write one on each line, as DataFrame.to_json(orient="records", lines=True) does.'
+        ) from error
+
+
+def _first_bad_line(path: Path) -> str:
+    """Name the line at fault, which pandas's error leaves out."""
     with open_bytes(path) as stream:
-        return pd.read_json(
-            stream, lines=True, precise_float=True, encoding="utf-8-sig", **as_written
-        )
+        for number, line in enumerate(stream, 1):
+            try:
+                json.loads(line.strip() or "{}")
+            except ValueError:
+                return f"line {number}"
+    return "a line"

@@ -1,0 +1,103 @@
+"""Labels and group ids as text: their gaps, and their several spellings of one name."""
+
+import collections
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from thesis_repro.data.cells import distinct_cells, folded, is_na_a_code, name_of, trimmed
+from thesis_repro.data.origin import Origin
+from thesis_repro.errors import UserError, quoted
+
+# "None", "-" and "?" are missing from this list, because each is some data set's class.
+_GAP = re.compile(r"|na|n/a|nan|<na>|null|#n/a|#div/0!|#value!|#ref!|#num!|#name\?|#null!")
+_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)")
+_MOST_NOTED = 5
+
+
+def are_numbers(texts: Iterable[str]) -> bool:
+    return all(_NUMBER.fullmatch(text) for text in texts)
+
+
+def spelling_key(text: str) -> str:
+    """Return what the spellings of one name share, such as Yes and YES, or 2 and 2.0."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", folded(text))
+
+
+def written_names(
+    cells: Any, origin: Origin, what: str, cure: str, known: Collection[str] = ()
+) -> tuple[list[str], np.ndarray]:
+    """Return the distinct texts of a column that may have no gap, and each row's place among them.
+
+    Args:
+        cells: One label, or one group's id, for each row.
+        origin: The table that they belong to.
+        what: What messages call one of them.
+        cure: What to advise for a gap.
+        known: Names that the user listed, which are no gaps whatever they look like.
+    """
+    distinct, places = distinct_cells(cells)
+    texts = [name_of(cell) for cell in distinct]
+    values = {*known, "NA"} if is_na_a_code(map(trimmed, texts)) else set(known)
+    for place, text in enumerate(texts):
+        if trimmed(text) not in values and _GAP.fullmatch(folded(text)):
+            row = origin.place(int(np.argmax(places == place)))
+            written = f", only the gap {quoted(text)}" if text.strip() else ""
+            raise UserError(f"{origin.name} has no {what} {row}{written}. {cure}")
+    return texts, places
+
+
+def one_name_each(texts: Sequence[str], counts: Sequence[int]) -> list[str]:
+    """Return the commonest spelling of each name, in sorted order."""
+    names: dict[str, str] = {}
+    for _, text in sorted(zip(np.negative(counts), map(trimmed, texts), strict=True)):
+        names.setdefault(spelling_key(text), text)
+    return in_sorted_order(names.values())
+
+
+def in_sorted_order(names: Iterable[str]) -> list[str]:
+    """Sort names as Keras sorts them, but by value if all are numbers."""
+    names = sorted(names)
+    return sorted(names, key=float) if are_numbers(names) else names
+
+
+def places_among(names: Sequence[str], texts: Sequence[str]) -> list[int | None]:
+    """Find each text among the names: as it is written, or else as the only one that it spells."""
+    exact = {name: place for place, name in enumerate(names)}
+    similar = collections.defaultdict(list)
+    for name, place in exact.items():
+        similar[_loose_key(name)].append(place)
+    found = []
+    for text in texts:
+        candidates = similar.get(_loose_key(text), [])
+        only = candidates[0] if len(candidates) == 1 else None
+        found.append(exact.get(text, exact.get(trimmed(text), only)))
+    return found
+
+
+def spelling_notes(labels: Any, names: Sequence[str] | None) -> list[str]:
+    """Say which labels were taken for a class that is spelt otherwise."""
+    cells = np.asarray(labels)
+    if not names or cells.dtype.kind not in "OSU" or cells.shape[1:] not in ((), (1,)):
+        return []
+    texts = [name_of(cell) for cell in distinct_cells(cells.reshape(-1))[0]]
+    pairs = [
+        f"{quoted(text)} as {quoted(names[place])}"
+        for text, place in zip(texts, places_among(names, texts), strict=True)
+        if place is not None and text != names[place]
+    ]
+    if not pairs:
+        return []
+    shown = ", ".join(pairs[:_MOST_NOTED]) + (", and more" if len(pairs) > _MOST_NOTED else "")
+    return [
+        f"Some labels are other spellings of a class, and were read so: {shown}. If they are "
+        "classes of their own, list them all with --classes."
+    ]
+
+
+def _loose_key(text: str) -> str:
+    """A file's 07 is the class 7, unless 07 is a class of its own."""
+    key = spelling_key(text)
+    return (key.lstrip("0") or "0") if key.isdecimal() else key
