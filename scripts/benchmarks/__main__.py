@@ -8,7 +8,7 @@ from thesis_repro.startup import import_tensorflow
 
 def main() -> None:
     import_tensorflow()
-    from benchmarks import checks, commands, engines, private, scale, steps
+    from benchmarks import checks, commands, engines, private, scale, steps, wide
 
     benchmarks: dict[str, Callable[[argparse.Namespace], None]] = {
         "fig1": commands.fig1,
@@ -16,6 +16,7 @@ def main() -> None:
         "certify": commands.certify,
         "checks": checks.checks,
         "scale": scale.scale,
+        "wide": wide.wide,
         "dp_conv": private.convolutional_epoch,
         "opacus": private.against_opacus,
         "dp_sgd": private.against_keras_optimizer,
