@@ -45,6 +45,7 @@ nav:
       - docs/checks.md
       - docs/train.md
       - docs/tables.md
+      - docs/predicting.md
       - docs/backbones.md
       - docs/losses.md
   - The thesis and the talk:
