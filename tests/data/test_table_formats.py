@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from thesis_repro.data.kinds.planning import TableOptions, layout_from_prefix
@@ -201,6 +201,8 @@ COLUMNS = st.lists(st.sampled_from(CELLS), min_size=1, max_size=3).flatmap(
     separator=st.sampled_from(",;"),
     decimal=st.sampled_from([None, ".", ","]),
 )
+@example(first=["2.5", "2.50"] * 6, second=["1.234"] * 11 + ["2,5"], separator=";", decimal=None)
+@example(first=["2.5", "2.50"] * 6, second=["1"] * 11 + ["07"], separator=",", decimal=None)
 def test_keeping_a_column_as_numbers_changes_nothing(
     first, second, separator, decimal, tmp_path_factory
 ):
