@@ -72,6 +72,11 @@ def test_a_repeating_id_needs_groups_or_the_users_word(zoo, rng, verified):
     grouped = train(model, table, y, groups="patient_id")
     assert grouped.certificates[0].n == 75 and lowest(grouped) > 0.5
 
+    # The cure works however the column was kept from the model.
+    for given, ignore in ((table, ["patient_id"]), (table.set_index("patient_id"), [])):
+        cured = certify(model, holdout=(given, y), ignore=ignore, groups="patient_id")
+        assert cured.certificates[0].n == 150
+
     vouched = train(model, table, y, ignore=["patient_id"], assume="independent_rows")
     for ledger in verified(vouched, model, table.set_index("patient_id"), y)["certificates"]:
         assert ledger["inputs"]["assume"] == ["independent_rows"]

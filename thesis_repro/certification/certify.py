@@ -26,7 +26,7 @@ from thesis_repro.certification.surrogate import compare, unlabelled_sample
 from thesis_repro.certification.survey import Survey
 from thesis_repro.certification.suspect_columns import about_columns
 from thesis_repro.certification.terms import Terms
-from thesis_repro.data.annotated import annotated, ignoring
+from thesis_repro.data.annotated import annotated, ignored_names, ignoring
 from thesis_repro.data.copies import Sample, sample_of
 from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.errors import Uncertifiable, UserError
@@ -127,6 +127,7 @@ def certify(
     if groups is not None and unlabelled is not None:
         raise UserError("The bound from --unlabelled is not proved with --group. Give --holdout.")
     _require_fitting({name for name, value in given.items() if value is not None}, model)
+    ignore = ignored_names(ignore, groups)
     holdout = _ignoring_in(holdout, ignore, must_exist=x is None)
     table_options = TableOptions(kinds or {}, decimal)
     if x is None:

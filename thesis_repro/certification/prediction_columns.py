@@ -54,6 +54,13 @@ def order_for_classes(
             f"The predictions have the columns {listed(columns)}, which are not named for the "
             f"classes {listed(seen)}. Rename them, or list their classes in order with --classes."
         )
+    for names in _readings(columns):
+        for place, named in enumerate(places_among(listed_names, names)):
+            if named not in (None, place):
+                raise UserError(
+                    f"The predictions have the columns {listed(columns)}, of which only some are "
+                    f"named for the classes {listed(listed_names)}. Name each column for its class."
+                )
     return list(range(len(columns))), listed_names
 
 

@@ -23,7 +23,7 @@ from thesis_repro.certification.settings import TrainingOptions
 from thesis_repro.certification.survey import Survey
 from thesis_repro.certification.suspect_columns import about_columns, about_lone_labels
 from thesis_repro.certification.terms import Terms
-from thesis_repro.data.annotated import annotated, ignoring
+from thesis_repro.data.annotated import annotated, ignored_names, ignoring
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.data.reading import Reading
@@ -129,6 +129,7 @@ def train(
     options = TrainingOptions(prior_kind, prefix_fraction, epochs, rate, noise_multiplier)
     if x is None:
         raise UserError("Give the data as x and y. For a network of ours, call train(None, x, y).")
+    ignore = ignored_names(ignore, groups)
     data, assumed = annotated(ignoring(x, ignore, must_exist=True)), words_given(assume)
     design, is_built = [assumptions.FIXED_TRAINING], model is None
     front = starting_model.backbone_named(backbone, backbone_size, model, divide_by)

@@ -34,9 +34,14 @@ def annotated(x: Any) -> Annotated:
     return x if isinstance(x, Annotated) else Annotated(x)
 
 
-def ignoring(x: Any, names: Any, *, must_exist: bool) -> Any:
+def ignored_names(ignore: Any, groups: Any) -> list[Any]:
+    """Return the names in an `ignore` argument, but for the groups' column, which is no input."""
+    names = [ignore] if isinstance(ignore, str | int) else list(ignore or ())
+    return [name for name in names if not (isinstance(groups, str) and name == groups)]
+
+
+def ignoring(x: Any, names: Sequence[Any], *, must_exist: bool) -> Any:
     """Return the inputs with the named columns of a table set aside."""
-    names = [names] if isinstance(names, str | int) else list(names or ())
     is_table = isinstance(x, pd.DataFrame | Mapping)
     present = [name for name in names if is_table and name in x]
     missing = [name for name in names if name not in present]

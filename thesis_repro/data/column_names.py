@@ -22,8 +22,8 @@ _TIMES = {
 # Ordinary words that merely end in "id".
 _NO_IDS = re.compile(
     r".*(paid|valid|acid|lipid|fluid|liquid|solid|humid|rapid|hybrid|grid|oid|medicaid|covid|said"
-    r"|laid|orchid|aphid|morbid|turbid|rigid|vivid|pyramid|madrid|david|afraid|squid|hominid)"
-    r"|aid|bid|kid|lid|mid|did|rid|arid|raid|maid|resid"
+    r"|laid|orchid|aphid|morbid|turbid|rigid|vivid|pyramid|madrid|david|afraid|squid|hominid|bid|kid)"
+    r"|aid|lid|mid|did|rid|arid|raid|maid|resid"
 )
 
 

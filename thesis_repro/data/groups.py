@@ -53,6 +53,8 @@ def set_apart(x: Any, groups: Any, source: str) -> tuple[Any, Any]:
     """The inputs and the groups, where `groups` may name one of the columns."""
     if not isinstance(groups, str):
         return x, groups
+    if isinstance(x, pd.DataFrame) and groups not in x and groups in x.index.names:
+        return x, pd.Series(x.index.get_level_values(groups), x.index)
     if not isinstance(x, pd.DataFrame | Mapping) or groups not in x:
         raise UserError(f"{source} has no column {quoted(groups)}, which --group names.")
     return without_columns(x, [groups]), x[groups]

@@ -1,6 +1,7 @@
 """Labels and group ids as text: their gaps, and their several spellings of one name."""
 
 import collections
+import itertools
 import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -55,6 +56,13 @@ def one_name_each(texts: Sequence[str], counts: Sequence[int]) -> list[str]:
     for _, text in sorted(zip(np.negative(counts), map(trimmed, texts), strict=True)):
         names.setdefault(spelling_key(text), text)
     return in_sorted_order(names.values())
+
+
+def order_depends_on_spelling(texts: Sequence[str]) -> bool:
+    """Say whether a name sorts between two spellings of another, as in Yes, no and yes."""
+    keys = [spelling_key(text) for text in in_sorted_order(set(map(trimmed, texts)))]
+    runs = [key for key, _ in itertools.groupby(keys)]
+    return len(runs) > len(set(runs))
 
 
 def in_sorted_order(names: Iterable[str]) -> list[str]:

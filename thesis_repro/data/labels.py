@@ -13,6 +13,7 @@ from thesis_repro.data.label_names import (
     are_numbers,
     in_sorted_order,
     one_name_each,
+    order_depends_on_spelling,
     places_among,
     written_names,
 )
@@ -85,6 +86,12 @@ def class_numbers(
     if order is None:
         # A model with an output for each spelling has them as classes of their own, as a and A.
         has_all = len(texts) == classes
+        if not has_all and order_depends_on_spelling(texts):
+            raise UserError(
+                f"{origin.name} spells a class in several ways, which would sort the classes in "
+                f"different orders: {', '.join(map(quoted, sorted(texts)[:12]))}. List the classes "
+                "in the order of the model's outputs with --classes."
+            )
         order = (
             in_sorted_order(texts)
             if has_all

@@ -19,11 +19,13 @@ class Notation:
     decimal: str | None = None
     separator: str | None = None  # between the cells, if the table is a text file
     is_stated: bool = False  # whether the user gave the decimal mark
+    is_mixed: bool = False  # whether there are signs of both marks, so that neither may be assumed
+    encoding: str | None = None  # the code page that the user gave for a text file
 
     @classmethod
     def settled(
         cls,
-        shown: Collection[str],
+        shown: Collection[str | None],
         separator: str | None,
         stated: str | None,
         trained: "Notation | None",
@@ -33,15 +35,20 @@ class Notation:
             raise UserError(f"--decimal must be . or , and not {stated!r}.")
         if stated:
             return cls(stated, separator, is_stated=True)
+        # A file with another separator was written by another program, and speaks for itself.
+        if trained and len({separator, trained.separator} - {None}) < 2:
+            if trained.is_stated or trained.is_mixed or not shown:
+                return dataclasses.replace(trained, separator=separator)
+            # New rows must never be read otherwise than the training rows were, in silence.
+            shown = {*shown, trained.decimal or trained.decimal_given(".")} - {None}
         if len(shown) == 1:
             return cls(next(iter(shown)), separator)
-        # A few new rows may show nothing. They are then read as the training data was.
-        if trained and not shown and len({separator, trained.separator} - {None}) < 2:
-            return cls(trained.decimal, separator)
-        return cls(None, separator)
+        return cls(None, separator, is_mixed=len(shown) > 1)
 
     def decimal_given(self, mark: str) -> str | None:
         """Return the decimal mark for cells that this mark leaves unclear, or None to ask."""
+        if self.is_mixed:
+            return None
         if self.is_stated or mark == ",":
             return self.decimal
         if self.separator == ",":

@@ -25,7 +25,7 @@ def column_table(content: Result) -> Table | None:
     for column in layout["columns"]:
         by_kind.setdefault(_kind_in_words(column), []).append(column["name"])
     note = "What the columns were taken for"
-    if layout["decimal"] == ",":
+    if layout["notation"]["decimal"] == ",":
         note += ", with a decimal comma"
     if any(column["decided_by"] == "prefix" for column in layout["columns"]):
         note += " (the option kinds overrides this)"

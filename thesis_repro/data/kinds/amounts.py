@@ -17,6 +17,7 @@ from thesis_repro.errors import UserError
 from thesis_repro.wording import either
 
 MARKS = (".", ",")
+NO_UNIT = "no unit"  # that of a column which had only bare numbers in training
 _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₪₫฿₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _UNIT = rf"%|{_CURRENCY}|°?[^\W\d_]{{1,6}}(?:/[^\W\d_]{{1,3}})?[23]?|°"
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
@@ -150,13 +151,13 @@ def read_numbers(
             raise UserError(
                 f"{fault(place)}, which is {first[place].value:.15g} with a decimal point and "
                 f"{last[place].value:.15g} with a decimal comma. "
-                f"Give {point} or {comma} to say which."
+                f"Give {point} or {comma} to say which, or turn the column into numbers first."
             )
         amounts = first if decimal == "." else last
     if (stray := _with_other_unit(amounts, unit)) is not None:
         raise UserError(
-            f"{fault(stray)}, whose unit is not that of the column's other amounts. Write them all "
-            f"in one unit. {cure}"
+            f"{fault(stray)}, whose unit is not that of the column's other amounts, here or in "
+            f"training. Write them all in one unit. {cure}"
         )
     return np.array([amount.value for amount in amounts], float)[places]
 
@@ -168,6 +169,11 @@ def _differ(first: Amount, second: Amount) -> bool:
 def _with_other_unit(amounts: Sequence[Amount], unit: str) -> int | None:
     """Return the place of an amount whose unit is not `unit`, or else not the first one's."""
     written = next((amount.unit for amount in amounts if amount.unit), "")
+    if unit == NO_UNIT:
+        # A spreadsheet stores as a bare number what its CSV file writes as $5 or as 12.5%.
+        unit = "" if not written or re.fullmatch(f"%|{_CURRENCY}", written) else NO_UNIT
+    elif unit:
+        written = unit
     # A currency's sign is often left off, but 13 beside 12% or 5k could mean either of two sizes.
     may_be_bare = not written or re.fullmatch(_CURRENCY, written)
     for place, amount in enumerate(amounts):

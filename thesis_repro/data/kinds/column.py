@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from thesis_repro.data.cells import GAPS, as_text, distinct_cells, name_of, trimmed
-from thesis_repro.data.kinds.amounts import best_reading, is_numeric, read_numbers
+from thesis_repro.data.kinds.amounts import NO_UNIT, best_reading, is_numeric, read_numbers
 from thesis_repro.data.kinds.dates import TIME_FEATURES, read_times, time_features
 from thesis_repro.data.kinds.vectors import read_vectors
 from thesis_repro.data.origin import Notation, Origin
@@ -52,6 +52,11 @@ class Column:
         return self.kind in (CATEGORY, CODE, TEXT, STRING) and not self.one_hot
 
     @property
+    def is_set_aside(self) -> bool:
+        """Say whether the user kept this column apart from the inputs, with ignore or groups."""
+        return self.kind in (IGNORED, GROUP) and self.decided_by == BY_USER
+
+    @property
     def needs_its_spelling(self) -> bool:
         """Say whether a cell that looks like a number must reach this column as it is written."""
         is_numbered_category = self.kind == CATEGORY and self.has_numbers
@@ -78,7 +83,9 @@ class Column:
         if self.kind == ARRAY:
             return np.asarray(cells)
         if self.kind in (NUMBER, AMOUNT):
-            return read_numbers(cells, origin, notation, self._cure_for_words(), self.unit)
+            had_no_unit = self.kind == NUMBER and self.decided_by != BY_MODEL
+            unit = NO_UNIT if had_no_unit else self.unit
+            return read_numbers(cells, origin, notation, self._cure_for_words(), unit)
         if self.kind == DATE:
             return time_features(read_times(cells, origin, self.day_first))
         if self.kind == VECTOR:
@@ -104,8 +111,8 @@ class Column:
             return "_".join(text.split())
         if self.kind == CODE and not isinstance(cell, str):
             return text.zfill(self.length)  # pandas reads the code 02134 as the number 2134
-        if self.kind == CATEGORY and self.has_numbers:
-            # One file has 2 where another has 2.0.
+        if self.kind == CATEGORY:
+            # One file has 2 where another has 2.0, and TRUE where another has True.
             (amount,) = best_reading([cell])
             if amount and not amount.unit and abs(amount.value) < 2**53:
                 return name_of(amount.value)

@@ -26,6 +26,7 @@ _YEAR_LAST = re.compile(
     r"(?=\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d?[-.]\d\d?[-.]\d{4})"
     rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d)({_TIME})"
 )
+_SHORT_YEAR = re.compile(rf"^(\d\d?[- ]{_MONTH}[- ])(\d\d)(?!\d)")
 TIME_FEATURES = 8
 _FIRST_DAY = np.datetime64("2000-01-01", "s")
 _FIRST_SHORT_YEAR = 69  # as in POSIX, 69 is 1969 and 68 is 2068
@@ -105,7 +106,8 @@ def _written_clearly(cell: Any, day_first: bool) -> str | None:
         return None
     text = trimmed(cell)
     if _CLEAR.fullmatch(text):
-        return text
+        # pandas would place a year of two digits by today's date, and so otherwise in later years.
+        return _SHORT_YEAR.sub(lambda found: f"{found[1]}{_whole_year(int(found[2]))}", text)
     if re.fullmatch(_CLOCK, text):
         return f"2000-01-01 {text}" if int(text.partition(":")[0]) < 24 else None
     if not (match := _YEAR_LAST.fullmatch(text)):
@@ -113,9 +115,13 @@ def _written_clearly(cell: Any, day_first: bool) -> str | None:
     first, second, year = int(match[1]), int(match[2]), int(match[3])
     day, month = (first, second) if day_first else (second, first)
     if len(match[3]) == 2:
-        year += 1900 if year >= _FIRST_SHORT_YEAR else 2000
+        year = _whole_year(year)
     is_possible = 1 <= month <= 12 and 1 <= day <= 31
     return f"{year:04}-{month:02}-{day:02}{match[4].lstrip(',')}" if is_possible else None
+
+
+def _whole_year(last_digits: int) -> int:
+    return last_digits + (1900 if last_digits >= _FIRST_SHORT_YEAR else 2000)
 
 
 def _parsed(texts: Sequence[str | None]) -> np.ndarray:

@@ -25,7 +25,13 @@ from thesis_repro.data.cells import (
 from thesis_repro.data.column_names import names_an_id
 from thesis_repro.data.examples import InputSpec
 from thesis_repro.data.kinds import column as kinds
-from thesis_repro.data.kinds.amounts import Amount, best_reading, is_numeric, is_one_unit
+from thesis_repro.data.kinds.amounts import (
+    Amount,
+    best_reading,
+    is_numeric,
+    is_one_unit,
+    marks_that_fit,
+)
 from thesis_repro.data.kinds.column import Column, has_unspaced_script, spaced_out
 from thesis_repro.data.kinds.dates import looks_like_date
 from thesis_repro.data.kinds.vectors import is_gap, vector_in
@@ -39,7 +45,7 @@ STATED_KINDS = (
 )
 # If this share of the cells are of one kind, the others are slips, which are refused by their row.
 _NEARLY_ALL = 0.9
-_FEW_VALUES = 10
+_FEW_VALUES, _MANY_VALUES, _FEW_WORDS = 10, 30, 3
 _VECTORS_SURVEYED = 200
 _LEAST_ROWS_FOR_ID = 20
 _ID_BY_LUCK = 1e-4
@@ -190,6 +196,12 @@ def _numeric_kind(name: str, cells: _Cells) -> str | None:
     amounts = best_reading(cells.values)
     readable = [amount for amount in amounts if amount]
     share = cells.share([amount is not None for amount in amounts])
+    # Many numbers beside a word such as "unknown", or with both decimal marks, get a question.
+    others = [cell for cell, amount in zip(cells.values, amounts, strict=True) if amount is None]
+    words = [cell for cell in others if not marks_that_fit([cell])]
+    is_mostly_numbers = share >= 0.5 and len(readable) > _MANY_VALUES
+    if share < _NEARLY_ALL and len(words) <= _FEW_WORDS and (is_mostly_numbers or not words):
+        return None if names_an_id(name) or len(readable) <= _FEW_VALUES else kinds.NUMBER
     # A few numbers beside a word, as in 0, 1, 2 and 3+, are categories.
     if share < _NEARLY_ALL or (share < 1 and len(readable) <= _FEW_VALUES):
         return None
@@ -212,7 +224,10 @@ def _has_usual_unit(amounts: Sequence[Amount | None], cells: _Cells) -> bool:
 def _are_numeric_codes(cells: _Cells) -> bool:
     """Say whether the cells would lose something as numbers: zeros, or digits beyond a float's."""
     texts = [cell for cell in cells.values if isinstance(cell, str)]
-    if any(re.fullmatch(r"0\d+(\.\d+)?|\d{16,}", text) for text in texts):
+    if any(re.fullmatch(r"0\d+|\d{16,}", text) for text in texts):
+        return True
+    # One price that was typed as 05.50 makes no column of codes.
+    if sum(bool(re.fullmatch(r"0\d+\.\d+", text)) for text in texts) > 0.02 * len(texts):
         return True
     # Measurements may be typed as 2.5 and as 2.50 too, but they seldom repeat as codes do.
     decimals = [text for text in texts if re.fullmatch(r"\d+\.\d+", text)]
@@ -260,6 +275,9 @@ def _as_category_or_code(column: Column, cells: _Cells) -> Column:
         # A float keeps every digit only of codes that are shorter than 16.
         length = lengths.pop() if len(lengths) == 1 and max(lengths) < 16 else 0
         return dataclasses.replace(column, kind=kinds.CODE, has_numbers=True, length=length)
+    if not any(isinstance(cell, str) for cell in cells.values):
+        # These have lost any leading zeros already, so a later file's 02134 must be this 2134.
+        return dataclasses.replace(column, kind=kinds.CATEGORY, has_numbers=True)
     if _is_free_text(cells.texts, cells.counts):
         return dataclasses.replace(column, is_joined=True)
     if column.kind == kinds.CODE or (cells.has_na and is_na_a_code(texts)):

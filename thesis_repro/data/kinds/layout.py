@@ -44,14 +44,13 @@ class TableLayout:
         return {
             "columns": [column.to_dict() for column in self.columns],
             "inputs": {name: list(columns) for name, columns in self.inputs.items()},
-            "decimal": self.notation.decimal,
-            "separator": self.notation.separator,
+            "notation": dataclasses.asdict(self.notation),
         }
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "TableLayout":
         columns = [Column.from_dict(each) for each in fields["columns"]]
-        return cls(columns, fields["inputs"], Notation(fields["decimal"], fields["separator"]))
+        return cls(columns, fields["inputs"], Notation(**fields["notation"]))
 
     def arrays(self, x: Any, source: str, decimal: str | None = None) -> dict[str, np.ndarray]:
         """Return an array for each of the model's inputs. Other columns of `x` are left alone."""
@@ -61,8 +60,11 @@ class TableLayout:
                 f"{source} must be a table, such as a DataFrame, with the training data's columns: "
                 f"{listed([column.name for column in self.used])}."
             )
-        notation = notation_of(x, given, decimal, self.notation)
         finder = ColumnFinder(list(given))
+        # Only the columns that showed the decimal mark in training may show it now.
+        seen = (each for each in self.columns if not each.is_set_aside)
+        witnesses = {name: given[name] for each in seen if (name := finder.find(each.name))}
+        notation = notation_of(x, witnesses, decimal, self.notation)
         values = {}
         for column in self.used:
             if (name := finder.find(column.name)) is None:

@@ -6,6 +6,7 @@ One parser, the csv module's, finds the header and reads the rows, so that they 
 import codecs
 import contextlib
 import csv
+import dataclasses
 import functools
 import io
 import itertools
@@ -57,6 +58,7 @@ def read_delimited(path: Path, request: Request) -> tuple[pd.DataFrame, Origin, 
             columns = file.read(is_text, plain)
         shown = plain.marks_shown() | marks_shown(columns.texts.values())
         notation = Notation.settled(shown, file.separator, request.decimal, request.trained)
+        notation = dataclasses.replace(notation, encoding=request.encoding or file.earlier_encoding)
         if not (is_plain := plain.are_plain(notation))[list(columns.numbers)].all():
             columns = file.read(is_text | ~is_plain, plain)
     by_place = columns.numbers | columns.texts
@@ -76,6 +78,10 @@ class _TextFile:
         with open_bytes(path) as stream:
             line_ends, sample = _survey(stream)
         self.encoding = _codec(path, request.encoding, sample)
+        self.earlier_encoding = request.trained.encoding if request.trained else None
+        if self.encoding == "cp1252" and not request.encoding and self.earlier_encoding:
+            # The file is not Unicode, so it most likely has the training data's code page.
+            self.encoding = _codec(path, self.earlier_encoding, sample)
         self.separator, self.header = self._find_header(request)
         self.lines = line_ends - self.header.line
 
