@@ -87,7 +87,13 @@ class TrainingChecks:
                 UNTOUCHED_HOLDOUT,
             )
         names = f"the {kind} data", _TRAINING
-        yield from another_source(fresh, self._examples, names, labelled=labelled)
+        # Without the word that repeats are honest, a difference that they alone make is no doubt:
+        # the bound already counts them in the worse of two ways.
+        differences = list(another_source(fresh, self._examples, names, labelled=labelled))
+        if differences and not sample.repeats and len(sample.distinct) < len(fresh):
+            yield from another_source(sample.distinct, self._distinct, names, labelled=labelled)
+        else:
+            yield from differences
 
     @functools.cached_property
     def _dependence(self) -> list[Objection]:
