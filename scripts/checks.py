@@ -18,8 +18,9 @@ import thesis_repro
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.checks.objections import Objection
 from thesis_repro.certification.intake import Intake
+from thesis_repro.certification.predictions import specs_for_copies
 from thesis_repro.data.copies import sample_of
-from thesis_repro.data.examples import Examples, InputSpec, specs_of
+from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.networks.losses import Loss, loss_named
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "data"
@@ -57,9 +58,9 @@ def examples_of(x: Any, y: Any) -> Examples:
     """Read the data as a classification, or as a regression if the label has many values."""
     count = len(np.unique(y))
     if count > 10:
-        reader = _Reader(specs_of(x), loss_named("absolute:1"), 1)
+        reader = _Reader(specs_for_copies(x), loss_named("absolute:1"), 1)
     else:
-        reader = _Reader(specs_of(x), loss_named(None), count)
+        reader = _Reader(specs_for_copies(x), loss_named(None), count)
         y = np.unique(y, return_inverse=True)[1].ravel()
     return Intake(reader, None).examples(x, y, "The data")
 

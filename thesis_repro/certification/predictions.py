@@ -49,7 +49,7 @@ class Predictions:
         _require_aligned(values, y)
         self.has_inputs = x is not None
         self.holdout = (x if self.has_inputs else np.arange(len(y))[:, None]), y, *groups
-        self.specs, self.name = _specs_for(self.holdout[0]), "saved predictions"
+        self.specs, self.name = specs_for_copies(self.holdout[0]), "saved predictions"
         self._is_named = loss.task == CLASSES and _are_classes(values)
         self._score_type: Any = np.float64
         if self._is_named:
@@ -180,7 +180,7 @@ def _are_classes(given: Any) -> bool:
     return values.dtype.kind != "f" or not np.any(values % 1 != 0)
 
 
-def _specs_for(x: Any) -> list[InputSpec]:
+def specs_for_copies(x: Any) -> list[InputSpec]:
     """Describe inputs that no model takes. A column is numbers if every cell of it is one."""
     if not isinstance(x, pd.DataFrame):
         return specs_of(x)
