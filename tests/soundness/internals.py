@@ -43,7 +43,6 @@ _NAMES = {
     "near_copy_groups": "data.near_copies:near_copy_groups",
     "reads_of": "networks.tracing:reads_of",
     "require_priors_behaviour": "certification.accounting:require_priors_behaviour",
-    "about_init": "certification.survey:about_init",
     "first_unanswered": "certification.checks.objections:first_unanswered",
     "Likeness._find_stamps": "data.likeness:Likeness._find_stamps",
     "plain_text": "data.likeness:_plain_text",

@@ -89,7 +89,7 @@ def index_labels_taken_as_positions(true, examples, prior_rows, *frames):
     return true(examples, np.asarray(prior_rows))
 
 
-@fault("held_out_sample", "holdout", "everything", hazards=("leak",))
+@fault("held_out_sample", "holdout", "everything", hazards=("leak",), without="first_unanswered")
 def hold_out_overlap_not_checked(true, held_out, training, repeats, allow_overlap):
     return true(held_out, training, "independent", allow_overlap)
 
@@ -104,7 +104,7 @@ def near_copies_ignored(true, read, labels, own, classes):
     return np.arange(len(labels))
 
 
-@fault("require_innocence", "init", hazards=("checkpoint",), without="about_init")
+@fault("require_innocence", "init", hazards=("checkpoint",), without="first_unanswered")
 def a_trained_init_accepted(true, *arguments, **named):
     return None
 
@@ -183,7 +183,7 @@ def test_the_fault_is_caught(name, cases, internals, outcome_of, monkeypatch):
     true = internals.get(planted.name)
     internals.replace(monkeypatch, planted.name, lambda *a, **k: planted.faulty(true, *a, **k))
     if planted.without:
-        internals.replace(monkeypatch, planted.without, lambda *a, **k: ())
+        internals.replace(monkeypatch, planted.without, lambda *a, **k: None)
     drawn = (case for case in map(cases.draw, range(4000)) if case.size == planted.size)
     drawn = (case for case in drawn if case.is_extra == planted.extra and not case.is_alone)
     concerned = (c for c in drawn if c.route in planted.routes and c.hazard in planted.hazards)
