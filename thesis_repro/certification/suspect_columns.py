@@ -22,7 +22,7 @@ def ids_that_predict(examples: Examples) -> Iterator[Objection]:
     """Object to an input that numbers the rows and gives the label away, as in a sorted file."""
     if len(examples) < _LEAST_ROWS:
         return
-    some = examples.subset(np.random.default_rng(0).permutation(len(examples))[:_SURVEY])
+    some = _surveyed(examples)
     for name in examples.input_columns:
         if name not in examples.table or not names_an_id(name):
             continue
@@ -40,7 +40,7 @@ def ids_that_predict(examples: Examples) -> Iterator[Objection]:
 def about_columns(examples: Examples, columns: Sequence[Names]) -> list[str]:
     if len(examples) < _LEAST_ROWS:
         return []
-    some = examples.subset(np.random.default_rng(0).permutation(len(examples))[:_SURVEY])
+    some = _surveyed(examples)
     named, found = [*_named_columns(some, columns)][:_MOST_COLUMNS], []
     for name, values in named:
         if _is_id(name, values, len(examples)):
@@ -65,6 +65,11 @@ def about_lone_labels(examples: Examples, classes: Sequence[Any] | None) -> list
         "If that is a slip, take it out or mend it."
         for label in np.flatnonzero(np.bincount(examples.labels()) == 1)[:1]
     ]
+
+
+def _surveyed(examples: Examples) -> Examples:
+    """Return some of the examples in a random order, which `_gives_away` relies on."""
+    return examples.subset(np.random.default_rng(0).permutation(len(examples))[:_SURVEY])
 
 
 def _named_columns(some: Examples, columns: Sequence[Names]) -> Iterator[tuple[str, pd.Series]]:
