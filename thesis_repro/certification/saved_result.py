@@ -11,6 +11,7 @@ from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.loading import posterior_in, verified_content
 from thesis_repro.certification.predicting import NO_MODEL, ROLES, CertifiedPredictor, Predicting
 from thesis_repro.certification.saved_folder import LEDGER, model_path
+from thesis_repro.certification.verify.standing import voiding_warnings
 from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError
 from thesis_repro.networks.classifier import Classifier
@@ -19,6 +20,11 @@ from thesis_repro.networks.model_files import load_model
 from thesis_repro.networks.sealed import sealed
 from thesis_repro.reporting.answer import answer, headline
 from thesis_repro.wording import in_callers_words
+
+_VOIDED = (
+    "No certificate covers these predictions: an earlier release issued this result beside a "
+    "doubt that voids its bound. Compute it again."
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,7 +88,8 @@ def load(
     else:
         network = _network_in(folder, content, certificate, model, allow_code)
     predictor = CertifiedPredictor(network, reading, content["input_shapes"])
-    return SavedResult(certificates, certificate, answer(content), predictor)
+    statement = _VOIDED if voiding_warnings(content) else answer(content)
+    return SavedResult(certificates, certificate, statement, predictor)
 
 
 def _network_in(
