@@ -22,9 +22,11 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["thesis_repro", "thesis_repro.*"]),
     package_data={
+        "thesis_repro": ["py.typed"],
         "thesis_repro.cli": ["quick.flags"],
         "thesis_repro.lab": ["mnist.npz", "MNIST-NOTICE.txt"],
         "thesis_repro.reporting": ["templates/*"],
+        "thesis_repro.summary": ["templates/*"],
     },
     install_requires=[
         *listed("common"),

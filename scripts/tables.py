@@ -21,8 +21,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import thesis_repro
-from thesis_repro.reporting.tables import percent_up
 from thesis_repro.startup import import_tensorflow
+from thesis_repro.summary.tables import percent_up
 
 
 class Table(NamedTuple):

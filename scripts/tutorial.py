@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 import thesis_repro
 from thesis_repro.bounds import holdout_bound
-from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.labels import BLUE, GREY, VERMILION
 from thesis_repro.startup import import_tensorflow
+from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.style import BLUE, GREY, VERMILION
 
 ROOT = Path(__file__).parents[1].resolve()
 PICTURES = ROOT / "docs" / "pictures"

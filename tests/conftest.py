@@ -9,7 +9,7 @@ from pathlib import Path
 import hypothesis
 import numpy as np
 import pytest
-from scipy import signal, spatial
+from scipy import signal, spatial, stats
 
 from thesis_repro.lab.workspace import Workspace
 
@@ -115,3 +115,26 @@ def smote(rng):
         return np.r_[x, made][order], np.r_[y, np.ones(len(made), int)][order]
 
     return oversampled
+
+
+@pytest.fixture(params=["isotropic", "diagonal", "skfac", "kronecker"])
+def grid(request, tiny, rng):
+    """Two posteriors of one family, with variances that differ widely from weight to weight."""
+    from thesis_repro.gibbs.posterior import Covariance, Gaussian
+
+    weights, kind = tiny[0], request.param
+    layers = []
+    for rows, units in (layer.shape for layer in weights):
+        shape = {"isotropic": (1, 1), "skfac": (rows, 1)}.get(kind, (rows, units))
+        inputs, outputs = (stats.ortho_group.rvs(size, random_state=rng) for size in (rows, units))
+        layers.append(
+            (
+                np.exp(rng.normal(-3.5, 1.5, shape)),
+                inputs if kind in ("skfac", "kronecker") else None,
+                outputs if kind == "kronecker" else None,
+            )
+        )
+    return [
+        Gaussian(weights, [Covariance(scale * variances, *bases) for variances, *bases in layers])
+        for scale in (0.5, 3)
+    ]

@@ -6,7 +6,7 @@ from keras import layers
 
 from thesis_repro.data.examples import checked_examples, input_arrays
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.classifier import Classifier, input_specs
+from thesis_repro.predictors.keras_model import KerasPredictor, input_specs
 
 
 class Gate(layers.Layer):
@@ -108,7 +108,7 @@ def predicted(model, x):
 
 
 def stochastic(model, x, y, frozen=()):
-    classifier = Classifier(model)
+    classifier = KerasPredictor(model)
     arrays = input_arrays(x, classifier.specs, "x")
     examples = checked_examples(arrays, y.astype(np.int32), classifier.specs, "x")
     return StochasticModel(classifier, frozen, examples.inputs(slice(None))), examples

@@ -13,8 +13,8 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from thesis_repro import bounds as bounds
     from thesis_repro.certification.certify import certify as certify
-    from thesis_repro.certification.loading import load_posterior as load_posterior
-    from thesis_repro.certification.saved_result import load as load
+    from thesis_repro.certification.saving.saved_posterior import load_posterior as load_posterior
+    from thesis_repro.certification.saving.saved_result import load as load
     from thesis_repro.certification.train import train as train
     from thesis_repro.ch1_spectral.model_norms import spectral_complexity as spectral_complexity
     from thesis_repro.networks.backbone import Backbone as Backbone
@@ -31,10 +31,10 @@ _PUBLIC = {
     "Scattering2D": "networks.scattering:Scattering2D",
     "bounds": "bounds",
     "certify": "certification.certify:certify",
-    "load": "certification.saved_result:load",
+    "load": "certification.saving.saved_result:load",
     "load_figure": "workbench.figure:load_figure",
     "load_mnist": "workbench.mnist:load_mnist",
-    "load_posterior": "certification.loading:load_posterior",
+    "load_posterior": "certification.saving.saved_posterior:load_posterior",
     "spectral_complexity": "ch1_spectral.model_norms:spectral_complexity",
     "train": "certification.train:train",
 }

@@ -43,16 +43,24 @@ def either(for_commands: str, for_python: str) -> str:
     return for_commands if _IS_COMMAND.get() else for_python
 
 
+def argument(flag: str, value: str | None = None) -> str:
+    """Return an argument's name as the caller writes it, with one of its fixed values if given.
+
+    The name is that of the flag. `argument("group")` is `--group` in a command, and `groups` in
+    Python. Call this when the message is made, because only then is the caller known.
+    """
+    if value is None:
+        return either(f"--{flag}", f"`{_ARGUMENTS.get(flag, flag)}`")
+    return either(f"--{flag}={value}", f'{_ARGUMENTS.get(flag, flag)}="{value}"')
+
+
 def with_value(flag: str, value: str) -> str:
     """Return a flag with a value of the user's, or the argument that it is in Python."""
     return either(f"--{flag}={shlex.quote(value)}", f"{_ARGUMENTS[flag]}={value!r}")
 
 
 def reworded(text: str) -> str:
-    def argument(flag: re.Match[str]) -> str:
-        return f'{_ARGUMENTS[flag[1]]}="{flag[2]}"' if flag[2] else f"`{_ARGUMENTS[flag[1]]}`"
-
-    return either(text, _FLAG.sub(argument, text))
+    return either(text, _FLAG.sub(lambda flag: argument(flag[1], flag[2]), text))
 
 
 def in_callers_words(function: Callable[P, T]) -> Callable[P, T]:

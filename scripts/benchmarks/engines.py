@@ -11,12 +11,12 @@ from benchmarks.subjects import LENET, MNIST, mnist_network, workspace
 from benchmarks.timing import median_seconds, over_products
 from thesis_repro.ch2_variational import closed_forms, curvature
 from thesis_repro.data_priors.tasks import task_groups
-from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.families import FAMILIES, families
+from thesis_repro.gibbs.keras_engine import Plan, estimate, gibbs
+from thesis_repro.gibbs.layer_gaussian import spreads_of
 from thesis_repro.gibbs.model_curvature import model_curvature
-from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs
 from thesis_repro.gibbs.posterior import isotropic
-from thesis_repro.gibbs.spread import spreads_of
+from thesis_repro.lab.dense_engine import estimate_risks
 from thesis_repro.networks import mlp
 
 GRID = 20

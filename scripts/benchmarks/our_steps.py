@@ -33,12 +33,12 @@ def main(kind: str, steps: int) -> None:
     import_tensorflow()
     import tensorflow as tf
 
-    from thesis_repro.bounds.accounting import Mechanism
+    from thesis_repro.bounds.privacy import Mechanism
     from thesis_repro.gibbs import stochastic
 
     model, rng = build(kind), random_stream(0)
     x, y = rng.random((10_000, *model.input_shape[1:]), np.float32), rng.integers(10, size=10_000)
-    network = stochastic.StochasticModel(stochastic.Classifier(model), [], [x[:3]])
+    network = stochastic.StochasticModel(stochastic.KerasPredictor(model), [], [x[:3]])
     # An editable install would supply the new module to the old package too, so look for the old.
     if not importlib.util.find_spec("thesis_repro.ch3_privacy.model_clipping"):
         sgd = importlib.import_module("thesis_repro.dp.sgd")

@@ -10,9 +10,9 @@ import keras
 
 from benchmarks.subjects import MNIST, SMALL_CONVNET, mnist_network, workspace
 from benchmarks.timing import Skipped, median_seconds, over_products, serving, training
-from thesis_repro.bounds.accounting import Mechanism
-from thesis_repro.dp.dense import train_privately
+from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.dp.sgd import Recipe
+from thesis_repro.lab.private_dense import train_privately
 from thesis_repro.networks import compat, mlp
 
 _HERE = Path(__file__).parent

@@ -16,10 +16,10 @@ from mpmath import exp, log, mpf, sqrt
 
 from thesis_repro import bounds
 from thesis_repro.bounds import margin
-from thesis_repro.bounds.accounting import Mechanism, moments_epsilon, renyi_divergence
 from thesis_repro.bounds.inequalities import one_draw_bound
 from thesis_repro.bounds.ledger import Estimate, Ledger
 from thesis_repro.bounds.max_information import Exponents, max_information
+from thesis_repro.bounds.privacy import Mechanism, moments_epsilon, renyi_divergence
 from thesis_repro.bounds.unions import Union
 from thesis_repro.certification.verify import theorems
 from thesis_repro.cli.main import main

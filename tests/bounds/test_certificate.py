@@ -5,8 +5,8 @@ import math
 import pytest
 
 from thesis_repro.bounds import Certificate, binary_kl
-from thesis_repro.bounds.accounting import Mechanism
 from thesis_repro.bounds.ledger import Estimate, Ledger
+from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.bounds.unions import PRIVATE_RUN_PARTS, PriorGrid, Union, thesis_prior_weight
 
 MECHANISM = Mechanism(4.0, 0.005, 800)

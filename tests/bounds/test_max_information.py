@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from thesis_repro.bounds.accounting import Mechanism, renyi_divergence
 from thesis_repro.bounds.max_information import Exponents, best_exponents, max_information
+from thesis_repro.bounds.privacy import Mechanism, renyi_divergence
 
 TAIL, MEAN = 0.005, 0.02
 

@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from thesis_repro.certification import fitters
-from thesis_repro.certification.prior_kinds import prefix
+from thesis_repro.certification.learners import prefix
+from thesis_repro.certification.pac_bayes import fitters
 from thesis_repro.certification.verify import check_ledgers
 from thesis_repro.certification.verify.evidence import Evidence
-from thesis_repro.gibbs import model_engine, search
+from thesis_repro.gibbs import keras_engine, search
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def shorten():
 @pytest.fixture
 def brief(shorten, monkeypatch):
     shorten(monkeypatch)
-    monkeypatch.setattr(model_engine, "_HEAD_SAMPLES", 20_000)
+    monkeypatch.setattr(keras_engine, "_HEAD_SAMPLES", 20_000)
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ import pytest
 import tensorflow as tf
 
 from thesis_repro import Backbone
+from thesis_repro.networks.graph.pretrained import needs_antialiasing
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.networks.presets import hashes, loading, sources
-from thesis_repro.networks.pretrained import needs_antialiasing
 
 hub = pytest.importorskip("keras_hub", reason="set THESIS_REPRO_STACK=backbones")
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -7,8 +7,8 @@ import pytest
 import tensorflow as tf
 
 from thesis_repro import train
-from thesis_repro.certification.intake import prefix_rows
-from thesis_repro.networks.blend import network
+from thesis_repro.data.arguments import prefix_rows
+from thesis_repro.networks.building.blend import network
 from thesis_repro.networks.model_files import load_model
 
 pytestmark = [pytest.mark.usefixtures("brief"), pytest.mark.filterwarnings("ignore")]

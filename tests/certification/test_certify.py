@@ -12,11 +12,11 @@ from scipy import optimize, stats
 from thesis_repro import certify
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.unions import event_count
-from thesis_repro.certification import priors
+from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.certification.verify import check_ledgers
 from thesis_repro.gibbs import search
-from thesis_repro.gibbs.model_engine import Plan
-from thesis_repro.networks.copying import copy_model
+from thesis_repro.gibbs.keras_engine import Plan
+from thesis_repro.networks.graph.copying import copy_model
 
 
 def bounds(result):
@@ -264,7 +264,7 @@ def test_what_cannot_be_certified_is_refused_by_its_layer(body, case):
 
 def test_a_model_beyond_the_limit_still_gets_its_holdout_bound(case, zoo, rng, monkeypatch):
     model, _, x, y = case
-    monkeypatch.setattr(priors, "MAX_NOISY_WEIGHTS", 10)
+    monkeypatch.setattr(given_priors, "MAX_NOISY_WEIGHTS", 10)
     with pytest.raises(ValueError, match="15 weights"):
         certify(model, x, y)
     with pytest.warns(UserWarning, match="no PAC-Bayes bound"):

@@ -8,7 +8,7 @@ from thesis_repro import certify
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.data.annotated import table_of
 from thesis_repro.data.column_names import names_a_unit, names_an_id
-from thesis_repro.data.copies import sample_of
+from thesis_repro.data.duplicates import sample_of
 from thesis_repro.data.examples import Examples, InputSpec
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -11,7 +11,7 @@ from scipy import stats
 
 from thesis_repro import certify, load_posterior, train
 from thesis_repro.bounds import kl_inverse
-from thesis_repro.certification.prior_kinds import prefix
+from thesis_repro.certification.learners import prefix
 from thesis_repro.cli.main import main
 from thesis_repro.networks.model_files import load_model
 

@@ -8,8 +8,8 @@ import pytest
 from keras import layers
 
 from thesis_repro import certify, train
-from thesis_repro.networks import front, pretrained
-from thesis_repro.networks.copying import copy_model
+from thesis_repro.networks.graph import frozen_part, pretrained
+from thesis_repro.networks.graph.copying import copy_model
 from thesis_repro.store.features import FeatureTable, default_cache_dir
 
 pytestmark = [pytest.mark.usefixtures("brief"), pytest.mark.filterwarnings("ignore")]
@@ -43,7 +43,7 @@ def transfer_model(seed=0):
 def test_each_example_meets_it_once_and_the_ledger_names_it(
     photos, computed, verified, monkeypatch
 ):
-    monkeypatch.setattr(front, "MAX_FEATURE_VALUES", 120 * 6)
+    monkeypatch.setattr(frozen_part, "MAX_FEATURE_VALUES", 120 * 6)
     (x, y), model = photos, transfer_model()
     result = train(model, x, y, rate=0.1, draws=2)
     assert sum(computed) == 120
@@ -61,9 +61,9 @@ def test_each_example_meets_it_once_and_the_ledger_names_it(
 
 @pytest.mark.parametrize("kind", ["prefix", "init"])
 def test_the_limit_on_stored_values_holds_on_disk_too(photos, kind, monkeypatch):
-    monkeypatch.setattr(front, "VALUES_IN_MEMORY", 10)
-    monkeypatch.setattr(front, "MAX_FEATURE_VALUES", 100)
-    monkeypatch.setattr(front, "Spool", lambda: pytest.fail("It began to write."))
+    monkeypatch.setattr(frozen_part, "VALUES_IN_MEMORY", 10)
+    monkeypatch.setattr(frozen_part, "MAX_FEATURE_VALUES", 100)
+    monkeypatch.setattr(frozen_part, "Spool", lambda: pytest.fail("It began to write."))
     with pytest.raises(ValueError, match="in TMPDIR, and the limit is 100"):
         train(transfer_model(), *photos, prior_kind=kind)
 

@@ -7,7 +7,7 @@ from scipy import special, stats
 
 from thesis_repro import certify
 from thesis_repro.cli.main import main
-from thesis_repro.reporting.answer import amount
+from thesis_repro.summary.text import amount
 
 NAMES = np.array(["cat", "<b>dog", "eel"])
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from thesis_repro.certification.saved_folder import replacing
+from thesis_repro.certification.saving.folder import replacing
 
 # Each script says when it is ready, and then waits for a line, so that all of them start together.
 SAVES_OFTEN = """
 import json, pathlib, sys, time
-from thesis_repro.certification.saved_folder import replacing
+from thesis_repro.certification.saving.folder import replacing
 
 folder, mark = pathlib.Path(sys.argv[1]), sys.argv[2]
 print("ready", flush=True)
@@ -28,7 +28,7 @@ for _ in range(30):
 """
 STALLS_WHILE_SAVING = """
 import pathlib, sys
-from thesis_repro.certification.saved_folder import replacing
+from thesis_repro.certification.saving.folder import replacing
 
 with replacing(pathlib.Path(sys.argv[1])) as draft:
     draft.mkdir()

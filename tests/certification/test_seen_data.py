@@ -8,15 +8,15 @@ from scipy import stats
 
 from thesis_repro import certify, load_posterior, train
 from thesis_repro.certification.checks import scaling
-from thesis_repro.certification.intake import Intake
-from thesis_repro.certification.prior_rows import split_at_prior_rows
-from thesis_repro.networks.classifier import Classifier
+from thesis_repro.certification.pac_bayes.prior_rows import split_at_prior_rows
+from thesis_repro.data.arguments import Intake
+from thesis_repro.predictors.keras_model import KerasPredictor
 
 pytestmark = [pytest.mark.usefixtures("brief"), pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
 def examples_of(model, x, y):
-    return Intake(Classifier(model), None).examples(x, y, "x")
+    return Intake(KerasPredictor(model), None).examples(x, y, "x")
 
 
 def test_labels_of_an_index_are_not_taken_for_positions(case):

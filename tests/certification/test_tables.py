@@ -14,8 +14,8 @@ from PIL import Image
 
 from thesis_repro import certify, load_posterior, train
 from thesis_repro.bounds.choices import size_unions
-from thesis_repro.certification.intake import prefix_rows
 from thesis_repro.cli.main import main
+from thesis_repro.data.arguments import prefix_rows
 
 pytestmark = [pytest.mark.usefixtures("brief"), pytest.mark.filterwarnings("ignore")]
 

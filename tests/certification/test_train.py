@@ -12,11 +12,11 @@ from scipy import special
 import thesis_repro
 from thesis_repro import train
 from thesis_repro.bounds import holdout_bound, kl_inverse
-from thesis_repro.certification.intake import Intake, prefix_split
-from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.certification.train import prepare
 from thesis_repro.cli.main import main
-from thesis_repro.networks.classifier import Classifier
+from thesis_repro.data.arguments import Intake, prefix_split
+from thesis_repro.predictors.keras_model import KerasPredictor
 
 KINDS = ("init", "prefix", "private")
 
@@ -26,7 +26,7 @@ def weights(model):
 
 
 def prior_of(model, x, y, kind, seed=0):
-    given = Classifier(model)
+    given = KerasPredictor(model)
     examples = Intake(given, None).examples(x, y, "x")
     return prepare(given, examples, TrainingOptions(kind, epochs=2), seed, None).model()
 
@@ -86,7 +86,7 @@ def test_examples_outside_the_prefix_do_not_reach_the_prior(zoo, rng):
         (4,), *parts, layers.BatchNormalization(), layers.Dropout(0.3), layers.Dense(3)
     )
     x, y = zoo.task(200, rng)
-    rest = prefix_split(Intake(Classifier(model), None).examples(x, y, "x"), 100, 0)[1].rows
+    rest = prefix_split(Intake(KerasPredictor(model), None).examples(x, y, "x"), 100, 0)[1].rows
     first = prior_of(model, x, y, "prefix")
     inside = np.setdiff1d(range(200), rest)
     np.testing.assert_allclose(np.ravel(first.layers[0].mean), x[inside].mean(axis=0), atol=1e-5)

@@ -19,8 +19,8 @@ from thesis_repro.certification.verify import check_ledgers, subjects_of
 from thesis_repro.certification.verify.evidence import Evidence
 from thesis_repro.certification.verify.findings import Report
 from thesis_repro.cli.main import main
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.copying import copy_model
+from thesis_repro.networks.graph.copying import copy_model
+from thesis_repro.predictors.keras_model import KerasPredictor
 
 FIGURES = Path(__file__).parents[2] / "figures"
 CALLS = ("certify", "zero", "blocks", "init", "prefix", "private", "more", "more private")
@@ -194,7 +194,7 @@ def test_the_saved_model_must_come_from_the_architecture_given(zoo, rng, brief, 
     train(used, x, y, prior_kind="init").save(tmp_path)
     content = json.loads((tmp_path / "certificate.json").read_text())
     assert not report(content, Evidence.of(content, tmp_path, used, x, y)).failures
-    content["hashes"]["architecture"] = Classifier(shown).digest
+    content["hashes"]["architecture"] = KerasPredictor(shown).digest
     (failure,) = report(content, Evidence.of(content, tmp_path, shown, x, y)).failures
     assert "not trained from this architecture" in failure
 

@@ -5,8 +5,8 @@ import tensorflow_probability as tfp
 
 from thesis_repro.ch2_variational import mean_field
 from thesis_repro.ch2_variational.mean_field import MeanField
-from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.posterior import diagonal, isotropic, kl_divergence
+from thesis_repro.lab.dense_engine import estimate_risks
 
 ESTIMATORS = ["flipout", "local"]
 

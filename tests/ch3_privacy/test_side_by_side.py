@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.ch3_privacy.side_by_side import train_side_by_side
-from thesis_repro.dp.dense import train_privately
 from thesis_repro.dp.sgd import Recipe
+from thesis_repro.lab.private_dense import train_privately
 from thesis_repro.networks import mlp
 
 

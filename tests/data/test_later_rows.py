@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from thesis_repro.certification.prediction_columns import order_for_classes
 from thesis_repro.data.kinds.layout import TableLayout
 from thesis_repro.data.kinds.planning import TableOptions, layout_from_prefix
 from thesis_repro.data.labels import class_numbers
 from thesis_repro.data.origin import origin_of
 from thesis_repro.data.readers.request import Request
 from thesis_repro.data.readers.table_files import read_table
+from thesis_repro.predictors.prediction_columns import order_for_classes
 
 
 def trained_on(columns, **options):

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from thesis_repro.data.examples import InputSpec
+from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.data.labels import class_numbers
-from thesis_repro.data.reading import Reading
 from thesis_repro.data.table_roles import TableFlags
 from thesis_repro.data.user_files import DataReader, read_rows
 from thesis_repro.errors import UserError
@@ -21,7 +21,7 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def arrays_of(x, specs=SPECS, columns=()):
-    return Reading(columns=columns).arrays(x.inputs, specs, "x", TableOptions())
+    return InputFormat(columns=columns).arrays(x.inputs, specs, "x", TableOptions())
 
 
 def read(tmp_path, text):

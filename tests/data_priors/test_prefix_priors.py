@@ -11,7 +11,7 @@ from thesis_repro.data_priors import coupled, coupling, direct
 from thesis_repro.data_priors.outcomes import published
 from thesis_repro.data_priors.settings import Coupled, Direct, Prefixes, Sgd, Talk
 from thesis_repro.data_priors.tasks import task_groups
-from thesis_repro.gibbs.model_engine import risk_at
+from thesis_repro.gibbs.keras_engine import risk_at
 from thesis_repro.lab.sources import Images
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import squared_distance

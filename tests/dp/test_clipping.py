@@ -8,7 +8,7 @@ from thesis_repro.dp.clipping import model_clipped_sum
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import compat
-from thesis_repro.networks.checks import PROBE_SIZE
+from thesis_repro.networks.graph.purity import PROBE_SIZE
 
 
 def with_dropout(zoo):

@@ -7,10 +7,10 @@ import pytest
 import tensorflow as tf
 from scipy import stats
 
-from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.dp import sgd as dp_sgd
-from thesis_repro.dp.dense import dense_trainer, train_privately
 from thesis_repro.dp.sgd import PrivateTrainer, Recipe, poisson_batch
+from thesis_repro.lab.private_dense import dense_trainer, train_privately
 from thesis_repro.networks import mlp
 
 

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import thesis_repro
-from thesis_repro.certification.prior_kinds import prefix
+from thesis_repro.certification.learners import prefix
 from thesis_repro.cli.main import main
-from thesis_repro.gibbs import model_engine
+from thesis_repro.gibbs import keras_engine
 
 ROOT = Path(__file__).parents[2]
 # What each must prove at that size, far below guessing.
@@ -29,7 +29,7 @@ def smaller(monkeypatch, tmp_path):
     monkeypatch.setattr(thesis_repro, "load_figure", quick)
     monkeypatch.setattr(pd, "read_csv", functools.partial(pd.read_csv, nrows=2500))
     monkeypatch.setattr(prefix, "_LEAST_STEPS", 200)
-    monkeypatch.setattr(model_engine, "_HEAD_SAMPLES", 20_000)
+    monkeypatch.setattr(keras_engine, "_HEAD_SAMPLES", 20_000)
     monkeypatch.chdir(tmp_path)
 
 

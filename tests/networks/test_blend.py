@@ -7,13 +7,17 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from thesis_repro.networks.blend import member_layers
-from thesis_repro.networks.blend.linear import fit_linear
-from thesis_repro.networks.blend.members import best_shares
-from thesis_repro.networks.blend.objectives import Logistic, SmoothAbsolute, Softmax
-from thesis_repro.networks.blend.perceptron import Perceptrons, fit_perceptrons, gradients_of
-from thesis_repro.networks.blend.problem import Fold, Problem, folds_of
-from thesis_repro.networks.blend.trees import fit_forest
+from thesis_repro.networks.building.blend import member_layers
+from thesis_repro.networks.building.blend.linear import fit_linear
+from thesis_repro.networks.building.blend.members import best_shares
+from thesis_repro.networks.building.blend.objectives import Logistic, SmoothAbsolute, Softmax
+from thesis_repro.networks.building.blend.perceptron import (
+    Perceptrons,
+    fit_perceptrons,
+    gradients_of,
+)
+from thesis_repro.networks.building.blend.problem import Fold, Problem, folds_of
+from thesis_repro.networks.building.blend.trees import fit_forest
 
 
 def problem_of(x, targets, objective, rng):

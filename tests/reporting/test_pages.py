@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from matplotlib import image
 
 from thesis_repro.reporting.report import Finding, Headline, ReportSection, write_report
-from thesis_repro.reporting.tables import Table, percent_up
+from thesis_repro.summary.tables import Table, percent_up
 
 AWKWARD = '<b>50% | a_b, "c" & \\x'
 

@@ -11,8 +11,8 @@ from scipy import stats
 from thesis_repro.bounds import Certificate, kl_inverse
 from thesis_repro.bounds.unions import event_count
 from thesis_repro.cli.main import main
+from thesis_repro.lab.results import best_certificate, ledgers, points_of, talk_points
 from thesis_repro.records.designs import SCORED, design_of
-from thesis_repro.reporting.results import best_certificate, ledgers, points_of, talk_points
 from thesis_repro.reporting.thesis_values import TABLE_3_1
 from thesis_repro.runner.catalogue import ENTRIES
 from thesis_repro.runner.causes import trials_in

@@ -7,7 +7,7 @@ to 1.5 points.
 import pytest
 
 from thesis_repro import certify
-from thesis_repro.ch2_variational import fronts
+from thesis_repro.ch2_variational import posterior_series
 from thesis_repro.ch2_variational import settings as chapter2
 from thesis_repro.ch3_privacy import experiments, last_layer
 from thesis_repro.ch3_privacy.optimised_posterior import optimised_series
@@ -15,11 +15,11 @@ from thesis_repro.ch3_privacy.private_runs import tuned_series
 from thesis_repro.ch3_privacy.settings import Optimised, Tuned
 from thesis_repro.lab.networks import trained_network
 from thesis_repro.lab.problems import Selection, load_problem
+from thesis_repro.lab.results import best_certificate, best_published, points_of
 from thesis_repro.lab.series import untrained
 from thesis_repro.lab.settings import Screening
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import build_model
-from thesis_repro.reporting.results import best_certificate, best_published, points_of
 from thesis_repro.runner.claims.register import CLAIMS
 from thesis_repro.runner.headline import all_chapters_on_mnist
 
@@ -63,7 +63,7 @@ def variational(prior):
         deviation = only(point, "prior_variance", 0.5)
         return [chapter2.Variational(only(point, "beta"), mnist_deviation_range=deviation)]
 
-    return lambda *given: fronts.variational_series(*given, prior), sections
+    return lambda *given: posterior_series.variational_series(*given, prior), sections
 
 
 def one_cell(kind, kl_weight, **others):
@@ -78,26 +78,26 @@ def one_cell(kind, kl_weight, **others):
 SERIES = {
     "isotropic_zero": (
         "fig2.2",
-        lambda *given: fronts.isotropic_series(*given, "zero"),
+        lambda *given: posterior_series.isotropic_series(*given, "zero"),
         lambda _: [],
     ),
     "vi_zero": ("fig2.2", *variational("zero")),
     "vi_init": ("fig2.2", *variational("init")),
     "closed_form": (
         "fig2.4",
-        fronts.closed_form_series,
+        posterior_series.closed_form_series,
         one_cell(
             chapter2.ClosedForm, "mnist_kl_weight_range", mnist_variance_range="prior_variance"
         ),
     ),
     "oracle_diagonal": (
         "fig2.4",
-        fronts.oracle_series,
+        posterior_series.oracle_series,
         one_cell(chapter2.Oracle, "mnist_kl_weight_range", floors="curvature_floor"),
     ),
     "kronecker": (
         "fig2.5",
-        fronts.kronecker_series,
+        posterior_series.kronecker_series,
         one_cell(chapter2.Kronecker, "kl_weight_range", variance_range="prior_variance"),
     ),
     "dp_sgd_tuned": (

@@ -13,9 +13,9 @@ from thesis_repro.ch3_privacy.settings import DpSgd
 from thesis_repro.data_priors.direct import direct_bounds
 from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.lab.problems import load_problem
+from thesis_repro.lab.results import best_published, points_of, talk_points
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.reporting.curves import curves_of
-from thesis_repro.reporting.results import best_published, points_of, talk_points
 from thesis_repro.reporting.thesis_values import TABLE_3_1
 from thesis_repro.runner.catalogue import select
 from thesis_repro.runner.claims.register import claims_matching

@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from thesis_repro.bounds.accounting import Mechanism, renyi_divergence
 from thesis_repro.bounds.checks import require_delta, require_non_negative, require_rate
 from thesis_repro.bounds.inequalities import (
     holdout_bound,
@@ -16,6 +15,7 @@ from thesis_repro.bounds.inequalities import (
 from thesis_repro.bounds.kl import kl_inverse
 from thesis_repro.bounds.margin import margin_bound, output_shift
 from thesis_repro.bounds.max_information import Exponents, max_information
+from thesis_repro.bounds.privacy import Mechanism, renyi_divergence
 from thesis_repro.bounds.unions import PARTS, Union, event_count
 
 # Room for another machine's rounding when a stored ledger is checked.

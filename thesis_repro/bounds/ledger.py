@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from thesis_repro.bounds import unions as splits
-from thesis_repro.bounds.accounting import Mechanism
 from thesis_repro.bounds.certificate import Certificate, ledger_max_information
 from thesis_repro.bounds.max_information import best_exponents
+from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.bounds.unions import Union, share_delta
 
 IID = "The n examples are independent draws from the distribution on which the risk is measured."

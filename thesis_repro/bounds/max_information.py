@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from scipy import optimize
 
-from thesis_repro.bounds.accounting import Mechanism, best_order, renyi_divergence
 from thesis_repro.bounds.checks import require_count, require_delta, require_non_negative
+from thesis_repro.bounds.privacy import Mechanism, best_order, renyi_divergence
 from thesis_repro.bounds.rounding import in_double_precision, rounded_up
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from thesis_repro.reporting.answer import headline, is_by_class, is_held_back_by_repeats, is_vacuous
+from thesis_repro.summary.text import headline, is_by_class, is_held_back_by_repeats, is_vacuous
 
 _RARE = 0.25  # of an equal share
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from thesis_repro.certification.accounting import describe
-from thesis_repro.data.copies import INDEPENDENT
-from thesis_repro.networks.graph import Graph, label
-from thesis_repro.networks.pretrained import backbones_in
-from thesis_repro.networks.tracing import Constant
+from thesis_repro.certification.checks.weight_coverage import describe
+from thesis_repro.data.duplicates import INDEPENDENT
+from thesis_repro.networks.graph.model_graph import Graph, layer_label
+from thesis_repro.networks.graph.pretrained import backbones_in
+from thesis_repro.networks.graph.tracing import Constant
 
 REPEATS = {
     None: (
@@ -79,4 +79,4 @@ def backbone_caveats(steps: Graph) -> list[str]:
 
 
 def _listed(layers: Sequence[Any]) -> str:
-    return label(layers[0]) + f" and {len(layers) - 1} more" * (len(layers) > 1)
+    return layer_label(layers[0]) + f" and {len(layers) - 1} more" * (len(layers) > 1)

@@ -7,35 +7,37 @@ from typing import Any
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import UNTOUCHED, Ledger
-from thesis_repro.certification import assumptions, drawing, notes, priors, road
+from thesis_repro.certification import assumptions
+from thesis_repro.certification.checks import data_warnings
+from thesis_repro.certification.checks.column_warnings import about_columns
 from thesis_repro.certification.checks.data_checks import TrainingChecks
+from thesis_repro.certification.checks.early_stopping import validated_on
+from thesis_repro.certification.checks.fit_warnings import Survey
+from thesis_repro.certification.checks.honest_repeats import details_if_honest
 from thesis_repro.certification.checks.objections import (
     Objection,
     first_unanswered,
     require_answered,
 )
-from thesis_repro.certification.early_stopping import validated_on
-from thesis_repro.certification.fitters import CurvatureSearch
+from thesis_repro.certification.delta_plan import DeltaPlan
 from thesis_repro.certification.holdout import certify_held_out, predictor_of
-from thesis_repro.certification.honest_repeats import details_if_honest
-from thesis_repro.certification.intake import Intake, held_out_sample
-from thesis_repro.certification.predictions import are_predictions
-from thesis_repro.certification.prior_rows import split_at_prior_rows
+from thesis_repro.certification.pac_bayes import given_priors, one_draw, pipeline
+from thesis_repro.certification.pac_bayes.fitters import CurvatureSearch
+from thesis_repro.certification.pac_bayes.prior_rows import split_at_prior_rows
 from thesis_repro.certification.result import Certification, details_of
 from thesis_repro.certification.surrogate import compare, unlabelled_sample
-from thesis_repro.certification.survey import Survey
-from thesis_repro.certification.suspect_columns import about_columns
-from thesis_repro.certification.terms import Terms
 from thesis_repro.data.annotated import annotated, ignored_names, ignoring
-from thesis_repro.data.copies import Sample, sample_of
+from thesis_repro.data.arguments import Intake, held_out_sample
+from thesis_repro.data.duplicates import Sample, sample_of
 from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.errors import Uncertifiable, UserError
-from thesis_repro.gibbs.model_engine import default_plan
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.losses import loss_named
-from thesis_repro.networks.pretrained import backbone_hashes
-from thesis_repro.networks.scored import Scored
-from thesis_repro.networks.sealed import sealed
+from thesis_repro.gibbs.keras_engine import default_plan
+from thesis_repro.metrics.evaluation import Scored
+from thesis_repro.metrics.loss import loss_named
+from thesis_repro.networks.graph.opaque_model import sealed
+from thesis_repro.networks.graph.pretrained import backbone_hashes
+from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.predictors.saved_predictions import are_predictions
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.wording import either, in_callers_words
 
@@ -134,7 +136,7 @@ def certify(
         predictor, holdout, classes = predictor_of(
             model, holdout, loss_named(loss), classes, groups
         )
-        terms = Terms.of(predictor, delta, seed, draws, per_class, assume)
+        terms = DeltaPlan.of(predictor, delta, seed, draws, per_class, assume)
         intake = Intake(predictor, classes, divide_by, options=table_options)
         return certify_held_out(
             model, predictor, intake, holdout, groups, terms, repeats, allow_overlap
@@ -144,13 +146,15 @@ def certify(
     inputs = annotated(x).inputs
     only_runs = holdout is not None or unlabelled is not None
     runnable = sealed(model, inputs, groups) if only_runs else model
-    classifier = Classifier(runnable, loss=loss_named(loss))
-    terms = Terms.of(classifier, delta, seed, draws, per_class, assume)
+    classifier = KerasPredictor(runnable, loss=loss_named(loss))
+    terms = DeltaPlan.of(classifier, delta, seed, draws, per_class, assume)
     intake = Intake(classifier, classes, divide_by, options=table_options)
     examples = intake.examples(x, y, "The data", groups)
     terms.require_covered(examples)
     sources = {
-        k: priors.twin(k, classifier, given[k]) for k in ("init", "prior") if given[k] is not None
+        k: given_priors.twin(k, classifier, given[k])
+        for k in ("init", "prior")
+        if given[k] is not None
     }
     wanted = list(sources)
     # A prior at zero is usually vacuous, so it is not tried beside a surrogate unless for draws.
@@ -168,7 +172,7 @@ def certify(
         sets.insert(0, held_out)
     if prior is not None:
         seen, unseen = split_at_prior_rows(examples, prior_rows, inputs, y)
-        priors.require_unexposed(sources["prior"], classifier, examples, seen)
+        given_priors.require_unexposed(sources["prior"], classifier, examples, seen)
         samples["prior"] = sample_of(unseen, seen, repeats)
     whole = samples["prior"] if wanted == ["prior"] else sample_of(examples, None, repeats)
     samples |= {kind: whole for kind in wanted if kind != "prior"}
@@ -214,9 +218,11 @@ def certify(
         raise call.refusals[0]
 
     used = {kind: sample for kind, sample in samples.items() if kind in ("model", *wanted)}
-    noted = survey.about_fit("its training data") + notes.about_samples(used)
-    noted += notes.about_gaps(classifier, *sets) + about_columns(examples, intake.reading.columns)
-    further = drawing.from_tightest(call.candidates, terms, len(wanted))
+    noted = survey.about_fit("its training data") + data_warnings.about_samples(used)
+    noted += data_warnings.about_gaps(classifier, *sets) + about_columns(
+        examples, intake.reading.columns
+    )
+    further = one_draw.from_tightest(call.candidates, terms, len(wanted))
     details = details_of(classifier, examples, terms, intake.reading, used.values())
     return Certification.of(
         call.certificates + further.certificates,
@@ -258,13 +264,13 @@ def _require_fitting(given: set[str], model: Any) -> None:
 class _Call:
     """Gathers the certificates of a call that has training data."""
 
-    def __init__(self, model: Classifier, terms: Terms, kinds: int) -> None:
+    def __init__(self, model: KerasPredictor, terms: DeltaPlan, kinds: int) -> None:
         self._model, self._terms, self._kinds = model, terms, kinds
         self.notes: list[str] = []
         self.search = CurvatureSearch(terms.delta / kinds, terms.seed)
         self.certificates: list[Certificate] = []
-        self.candidates: list[road.Candidate] = []
-        self.networks: dict[str, Classifier] = {}
+        self.candidates: list[pipeline.Candidate] = []
+        self.networks: dict[str, KerasPredictor] = {}
         self.caveats: list[str] = []
         self.if_honest: dict[str, Any] = {}
         self.refusals: list[Uncertifiable] = []
@@ -280,7 +286,7 @@ class _Call:
     def ledger(self, sample: Sample, paid_by: Sequence[str]) -> Ledger:
         return self._terms.ledger(sample, self._model.loss, self._kinds, *paid_by)
 
-    def hold_out(self, covers: str, own: Classifier, sample: Sample) -> None:
+    def hold_out(self, covers: str, own: KerasPredictor, sample: Sample) -> None:
         assumed = UNTOUCHED if covers == "model" else assumptions.PRIORS["prior"]
         ledger = self.ledger(sample, ["sample"]).adding(
             hashes={covers: own.digest, **backbone_hashes(own.graph)},
@@ -295,16 +301,18 @@ class _Call:
             self.if_honest = details_if_honest(ledger, sample, scored)
 
     def pac_bayes(
-        self, kind: str, source: Classifier | None, sample: Sample, intake: Intake
+        self, kind: str, source: KerasPredictor | None, sample: Sample, intake: Intake
     ) -> None:
         seed = self._terms.seed
         try:
-            basis = priors.basis_of(
+            basis = given_priors.prior_spec_of(
                 kind, self._model, source, sample.examples, seed, self._terms.assumed
             )
         except Uncertifiable as error:
             self.refusals.append(error)
-            self.notes.append(f"There is no PAC-Bayes bound with {priors.WORDS[kind]}. {error}")
+            self.notes.append(
+                f"There is no PAC-Bayes bound with {given_priors.WORDS[kind]}. {error}"
+            )
             return
         self.caveats += basis.caveats
         assumed = [assumptions.PRIORS[kind], assumptions.FIXED_DESIGN, *basis.caveats]
@@ -313,7 +321,7 @@ class _Call:
         paid = self.ledger(sample, ["sample", "monte_carlo"]).adding(
             *basis.unions, assumptions=assumed, hashes=backbone_hashes(steps, frozen)
         )
-        start = road.Prior(kind, basis.network, basis.mean, sample, paid)
+        start = pipeline.Prior(kind, basis.network, basis.mean, sample, paid)
         plan, rng = default_plan(basis.network, sample.n), random_stream(seed, "estimate", kind)
         fits = self.search(start)
-        self.candidates += road.certified_posteriors(start, fits, plan, rng, intake.reading)
+        self.candidates += pipeline.certified_posteriors(start, fits, plan, rng, intake.reading)

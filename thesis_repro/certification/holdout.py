@@ -7,48 +7,49 @@ from typing import Any
 import numpy as np
 
 from thesis_repro.bounds.ledger import UNTOUCHED
-from thesis_repro.certification import assumptions, notes
+from thesis_repro.certification import assumptions
+from thesis_repro.certification.checks import data_warnings
+from thesis_repro.certification.checks.column_warnings import about_columns
 from thesis_repro.certification.checks.data_checks import about_test_set_alone
+from thesis_repro.certification.checks.early_stopping import validated_on
+from thesis_repro.certification.checks.fit_warnings import Survey
+from thesis_repro.certification.checks.honest_repeats import details_if_honest
 from thesis_repro.certification.checks.objections import Objection, require_answered
-from thesis_repro.certification.early_stopping import validated_on
-from thesis_repro.certification.honest_repeats import details_if_honest
-from thesis_repro.certification.intake import Intake, held_out_sample
-from thesis_repro.certification.predictions import Predictions, are_predictions
+from thesis_repro.certification.delta_plan import DeltaPlan
 from thesis_repro.certification.result import Certification, details_of
-from thesis_repro.certification.survey import Survey
-from thesis_repro.certification.suspect_columns import about_columns
-from thesis_repro.certification.terms import Terms
 from thesis_repro.data.annotated import annotated
-from thesis_repro.data.copies import INDEPENDENT, Sample, sample_of
+from thesis_repro.data.arguments import Intake, held_out_sample
+from thesis_repro.data.duplicates import INDEPENDENT, Sample, sample_of
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.groups import set_apart
 from thesis_repro.errors import UserError
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.losses import Loss
-from thesis_repro.networks.pretrained import backbone_hashes
-from thesis_repro.networks.scored import Scored
-from thesis_repro.networks.sealed import sealed
+from thesis_repro.metrics.evaluation import Scored
+from thesis_repro.metrics.loss import Loss
+from thesis_repro.networks.graph.opaque_model import sealed
+from thesis_repro.networks.graph.pretrained import backbone_hashes
+from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.predictors.saved_predictions import Predictions, are_predictions
 
 
 def predictor_of(
     model: Any, holdout: Any, loss: Loss, classes: Sequence[Any] | None, groups: Any
-) -> tuple[Classifier | Predictions, Any, Sequence[Any] | None]:
+) -> tuple[KerasPredictor | Predictions, Any, Sequence[Any] | None]:
     """With the held-out data and the names of the classes, as it reads them."""
     if not isinstance(holdout, tuple | list) or len(holdout) not in (2, 3):
         if are_predictions(model):
             raise UserError("With predictions, holdout is (x, y) or (None, y), in their order.")
-        return Classifier(sealed(model, holdout), loss=loss), holdout, classes
+        return KerasPredictor(sealed(model, holdout), loss=loss), holdout, classes
     given, rest = annotated(holdout[0]), list(holdout[1:])
     x = given.inputs
     if isinstance(groups, str) and len(rest) == 1:
         x, column = set_apart(x, groups, "The held-out data")
         rest.append(column)
-    predictor: Classifier | Predictions
+    predictor: KerasPredictor | Predictions
     if are_predictions(model):
         predictor = Predictions(model, (x, *rest), loss, classes)
         (x, *rest), classes = predictor.holdout, predictor.names
     else:
-        predictor = Classifier(sealed(model, x), loss=loss)
+        predictor = KerasPredictor(sealed(model, x), loss=loss)
     return predictor, (dataclasses.replace(given, inputs=x), *rest), classes
 
 
@@ -64,22 +65,22 @@ def training_rows_beside(holdout: Any, intake: Intake, examples: Examples) -> Ex
 
 
 def objections_to_test_set(
-    model: Any, predictor: Classifier | Predictions, sample: Sample
+    model: Any, predictor: KerasPredictor | Predictions, sample: Sample
 ) -> Iterator[Objection]:
     """Yield the objections to a test set that came alone. `model` is as the user gave it."""
-    has_inputs = isinstance(predictor, Classifier) or predictor.has_inputs
+    has_inputs = isinstance(predictor, KerasPredictor) or predictor.has_inputs
     yield from about_test_set_alone(sample, has_inputs=has_inputs)
-    if isinstance(predictor, Classifier):
+    if isinstance(predictor, KerasPredictor):
         yield from validated_on(model, predictor, sample.examples)
 
 
 def certify_held_out(
     model: Any,
-    predictor: Classifier | Predictions,
+    predictor: KerasPredictor | Predictions,
     intake: Intake,
     holdout: Any,
     groups: Any,
-    terms: Terms,
+    terms: DeltaPlan,
     repeats: str | None,
     allow_overlap: bool,
 ) -> Certification:
@@ -109,12 +110,12 @@ def certify_held_out(
     )
     scored = Scored.of(predictor.scorer(examples), loss, examples)
     survey = Survey(scored, examples, examples, predictor, intake.reading.classes)
-    noted = survey.about_fit("the held-out data") + notes.about_samples({"model": sample})
-    if isinstance(predictor, Classifier):
-        noted += notes.about_gaps(predictor, examples)
+    noted = survey.about_fit("the held-out data") + data_warnings.about_samples({"model": sample})
+    if isinstance(predictor, KerasPredictor):
+        noted += data_warnings.about_gaps(predictor, examples)
         noted += about_columns(examples, intake.reading.columns)
     details = details_of(predictor, examples, terms, intake.reading) | {"training_data": False}
     details |= details_if_honest(ledger, sample, scored)
-    networks = {"model": predictor} if isinstance(predictor, Classifier) else {}
+    networks = {"model": predictor} if isinstance(predictor, KerasPredictor) else {}
     certificates = terms.exact(ledger, sample, scored)
     return Certification.of(certificates, [], caveats, intake.notes + noted, details, networks)

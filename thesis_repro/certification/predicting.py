@@ -11,15 +11,15 @@ import pandas as pd
 import tensorflow as tf
 from scipy import special
 
-from thesis_repro.certification.posterior import Posterior
+from thesis_repro.certification.pac_bayes.posterior import Posterior
 from thesis_repro.data.annotated import annotated
 from thesis_repro.data.datasets import read_inputs
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.labels import CLASSES, LABELS, NUMBERS, class_labels
-from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError, first_line
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.decisions import threshold_of
+from thesis_repro.networks.graph.decisions import threshold_of
+from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.wording import in_callers_words
 
 _SOURCE = "The data"
@@ -32,12 +32,12 @@ ROLES = {"model": "model", "draw": "drawn", "prior": "prior"}
 class CertifiedPredictor:
     """A network or a posterior with the way in which it reads rows. A bound is on the two."""
 
-    network: Classifier | Posterior
-    reading: Reading
+    network: KerasPredictor | Posterior
+    reading: InputFormat
     input_shapes: Sequence[Sequence[int]]
 
     @property
-    def classifier(self) -> Classifier:
+    def classifier(self) -> KerasPredictor:
         if isinstance(self.network, Posterior):
             return self.network.network.classifier
         return self.network
@@ -114,7 +114,11 @@ class CertifiedPredictor:
     def _exact_scores(self, examples: Examples) -> np.ndarray:
         classifier = self.classifier
         # A model that could not be copied is the user's own object, which may have learnt since.
-        now = Classifier(classifier.model, loss=classifier.loss) if classifier.flaw else classifier
+        now = (
+            KerasPredictor(classifier.model, loss=classifier.loss)
+            if classifier.flaw
+            else classifier
+        )
         if now.digest != classifier.digest:
             raise UserError("The model has changed since it was certified. Certify it again.")
         scorer = classifier.scorer(examples)

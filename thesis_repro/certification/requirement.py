@@ -3,7 +3,7 @@
 import datetime
 from typing import Any
 
-from thesis_repro.reporting import answer
+from thesis_repro.summary import text
 
 
 def verdict_on(content: dict[str, Any], limit: float) -> dict[str, Any]:
@@ -12,15 +12,15 @@ def verdict_on(content: dict[str, Any], limit: float) -> dict[str, Any]:
     The result's first bound, and any for that predictor's classes, must be at most `limit`, in the
     loss's units. They must also prove that the predictor is better than a constant guess.
     """
-    first = answer.headline(content)
-    by_class = [ledger["bound"] for ledger in answer.class_ledgers(content, first)]
+    first = text.headline(content)
+    by_class = [ledger["bound"] for ledger in text.class_ledgers(content, first)]
     if content["per_class"]:
         by_class += [1.0] * (len(content["class_shares"]) - len(by_class))  # those with no bound
     worst = max([first["bound"], *by_class])
     top = first["inputs"].get("loss", {"range": [0, 1]})["range"][1]
     is_within = worst * top <= limit
 
-    beats_guessing = not answer.is_vacuous(first, content)
+    beats_guessing = not text.is_vacuous(first, content)
     if by_class and "loss" not in first["inputs"]:
         # A model that favours a rare class may err more often than a guess, and still be useful:
         # whatever ignores the input has class errors that add up to one less than their number.
@@ -31,11 +31,11 @@ def verdict_on(content: dict[str, Any], limit: float) -> dict[str, Any]:
     which = "the worst bound, overall or for a class," if content["per_class"] else "the bound"
     sentence = (
         f"The requirement of {limit:g} is {'met' if is_met else 'NOT met'}: {which} on the "
-        f"{answer.loss_in_words(first)} is {answer.amount(worst, first)} for "
-        f"{answer.predictor_in_words(content, first)}."
+        f"{text.loss_in_words(first)} is {text.amount(worst, first)} for "
+        f"{text.predictor_in_words(content, first)}."
     )
     if is_within and not beats_guessing:
-        chance = answer.amount(content["chance"], first, is_bound=False)
+        chance = text.amount(content["chance"], first, is_bound=False)
         sentence += f" That does not prove it better than a constant guess, which gives {chance}."
     today = datetime.datetime.now(datetime.timezone.utc).date().isoformat()
     return {"limit": limit, "met": is_met, "verdict": sentence, "date": today}

@@ -15,23 +15,23 @@ import numpy as np
 import thesis_repro
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.advice import next_step
-from thesis_repro.certification.posterior import Posterior
+from thesis_repro.certification.delta_plan import DeltaPlan
+from thesis_repro.certification.pac_bayes.posterior import Posterior
 from thesis_repro.certification.predicting import NO_MODEL, ROLES, CertifiedPredictor, Predicting
-from thesis_repro.certification.predictions import Predictions
 from thesis_repro.certification.requirement import verdict_on
-from thesis_repro.certification.saved_folder import LEDGER, model_path, replacing
-from thesis_repro.certification.terms import Terms
-from thesis_repro.data.copies import Sample
+from thesis_repro.certification.saving.folder import LEDGER, model_path, replacing
+from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.labels import CLASSES
-from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError, first_line
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.copying import copy_model
-from thesis_repro.reporting.answer import headline, is_vacuous
-from thesis_repro.reporting.certificate_page import summary_text, write_summary
+from thesis_repro.networks.graph.copying import copy_model
+from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.predictors.saved_predictions import Predictions
 from thesis_repro.startup import arithmetic
 from thesis_repro.store.files import atomic_write, require_writable, write_json
+from thesis_repro.summary.page import summary_text, write_summary
+from thesis_repro.summary.text import headline, is_vacuous
 from thesis_repro.wording import in_callers_words, reworded
 
 _WEIGHED_LABELS = 20_000
@@ -56,7 +56,7 @@ class Certification(Predicting):
     warnings: list[str]
     advice: list[str]
     details: dict[str, Any]
-    networks: dict[str, Classifier]  # those that a bound is about, by the word for their files
+    networks: dict[str, KerasPredictor]  # those that a bound is about, by the word for their files
 
     @classmethod
     def of(
@@ -66,7 +66,7 @@ class Certification(Predicting):
         caveats: list[str],
         notes: list[str],
         details: dict[str, Any],
-        networks: dict[str, Classifier] | None = None,
+        networks: dict[str, KerasPredictor] | None = None,
     ) -> "Certification":
         """The `caveats` are the notes that the summary puts beside its first bound."""
         posteriors = sorted(posteriors, key=lambda posterior: posterior.certificate.bound)
@@ -112,7 +112,7 @@ class Certification(Predicting):
         if covers != "posterior" and ROLES[covers] not in networks:
             raise UserError(NO_MODEL)
         network = self.posterior if covers == "posterior" else networks[ROLES[covers]]
-        reading = Reading.recorded_in(self.details)
+        reading = InputFormat.recorded_in(self.details)
         return CertifiedPredictor(network, reading, self.details["input_shapes"])
 
     @property
@@ -166,7 +166,7 @@ class Certification(Predicting):
         with replacing(folder) as draft:
             self._write(draft)
 
-    def _all_networks(self) -> dict[str, Classifier]:
+    def _all_networks(self) -> dict[str, KerasPredictor]:
         centre = {"model": self.posterior.network.classifier} if self.posteriors else {}
         return centre | self.networks
 
@@ -183,10 +183,10 @@ class Certification(Predicting):
 
 
 def details_of(
-    classifier: Classifier | Predictions,
+    classifier: KerasPredictor | Predictions,
     examples: Examples,
-    terms: Terms,
-    reading: Reading,
+    terms: DeltaPlan,
+    reading: InputFormat,
     samples: Iterable[Sample] = (),
 ) -> dict[str, Any]:
     """Return what a result records beside its ledgers. The bounds are on the `samples`."""
@@ -224,7 +224,7 @@ def _labels_as_weighed(examples: Examples) -> np.ndarray:
     return examples.labels(order[np.searchsorted(ends, marks)])
 
 
-def _save_model(classifier: Classifier, folder: Path, role: str) -> list[str]:
+def _save_model(classifier: KerasPredictor, folder: Path, role: str) -> list[str]:
     path = model_path(folder, classifier.digest, role)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch) / path.name

@@ -7,34 +7,35 @@ import numpy as np
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import Ledger
-from thesis_repro.certification import assumptions, notes
-from thesis_repro.certification.architecture import Architecture, initial_model
-from thesis_repro.certification.intake import held_out_sample, prefix_split
-from thesis_repro.certification.prior_kinds.prefix import PrefixPrior
-from thesis_repro.certification.settings import TrainingOptions
-from thesis_repro.certification.starting_model import ready_for, runnable
-from thesis_repro.data.copies import Sample
+from thesis_repro.certification import assumptions
+from thesis_repro.certification.checks import data_warnings
+from thesis_repro.certification.learners.architecture import Architecture, initial_model
+from thesis_repro.certification.learners.options import TrainingOptions
+from thesis_repro.certification.learners.prefix import PrefixPrior
+from thesis_repro.certification.learners.starting_model import ready_for, runnable
+from thesis_repro.data.arguments import held_out_sample, prefix_split
+from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples, fitted_to
 from thesis_repro.data.labels import CLASSES
 from thesis_repro.errors import UserError
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.plain import plain_network
-from thesis_repro.networks.pretrained import backbone_hashes
-from thesis_repro.networks.scored import Scored
+from thesis_repro.metrics.evaluation import Scored
+from thesis_repro.networks.building.default_network import plain_network
+from thesis_repro.networks.graph.pretrained import backbone_hashes
 from thesis_repro.networks.training import require_finite
+from thesis_repro.predictors.keras_model import KerasPredictor
 
 _OPTIONS = TrainingOptions("prefix", prefix_fraction=0.7)
 
 
 class Compared(NamedTuple):
     certificate: Certificate
-    surrogate: Classifier
+    surrogate: KerasPredictor
     caveats: list[str]
     notes: list[str]
 
 
 def unlabelled_sample(
-    model: Classifier,
+    model: KerasPredictor,
     unlabelled: Examples,
     training: Examples,
     repeats: str | None,
@@ -57,7 +58,7 @@ def unlabelled_sample(
 
 
 def compare(
-    model: Classifier,
+    model: KerasPredictor,
     given: Any,
     examples: Examples,
     unlabelled: Sample,
@@ -70,7 +71,7 @@ def compare(
     kind = PrefixPrior(architecture, seen, _OPTIONS, unlabelled.repeats)
     trained = kind.model()
     require_finite(trained.get_weights(), "the size of the inputs (see --divide_by)")
-    surrogate, rest = Classifier(trained, loss=model.loss), kind.sample
+    surrogate, rest = KerasPredictor(trained, loss=model.loss), kind.sample
     risk = Scored.of(surrogate.scorer(rest.examples), model.loss, rest.examples).risk(rest)
     inputs, assumed = unlabelled.examples, [assumptions.UNLABELLED, assumptions.FIXED_SURROGATE]
     caveats = [*dict.fromkeys(assumptions.backbone_caveats(model.graph) + architecture.caveats)]
@@ -87,11 +88,11 @@ def compare(
         prefix=len(kind.prefix),
     )
     certificate = ledger.disagreement(risk, _gap(model, surrogate, unlabelled), unlabelled.n)
-    noted += notes.about_samples({"unlabelled": unlabelled, "surrogate": rest})
+    noted += data_warnings.about_samples({"unlabelled": unlabelled, "surrogate": rest})
     return Compared(certificate, surrogate, caveats, noted)
 
 
-def _gap(model: Classifier, surrogate: Classifier, sample: Sample) -> float:
+def _gap(model: KerasPredictor, surrogate: KerasPredictor, sample: Sample) -> float:
     inputs = sample.examples
     views = inputs, fitted_to(inputs, surrogate.specs, "For the surrogate, the unlabelled data")
     own, other = model.scorer(views[0]), surrogate.scorer(views[1])
@@ -103,12 +104,12 @@ def _gap(model: Classifier, surrogate: Classifier, sample: Sample) -> float:
 
 
 def _architecture(
-    model: Classifier, given: Any, examples: Examples, seed: int
+    model: KerasPredictor, given: Any, examples: Examples, seed: int
 ) -> tuple[Architecture, list[str]]:
     prefix = prefix_split(examples, _OPTIONS.prefix_size(len(examples)), seed)[0]
 
     def checked(network: Any) -> Architecture:
-        own = runnable(Classifier(network, "The surrogate", model.loss))
+        own = runnable(KerasPredictor(network, "The surrogate", model.loss))
         if own.classes != model.classes or len(own.specs) != len(model.specs):
             raise UserError(
                 f"The surrogate has {len(own.specs)} inputs and {own.classes} scores, where the "

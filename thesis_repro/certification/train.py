@@ -8,32 +8,34 @@ from typing import Any
 
 import keras
 
-from thesis_repro.certification import assumptions, drawing, fitters, notes, road, starting_model
-from thesis_repro.certification.architecture import Architecture
+from thesis_repro.certification import assumptions
+from thesis_repro.certification.checks import data_warnings
+from thesis_repro.certification.checks.column_warnings import about_columns, about_lone_labels
 from thesis_repro.certification.checks.data_checks import TrainingChecks
+from thesis_repro.certification.checks.fit_warnings import Survey
+from thesis_repro.certification.checks.honest_repeats import details_if_honest
 from thesis_repro.certification.checks.objections import require_answered, words_given
-from thesis_repro.certification.class_weights import weighted_loss
-from thesis_repro.certification.honest_repeats import details_if_honest
-from thesis_repro.certification.intake import Intake, prefix_split
-from thesis_repro.certification.prior_kinds import PRIOR_KINDS
-from thesis_repro.certification.prior_kinds.initial import InitialPrior
-from thesis_repro.certification.prior_kinds.prefix import blend_on_prefix
+from thesis_repro.certification.delta_plan import DeltaPlan
+from thesis_repro.certification.learners import PRIOR_KINDS, starting_model
+from thesis_repro.certification.learners.architecture import Architecture
+from thesis_repro.certification.learners.class_weights import weighted_loss
+from thesis_repro.certification.learners.initial import InitialPrior
+from thesis_repro.certification.learners.options import TrainingOptions
+from thesis_repro.certification.learners.prefix import blend_on_prefix
+from thesis_repro.certification.pac_bayes import fitters, one_draw, pipeline
 from thesis_repro.certification.result import Certification, details_of
-from thesis_repro.certification.settings import TrainingOptions
-from thesis_repro.certification.survey import Survey
-from thesis_repro.certification.suspect_columns import about_columns, about_lone_labels
-from thesis_repro.certification.terms import Terms
 from thesis_repro.data.annotated import annotated, ignored_names, ignoring
+from thesis_repro.data.arguments import Intake, prefix_split
 from thesis_repro.data.examples import Examples
+from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds.planning import TableOptions
-from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError
-from thesis_repro.gibbs.model_engine import default_plan, head_plan
+from thesis_repro.gibbs.keras_engine import default_plan, head_plan
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.losses import loss_named
-from thesis_repro.networks.scored import Scored
+from thesis_repro.metrics.evaluation import Scored
+from thesis_repro.metrics.loss import loss_named
 from thesis_repro.networks.training import require_finite
+from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.wording import in_callers_words
 
@@ -143,10 +145,10 @@ def train(
         options = dataclasses.replace(options, epochs=options.epochs or built.epochs)
         design += built.assumptions
         layout = built.layout
-    given = classifier = starting_model.runnable(Classifier(model, loss=loss_named(loss)))
-    terms = Terms.of(classifier, delta, seed, draws, per_class, assumed)
+    given = classifier = starting_model.runnable(KerasPredictor(model, loss=loss_named(loss)))
+    terms = DeltaPlan.of(classifier, delta, seed, draws, per_class, assumed)
     intake = Intake(
-        classifier, classes, divide_by, like=Reading(table=layout), options=table_options
+        classifier, classes, divide_by, like=InputFormat(table=layout), options=table_options
     )
     examples = intake.examples(data, y, "The data", groups)
     terms.require_covered(examples)
@@ -168,7 +170,11 @@ def train(
 
 
 def prepare(
-    given: Classifier, examples: Examples, options: TrainingOptions, seed: int, repeats: str | None
+    given: KerasPredictor,
+    examples: Examples,
+    options: TrainingOptions,
+    seed: int,
+    repeats: str | None,
 ) -> InitialPrior:
     """The first of two steps. Only the second scores a trained network on the bound's examples."""
     kind: type[InitialPrior] = pkgutil.resolve_name(PRIOR_KINDS[options.prior_kind])
@@ -178,8 +184,8 @@ def prepare(
 def certify_training(
     kind: InitialPrior,
     model: keras.Model,
-    terms: Terms,
-    reading: Reading,
+    terms: DeltaPlan,
+    reading: InputFormat,
     design: Sequence[str],
 ) -> Certification:
     """`model` is the prior's network, and `design` says how the set-up was chosen."""
@@ -204,7 +210,7 @@ def certify_training(
         exact = terms.exact(own, sample, scored)
         if_honest = details_if_honest(own, sample, scored)
     variance = kind.variance(network) if network.head else None
-    prior = road.Prior(name, network, network.mean, sample, ledger, variance)
+    prior = pipeline.Prior(name, network, network.mean, sample, ledger, variance)
     (fit,) = _fitter(kind, network, sum(each.max_information for each in exact[:1]))(prior)
     require_finite(fit.gaussian.mean, "--rate")
     if not kind.is_trained:
@@ -213,14 +219,14 @@ def certify_training(
             network.realise(fit.gaussian.mean), noisy, kind.examples, kind.loss
         )
         centre.share_features(network)
-        prior = road.Prior(name, centre, network.mean, sample, ledger, variance)
+        prior = pipeline.Prior(name, centre, network.mean, sample, ledger, variance)
     plan = (head_plan if network.head else default_plan)(network, sample.n)
     rng = random_stream(kind.seed, "estimate")
-    (candidate,) = road.certified_posteriors(prior, [fit], plan, rng, reading)
+    (candidate,) = pipeline.certified_posteriors(prior, [fit], plan, rng, reading)
     final = prior.network
     if not kind.is_trained:
         scored = Scored.of(final.scorer(final.mean), kind.loss, sample.examples)
-    further = drawing.from_tightest([candidate], terms)
+    further = one_draw.from_tightest([candidate], terms)
     final.drop_features()
 
     details = details_of(final.classifier, kind.examples, terms, reading, [sample])
@@ -229,10 +235,10 @@ def certify_training(
         details["training"]["adapted"] = [layer.name for layer in architecture.blanks]
     if kind.loss.class_weights:
         details["training"]["class_weight"] = [*map(float, kind.loss.class_weights)]
-    noted = notes.about_samples({"prior" if kind.prefix else name: sample})
+    noted = data_warnings.about_samples({"prior" if kind.prefix else name: sample})
     noted += about_columns(kind.examples, reading.columns)
     noted += about_lone_labels(kind.examples, reading.classes)
-    noted += notes.about_gaps(final.classifier, sample.examples)
+    noted += data_warnings.about_gaps(final.classifier, sample.examples)
     survey = Survey(scored, sample.examples, sample.examples, final.classifier, reading.classes)
     return Certification.of(
         exact + further.certificates,
@@ -244,7 +250,9 @@ def certify_training(
     )
 
 
-def _fitter(kind: InitialPrior, network: StochasticModel, max_information: float) -> road.Fitter:
+def _fitter(
+    kind: InitialPrior, network: StochasticModel, max_information: float
+) -> pipeline.Fitter:
     if network.head:
         return fitters.HeadDescent(max_information)
     if kind.is_trained:

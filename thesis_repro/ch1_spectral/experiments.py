@@ -13,7 +13,7 @@ from thesis_repro.ch1_spectral.runs import RunKey, run
 from thesis_repro.ch1_spectral.settings import Invariance
 from thesis_repro.lab.series import Series, point
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.settings import Confidence
+from thesis_repro.setting_fields import Confidence
 from thesis_repro.store.hashing import digest_arrays
 
 AUGMENTATIONS = ("translated", "elastic")

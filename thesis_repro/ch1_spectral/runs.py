@@ -18,9 +18,9 @@ from thesis_repro.errors import UserError
 from thesis_repro.lab.problems import images_of, usable_size
 from thesis_repro.lab.sources import Images
 from thesis_repro.lab.workspace import Workspace
+from thesis_repro.metrics.loss import ZERO_ONE
 from thesis_repro.networks import compat, mlp
 from thesis_repro.networks.locally_connected import LocallyConnected2D
-from thesis_repro.networks.losses import ZERO_ONE
 from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from thesis_repro.settings import FRACTION, Rule, Section, one_of, setting
+from thesis_repro.setting_fields import FRACTION, Rule, Section, one_of, setting
 
 UP_TO_HALF = Rule("above 0 and at most 0.5", lambda value: 0 < value <= 0.5)
 

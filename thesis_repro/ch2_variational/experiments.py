@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from thesis_repro.ch2_variational import fronts
+from thesis_repro.ch2_variational import posterior_series
 from thesis_repro.ch2_variational.loss_profile import loss_profile
 from thesis_repro.lab.networks import map_networks, trained_network
 from thesis_repro.lab.problems import Selection, load_problem
@@ -11,13 +11,13 @@ from thesis_repro.lab.series import Series, SeriesMaker, risk_complexity
 from thesis_repro.lab.workspace import Workspace
 
 BASELINES: tuple[SeriesMaker, ...] = (
-    partial(fronts.isotropic_series, prior="zero"),
-    fronts.isotropic_series,
-    partial(fronts.variational_series, prior="zero"),
-    fronts.variational_series,
+    partial(posterior_series.isotropic_series, prior="zero"),
+    posterior_series.isotropic_series,
+    partial(posterior_series.variational_series, prior="zero"),
+    posterior_series.variational_series,
 )
-DIAGONAL_FORMS = (fronts.closed_form_series, fronts.oracle_series)
-FACTORED_FORMS = (fronts.skfac_series, fronts.kronecker_series)
+DIAGONAL_FORMS = (posterior_series.closed_form_series, posterior_series.oracle_series)
+FACTORED_FORMS = (posterior_series.skfac_series, posterior_series.kronecker_series)
 
 
 def baselines_on_mnist(space: Workspace) -> dict[str, Any]:
@@ -36,12 +36,12 @@ def loss_profiles(space: Workspace) -> dict[str, Any]:
 
 
 def diagonal_closed_forms(space: Workspace) -> dict[str, Any]:
-    makers = (fronts.variational_series, *DIAGONAL_FORMS)
+    makers = (posterior_series.variational_series, *DIAGONAL_FORMS)
     return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 
 def beyond_mean_field(space: Workspace) -> dict[str, Any]:
-    makers = (*DIAGONAL_FORMS, fronts.floored_oracle_series, *FACTORED_FORMS)
+    makers = (*DIAGONAL_FORMS, posterior_series.floored_oracle_series, *FACTORED_FORMS)
     return risk_complexity(space, space.settings(Selection).datasets, makers)
 
 

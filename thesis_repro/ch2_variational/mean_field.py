@@ -9,7 +9,7 @@ import tensorflow as tf
 import tensorflow_probability as tfp
 
 from thesis_repro.kernels.normals import fill_signs
-from thesis_repro.networks import bridge, compat, mlp
+from thesis_repro.networks import compat, kernel_ops, mlp
 from thesis_repro.networks.training import Minimiser, cross_entropy
 
 
@@ -89,11 +89,11 @@ class MeanField:
 
 def _sample(normal: Any, seed: tf.Tensor) -> tf.Tensor:
     """What normal.sample(seed=seed) gives, sooner."""
-    return normal.loc + normal.scale * bridge.random(tf.shape(normal.loc), seed)
+    return normal.loc + normal.scale * kernel_ops.random(tf.shape(normal.loc), seed)
 
 
 def _signs(shape: tf.Tensor, dtype: tf.DType, seed: int) -> tf.Tensor:
-    return bridge.random(shape, tfp.random.sanitize_seed(seed), fill_signs)
+    return kernel_ops.random(shape, tfp.random.sanitize_seed(seed), fill_signs)
 
 
 def _normal(mean: np.ndarray, log_deviation: tf.Variable) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from thesis_repro.bounds.choices import draws_union
 from thesis_repro.bounds.unions import PriorGrid
-from thesis_repro.ch2_variational import fronts
+from thesis_repro.ch2_variational import posterior_series
 from thesis_repro.ch2_variational.settings import OneDraw
 from thesis_repro.gibbs.draws import draw
 from thesis_repro.lab.networks import TrainedNetwork
@@ -18,10 +18,10 @@ from thesis_repro.progress import track
 def drawn_series(space: Workspace, network: TrainedNetwork) -> Series:
     """Its one point is the best draw. It pays for every draw and every prior variance."""
     problem, count = network.problem, space.settings(OneDraw).count
-    points = fronts.skfac_series(space, network)["points"]
+    points = posterior_series.skfac_series(space, network)["points"]
     best = min(points, key=lambda each: each["certificate"]["bound"])
     place = {name: best[name] for name in ("kl_weight", "prior_variance")}
-    grid, candidate = fronts.skfac_grid(space, network), Candidate(*place.values())
+    grid, candidate = posterior_series.skfac_grid(space, network), Candidate(*place.values())
 
     def compute() -> dict[str, Any]:
         posterior, variances = grid.build(candidate)[0], [candidate.level] * len(network.weights)

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from thesis_repro.settings import Section, one_of, setting
+from thesis_repro.setting_fields import Section, one_of, setting
 
 Range = tuple[float, ...]
 

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from thesis_repro.ch2_variational.fronts import isotropic_series
+from thesis_repro.ch2_variational.posterior_series import isotropic_series
 from thesis_repro.ch3_privacy import last_layer
 from thesis_repro.ch3_privacy.optimised_posterior import optimised_series, refined_series
 from thesis_repro.ch3_privacy.private_runs import private_series, tuned_series
 from thesis_repro.ch3_privacy.synthetic import phase_diagram, transition_at
 from thesis_repro.lab.networks import TrainedNetwork, map_networks
 from thesis_repro.lab.problems import Selection
+from thesis_repro.lab.results import knee
 from thesis_repro.lab.series import risk_complexity, untrained
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.reporting.results import knee
 
 
 def private_against_isotropic(space: Workspace) -> dict[str, Any]:

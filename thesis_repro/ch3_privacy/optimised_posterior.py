@@ -9,10 +9,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from thesis_repro.bounds.accounting import moments_epsilon
 from thesis_repro.bounds.choices import estimates_union
+from thesis_repro.bounds.privacy import moments_epsilon
 from thesis_repro.bounds.unions import PriorGrid, thesis_prior_weight
-from thesis_repro.ch2_variational.fronts import isotropic_variances
+from thesis_repro.ch2_variational.posterior_series import isotropic_variances
 from thesis_repro.ch3_privacy.private_runs import (
     PrivateRun,
     private_points,
@@ -24,6 +24,7 @@ from thesis_repro.errors import UserError
 from thesis_repro.gibbs.posterior import isotropic, kl_divergence
 from thesis_repro.lab.problems import Problem
 from thesis_repro.lab.published import published_private
+from thesis_repro.lab.results import Point
 from thesis_repro.lab.screening import screening_risks
 from thesis_repro.lab.series import Series, full_estimates, ledger, point, series
 from thesis_repro.lab.settings import Screening, log_grid
@@ -31,8 +32,7 @@ from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
 from thesis_repro.networks.training import Minimiser, cross_entropy
 from thesis_repro.progress import track
-from thesis_repro.reporting.results import Point
-from thesis_repro.settings import Confidence
+from thesis_repro.setting_fields import Confidence
 from thesis_repro.store.hashing import digest_arrays
 
 Settings = Optimised | Refined

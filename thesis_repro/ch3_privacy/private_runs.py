@@ -6,12 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from thesis_repro.bounds.accounting import Mechanism, modern_epsilon, moments_epsilon
+from thesis_repro.bounds.privacy import Mechanism, modern_epsilon, moments_epsilon
 from thesis_repro.bounds.unions import PRIVATE_RUN_PARTS, Union
 from thesis_repro.ch3_privacy.settings import DpSgd, Tuned
-from thesis_repro.dp.dense import train_privately
 from thesis_repro.dp.sgd import Recipe, sampling_rate
 from thesis_repro.lab.networks import starting_weights
+from thesis_repro.lab.private_dense import train_privately
 from thesis_repro.lab.problems import Problem
 from thesis_repro.lab.published import published_private
 from thesis_repro.lab.series import Point, Series, ledger, point, series
@@ -19,7 +19,7 @@ from thesis_repro.lab.settings import log_grid
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
 from thesis_repro.progress import track
-from thesis_repro.settings import Confidence
+from thesis_repro.setting_fields import Confidence
 from thesis_repro.store.hashing import digest_arrays
 
 

@@ -2,7 +2,14 @@
 
 import dataclasses
 
-from thesis_repro.settings import FRACTION, NON_NEGATIVE, PROBABILITY, Section, one_of, setting
+from thesis_repro.setting_fields import (
+    FRACTION,
+    NON_NEGATIVE,
+    PROBABILITY,
+    Section,
+    one_of,
+    setting,
+)
 
 Values = tuple[float, ...]
 

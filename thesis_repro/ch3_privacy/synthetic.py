@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from thesis_repro.bounds.accounting import Mechanism, moments_epsilon
+from thesis_repro.bounds.privacy import Mechanism, moments_epsilon
 from thesis_repro.ch3_privacy.settings import DpSgd, Synthetic
 from thesis_repro.ch3_privacy.side_by_side import train_side_by_side
 from thesis_repro.dp.sgd import Recipe, sampling_rate

@@ -11,15 +11,15 @@ from thesis_repro.cli.options import Options, SweepOptions
 from thesis_repro.data_priors.settings import BOUND_TASKS, TASKS, Talk
 from thesis_repro.errors import UserError
 from thesis_repro.lab.problems import Selection, corpus_of, images_of
+from thesis_repro.lab.results import Result
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.records.settings import Records
-from thesis_repro.reporting.results import Result
-from thesis_repro.reporting.tables import Table
 from thesis_repro.runner import catalogue, needs
 from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.provenance import why_not_current
 from thesis_repro.startup import import_tensorflow
 from thesis_repro.store.files import require_writable
+from thesis_repro.summary.tables import Table
 
 
 def list_entries(options: Options, arguments: Sequence[str]) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 
 from absl import flags
 
-from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.cli.options import ModelOptions, Options, SweepOptions
 from thesis_repro.errors import UserError
 from thesis_repro.runner.provenance import SECTIONS
-from thesis_repro.settings import Section
+from thesis_repro.setting_fields import Section
 from thesis_repro.store.features import default_cache_dir
 
 QUICK_FLAGFILE = Path(__file__).with_name("quick.flags")

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from thesis_repro.certification.checks.objections import WORDS, words_given
-from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.errors import UserError
-from thesis_repro.settings import Section
+from thesis_repro.setting_fields import Section
 
 
 def _flag(description: str, default: Any = None) -> Any:

@@ -8,7 +8,7 @@ from thesis_repro.cli.options import ModelOptions
 from thesis_repro.errors import UserError
 
 if TYPE_CHECKING:
-    from thesis_repro.data.reading import Reading
+    from thesis_repro.data.input_format import InputFormat
     from thesis_repro.data.table_roles import TableFlags
 
 
@@ -25,21 +25,21 @@ def load_files(
     given: ModelOptions,
     loss: str | None,
     prefix: Callable[[Any], Any] | None = None,
-    recorded: "Reading | None" = None,
+    recorded: "InputFormat | None" = None,
 ) -> tuple[dict[str, Any], list[str]]:
     """Under the names of the arguments of `certify`, with what the reader noticed.
 
     Without a model, `prefix` gives the rows that may shape one. `recorded` is how a saved result
     read the same files.
     """
-    from thesis_repro.certification.starting_model import backbone_named
+    from thesis_repro.certification.learners.starting_model import backbone_named
     from thesis_repro.data.labels import CLASSES
     from thesis_repro.data.readers.table_files import is_named_as_table
     from thesis_repro.data.user_files import DataReader, read_npy, read_rows
-    from thesis_repro.networks.classifier import input_specs
-    from thesis_repro.networks.losses import loss_named
+    from thesis_repro.metrics.loss import loss_named
+    from thesis_repro.networks.graph.pretrained import needs_antialiasing
     from thesis_repro.networks.model_files import load_model
-    from thesis_repro.networks.pretrained import needs_antialiasing
+    from thesis_repro.predictors.keras_model import input_specs
 
     def load(name: str | None, like: Any = None) -> Any:
         if not name:

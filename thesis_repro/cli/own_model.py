@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.cli.options import ModelOptions, Options
 from thesis_repro.cli.own_files import load_files
 from thesis_repro.errors import UserError
-from thesis_repro.settings import Confidence
+from thesis_repro.setting_fields import Confidence
 from thesis_repro.startup import import_tensorflow
 from thesis_repro.store.files import read_json, require_writable
 
@@ -46,8 +46,8 @@ def train(options: Options, arguments: Sequence[str]) -> int:
             )
     _prepare(options)
     loss = _loss(options)
-    from thesis_repro.certification.intake import prefix_rows
     from thesis_repro.certification.train import train as train_model
+    from thesis_repro.data.arguments import prefix_rows
 
     def prefix(units: np.ndarray) -> np.ndarray:
         is_empty = given.backbone and options.training.prior_kind != "prefix"
@@ -75,7 +75,7 @@ def _loss(options: Options) -> str:
     """Its full name. The first step that needs TensorFlow."""
     import_tensorflow(options.sweep.threads)
     from thesis_repro.data.user_files import read_npy
-    from thesis_repro.networks.losses import loss_named
+    from thesis_repro.metrics.loss import loss_named
 
     text, limit = options.own.loss, options.own.require
     loss = loss_named(read_npy(text) if text and text.lower().endswith(".npy") else text)
@@ -129,7 +129,7 @@ def _run(function: Callable[..., Any], options: Options, notes: list[str], **arg
 
 
 def verify(options: Options, arguments: Sequence[str]) -> int:
-    from thesis_repro.certification.saved_folder import model_path
+    from thesis_repro.certification.saving.folder import model_path
     from thesis_repro.certification.verify import check_ledgers, subjects_of
     from thesis_repro.certification.verify.findings import FILE, Finding, Report, Settled
     from thesis_repro.certification.verify.standing import check_standing
@@ -168,8 +168,8 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
 def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any:
     import_tensorflow()
     from thesis_repro.certification.verify.evidence import Evidence
-    from thesis_repro.data.reading import Reading
+    from thesis_repro.data.input_format import InputFormat
 
     loss = content["certificates"][0]["inputs"].get("loss", {}).get("name")
-    files, _ = load_files(given, loss, recorded=Reading.recorded_in(content))
+    files, _ = load_files(given, loss, recorded=InputFormat.recorded_in(content))
     return Evidence.of(content, folder, **files, allow_code=given.allow_code, assume=given.assume)

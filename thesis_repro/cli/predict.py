@@ -21,12 +21,12 @@ def predict(options: Options, arguments: Sequence[str]) -> int:
         raise UserError("`predict` takes the folder of a result, and needs --data=FILE.")
     out = _output_file(options.out, Path(given.data).expanduser())
     import_tensorflow(options.sweep.threads)
-    from thesis_repro.certification.saved_result import load
+    from thesis_repro.certification.saving.saved_result import load
     from thesis_repro.cli.own_files import table_flags
     from thesis_repro.data.prediction_files import write_predictions
     from thesis_repro.data.user_files import DataReader
+    from thesis_repro.networks.graph.pretrained import needs_antialiasing
     from thesis_repro.networks.model_files import load_model
-    from thesis_repro.networks.pretrained import needs_antialiasing
 
     model = None
     if given.model:

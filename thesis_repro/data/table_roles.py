@@ -12,12 +12,12 @@ from thesis_repro.data.annotated import Annotated, without_columns
 from thesis_repro.data.cells import GAPS, number_in
 from thesis_repro.data.columns import is_numbered
 from thesis_repro.data.examples import InputSpec
+from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds import column as kinds
 from thesis_repro.data.kinds.layout import ColumnFinder
 from thesis_repro.data.origin import Notation, origin_of
 from thesis_repro.data.readers.request import Request
 from thesis_repro.data.readers.table_files import TableFile, read_table, require_present
-from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError
 
 
@@ -37,7 +37,7 @@ class TableReader:
     """Sets the labels and the other named columns apart. What is left goes on as a DataFrame."""
 
     def __init__(
-        self, specs: Sequence[InputSpec], flags: TableFlags, recorded: Reading | None = None
+        self, specs: Sequence[InputSpec], flags: TableFlags, recorded: InputFormat | None = None
     ) -> None:
         """`specs` are the model's inputs, if there is one. `recorded` is from a saved result."""
         self._specs, self._flags = specs, flags

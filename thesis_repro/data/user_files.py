@@ -20,11 +20,11 @@ from thesis_repro.data.column_names import SUBFOLDER
 from thesis_repro.data.examples import InputSpec, require_size
 from thesis_repro.data.folders import Listing, list_files, read_texts
 from thesis_repro.data.groups import GroupNumbers
+from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds.layout import columns_of
 from thesis_repro.data.prediction_files import read_predictions
 from thesis_repro.data.readers.request import Request
 from thesis_repro.data.readers.table_files import is_named_as_table
-from thesis_repro.data.reading import Reading
 from thesis_repro.data.spool import Spool
 from thesis_repro.data.table_roles import TableFlags, TableReader
 from thesis_repro.errors import UserError, first_line
@@ -48,7 +48,7 @@ class DataReader:
 
     specs: Sequence[InputSpec]  # none for saved predictions, or for a model that is yet to be built
     flags: TableFlags = dataclasses.field(default_factory=TableFlags)
-    recorded: Reading | None = None  # how a saved result read its training data
+    recorded: InputFormat | None = None  # how a saved result read its training data
     # For a model that is yet to be built: from each example's unit, the rows that may shape it.
     prefix: Callable[[np.ndarray], np.ndarray] | None = None
     side: int | None = None  # of the images that its backbone takes

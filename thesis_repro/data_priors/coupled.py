@@ -22,7 +22,7 @@ from thesis_repro.data_priors.outcomes import (
 )
 from thesis_repro.data_priors.settings import BOUND_TASKS, Coupled, Prefixes, Sgd
 from thesis_repro.data_priors.tasks import Task, map_tasks
-from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs
+from thesis_repro.gibbs.keras_engine import Plan, estimate, gibbs
 from thesis_repro.gibbs.posterior import kl_divergence
 from thesis_repro.gibbs.search import Search, Target
 from thesis_repro.lab.series import Series, point

@@ -11,9 +11,9 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.data_priors.settings import Sgd
 from thesis_repro.data_priors.tasks import Task
 from thesis_repro.lab.workspace import Workspace
+from thesis_repro.metrics.loss import ZERO_ONE
 from thesis_repro.networks import compat, mlp
 from thesis_repro.networks.convolutions import pooled_outputs
-from thesis_repro.networks.losses import ZERO_ONE
 from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import digest_arrays

@@ -17,10 +17,10 @@ from thesis_repro.errors import UserError
 from thesis_repro.gibbs.posterior import Gaussian, isotropic
 from thesis_repro.lab.problems import Problem, images_of
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.networks import bridge, mlp
+from thesis_repro.networks import kernel_ops, mlp
 from thesis_repro.networks.training import batches, require_finite
 from thesis_repro.progress import track
-from thesis_repro.settings import Confidence
+from thesis_repro.setting_fields import Confidence
 
 _LARGEST_PULL = 0.02  # the share of the way to the Gaussian's mean that one step may cover
 
@@ -66,7 +66,7 @@ def _chain(weights: Any, centre: Any, x: Any, y: Any, rows: Any, seeds: Any, fac
             loss = bounded_loss(outputs, tf.gather(y, rows[step]), cap)
         moved = []
         for depth, gradient in enumerate(tape.gradient(loss, weights)):
-            noise = deviation * bridge.random(tuple(gradient.shape), seeds[step, depth])
+            noise = deviation * kernel_ops.random(tuple(gradient.shape), seeds[step, depth])
             drift = rate * gradient + pull * (weights[depth] - centre[depth])
             moved.append(weights[depth] - drift + noise)
         weights = moved

@@ -13,13 +13,13 @@ from thesis_repro.bounds.unions import Union
 from thesis_repro.data.examples import Examples
 from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.data_priors.tasks import Task
-from thesis_repro.gibbs.model_engine import Plan, estimate, gibbs, risk_at
+from thesis_repro.gibbs.keras_engine import Plan, estimate, gibbs, risk_at
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence
 from thesis_repro.lab.published import relaxed_pac_bayes
 from thesis_repro.lab.series import GIVEN, Series, point
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import Weights
-from thesis_repro.settings import Confidence
+from thesis_repro.setting_fields import Confidence
 
 Outcome = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from thesis_repro.settings import FRACTION, PROBABILITY, Section, one_of, setting
+from thesis_repro.setting_fields import FRACTION, PROBABILITY, Section, one_of, setting
 
 BOUND_TASKS = ("mnist_mlp", "mnist_lenet", "fashion_lenet")
 TASKS = (*BOUND_TASKS, "cifar_convnet")

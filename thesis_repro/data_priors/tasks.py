@@ -11,12 +11,12 @@ from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data_priors.settings import Talk
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.lab.held import held
+from thesis_repro.lab.memory_cache import held
 from thesis_repro.lab.problems import images_of
 from thesis_repro.lab.sources import Images
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.networks.checks import PROBE_SIZE
-from thesis_repro.networks.classifier import Classifier
+from thesis_repro.networks.graph.purity import PROBE_SIZE
+from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.hashing import digest_json
 
 T = TypeVar("T")
@@ -146,4 +146,4 @@ def _network(design: _Design) -> StochasticModel:
     probe = np.random.default_rng(0).standard_normal(
         (PROBE_SIZE, np.prod(design.shape)), np.float32
     )
-    return StochasticModel(Classifier(_build(design, range(8))), (), [probe])
+    return StochasticModel(KerasPredictor(_build(design, range(8))), (), [probe])

@@ -13,7 +13,7 @@ from scipy import special
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.data_priors.settings import Toy
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.settings import Confidence
+from thesis_repro.setting_fields import Confidence
 
 _PREFIXES = 20
 

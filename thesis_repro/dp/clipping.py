@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from thesis_repro.gibbs.sites import AffineSite, LinearSite, first_input
+from thesis_repro.gibbs.noisy_layers import AffineSite, LinearSite, first_input
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 
 # From inputs, labels and the clip, to one sum for each variable.

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from thesis_repro.bounds.accounting import Mechanism
+from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.data.labels import CLASSES
 from thesis_repro.dp.clipping import DenseNorms, dense_norms, model_clipped_sum
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.kernels import aligned
-from thesis_repro.kernels.ziggurat import fill_scaled_normal
 from thesis_repro.progress import track
 
 _ROUND = 20  # steps in one compiled call
@@ -106,7 +105,8 @@ class PrivateTrainer:
             rows = poisson_batch(len(y), recipe.mechanism.sampling_rate, rng)
             noise = [aligned.empty(*variable.shape) for variable in self._variables]
             for matrix in noise:
-                fill_scaled_normal(rng, deviation, matrix.reshape(-1))
+                rng.standard_normal(dtype=np.float32, out=matrix)
+                matrix *= np.float32(deviation)
             batch = [
                 aligned.take(a, rows).astype(k, copy=False) for a, k in zip(x, kinds, strict=True)
             ]

@@ -12,8 +12,8 @@ import tensorflow as tf
 from thesis_repro.bounds.choices import PRIOR_VARIANCES
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.data.examples import Examples
+from thesis_repro.gibbs.layer_gaussian import Spread
 from thesis_repro.gibbs.posterior import Gaussian, diagonal
-from thesis_repro.gibbs.spread import Spread
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.networks import compat
 from thesis_repro.networks.mlp import Weights

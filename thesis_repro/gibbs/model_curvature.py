@@ -11,8 +11,8 @@ import tensorflow as tf
 from scipy import linalg
 
 from thesis_repro.cores import side_by_side
-from thesis_repro.gibbs.sites import LinearSite, Site, first_input
-from thesis_repro.gibbs.spread import Spread
+from thesis_repro.gibbs.layer_gaussian import Spread
+from thesis_repro.gibbs.noisy_layers import LinearSite, Site, first_input
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, as_matrix, new_seed
 from thesis_repro.progress import track
 

@@ -16,11 +16,11 @@ from thesis_repro.bounds.unions import event_count
 from thesis_repro.cores import side_by_side
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.families import FACTORED, FAMILIES, PosteriorFamily, families
+from thesis_repro.gibbs.keras_engine import Plan, count_errors
+from thesis_repro.gibbs.layer_gaussian import spreads_of
 from thesis_repro.gibbs.memo import RecentResults
 from thesis_repro.gibbs.model_curvature import model_curvature
-from thesis_repro.gibbs.model_engine import Plan, count_errors
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence, layerwise
-from thesis_repro.gibbs.spread import spreads_of
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.mlp import Weights, squared_distance
 from thesis_repro.progress import track

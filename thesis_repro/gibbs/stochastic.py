@@ -9,15 +9,16 @@ import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.labels import CLASSES
+from thesis_repro.gibbs.layer_gaussian import Spread
 from thesis_repro.gibbs.memo import Memo, RecentResults, no_memo
-from thesis_repro.gibbs.sites import LinearSite, Site, first_input, site_for
-from thesis_repro.gibbs.spread import Spread
-from thesis_repro.networks import graph
-from thesis_repro.networks.checks import PROBE_SIZE
-from thesis_repro.networks.classifier import Classifier, Scorer
-from thesis_repro.networks.copying import copy_model
-from thesis_repro.networks.front import Cut, Features, Kept, rows_of
+from thesis_repro.gibbs.noisy_layers import LinearSite, Site, first_input, site_for
+from thesis_repro.metrics.evaluation import Scorer
+from thesis_repro.networks.graph import model_graph
+from thesis_repro.networks.graph.copying import copy_model
+from thesis_repro.networks.graph.frozen_part import Cut, Features, Kept, rows_of
+from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.mlp import Weights
+from thesis_repro.predictors.keras_model import KerasPredictor
 
 _REMEMBERED = 16
 _KEEP_ORDER = (None, keras.activations.linear, keras.activations.softmax, keras.activations.sigmoid)
@@ -27,10 +28,10 @@ class StochasticModel:
     """`frozen` has the positions, among the layers with weights, of those that take no noise."""
 
     def __init__(
-        self, classifier: Classifier, frozen: Collection[int], inputs: Sequence[np.ndarray]
+        self, classifier: KerasPredictor, frozen: Collection[int], inputs: Sequence[np.ndarray]
     ) -> None:
         # A copy of its own, because some sites assign to their layers.
-        self.classifier, self._graph = classifier, graph.Graph(copy_model(classifier.model))
+        self.classifier, self._graph = classifier, model_graph.Graph(copy_model(classifier.model))
         classifier.probe(inputs)
         self.frozen = sorted(frozen)
         self.positions = [i for i in range(len(self._graph.weighted)) if i not in frozen]
@@ -42,7 +43,7 @@ class StochasticModel:
             return layer(*args, **kwargs)
 
         given = [tf.constant(np.resize(x, (PROBE_SIZE, *x.shape[1:]))) for x in inputs]
-        probed = graph.run(
+        probed = model_graph.run(
             self._graph.steps, dict(zip(self._graph.inputs, given, strict=True)), note
         )
         self.sites = [site_for(layer, seen[id(layer)]) for layer in layers]
@@ -84,7 +85,7 @@ class StochasticModel:
         functions = (getattr(step.layer, "activation", None) for step in self._cut.back)
         return site if all(function in _KEEP_ORDER for function in functions) else None
 
-    def read(self, classifier: Classifier) -> Weights:
+    def read(self, classifier: KerasPredictor) -> Weights:
         """The matrices of the noisy layers in a classifier of the same architecture."""
         layers = (classifier.graph.weighted[position] for position in self.positions)
         pairs = zip(self.sites, layers, strict=True)
@@ -93,7 +94,7 @@ class StochasticModel:
     def realise(self, weights: Weights) -> keras.Model:
         """A new Keras model with these matrices."""
         model = copy_model(self.classifier.model)
-        layers = graph.Graph(model).weighted
+        layers = model_graph.Graph(model).weighted
         for site, position, matrix in zip(self.sites, self.positions, weights, strict=True):
             site.write(layers[position], matrix)
         return model

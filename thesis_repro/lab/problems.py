@@ -8,10 +8,10 @@ import numpy as np
 
 from thesis_repro.errors import UserError
 from thesis_repro.kernels import aligned
-from thesis_repro.lab.held import held
+from thesis_repro.lab.memory_cache import held
 from thesis_repro.lab.sources import SOURCES, Images, load_images
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.settings import Section, one_of, setting
+from thesis_repro.setting_fields import Section, one_of, setting
 from thesis_repro.store.hashing import digest_arrays, digest_json
 
 THESIS_PROBLEMS = ("mnist10", "mnist5", "mnist2", "cifar10", "cifar5", "cifar2")

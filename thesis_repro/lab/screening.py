@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
-from thesis_repro.bounds.fronts import pareto_front
-from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.posterior import Gaussian, kl_divergence
+from thesis_repro.lab.dense_engine import estimate_risks
+from thesis_repro.lab.pareto import pareto_front
 from thesis_repro.lab.problems import Problem
 from thesis_repro.lab.published import published_pac_bayes
 from thesis_repro.lab.settings import Screening, log_grid

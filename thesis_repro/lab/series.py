@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from thesis_repro.bounds.accounting import Mechanism
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import UNTOUCHED, Estimate, Ledger
+from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.bounds.unions import Union
-from thesis_repro.gibbs.engine import estimate_risks
 from thesis_repro.gibbs.posterior import Gaussian
+from thesis_repro.lab.dense_engine import estimate_risks
 from thesis_repro.lab.networks import TrainedNetwork, map_networks
 from thesis_repro.lab.problems import Problem
+from thesis_repro.lab.results import Point
 from thesis_repro.lab.settings import MonteCarlo
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.reporting.results import Point
-from thesis_repro.settings import Confidence
+from thesis_repro.setting_fields import Confidence
 from thesis_repro.store.hashing import digest_arrays
 
 Series = dict[str, Any]

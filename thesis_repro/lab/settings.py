@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from thesis_repro.settings import FRACTION, NON_NEGATIVE, Section, setting
+from thesis_repro.setting_fields import FRACTION, NON_NEGATIVE, Section, setting
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from thesis_repro.settings import Section
+from thesis_repro.setting_fields import Section
 from thesis_repro.startup import arithmetic
 from thesis_repro.store.cache import Cache, Entry, Values, entry_name
 from thesis_repro.store.hashing import random_stream

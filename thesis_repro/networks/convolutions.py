@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from thesis_repro.kernels import aligned
 from thesis_repro.kernels.sparse_gradients import add_gradients
-from thesis_repro.networks import bridge
+from thesis_repro.networks import kernel_ops
 
 # From these on, and up to this side, each way beat TensorFlow's on the lab's networks.
 _SPARSE_TAPS, _WINOGRAD_CHANNELS, _WINOGRAD_SIDE = 400, 96, 8
@@ -64,7 +64,9 @@ def _skipping_zeros(x: tf.Tensor, kernel: tf.Tensor) -> Any:
 
     def backward(errors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         filters = tf.transpose(kernel, (3, 0, 1, 2))
-        for_x, for_filters = bridge.call(gradients, [x, filters, errors], [x.shape, filters.shape])
+        for_x, for_filters = kernel_ops.call(
+            gradients, [x, filters, errors], [x.shape, filters.shape]
+        )
         return for_x, tf.transpose(for_filters, (1, 2, 3, 0))
 
     return tf.nn.conv2d(x, kernel, 1, "VALID"), backward

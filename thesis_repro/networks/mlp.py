@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
-from thesis_repro.networks.losses import ZERO_ONE
+from thesis_repro.metrics.loss import ZERO_ONE
 
 # One float32 matrix for each layer, of shape (inputs + 1, units). Its last row is the bias.
 Weights = list[np.ndarray]

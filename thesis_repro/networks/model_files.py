@@ -22,7 +22,7 @@ import thesis_repro.networks.locally_connected
 import thesis_repro.networks.scattering  # noqa: F401
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat
-from thesis_repro.networks.copying import fresh_copy, set_weights
+from thesis_repro.networks.graph.copying import fresh_copy, set_weights
 from thesis_repro.networks.saved_code import find_code
 
 _STACKS = {2: "thesis", 3: "current"}

@@ -8,7 +8,9 @@ _CODE_CLASSES = {"Lambda", "__lambda__", "TFSMLayer", "TensorFlowOpLayer", "Torc
 _SAFE_MODULES = re.compile(
     r"(tf_)?keras(\.src)?(\.(legacy\.)?(layers|activations|initializers|regularizers|constraints"
     r"|ops|models|engine|dtype_policies|mixed_precision|applications)(\.\w+)*)?"
-    r"|keras_hub\.src\.(models|layers|tokenizers)(\.\w+)*|thesis_repro\.networks\.\w+"
+    r"|keras_hub\.src\.(models|layers|tokenizers)(\.\w+)*"
+    # Saved models name our own layers by these modules, which therefore never move.
+    r"|thesis_repro\.networks\.(backbone|locally_connected|scattering)"
 )
 _SAFE_OPERATIONS = re.compile(
     r"(math|nn|linalg|__operators__)\.[\w.]+|(compat\.v1\.)?(cast|clip_by_value|concat|expand_dims"

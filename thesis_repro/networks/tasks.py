@@ -8,9 +8,9 @@ import tensorflow as tf
 
 from thesis_repro.data.labels import CLASSES, LABELS, NUMBERS
 from thesis_repro.errors import UserError
-from thesis_repro.networks.decisions import threshold_of
-from thesis_repro.networks.graph import Graph
-from thesis_repro.networks.losses import Loss
+from thesis_repro.metrics.loss import Loss
+from thesis_repro.networks.graph.decisions import threshold_of
+from thesis_repro.networks.graph.model_graph import Graph
 
 _SHARPNESS = 6.0
 

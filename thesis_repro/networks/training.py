@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.errors import UserError
-from thesis_repro.networks import bridge, compat, mlp
+from thesis_repro.networks import compat, kernel_ops, mlp
 from thesis_repro.progress import track
 
 # The loss of a batch, from its inputs, its labels and a seed for stateless noise.
@@ -59,7 +59,7 @@ class Minimiser:
         rng: np.random.Generator,
         label: str = "training",
     ) -> None:
-        inputs = tf.nest.map_structure(bridge.share, x)
+        inputs = tf.nest.map_structure(kernel_ops.share, x)
         for _ in track(range(epochs), label):
             key = rng.integers(2**62)
             self.follow(inputs, y, rng.permutation(len(y)), batch_size, key)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import keras
 
-from thesis_repro.certification.settings import TrainingOptions
+from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.scattering import Scattering2D
 from thesis_repro.records import convnet

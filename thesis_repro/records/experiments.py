@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from thesis_repro.certification.prior_kinds.initial import InitialPrior
-from thesis_repro.certification.terms import Terms
+from thesis_repro.certification.delta_plan import DeltaPlan
+from thesis_repro.certification.learners.initial import InitialPrior
 from thesis_repro.certification.train import certify_training, prepare
-from thesis_repro.data.copies import INDEPENDENT
+from thesis_repro.data.duplicates import INDEPENDENT
 from thesis_repro.data.examples import Examples, InputSpec
-from thesis_repro.data.reading import Reading
+from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import UserError
-from thesis_repro.gibbs import model_engine
+from thesis_repro.gibbs import keras_engine
 from thesis_repro.lab.problems import corpus_of, images_of
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.backbone import is_installed
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.copying import copy_model
+from thesis_repro.networks.graph.copying import copy_model
+from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.records import convnet, designs
 from thesis_repro.records.settings import Records
-from thesis_repro.settings import Confidence
+from thesis_repro.setting_fields import Confidence
 
 EXPLORED = (
     "The design was explored only on the test split, and was fixed before the n examples were "
@@ -69,7 +69,7 @@ class Cell:
         delta, has_prefix = self._space.settings(Confidence).delta, self._has_prefix
         # With a prefix, the prior's own network is the deterministic one.
         draws = 0 if has_prefix else math.ceil(self._settings.scale * designs.DRAWS)
-        terms = Terms(delta, self._space.seed, draws, design=designs.SCORED[self._method])
+        terms = DeltaPlan(delta, self._space.seed, draws, design=designs.SCORED[self._method])
         # Only a prefix prior is slow enough to be a stage of its own.
         weights = self.prefix_prior()["weights"] if has_prefix else None
         key = [self._key, dataclasses.astuple(terms)]
@@ -91,7 +91,7 @@ class Cell:
                 convnet.train(model, self._design, kind.prefix, self._space.random("prior"))
             else:
                 model = kind.model()
-            error = model_engine.exact_risk(Classifier(model), self._examples("test"))
+            error = keras_engine.exact_risk(KerasPredictor(model), self._examples("test"))
             return {"weights": model.get_weights(), "test_error": error}
 
         return self._space.cached("record_prior", self._key, compute)
@@ -100,22 +100,22 @@ class Cell:
     def _has_prefix(self) -> bool:
         return self._options.prior_kind == "prefix"
 
-    def _certify(self, weights: list[np.ndarray] | None, terms: Terms) -> dict[str, Any]:
+    def _certify(self, weights: list[np.ndarray] | None, terms: DeltaPlan) -> dict[str, Any]:
         kind = self._kind()
         prior = kind.model() if weights is None else copy_model(kind.start)
         if weights:
             prior.set_weights(weights)
-        result = certify_training(kind, prior, terms, Reading(), self._explored())
+        result = certify_training(kind, prior, terms, InputFormat(), self._explored())
         network, gaussian = result.posterior.network, result.posterior.stored.gaussian
         network.keep_features(test := self._examples("test"))
-        plan, rng = model_engine.head_plan(network, len(test)), self._space.random("test")
-        (found,) = model_engine.estimate(model_engine.gibbs(network, [gaussian], plan, rng), test)
+        plan, rng = keras_engine.head_plan(network, len(test)), self._space.random("test")
+        (found,) = keras_engine.estimate(keras_engine.gibbs(network, [gaussian], plan, rng), test)
         errors = {
             "posterior": found.risk,
-            "model": model_engine.risk_at(network, network.mean, test),
+            "model": keras_engine.risk_at(network, network.mean, test),
         }
         if terms.draws:
-            errors["draw"] = model_engine.risk_at(
+            errors["draw"] = keras_engine.risk_at(
                 network, network.read(result.networks["drawn"]), test
             )
         points = [
@@ -140,7 +140,9 @@ class Cell:
         shape = examples.specs[0].shape
         model = designs.build(self._design, self._method, shape)
         # The standard data sets were not oversampled.
-        return prepare(Classifier(model), examples, self._options, self._space.seed, INDEPENDENT)
+        return prepare(
+            KerasPredictor(model), examples, self._options, self._space.seed, INDEPENDENT
+        )
 
     def _examples(self, split: str) -> Examples:
         pixels, y = (getattr(self._images, f"{part}_{split}") for part in "xy")

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from thesis_repro.settings import Rule, Section, one_of, setting
+from thesis_repro.setting_fields import Rule, Section, one_of, setting
 
 DATASETS = ("mnist10", "fashion10", "cifar10")
 METHODS = ("data_free", "private", "prefix", "pretrained", "pretrained_prefix")

@@ -2,8 +2,8 @@
 
 import string
 
-from thesis_repro.reporting.results import Result
-from thesis_repro.reporting.tables import Table, significant
+from thesis_repro.lab.results import Result
+from thesis_repro.summary.tables import Table, significant
 
 _KINDS = {"undo": " (undoes a change of ours)", "departure": " (departs from the source)"}
 

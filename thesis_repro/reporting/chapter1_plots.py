@@ -9,8 +9,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from thesis_repro.lab.results import Result
 from thesis_repro.reporting import thesis_values
-from thesis_repro.reporting.canvas import panels
 from thesis_repro.reporting.chapter1_schematics import show_pattern
 from thesis_repro.reporting.curves import (
     Curve,
@@ -21,8 +21,9 @@ from thesis_repro.reporting.curves import (
     reading_levels,
     sweep,
 )
-from thesis_repro.reporting.labels import ARCHITECTURES, BLUE, GREEN, GREY, VERMILION
-from thesis_repro.reporting.results import Result
+from thesis_repro.reporting.labels import ARCHITECTURES
+from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.style import BLUE, GREEN, GREY, VERMILION
 
 _AXIS = {"neyshabur": "$R$ / mean margin", "bartlett": "$R'$ / mean margin"}
 _STYLES = ((BLUE, "o"), (VERMILION, "^"), (GREEN, "s"))

@@ -6,9 +6,9 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.labels import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION
-from thesis_repro.reporting.results import Result
+from thesis_repro.lab.results import Result
+from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.style import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION
 
 
 def show_pattern(axes: Axes, pattern: list[list[int]], title: str) -> None:

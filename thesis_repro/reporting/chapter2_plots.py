@@ -2,9 +2,10 @@
 
 from matplotlib.figure import Figure
 
-from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.labels import BLUE, DATASETS, GREEN, ORANGE, SKY, VERMILION
-from thesis_repro.reporting.results import Result
+from thesis_repro.lab.results import Result
+from thesis_repro.reporting.labels import DATASETS
+from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.style import BLUE, GREEN, ORANGE, SKY, VERMILION
 
 
 def draw_loss_profiles(result: Result) -> Figure:

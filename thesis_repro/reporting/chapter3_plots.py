@@ -7,9 +7,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
-from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.labels import BLUE, DATASETS, GREY, ORANGE, SKY, VERMILION
-from thesis_repro.reporting.results import Result
+from thesis_repro.lab.results import Result
+from thesis_repro.reporting.labels import DATASETS
+from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.style import BLUE, GREY, ORANGE, SKY, VERMILION
 
 
 def draw_latent(result: Result) -> Figure:

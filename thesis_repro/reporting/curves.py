@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from thesis_repro.lab.results import Result
 from thesis_repro.reporting import thesis_values
-from thesis_repro.reporting.results import Result
 
 Curve = dict[str, Any]
 

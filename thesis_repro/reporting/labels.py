@@ -1,6 +1,6 @@
 """How data sets and methods are named and drawn."""
 
-from typing import NamedTuple
+from thesis_repro.summary.style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION, Method
 
 DATASETS = {
     "mnist10": "MNIST-10",
@@ -11,17 +11,6 @@ DATASETS = {
     "cifar2": "CIFAR-2",
     "fashion10": "Fashion-MNIST",
 }
-
-# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-BLUE, SKY, GREEN, ORANGE = "#0072B2", "#56B4E9", "#009E73", "#E69F00"
-VERMILION, PURPLE, BLACK, GREY = "#D55E00", "#CC79A7", "#000000", "#666666"
-
-
-class Method(NamedTuple):
-    name: str
-    colour: str
-    marker: str
-
 
 METHODS = {
     "spectral": Method("Spectral", BLACK, "^"),
@@ -51,14 +40,6 @@ ARCHITECTURES = {
     "mlp": "MLP",
     "lenet": "LeNet",
     "convnet": "small convolutional net",
-}
-
-FAMILIES = {
-    "isotropic": Method("Isotropic", BLUE, "o"),
-    "diagonal": Method("Diagonal", VERMILION, "D"),
-    "skfac": Method("sK-FAC", GREEN, "s"),
-    "kronecker": Method("Kronecker", ORANGE, "h"),
-    "rotated": Method("Last-layer", SKY, "p"),
 }
 
 TALK_METHODS = {

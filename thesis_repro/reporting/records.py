@@ -6,11 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.labels import BLUE, GREY, PURPLE, VERMILION, dataset_title
+from thesis_repro.lab.results import Point, Result
+from thesis_repro.reporting.labels import dataset_title
 from thesis_repro.reporting.published_records import published
-from thesis_repro.reporting.results import Point, Result
-from thesis_repro.reporting.tables import Table, number, percent, percent_up
+from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.style import BLUE, GREY, PURPLE, VERMILION
+from thesis_repro.summary.tables import Table, number, percent, percent_up
 
 _PRIORS = {
     "data_free": "Never saw the data, no split",

@@ -5,9 +5,9 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-from thesis_repro.reporting.pages import render_page
-from thesis_repro.reporting.tables import Table, significant
 from thesis_repro.store.files import write_json, write_text
+from thesis_repro.summary.tables import Table, significant
+from thesis_repro.summary.templating import render_page
 
 VERDICTS = ("reproduced", "differs", "not_run")
 CAUSES = {
@@ -100,7 +100,7 @@ def write_report(
         "causes": Table(["Cause", "Claims", "Meaning"], rows),
     }
     for name in ("report.md", "report.html", "gallery.md"):
-        write_text(out / name, render_page(name, tally=tally, **content))
+        write_text(out / name, render_page("thesis_repro.reporting", name, tally=tally, **content))
     statements = [
         {
             "statement": each.text,

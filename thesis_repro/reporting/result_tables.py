@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from thesis_repro.reporting import thesis_values
-from thesis_repro.reporting.labels import ARCHITECTURES, DATASETS, METHODS
-from thesis_repro.reporting.results import (
+from thesis_repro.lab.results import (
     Result,
     best_certificate,
     best_published,
     ledgers,
 )
-from thesis_repro.reporting.tables import Table, number, percent, percent_up
+from thesis_repro.reporting import thesis_values
+from thesis_repro.reporting.labels import ARCHITECTURES, DATASETS, METHODS
+from thesis_repro.summary.tables import Table, number, percent, percent_up
 
 
 def best_bounds(result: Result) -> Table:

@@ -9,13 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
-from thesis_repro.bounds.fronts import pareto_front
-from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.labels import DATASETS, GREY, METHODS, OWN, PURPLE, SKY, Method
-from thesis_repro.reporting.results import (
+from thesis_repro.lab.pareto import pareto_front
+from thesis_repro.lab.results import (
     Point,
     Result,
     best_certificate,
@@ -23,11 +19,13 @@ from thesis_repro.reporting.results import (
     certified_pairs,
     published_pairs,
 )
-from thesis_repro.reporting.tables import percent_up
+from thesis_repro.reporting.labels import DATASETS, METHODS, OWN
+from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.risk_axes import CEILING, frame, region
+from thesis_repro.summary.style import GREY, PURPLE, SKY, Method
+from thesis_repro.summary.tables import percent_up
 
-_REGION = "#E4F0F8"
 _STAR: dict[str, Any] = {"marker": "*", "ms": 14, "color": PURPLE, "mec": "black", "mew": 0.5}
-_CEILING: dict[str, Any] = {"color": "#BBBBBB", "lw": 0.7}
 _CERTIFIED: dict[str, Any] = {"ls": "-", "lw": 1.3, "ms": 3.5}
 _PUBLISHED: dict[str, Any] = {"ls": (0, (2, 1.5)), "lw": 1.0, "ms": 6, "mfc": "none", "mew": 0.7}
 
@@ -55,25 +53,6 @@ def draw(result: Result) -> Figure:
         columns = min(3, len(axes))
         figure.legend(handles=handles + _key(), loc="outside lower center", ncols=columns)
     return figure
-
-
-def frame(axes: Axes, chance: float) -> None:
-    """The axes, and the region in which a bound beats this error."""
-    axes.fill([0, chance, 0], [0, 0, chance], color=_REGION, lw=0)
-    axes.plot([0, chance], [chance, 0], color=GREY, lw=0.8, ls="-.")
-    axes.plot([0, 1], [1, 0], **_CEILING)
-    axes.set(
-        xlim=(0, min(1, chance + 0.1)),
-        ylim=(0, 1),
-        xlabel="Empirical risk",
-        ylabel="Complexity (bound − empirical risk)",
-    )
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
-
-
-def region(label: str) -> Patch:
-    return Patch(facecolor=_REGION, edgecolor=GREY, ls="-.", label=label)
 
 
 def _frame(axes: Axes, name: str, dataset: dict[str, Any]) -> None:
@@ -133,5 +112,5 @@ def _key() -> list[Artist]:
         Line2D([], [], color=GREY, marker="o", label="As published (unproved)", **_PUBLISHED),
         Line2D([], [], ls="", label="Trained network, by validation", **_STAR),
         region("Non-vacuous: better than chance"),
-        Line2D([], [], label="A bound of 100%", **_CEILING),
+        Line2D([], [], label="A bound of 100%", **CEILING),
     ]

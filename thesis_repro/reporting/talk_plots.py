@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from thesis_repro.lab.results import Point, Result, talk_points
 from thesis_repro.reporting import labels
-from thesis_repro.reporting.canvas import panels
-from thesis_repro.reporting.labels import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
-from thesis_repro.reporting.results import Point, Result, talk_points
+from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
 
 _LINE: dict[str, Any] = {"marker": "o", "ms": 4, "lw": 1.2}
 _UNPROVED: dict[str, Any] = {"ls": (0, (2, 1.5)), "mfc": "none"}

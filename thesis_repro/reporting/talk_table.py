@@ -2,9 +2,9 @@
 
 from operator import itemgetter
 
+from thesis_repro.lab.results import Result, best_certificate, mean_by
 from thesis_repro.reporting import labels
-from thesis_repro.reporting.results import Result, best_certificate, mean_by
-from thesis_repro.reporting.tables import Table, number, percent, percent_up
+from thesis_repro.summary.tables import Table, number, percent, percent_up
 
 
 def best_bounds(result: Result) -> Table:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from thesis_repro.reporting.results import Result
-from thesis_repro.reporting.tables import significant
+from thesis_repro.lab.results import Result
 from thesis_repro.runner.claims.reasons import PINNED, REASONS
 from thesis_repro.runner.claims.register import matches
+from thesis_repro.summary.tables import significant
 
 # The first kind of variant that reproduces the claim gives the cause.
 _CAUSES = {"seed": "seed_noise", "undo": "ours_tighter", "setting": "unstated_setting"}

@@ -3,8 +3,8 @@
 from typing import Any
 
 from thesis_repro.ch1_spectral.dense_bound import spectral_series
-from thesis_repro.ch2_variational.fronts import isotropic_series, skfac_series
 from thesis_repro.ch2_variational.one_draw import drawn_series
+from thesis_repro.ch2_variational.posterior_series import isotropic_series, skfac_series
 from thesis_repro.ch3_privacy.private_runs import private_series
 from thesis_repro.lab.problems import load_problem
 from thesis_repro.lab.series import risk_complexity

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from thesis_repro.lab.held import turn_to
+from thesis_repro.lab.memory_cache import turn_to
 from thesis_repro.lab.replay import Place, Replay, Unfinished
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.runner.catalogue import Entry
-from thesis_repro.settings import Section
+from thesis_repro.setting_fields import Section
 
 # A worker reports back after this long, so that its death loses little more than one stage.
 _REPORT_SECONDS = 30.0

@@ -11,7 +11,7 @@ from typing import Any
 
 from thesis_repro import progress
 from thesis_repro.lab.replay import Gap, Place, Unfinished
-from thesis_repro.reporting.results import Result
+from thesis_repro.lab.results import Result
 from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.pools import Pool
 from thesis_repro.runner.reproduce import compute

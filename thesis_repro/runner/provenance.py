@@ -11,12 +11,12 @@ from thesis_repro.ch2_variational import settings as chapter2
 from thesis_repro.ch3_privacy import settings as chapter3
 from thesis_repro.data_priors import settings as talk
 from thesis_repro.lab.problems import DataSettings, Selection
+from thesis_repro.lab.results import Result
 from thesis_repro.lab.settings import CifarTraining, MnistTraining, MonteCarlo, Screening
 from thesis_repro.lab.sources import SOURCES
 from thesis_repro.records.settings import Records
-from thesis_repro.reporting.results import Result
 from thesis_repro.runner.ablations.model import Ablations
-from thesis_repro.settings import Confidence, Section
+from thesis_repro.setting_fields import Confidence, Section
 from thesis_repro.store.stages import STAGE_VERSIONS
 
 _PACKAGES = ("keras", "tensorflow-probability", "tensorflow-privacy", "dp-accounting", "numpy")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from thesis_repro.lab.results import Result, ledgers
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.reporting import spread
-from thesis_repro.reporting.canvas import save_picture
-from thesis_repro.reporting.results import Result, ledgers
-from thesis_repro.reporting.tables import Table
+from thesis_repro.reporting import seed_ranges
 from thesis_repro.runner.catalogue import Entry, resolve
 from thesis_repro.runner.provenance import package_versions, why_not_current
 from thesis_repro.store.files import write_json
+from thesis_repro.summary.canvas import save_picture
+from thesis_repro.summary.tables import Table
 
 
 def compute(entry: Entry, space: Workspace) -> Result:
@@ -59,19 +59,19 @@ def save_spread(entry: Entry, results: Sequence[Result], out: Path) -> Table | N
     """Write the picture of all the seeds' results, and the table of their ranges."""
     name, seeds = f"{entry.id}.spread", [result["seed"] for result in results]
     tables = [table for result in results if (table := table_of(entry, result))]
-    cautions = [spread.caution(len(seeds))] if any(ledgers(results[0])) else []
+    cautions = [seed_ranges.caution(len(seeds))] if any(ledgers(results[0])) else []
     first = f"Seed {seeds[0]}, with the lines of the seeds up to {seeds[-1]} faintly behind."
     notes = [first if entry.drawing else f"Seeds {seeds[0]} to {seeds[-1]}.", *cautions]
     notes += filter(None, [why_not_current(results[0])])
 
     def draw(_: Result) -> Figure:
         if entry.drawing:
-            return spread.overlay(resolve(entry.drawing), results)
-        return spread.strips(tables)
+            return seed_ranges.overlay(resolve(entry.drawing), results)
+        return seed_ranges.strips(tables)
 
     save_picture(draw, {"id": name}, out, "\n".join(notes))
     if not tables:
         return None
-    table = spread.ranges(tables, *cautions)
+    table = seed_ranges.ranges(tables, *cautions)
     table.save(out, name)
     return table

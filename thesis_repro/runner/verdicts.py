@@ -9,9 +9,8 @@ from pathlib import Path
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.errors import UserError
+from thesis_repro.lab.results import Result, ledgers
 from thesis_repro.reporting.report import Finding, Headline, ReportSection
-from thesis_repro.reporting.results import Result, ledgers
-from thesis_repro.reporting.tables import significant
 from thesis_repro.runner.catalogue import ENTRIES, Entry
 from thesis_repro.runner.causes import Trial, cause_of, trials_in
 from thesis_repro.runner.claims.model import Claim
@@ -20,6 +19,7 @@ from thesis_repro.runner.claims.statements import STATEMENTS, Statement
 from thesis_repro.runner.provenance import why_not_current
 from thesis_repro.runner.reproduce import render, table_of
 from thesis_repro.store.files import read_json
+from thesis_repro.summary.tables import significant
 
 
 def judge(

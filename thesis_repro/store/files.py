@@ -18,6 +18,9 @@ from thesis_repro.errors import UserError
 FORMAT = 3
 READABLE_FORMATS = (1, 2, FORMAT)
 
+# What a JSON file holds. docs/reference.md has the fields of each kind of file.
+Document = dict[str, Any]
+
 
 @contextlib.contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:

@@ -21,7 +21,6 @@ from thesis_repro.lab.problems import Selection, load_problem
 from thesis_repro.lab.published import published_pac_bayes
 from thesis_repro.networks import mlp
 from thesis_repro.reporting import risk_complexity
-from thesis_repro.reporting.canvas import save_picture
 from thesis_repro.reporting.labels import OWN
 from thesis_repro.runner import catalogue, reproduce
 from thesis_repro.runner.jobs import Job
@@ -29,6 +28,7 @@ from thesis_repro.runner.needs import MNIST
 from thesis_repro.runner.provenance import SECTIONS, why_not_current
 from thesis_repro.store.files import require_writable, write_json
 from thesis_repro.store.hashing import digest_arrays
+from thesis_repro.summary.canvas import save_picture
 from thesis_repro.workbench.gaussian import Gaussian, checked
 
 # The commands' other flags would be parsed too, and then change nothing.

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from thesis_repro.certification.checks import repeated_units, scaling
+from thesis_repro.certification.checks.column_warnings import ids_that_predict
 from thesis_repro.certification.checks.objections import (
     INDEPENDENT_ROWS,
     UNTOUCHED_HOLDOUT,
@@ -14,8 +15,7 @@ from thesis_repro.certification.checks.objections import (
 from thesis_repro.certification.checks.same_source import another_source
 from thesis_repro.certification.checks.synthetic_rows import synthetic_rows
 from thesis_repro.certification.checks.time_order import time_order
-from thesis_repro.certification.suspect_columns import ids_that_predict
-from thesis_repro.data.copies import Sample
+from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import quoted
 

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import keras
 import numpy as np
 
-from thesis_repro.certification import accounting, architecture, assumptions, priors
+from thesis_repro.certification import assumptions
+from thesis_repro.certification.checks import weight_coverage
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.checks.objections import (
     WORDS,
@@ -23,16 +24,16 @@ from thesis_repro.certification.holdout import (
     predictor_of,
     training_rows_beside,
 )
-from thesis_repro.certification.intake import Intake, prefix_split
-from thesis_repro.certification.posterior_files import Stored, read_stored
-from thesis_repro.certification.prior_rows import split_at_prior_rows
-from thesis_repro.certification.saved_folder import model_path
-from thesis_repro.certification.starting_model import ready_for, runnable
+from thesis_repro.certification.learners import architecture
+from thesis_repro.certification.learners.starting_model import ready_for, runnable
+from thesis_repro.certification.pac_bayes import given_priors
+from thesis_repro.certification.pac_bayes.prior_rows import split_at_prior_rows
+from thesis_repro.certification.saving.folder import model_path
+from thesis_repro.certification.saving.posterior_files import Stored, read_stored
 from thesis_repro.certification.surrogate import unlabelled_sample
 from thesis_repro.certification.verify import recount
-from thesis_repro.certification.verify.calls import subjects_of
 from thesis_repro.certification.verify.column_kinds import require_kinds_of_prefix
-from thesis_repro.certification.verify.compared import check_compared
+from thesis_repro.certification.verify.delta_audit import subjects_of
 from thesis_repro.certification.verify.findings import (
     FILE,
     Entry,
@@ -42,21 +43,23 @@ from thesis_repro.certification.verify.findings import (
     require,
     require_hash,
 )
+from thesis_repro.certification.verify.surrogate_evidence import check_compared
 from thesis_repro.data.annotated import annotated
-from thesis_repro.data.copies import Sample, sample_of
+from thesis_repro.data.arguments import Intake, prefix_split
+from thesis_repro.data.duplicates import Sample, sample_of
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.groups import require_whole_groups
+from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds.planning import TableOptions
-from thesis_repro.data.reading import Reading
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks import vocabularies
-from thesis_repro.networks.checks import PROBE_SIZE, close
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.losses import loss_named
+from thesis_repro.metrics.loss import loss_named
+from thesis_repro.networks.building.adaptation import vocabulary_from
+from thesis_repro.networks.graph import vocabularies
+from thesis_repro.networks.graph.opaque_model import sealed
+from thesis_repro.networks.graph.purity import PROBE_SIZE, close
 from thesis_repro.networks.model_files import load_model
-from thesis_repro.networks.sealed import sealed
-from thesis_repro.networks.statistics import vocabulary_from
+from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.hashing import random_stream
 
 T = TypeVar("T")
@@ -70,7 +73,7 @@ class Evidence:
     folder: Path
     classifier: Any  # or saved predictions; after `train`, the model that it saved
     examples: Examples
-    sources: Mapping[str, Classifier]  # those given as init and prior, or as the architecture
+    sources: Mapping[str, KerasPredictor]  # those given as init and prior, or as the architecture
     held_out: Examples | None = None
     prior_rows: np.ndarray | None = None
     unlabelled: Examples | None = None
@@ -93,7 +96,7 @@ class Evidence:
     ) -> "Evidence":
         """From the arguments of `certify` or `train`."""
         loss = loss_named(content["certificates"][0]["inputs"].get("loss", {}).get("name"))
-        recorded = Reading.recorded_in(content)
+        recorded = InputFormat.recorded_in(content)
         names, divide_by = recorded.classes, recorded.divide_by
         options = TableOptions(decimal=more.get("decimal"))
         groups, assumed = more.get("groups"), words_given(more.get("assume"))
@@ -106,14 +109,19 @@ class Evidence:
             examples = intake.held_out(holdout, groups)
             seen = training_rows_beside(holdout, intake, examples)
             return cls(folder, predictor, examples, {}, examples, assumed=assumed, seen=seen)
-        classifier = Classifier(sealed(model, annotated(x).inputs, groups), loss=loss)
-        sources = {k: Classifier(more[k], f"--{k}", loss) for k in ("init", "prior") if more.get(k)}
+        classifier = KerasPredictor(sealed(model, annotated(x).inputs, groups), loss=loss)
+        sources = {
+            k: KerasPredictor(more[k], f"--{k}", loss) for k in ("init", "prior") if more.get(k)
+        }
         if "training" in content and classifier.digest == content["hashes"]["architecture"]:
             # The architecture that `train` was given stands for the model that it saved.
             saved = load_model(
                 model_path(folder, content["hashes"]["model"]), allow_code=allow_code
             )
-            sources["architecture"], classifier = runnable(classifier), Classifier(saved, loss=loss)
+            sources["architecture"], classifier = (
+                runnable(classifier),
+                KerasPredictor(saved, loss=loss),
+            )
         names = names if len(names or ()) == classifier.classes else None
         intake = Intake(classifier, names, divide_by, like=recorded, options=options)
         examples = intake.examples(x, y, "The data", groups)
@@ -199,7 +207,9 @@ class Evidence:
         self._require_no_objection(entry, "training", checks.about_training_data)
         source = self.sources.get(kind)
         if source:
-            self._once(("twin", kind), lambda: priors.twin(kind, self.classifier, source.original))
+            self._once(
+                ("twin", kind), lambda: given_priors.twin(kind, self.classifier, source.original)
+            )
         rows = self._rows_of_prior(entry, content) if kind == "prior" else np.arange(0)
         if rows is None or (covers == "prior" and not source):
             return Settled((), ["Give --prior and --prior_rows to count the prior's errors again."])
@@ -210,7 +220,7 @@ class Evidence:
         self._require_no_objection(entry, ("rows", kind), lambda: checks.about_prior_rows(sample))
         if kind == "prior" and source:
             guarded = source, self.classifier, self.examples, seen
-            self._once("own", lambda: priors.require_unexposed(*guarded))
+            self._once("own", lambda: given_priors.require_unexposed(*guarded))
         but = ["The prior saw no rows but those that are named for it."] * (kind == "prior")
         if covers == "prior" and source:
             return Settled(self._check_exact(entry, "prior", source, sample).fields, but)
@@ -226,7 +236,7 @@ class Evidence:
             return Settled(fields, [*but, *more])
         about = kind, self.classifier, source, sample.examples, content["seed"]
         key = "basis", kind, sample, content["seed"], *self._words(entry)
-        basis = self._once(key, lambda: priors.basis_of(*about, self._words(entry)))
+        basis = self._once(key, lambda: given_priors.prior_spec_of(*about, self._words(entry)))
         same = basis.network.frozen == network.frozen and _agree(basis.mean, stored.prior_mean)
         require(same, "the prior is not the one that was certified")
         fields = [*fields, "inputs.prior", "inputs.frozen", "hashes.prior"]
@@ -244,7 +254,7 @@ class Evidence:
         self._require_no_objection(entry, "training", TrainingChecks.of(sample).about_training_data)
         if "backbone" in entry["hashes"] | self.classifier.hashes:
             require_hash("backbone", guarded.hashes.get("backbone", ""), entry)
-        layout = Reading.recorded_in(content).table
+        layout = InputFormat.recorded_in(content).table
         if layout and layout.is_for_built_network:
             self._once("kinds", lambda: require_kinds_of_prefix(layout, self.inputs, prefix.rows))
         but += self._once("adapted", lambda: self._check_vocabularies(training, prefix))
@@ -285,7 +295,7 @@ class Evidence:
             require(same(own, again.entries), f"the prefix gives {layer.name!r} another vocabulary")
         return assumptions.caveats([], [], kept)
 
-    def _check_exact(self, entry: Entry, name: str, own: Classifier, sample: Sample) -> Settled:
+    def _check_exact(self, entry: Entry, name: str, own: KerasPredictor, sample: Sample) -> Settled:
         require_hash(name, own.digest, entry)
         sample = self._part(entry, sample)
         risk = self._once((own, sample), lambda: recount.exact_risk(own, sample))
@@ -311,14 +321,17 @@ class Evidence:
         more = ["kl", "hashes.model", "hashes.posterior", *(f"inputs.{n}" for n in names)]
         return Settled([*fields, *more], but)
 
-    def _drawn(self, again: keras.Model, digest: str) -> tuple[Classifier, list[str]]:
+    def _drawn(self, again: keras.Model, digest: str) -> tuple[KerasPredictor, list[str]]:
         """The saved network, which another machine may have rounded otherwise than `again`."""
-        own = Classifier(again, loss=self.classifier.loss)
+        own = KerasPredictor(again, loss=self.classifier.loss)
         try:
             model = load_model(model_path(self.folder, digest, "drawn"), allow_code=self.allow_code)
         except UserError as error:
             return own, [f"The drawn network's file, which was not opened. {error}"]
-        saved, inputs = Classifier(model, loss=own.loss), self.examples.inputs(slice(PROBE_SIZE))
+        saved, inputs = (
+            KerasPredictor(model, loss=own.loss),
+            self.examples.inputs(slice(PROBE_SIZE)),
+        )
         pairs = zip(saved.model.get_weights(), own.model.get_weights(), strict=True)
         same = all(np.allclose(*pair, rtol=1e-6, atol=1e-9) for pair in pairs)
         require(
@@ -388,19 +401,19 @@ class Evidence:
             return read_stored(self.folder, beside[0]["hashes"]).prior_rows
         return self.prior_rows
 
-    def _open(self, entry: Entry) -> tuple[Stored, StochasticModel, accounting.Account]:
+    def _open(self, entry: Entry) -> tuple[Stored, StochasticModel, weight_coverage.Account]:
         stored, frozen = read_stored(self.folder, entry["hashes"]), entry["inputs"]["frozen"]
         for name, digest in {"model": self.classifier.digest, **stored.hashes()}.items():
             require_hash(name, digest, entry)
         given = self.classifier, frozen, self.examples.inputs(slice(PROBE_SIZE))
-        network, account = self._once(tuple(frozen), lambda: priors.noisy_network(*given))
+        network, account = self._once(tuple(frozen), lambda: given_priors.noisy_network(*given))
         layers = len(frozen) + len(entry["inputs"]["prior_variances"])
         require(layers == len(self.classifier.graph.weighted), "it miscounts the model's layers")
         return stored, network, account
 
     def _architecture(self, seed: int, prefix: Examples) -> architecture.Architecture:
         """Of the saved model, since that is what the bounds are on."""
-        reset = Classifier(
+        reset = KerasPredictor(
             architecture.initial_model(self.classifier, seed), loss=self.classifier.loss
         )
         if given := self.sources.get("architecture"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from thesis_repro.certification.verify import calls, theorems
+from thesis_repro.certification.verify import delta_audit, theorems
 from thesis_repro.certification.verify.findings import (
     Entry,
     Finding,
@@ -30,7 +30,7 @@ def check(content: Entry) -> Iterator[Finding]:
         entry, entries = point["certificate"], subjects[subject]
         yield attempt(subject, theorems.check_bound, entry)
         if "training" in series:
-            yield attempt(subject, calls.check_entry, entry, entries, series)
+            yield attempt(subject, delta_audit.check_entry, entry, entries, series)
             yield attempt(subject, _check_numbered, entry, content)
         else:
             yield attempt(subject, _check_point, point, series, len(entries), content)
@@ -80,7 +80,7 @@ def _check_point(point: Entry, series: Entry, count: int, content: Entry) -> Set
         priors = _grid(settings, "skfac", "variance") * settings["draw_count"]
     elif method.startswith("own:"):
         variances = entry["inputs"]["prior_variances"]
-        priors = calls.variance_events(variances) * (2 if len(variances) > 1 else 1)
+        priors = delta_audit.variance_events(variances) * (2 if len(variances) > 1 else 1)
     elif method.startswith("vi_"):
         priors = _grid(settings, f"vi_{corpus}_deviation", "")
     elif method.startswith("isotropic_"):
@@ -121,5 +121,5 @@ def _talk_priors(point: Entry, series: Entry, content: Entry) -> int:
     seeds = settings["talk_mlp_seeds" if series["architecture"] == "mlp" else "talk_conv_seeds"]
     epochs = settings["sgd_checkpoints"] if "stopping_error" in point else 1
     is_exact = series["method"] == "prefix_holdout"
-    variances = 1 if is_exact else calls.variance_events([point["prior_variance"]])
+    variances = 1 if is_exact else delta_audit.variance_events([point["prior_variance"]])
     return int(seeds * len({*settings["prefix_fractions"]}) * epochs * variances)

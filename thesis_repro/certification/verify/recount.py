@@ -7,22 +7,22 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from thesis_repro.certification.posterior_files import Stored
-from thesis_repro.certification.predictions import Predictions
+from thesis_repro.certification.saving.posterior_files import Stored
 from thesis_repro.certification.verify.findings import require
-from thesis_repro.data.copies import Sample
+from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.labels import CLASSES, LABELS
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.classifier import Classifier
-from thesis_repro.networks.losses import Loss
+from thesis_repro.metrics.loss import Loss
+from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.predictors.saved_predictions import Predictions
 from thesis_repro.progress import track
 
 _DRAWS, _LEAST_ROWS, _KEPT_VALUES = 300, 200, 100_000_000
 
 
-def exact_risk(classifier: Classifier | Predictions, sample: Sample) -> float:
+def exact_risk(classifier: KerasPredictor | Predictions, sample: Sample) -> float:
     scores, size = classifier.scorer(sample.examples)
 
     def total(examples: Examples) -> np.ndarray:
@@ -32,7 +32,7 @@ def exact_risk(classifier: Classifier | Predictions, sample: Sample) -> float:
     return float(sample.errors(total)) / sample.n
 
 
-def all_scores(classifier: Classifier, examples: Examples) -> np.ndarray:
+def all_scores(classifier: KerasPredictor, examples: Examples) -> np.ndarray:
     scores, size = classifier.scorer(examples)
     return np.concatenate([scores(examples.subset(rows)) for rows in examples.chunks(size)])
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from thesis_repro.errors import UserError
-from thesis_repro.reporting.results import Result
+from thesis_repro.lab.results import Result
 from thesis_repro.runner.ablations.plans import plan_of
 from thesis_repro.runner.claims.register import claims_matching
 from thesis_repro.runner.jobs import Job

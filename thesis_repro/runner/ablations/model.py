@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from thesis_repro.settings import NON_NEGATIVE, Section, setting
+from thesis_repro.setting_fields import NON_NEGATIVE, Section, setting
 
 # setting: a reading that the sources allow. seed: nothing but the seed. undo: takes back an
 # improvement of ours. departure: against the sources, so it explains no verdict.

@@ -9,9 +9,9 @@ import numpy as np
 
 from thesis_repro.data_priors.settings import Talk
 from thesis_repro.lab.problems import Selection
+from thesis_repro.lab.results import Result, best_published
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.reporting.curves import generalisation_error
-from thesis_repro.reporting.results import Result, best_published
 from thesis_repro.runner.ablations.model import Ablations, Variant
 from thesis_repro.runner.ablations.plans import plan_of
 from thesis_repro.runner.catalogue import resolve, select

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from thesis_repro.ch1_spectral.dense_bound import spectral_series
-from thesis_repro.ch2_variational import fronts
+from thesis_repro.ch2_variational import posterior_series
 from thesis_repro.ch3_privacy.last_layer import last_layer_series
 from thesis_repro.ch3_privacy.optimised_posterior import optimised_series
 from thesis_repro.ch3_privacy.private_runs import private_series
@@ -15,13 +15,13 @@ from thesis_repro.lab.workspace import Workspace
 
 _OF_NETWORK: dict[str, SeriesMaker] = {
     "spectral": spectral_series,
-    "isotropic_zero": partial(fronts.isotropic_series, prior="zero"),
-    "isotropic_init": fronts.isotropic_series,
-    "vi_zero": partial(fronts.variational_series, prior="zero"),
-    "vi_init": fronts.variational_series,
-    "closed_form": fronts.closed_form_series,
-    "oracle_diagonal": fronts.oracle_series,
-    "skfac": fronts.skfac_series,
+    "isotropic_zero": partial(posterior_series.isotropic_series, prior="zero"),
+    "isotropic_init": posterior_series.isotropic_series,
+    "vi_zero": partial(posterior_series.variational_series, prior="zero"),
+    "vi_init": posterior_series.variational_series,
+    "closed_form": posterior_series.closed_form_series,
+    "oracle_diagonal": posterior_series.oracle_series,
+    "skfac": posterior_series.skfac_series,
     "dp_sgd_last_layer": last_layer_series,
 }
 _OF_PROBLEM = {"dp_sgd": private_series, "dp_sgd_optimised": optimised_series}

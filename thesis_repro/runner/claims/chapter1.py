@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import stats
 
+from thesis_repro.lab.results import Result
 from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.curves import (
     Curve,
@@ -21,7 +22,6 @@ from thesis_repro.reporting.curves import (
     reading_levels,
     sweep,
 )
-from thesis_repro.reporting.results import Result
 from thesis_repro.runner.claims.measures import Measure
 from thesis_repro.runner.claims.model import (
     Claim,

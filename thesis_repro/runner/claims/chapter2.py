@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from thesis_repro.lab.results import Result
 from thesis_repro.reporting.labels import DATASETS
-from thesis_repro.reporting.results import Result
 from thesis_repro.runner.claims.measures import CIFAR, MNIST, best, chance, gain, of_item, of_series
 from thesis_repro.runner.claims.model import Claim, at_least, at_most, between, near, revised
 

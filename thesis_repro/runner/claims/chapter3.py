@@ -11,9 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy import stats
 
-from thesis_repro.reporting import thesis_values
-from thesis_repro.reporting.labels import DATASETS
-from thesis_repro.reporting.results import (
+from thesis_repro.lab.results import (
     Point,
     Result,
     best_published,
@@ -21,6 +19,8 @@ from thesis_repro.reporting.results import (
     points_of,
     published_pairs,
 )
+from thesis_repro.reporting import thesis_values
+from thesis_repro.reporting.labels import DATASETS
 from thesis_repro.runner.claims.measures import (
     CIFAR,
     MNIST,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from thesis_repro.reporting.results import Result, best_published, points_of
+from thesis_repro.lab.results import Result, best_published, points_of
 from thesis_repro.runner.claims.model import Scope, Scoped
 
 Measure = Callable[[Result], float]

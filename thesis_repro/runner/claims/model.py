@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from thesis_repro.reporting.results import Result
+from thesis_repro.lab.results import Result
 
 
 class Criterion(NamedTuple):

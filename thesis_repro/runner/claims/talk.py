@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from operator import itemgetter
 
-from thesis_repro.reporting.results import Result, mean_by, talk_points
+from thesis_repro.lab.results import Result, mean_by, talk_points
 from thesis_repro.runner.claims.measures import Measure
 from thesis_repro.runner.claims.model import Claim, Scope, Scoped, at_least, at_most, near
 

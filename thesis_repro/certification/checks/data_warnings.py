@@ -1,0 +1,57 @@
+"""Notes on what was put right in the data. No bound is in doubt because of them."""
+
+from collections.abc import Mapping
+
+from thesis_repro.data.duplicates import IF_COPIES, IF_HONEST, Sample
+from thesis_repro.data.examples import Examples
+from thesis_repro.predictors.keras_model import KerasPredictor
+
+_ROWS = {
+    "model": "held-out rows",
+    "prior": "rows outside the prior's",
+    "surrogate": "rows outside the surrogate's",
+    "unlabelled": "unlabelled rows",
+}
+_LEARNERS = {"model": "model", "surrogate": "surrogate", "unlabelled": "model"}
+
+
+def about_samples(samples: Mapping[str, Sample]) -> list[str]:
+    """Return a note for each sample that has copies, which says how they were counted.
+
+    The samples go by what they are for: the `model`, a kind of prior, or a comparison.
+    """
+    found = []
+    for kind, sample in samples.items():
+        if not sample.has_copies:
+            continue
+        rows, facts = _ROWS.get(kind, "rows"), []
+        repeated = sample.examples.rows[sample.is_repeat]
+        if len(repeated):
+            facts.append(
+                f"{len(repeated):,} {rows} are copies or near-copies of others among them, such "
+                f"as row {repeated.min()}, so n is {sample.n:,}."
+            )
+        if sample.is_echo.any():
+            facts.append(
+                f"{sample.is_echo.sum():,} {rows} are copies or near-copies within a group."
+            )
+        if sample.is_seen.any():
+            facts.append(
+                f"{sample.is_seen.sum():,} {rows} are copies or near-copies of rows that the "
+                f"{_LEARNERS.get(kind, 'prior')} saw, and count as errors."
+            )
+        found.append(" ".join([*facts, IF_HONEST, IF_COPIES]))
+    return found
+
+
+def about_gaps(classifier: KerasPredictor, *sets: Examples) -> list[str]:
+    """Return a note on the first of these sets that has gaps which the model does not fill."""
+    for examples in sets:
+        holed = examples.subset(classifier.unfilled(examples))
+        if holed:
+            return [
+                f"{len(holed):,} rows have gaps, such as row {holed.rows[0]}, which the model does "
+                "not fill. They count as errors. `train` fills gaps in the model, if its prefix "
+                "has any."
+            ]
+    return []

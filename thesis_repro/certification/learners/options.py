@@ -1,0 +1,54 @@
+"""The options of `train`. None stands for a value that is chosen from the model and n."""
+
+import dataclasses
+import numbers
+from typing import Any
+
+from thesis_repro.certification.learners import PRIOR_KINDS
+from thesis_repro.errors import UserError
+from thesis_repro.setting_fields import POSITIVE, PROBABILITY, Rule, setting
+
+_WHOLE = Rule("a whole number from 1", lambda v: v >= 1 and isinstance(v, numbers.Integral))
+_ONLY_FOR = {"prefix_fraction": "prefix", "noise_multiplier": "private"}
+
+
+def _optional(kind: type, description: str, rule: Rule = POSITIVE) -> Any:
+    about = {"help": description, "rule": rule, "type": kind}
+    return dataclasses.field(default=None, metadata=about)
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainingOptions:
+    prior_kind: str = setting(
+        "prefix",
+        "For `train`, the prior: init, prefix or private.",
+        Rule(f"one of {', '.join(PRIOR_KINDS)}", PRIOR_KINDS.__contains__),
+    )
+    prefix_fraction: float | None = _optional(
+        float,
+        "The share of the data that a prefix prior learns from; half by default.",
+        PROBABILITY,
+    )
+    epochs: int | None = _optional(int, "Epochs of training; by default, chosen from n.", _WHOLE)
+    rate: float | None = _optional(float, "The learning rate; each kind of prior has a default.")
+    noise_multiplier: float | None = _optional(float, "DP-SGD's noise; by default, chosen from n.")
+
+    def prefix_size(self, count: int) -> int:
+        if not 0 < (size := round((self.prefix_fraction or 0.5) * count)) < count:
+            raise UserError(
+                f"A prefix of {size} out of {count} examples leaves one part empty. Give more "
+                "data, or change --prefix_fraction."
+            )
+        return size
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            name, value, rule = field.name, getattr(self, field.name), field.metadata["rule"]
+            if value is None and field.default is None:
+                continue
+            if not rule.holds(value):
+                raise UserError(f"--{name} must be {rule.wording}, not {value!r}.")
+            if (kind := _ONLY_FOR.get(name, self.prior_kind)) != self.prior_kind:
+                raise UserError(f"--{name} applies only to --prior_kind={kind}.")
+            # NumPy's numbers would not go into a ledger.
+            object.__setattr__(self, name, field.metadata.get("type", str)(value))

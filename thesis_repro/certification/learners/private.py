@@ -1,0 +1,85 @@
+"""A prior from DP-SGD on all the data, in inference mode, with settings that need no tuning."""
+
+import functools
+import math
+
+import keras
+import numpy as np
+
+from thesis_repro.bounds.privacy import Mechanism
+from thesis_repro.certification.learners.initial import InitialPrior
+from thesis_repro.data.duplicates import IF_COPIES, IF_HONEST
+from thesis_repro.dp.sgd import PrivateTrainer, Recipe, sampling_rate
+from thesis_repro.errors import UserError
+from thesis_repro.gibbs.noisy_layers import LinearSite
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.store.hashing import random_stream
+
+_EPOCHS, _LEAST_STEPS, _BATCH_SIZE = 12, 300, 1000
+_AVERAGED = 0.4
+
+
+class PrivatePrior(InitialPrior):
+    is_trained = True
+
+    def model(self) -> keras.Model:
+        if self.examples.groups is not None:
+            raise UserError(
+                "DP-SGD hides one row at a time, so it proves nothing with --group. Use "
+                "--prior_kind=prefix or --prior_kind=init."
+            )
+        if self.sample.has_copies:
+            raise UserError(
+                f"{self.sample.is_repeat.sum():,} rows are copies or near-copies of others, and "
+                f"DP-SGD hides only one row at a time. {IF_HONEST} {IF_COPIES}"
+            )
+        network, examples = self._first, self.sample.examples
+        network.keep_features(examples, network.features_of(examples))
+        features = [np.asarray(tensor) for tensor in network.features_of(examples)]
+        trainer = PrivateTrainer(network, features)
+        rng, y = random_stream(self.seed, "prior", "private"), examples.labels()
+        return network.realise(trainer.train(network.mean, features, y, self._recipe, rng))
+
+    @property
+    def mechanism(self) -> Mechanism:
+        return self._recipe.mechanism
+
+    def keep_features(self, network: StochasticModel) -> None:
+        examples, same = self.sample.examples, network.positions == self._first.positions
+        network.keep_features(examples, self._first.features_of(examples) if same else None)
+
+    @functools.cached_property
+    def _first(self) -> StochasticModel:
+        """The initial network. Its probe is made up, so that nothing in it depends on the data."""
+        blank = self.architecture.given.blank_inputs(self.examples.shapes)
+        return self.architecture.with_noise_on(
+            self.start, self.architecture.learnt, blank, self.loss
+        )
+
+    @functools.cached_property
+    def _recipe(self) -> Recipe:
+        given = self.options.epochs, self.options.rate, self.options.noise_multiplier
+        return private_recipe(self._first, len(self.sample.examples), *given)
+
+
+def private_recipe(
+    network: StochasticModel,
+    n: int,
+    epochs: int | None,
+    rate: float | None,
+    noise_multiplier: float | None,
+) -> Recipe:
+    """From the architecture and n alone. It expects inputs whose entries are of about size 1."""
+    sampled = sampling_rate(min(_BATCH_SIZE, math.ceil(n / 25)), n)
+    steps = math.ceil(epochs / sampled if epochs else max(_LEAST_STEPS, _EPOCHS / sampled))
+    # The whole run tells about as much of one example as a single Gaussian of this
+    # signal-to-noise ratio. Fewer examples need more of it, and can afford more.
+    signal = min(0.2, 0.03 * (60_000 / n) ** 0.3)
+    noise = noise_multiplier or max(1.0, float(f"{sampled * math.sqrt(steps) / signal:.3g}"))
+    signal = sampled * math.sqrt(steps) / noise
+    fans = [site.fan_in for site in network.sites if isinstance(site, LinearSite)]
+    width = math.sqrt(max(fans, default=16))
+    clip = max(0.25 * width, 1.0)
+    # The noise that each weight gathers is then about the size of an initial weight.
+    rate = rate or 1.5 * signal * n / (steps * clip * width)
+    return Recipe(Mechanism(noise, sampled, steps), rate, clip, _AVERAGED)

@@ -1,0 +1,173 @@
+"""The model that `train` starts from: the user's, made ready for its data, or a new one."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.certification.learners.options import TrainingOptions
+from thesis_repro.data.arguments import Intake, prefix_rows, prefix_split
+from thesis_repro.data.cells import as_text, number_in
+from thesis_repro.data.datasets import read_dataset
+from thesis_repro.data.examples import Examples, InputSpec, is_table
+from thesis_repro.data.groups import GroupNumbers, set_apart
+from thesis_repro.data.input_format import InputFormat
+from thesis_repro.data.kinds.column import ARRAY
+from thesis_repro.data.kinds.layout import TableLayout, columns_of
+from thesis_repro.data.kinds.planning import TableOptions, layout_from_prefix
+from thesis_repro.data.labels import CLASSES, dense, outputs_for
+from thesis_repro.data.origin import origin_of
+from thesis_repro.data.totals import require_no_totals
+from thesis_repro.errors import UserError
+from thesis_repro.metrics.loss import Loss
+from thesis_repro.networks.backbone import Backbone
+from thesis_repro.networks.building.blend.network import blank_blend, suits_blend
+from thesis_repro.networks.building.default_network import linear_network, plain_network
+from thesis_repro.networks.building.imputation import with_gaps_filled
+from thesis_repro.predictors.keras_model import KerasPredictor
+
+_SOURCE = "The data"
+_RARE_CLASS = "The list of classes counts as known beforehand: the prefix lacks one of them."
+_KNOWN_CLASSES = "The list of classes counts as known beforehand."
+_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 20, 300, 20_000
+
+
+class Built(NamedTuple):
+    model: keras.Model
+    data: tuple[Any, Any]  # x and y, since a tf.data.Dataset is read only once
+    classes: Sequence[Any] | None
+    epochs: int | None
+    assumptions: list[str]
+    layout: TableLayout | None = None  # how the network reads a table
+    is_blend: bool = False
+
+
+class _Plan(NamedTuple):
+    specs: list[InputSpec]
+    loss: Loss
+    classes: int
+
+
+def runnable(classifier: KerasPredictor) -> KerasPredictor:
+    """A layer without a vocabulary cannot run, but its copy has a blank one."""
+    if classifier.flaw or not classifier.graph.vocabularies:
+        return classifier
+    return KerasPredictor(classifier.model, loss=classifier.loss)
+
+
+def ready_for(classifier: KerasPredictor, prefix: Examples) -> KerasPredictor:
+    """Whether it fills gaps is a choice too, so only the prefix decides."""
+    if not prefix.has_gap.any():
+        return classifier
+    return KerasPredictor(
+        with_gaps_filled(classifier.model, classifier.specs), loss=classifier.loss
+    )
+
+
+def backbone_named(source: Any, size: int | None, model: Any, divide_by: float) -> Backbone | None:
+    if source is None and size is not None:
+        raise UserError("--backbone_size needs --backbone.")
+    if source is not None and model is not None:
+        raise UserError(
+            "Give --backbone or --model. A model of your own may hold a thesis_repro.Backbone."
+        )
+    if source is not None and divide_by != 1:
+        raise UserError("--backbone scales the pixels itself, so leave out --divide_by.")
+    return None if source is None else Backbone(os.fspath(source), size)
+
+
+def build(
+    x: Any,
+    y: Any,
+    groups: Any,
+    classes: Any,
+    loss: Loss,
+    options: TrainingOptions,
+    seed: int,
+    backbone: Backbone | None,
+    table_options: TableOptions,
+) -> Built:
+    """The prefix alone decides what each column is, and every size but the number of classes."""
+    if options.prior_kind != "prefix" and not backbone:
+        raise UserError(
+            f"--prior_kind={options.prior_kind} needs --model or --backbone: it has no prefix."
+        )
+    if isinstance(x, tf.data.Dataset) and y is None:
+        x, y = read_dataset(x, [], _SOURCE)
+    y = dense(y)
+    if y is None or not np.ndim(y):
+        raise UserError(f"{_SOURCE} must be arrays x and y, or a tf.data.Dataset of pairs alone.")
+    inputs, labels = set_apart(x, groups, _SOURCE)
+    require_no_totals([y, *(columns_of(inputs, _SOURCE) or {}).values()], origin_of(x, _SOURCE))
+    if backbone and not backbone.is_text:
+        _require_pixels(inputs)
+    if backbone and options.prior_kind != "prefix":
+        outputs, classes = outputs_for(y, loss.task, classes, np.arange(0))
+        model = linear_network(backbone, _only_spec(inputs, backbone), outputs, is_table(inputs))
+        return Built(model, (x, y), classes, None, [_KNOWN_CLASSES] * (loss.task == CLASSES))
+    units = np.arange(len(y)) if labels is None else GroupNumbers()(labels, len(y), _SOURCE)
+    size = options.prefix_size(len(np.unique(units)))
+    rows, has_tokenizer = prefix_rows(units, size, seed), bool(backbone and backbone.is_text)
+    outputs, classes = outputs_for(y, loss.task, classes, rows)
+    layout = layout_from_prefix(inputs, rows, table_options, _SOURCE, has_tokenizer)
+    plan = _Plan(_specs(inputs, layout, rows), loss, outputs)
+    intake = Intake(plan, classes, like=InputFormat(table=layout), options=table_options)
+    prefix = prefix_split(intake.examples(x, y, _SOURCE, groups), size, seed)[0]
+    lacks_class = loss.task == CLASSES and len(np.unique(prefix.labels())) < outputs
+    if not backbone and suits_blend(prefix, outputs):
+        model = blank_blend(prefix, outputs, loss, is_table(inputs))
+        return Built(
+            model, (x, y), classes, None, [_RARE_CLASS] * lacks_class, layout, is_blend=True
+        )
+    steps = math.ceil(len(prefix) / 64)
+    epochs = math.ceil(np.clip(_EPOCHS * steps, _LEAST_STEPS, _MOST_STEPS) / steps)
+    model = plain_network(prefix, outputs, loss, is_table(inputs), backbone)
+    return Built(model, (x, y), classes, epochs, [_RARE_CLASS] * lacks_class, layout)
+
+
+def _arrays(x: Any) -> dict[str, np.ndarray]:
+    columns = columns_of(x, _SOURCE) or {"x": x}
+    return {name: np.asarray(part) for name, part in columns.items()}
+
+
+def _require_pixels(x: Any) -> None:
+    for images in (array[:100] for array in _arrays(x).values() if array.ndim > 2):
+        if images.dtype.kind == "f" and images.size and (images.min() < 0 or images.max() <= 1):
+            raise UserError("--backbone scales the pixels itself. Give them from 0 to 255.")
+
+
+def _only_spec(x: Any, backbone: Backbone) -> InputSpec:
+    (name, array), *others = _arrays(x).items()
+    if others:
+        raise UserError("Only --prior_kind=prefix can use other columns beside --backbone's.")
+    return InputSpec(name, array.shape[1:] or (1,), "string" if backbone.is_text else "float32")
+
+
+def _specs(x: Any, layout: TableLayout | None, prefix: np.ndarray) -> list[InputSpec]:
+    """Describe the inputs of a network that takes what the layout makes, or else a plain array."""
+    if layout is None:
+        return [_array_spec("x", x, prefix)]
+    columns, specs = {column.name: column for column in layout.used}, []
+    for name, taken in layout.inputs.items():
+        first = columns[taken[0]]
+        if first.kind == ARRAY:
+            specs.append(_array_spec(name, _arrays(x)[name], prefix))
+        else:
+            width = sum(columns[each].width for each in taken)
+            specs.append(InputSpec(name, (width,), "string" if first.gives_text else "float32"))
+    return specs
+
+
+def _array_spec(name: str, values: Any, prefix: np.ndarray) -> InputSpec:
+    """An array of objects, such as DataFrame.values, holds numbers if its prefix does."""
+    array = np.asarray(values)
+    if len(array) <= prefix.max():
+        raise UserError(f"{_SOURCE} has fewer inputs than labels.")
+    is_text = array.dtype.kind not in "biuf"
+    if is_text:
+        is_text = None in map(number_in, set(as_text(array[prefix], _SOURCE).flat))
+    return InputSpec(name, array.shape[1:] or (1,), "string" if is_text else "float32")

@@ -1,0 +1,1 @@
+"""The steps from a prior to a posterior and its certificate."""

@@ -1,0 +1,101 @@
+"""The ways from a prior to posteriors. A poor one costs only tightness."""
+
+import dataclasses
+import math
+
+import numpy as np
+import tensorflow as tf
+
+from thesis_repro.bounds import choices
+from thesis_repro.certification.pac_bayes.pipeline import Fit, Prior
+from thesis_repro.gibbs.head import HeadPrior, fit_head
+from thesis_repro.gibbs.learning import Descent, minimise_bound
+from thesis_repro.gibbs.search import Search, Target
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks.training import require_finite
+
+_BATCH_SIZE, _EPOCHS, _LEAST_STEPS = 250, 6, 1000
+_COLD_RATE, _WARM_RATE, _WARM_STEPS = 0.05, 0.005, 200
+_MOST_HEAD_ROWS = 60_000  # it holds them all in memory
+
+
+@dataclasses.dataclass
+class CurvatureSearch:
+    """Keeps the model as the mean, and shapes the noise by the curvature of the loss."""
+
+    delta: float  # what the search expects its bound to get
+    seed: int
+    screened: list[tuple[str, float, float]] = dataclasses.field(default_factory=list)
+
+    def __call__(self, prior: Prior) -> list[Fit]:
+        network = prior.network
+        target = Target(network, network.mean, prior.mean, prior.examples_to_fit())
+        search = Search(target, self.delta, self.seed)
+        # Elsewhere a full estimate costs far more than the search, so only the winner gets one.
+        trials = search.best_of_each_family()[: None if network.is_dense else 1]
+        self.screened += search.screened
+        return [
+            Fit(t.family.name, t.posterior(), t.variances, choices.variance_unions(t.variances))
+            for t in trials
+        ]
+
+
+@dataclasses.dataclass
+class HeadDescent:
+    """L-BFGS on the bound itself, where only a last Dense layer is noisy."""
+
+    max_information: float
+
+    def __call__(self, prior: Prior) -> list[Fit]:
+        network, examples = prior.network, prior.examples_to_fit()
+        n = len(examples)
+        examples = examples.subset(slice(None, None, math.ceil(n / _MOST_HEAD_ROWS)))
+        assert network.head
+        rows = np.asarray(
+            network.head.extend(tf.cast(network.features_of(examples)[0], tf.float32))
+        )
+        require_finite([np.square([rows.max(), rows.min()])], "--rate, or the size of the inputs")
+        nats = self.max_information + math.log(2 * math.sqrt(n)) + 5
+        first, is_fixed = prior.variance or _first_variance(network), bool(prior.variance)
+        start = HeadPrior(prior.mean[0], first, is_fixed, nats, n)
+        gaussian, variance = fit_head(
+            rows, examples.labels(), start, network.classifier.loss.class_weights
+        )
+        unions = [] if is_fixed else choices.variance_unions([variance])
+        return [Fit("rotated", gaussian, [variance], unions)]
+
+
+@dataclasses.dataclass
+class AdamDescent:
+    """A diagonal Gaussian over any layers, with one prior variance for them all."""
+
+    descent: Descent
+    rng: np.random.Generator
+
+    def __call__(self, prior: Prior) -> list[Fit]:
+        network, examples = prior.network, prior.examples_to_fit()
+        learnt = minimise_bound(network, prior.mean, examples, self.descent, self.rng)
+        variance = [learnt.prior_variance]
+        unions = choices.variance_unions(variance)
+        return [Fit("diagonal", learnt.posterior(), variance * len(network.sites), unions)]
+
+
+def cold_descent(
+    network: StochasticModel, n: int, epochs: int | None, rate: float | None
+) -> Descent:
+    """From the initial weights."""
+    steps = math.ceil((epochs or _EPOCHS) * n / min(_BATCH_SIZE, n))
+    steps = steps if epochs else max(steps, _LEAST_STEPS)
+    return Descent(steps, rate or _COLD_RATE, _BATCH_SIZE, _first_variance(network))
+
+
+def warm_descent(network: StochasticModel) -> Descent:
+    """From a trained prior, which wants little noise and little movement."""
+    variance = choices.nearest_variance(_first_variance(network) / 100)
+    return Descent(_WARM_STEPS, _WARM_RATE, _BATCH_SIZE, variance)
+
+
+def _first_variance(network: StochasticModel) -> float:
+    """Noise of about the size of the prior's own weights."""
+    energy = np.mean(np.concatenate([np.square(matrix).ravel() for matrix in network.mean]))
+    return choices.nearest_variance(float(energy) or 1.0)

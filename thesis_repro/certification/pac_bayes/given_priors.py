@@ -1,0 +1,201 @@
+"""Which prior the arguments of `certify` support, and which layers it leaves frozen."""
+
+import itertools
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+
+from thesis_repro.bounds import choices
+from thesis_repro.bounds.unions import Union
+from thesis_repro.certification import assumptions
+from thesis_repro.certification.checks import untrained_init, vocabulary_guards, weight_coverage
+from thesis_repro.certification.checks.fit_warnings import about_init
+from thesis_repro.certification.checks.objections import UNTRAINED_INIT, Objection, require_answered
+from thesis_repro.data.examples import Examples
+from thesis_repro.errors import Uncertifiable, UserError
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks import compat
+from thesis_repro.networks.building.adaptation import layer_adapted_on
+from thesis_repro.networks.graph import model_graph
+from thesis_repro.networks.graph.model_graph import layer_label
+from thesis_repro.networks.graph.purity import PROBE_SIZE
+from thesis_repro.networks.mlp import Weights
+from thesis_repro.predictors.keras_model import KerasPredictor
+
+MAX_NOISY_WEIGHTS = 20_000_000
+WORDS = {"zero": "a prior at zero", "init": "--init", "prior": "--prior"}
+
+
+class PriorSpec(NamedTuple):
+    """A prior's mean that has passed every guard. Its variances come from the declared grid."""
+
+    network: StochasticModel
+    mean: Weights
+    unions: list[Union]
+    caveats: list[str]
+
+
+def twin(kind: str, classifier: KerasPredictor, model: Any) -> KerasPredictor:
+    """Refuses a prior of another architecture, or one that training changed with the model."""
+    source = KerasPredictor(model, f"--{kind}", classifier.loss)
+    pairs = list(itertools.zip_longest(classifier.graph.weighted, source.graph.weighted))
+    for own, other in pairs:
+        if _signature(own) != _signature(other):
+            raise UserError(
+                f"--{kind} has another architecture: {_describe(other)} where the model has "
+                f"{_describe(own)}."
+            )
+    if all(_same(*pair) for pair in pairs):
+        raise UserError(
+            f"The weights of --{kind} equal the trained ones. Save a copy before training, since "
+            "fit() changes a model in place. Data that the model never saw goes in --holdout."
+        )
+    originals = (model_graph.Graph(each.original).weighted for each in (classifier, source))
+    for own, other in zip(*originals, strict=True):
+        if own is other and own.trainable_weights:
+            raise UserError(
+                f"The model and --{kind} share the trainable layer {layer_label(own)}, so training "
+                "changed both. Save the model before training, and load that copy."
+            )
+    return source
+
+
+def prior_spec_of(
+    kind: str,
+    classifier: KerasPredictor,
+    source: KerasPredictor | None,
+    examples: Examples,
+    seed: int,
+    assumed: Collection[str],
+) -> PriorSpec:
+    """Return the prior's mean, or raise `Uncertifiable` if it may have seen the `examples`.
+
+    `assumed` has the user's words.
+    """
+    inputs = examples.inputs(slice(PROBE_SIZE))
+    frozen = frozen_layers(kind, classifier, source) if source else []
+    network, account = noisy_network(classifier, frozen, inputs)
+    weight_coverage.require_priors_constants(
+        account, weight_coverage.account_for(source, inputs) if source else None, kind
+    )
+    lists = vocabulary_guards.require_priors_vocabularies(kind, classifier, source, examples)
+    if source is None:
+        zeros = [*map(np.zeros_like, network.mean)]
+        return PriorSpec(network, zeros, [], assumptions.caveats([], account.assumed, lists))
+    weight_coverage.require_priors_behaviour(classifier, source, examples.inputs(slice(64)), kind)
+    weights, layers = network.read(source), classifier.graph.weighted
+    if kind == "init":
+        moved = _moved_biases(classifier, source)
+        given = network, weights, examples.one_row_each(), account.arrays, seed
+        untrained_init.require_innocence(*given, has_moved=any(moved))
+        require_answered(_about_initial_weights(classifier, source, examples, seed), assumed)
+    pairs = zip(network.sites, weights, strict=True)
+    mean = [np.zeros_like(w) if _is_suspect(kind, site.layer) else w for site, w in pairs]
+    caveats = assumptions.caveats([layers[position] for position in frozen], account.assumed, lists)
+    return PriorSpec(network, mean, choices.frozen_unions(frozen, len(layers)), caveats)
+
+
+def _about_initial_weights(
+    classifier: KerasPredictor, source: KerasPredictor, examples: Examples, seed: int
+) -> Iterator[Objection]:
+    """Object to each sign that the initial weights were saved after some training."""
+    moved = _moved_biases(classifier, source)
+    pairs = list(zip(classifier.graph.weighted, source.graph.weighted, strict=True))
+    cure = (
+        "Give the weights from before any training on this data. If these are such weights, say "
+        f"--assume={UNTRAINED_INIT}."
+    )
+    for text in about_init(source, examples.one_row_each(), seed):
+        if moved[-1]:
+            yield Objection(f"{text}, and has been trained. {untrained_init.CURE}")
+        # Any training would have moved a bias that is still at zero, so then the fit is luck.
+        elif not any(_has_bias_at_zero(own, other) for own, other in pairs):
+            yield Objection(f"{text}, by luck or by training. {cure}", UNTRAINED_INIT)
+    if any(moved):
+        evidence = "A bias in --init has left the zero that it starts at, as if by training."
+        yield Objection(f"{evidence} {cure}", UNTRAINED_INIT)
+    for own, other in pairs:
+        if own.trainable_weights and _same(own, other):
+            evidence = (
+                f"Layer {layer_label(own)} is trainable, yet equals its twin in --init, as if that "
+                "was saved after the layer was trained."
+            )
+            yield Objection(f"{evidence} {cure}", UNTRAINED_INIT)
+
+
+def _has_bias_at_zero(own: Any, other: Any) -> bool:
+    """Tell whether the initial layer has a bias of zero, which training then moved."""
+    bias = getattr(other, "bias", None)
+    return bias is not None and not np.any(bias) and bool(np.any(own.bias))
+
+
+def noisy_network(
+    classifier: KerasPredictor, frozen: list[int], inputs: list[np.ndarray]
+) -> tuple[StochasticModel, weight_coverage.Account]:
+    """With every guard that needs no prior."""
+    account = weight_coverage.account_for(classifier, inputs)
+    noisy = [layer for i, layer in enumerate(classifier.graph.weighted) if i not in frozen]
+    weight_coverage.require_no_copied_weights(account, noisy)
+    size = sum(array.size for layer in noisy for array in model_graph.weights_of(layer))
+    if not 0 < size <= MAX_NOISY_WEIGHTS:
+        raise Uncertifiable(
+            f"The model has {size:,} weights that are not frozen, and the limit is 1 to "
+            f"{MAX_NOISY_WEIGHTS:,}. Give --holdout, or a --prior that shares its backbone."
+        )
+    try:
+        return StochasticModel(classifier, frozen, inputs), account
+    except UserError as error:
+        raise Uncertifiable(str(error)) from error
+
+
+def frozen_layers(kind: str, classifier: KerasPredictor, source: KerasPredictor) -> list[int]:
+    """The positions of the layers whose every number equals the prior's."""
+    pairs = list(zip(classifier.graph.weighted, source.graph.weighted, strict=True))
+    frozen = [i for i, pair in enumerate(pairs) if _same(*pair) and not _is_suspect(kind, pair[0])]
+    if len(pairs) > choices.MOST_LAYERS_FROZEN_FREELY:
+        return [position for index, position in enumerate(frozen) if index == position]
+    return frozen
+
+
+def require_unexposed(
+    source: KerasPredictor, classifier: KerasPredictor, everything: Examples, own: Examples
+) -> None:
+    """Refuse a prior that shows that it has more of the data than its `own` rows."""
+    vocabulary_guards.require_own_rows(source, everything, own)
+    weight_coverage.require_own_numbers(source, classifier, everything.inputs(slice(PROBE_SIZE)))
+    if layer := layer_adapted_on(source, everything):
+        raise UserError(
+            f"The prior's layer {layer_label(layer)} was adapted on all the examples, so the "
+            "prior has seen them. Adapt it on --prior_rows alone."
+        )
+
+
+def _moved_biases(classifier: KerasPredictor, source: KerasPredictor) -> list[bool]:
+    """For each layer, whether the source's bias, which training moved on, had already left zero."""
+    return [
+        isinstance(getattr(own, "bias_initializer", None), keras.initializers.Zeros)
+        and getattr(other, "bias", None) is not None
+        and bool(np.any(other.bias))
+        and not _same(own, other)
+        for own, other in zip(classifier.graph.weighted, source.graph.weighted, strict=True)
+    ]
+
+
+def _is_suspect(kind: str, layer: Any) -> bool:
+    """People adapt a Normalization layer on their data before they save the initial weights."""
+    parts = compat.parts_of(layer)
+    return kind == "init" and any(isinstance(part, keras.layers.Normalization) for part in parts)
+
+
+def _same(first: Any, second: Any) -> bool:
+    return all(map(np.array_equal, model_graph.weights_of(first), model_graph.weights_of(second)))
+
+
+def _signature(layer: Any) -> Any:
+    return type(layer).__name__, [array.shape for array in model_graph.weights_of(layer)]
+
+
+def _describe(layer: Any) -> str:
+    return "nothing" if layer is None else f"{layer_label(layer)} with {_signature(layer)[1]}"

@@ -1,0 +1,110 @@
+"""The one road to a certificate: Prior -> Fitter -> Fit -> estimate -> Ledger -> Certificate."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from thesis_repro.bounds import choices
+from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.bounds.ledger import Ledger
+from thesis_repro.bounds.unions import Union
+from thesis_repro.certification.delta_plan import DeltaPlan
+from thesis_repro.certification.pac_bayes.posterior import Posterior
+from thesis_repro.certification.saving.posterior_files import Stored
+from thesis_repro.data.duplicates import Sample
+from thesis_repro.data.examples import Examples
+from thesis_repro.data.input_format import InputFormat
+from thesis_repro.errors import Uncertifiable
+from thesis_repro.gibbs import keras_engine
+from thesis_repro.gibbs.posterior import Gaussian
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.networks.mlp import Weights
+from thesis_repro.store.hashing import random_stream
+
+
+@dataclasses.dataclass(frozen=True)
+class Prior:
+    kind: str  # zero, or the argument or the --prior_kind that gave it
+    network: StochasticModel
+    mean: Weights
+    sample: Sample  # the examples that it never saw, or saw only privately
+    ledger: Ledger  # what it costs and assumes
+    variance: float | None = None  # otherwise a fitter picks from the declared grid, and pays
+
+    def examples_to_fit(self) -> Examples:
+        """One row of each group, so that a fitter weighs the KL as the bound will."""
+        examples = self.sample.examples.one_row_each()
+        if (is_lost := self.network.classifier.unfilled(examples)).all():
+            raise Uncertifiable("Every row has a gap that the model does not fill.")
+        return examples.subset(~is_lost) if is_lost.any() else examples
+
+
+class Fit(NamedTuple):
+    family: str
+    gaussian: Gaussian
+    prior_variances: list[float]  # one for each noisy layer
+    unions: Sequence[Union]  # what the fitter chose about the prior
+
+
+Fitter = Callable[[Prior], list[Fit]]
+
+
+class Candidate(NamedTuple):
+    """A certified posterior, with all that its further certificates need."""
+
+    posterior: Posterior
+    ledger: Ledger  # with what its prior costs, and nothing of its estimate
+    sample: Sample
+    plan: keras_engine.Plan
+
+    @property
+    def prior_variances(self) -> list[float]:
+        return list(self.ledger.inputs["prior_variances"])
+
+
+def certified_posteriors(
+    prior: Prior,
+    fits: Sequence[Fit],
+    plan: keras_engine.Plan,
+    rng: np.random.Generator,
+    reading: InputFormat,
+) -> list[Candidate]:
+    """Each fit's risk is estimated with fresh noise, which no fitter has seen."""
+    network, examples, plan = prior.network, prior.sample.examples, plan.for_groups(prior.sample)
+    predictors = keras_engine.gibbs(network, [fit.gaussian for fit in fits], plan, rng)
+    ledger = prior.ledger.adding(
+        hashes={"model": network.classifier.digest},
+        covers="posterior",
+        prior=prior.kind,
+        variance_from_prefix=prior.variance is not None,
+        noisy_layers=[site.layer.name for site in network.sites],
+        frozen=network.frozen,
+    )
+    seen, found = np.setdiff1d(np.arange(len(examples.y)), examples.rows), []
+    for fit, estimate in zip(fits, keras_engine.estimate(predictors, prior.sample), strict=True):
+        stored = Stored(fit.gaussian, prior.mean, seen)
+        own = ledger.adding(
+            *fit.unions,
+            hashes=stored.hashes(),
+            posterior=fit.family,
+            prior_variances=fit.prior_variances,
+        )
+        paid = own.adding(*[choices.estimates_union(len(fits))] * (len(fits) > 1), **plan._asdict())
+        certificate = paid.gibbs(estimate, stored.kl(fit.prior_variances))
+        posterior = Posterior(certificate, stored, network, reading)
+        found.append(Candidate(posterior, own, prior.sample, plan))
+    return found
+
+
+def by_class(best: Candidate, terms: DeltaPlan) -> list[Certificate]:
+    """Each class is estimated afresh, so the choice of this posterior costs nothing more."""
+    posterior, found = best.posterior, []
+    for ledger, part in terms.by_class(best.ledger, best.sample):
+        plan = best.plan.for_part(part.n, best.sample.n / terms.classes)
+        rng = random_stream(terms.seed, "estimate", "class", ledger.inputs["class"])
+        predictors = keras_engine.gibbs(posterior.network, [posterior.stored.gaussian], plan, rng)
+        (estimate,) = keras_engine.estimate(predictors, part)
+        found.append(ledger.adding(**plan._asdict()).gibbs(estimate, posterior.certificate.kl))
+    return found

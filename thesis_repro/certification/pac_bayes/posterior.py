@@ -1,0 +1,69 @@
+"""A certified posterior: the classifier that a PAC-Bayes certificate is about, ready to deploy."""
+
+import dataclasses
+from typing import Any
+
+import keras
+import numpy as np
+
+from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.certification.saving.posterior_files import Stored
+from thesis_repro.data.examples import Examples
+from thesis_repro.data.input_format import InputFormat
+from thesis_repro.gibbs.layer_gaussian import spreads_of
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.wording import in_callers_words
+
+
+@dataclasses.dataclass(frozen=True)
+class Posterior:
+    """A classifier that draws fresh weights for each prediction.
+
+    Attributes:
+        certificate: The bound on its risk.
+    """
+
+    certificate: Certificate
+    stored: Stored
+    network: StochasticModel
+    reading: InputFormat
+
+    @property
+    def kl(self) -> float:
+        """From the prior, in nats, computed afresh from the weights and the variances."""
+        return self.stored.kl(self.certificate.inputs["prior_variances"])
+
+    @in_callers_words
+    def predict(self, x: Any, seed: int | None = None) -> np.ndarray:
+        """The prediction for each example, under weights that are drawn afresh for it.
+
+        Args:
+            x: Inputs like the training data's. `divide_by` is applied to them.
+            seed: Leave it out in service: the bound is for fresh noise.
+
+        Returns:
+            What the loss judges: a class's number, k of them, a row of 0s and 1s, or numbers.
+        """
+        classifier = self.network.classifier
+        examples = self.reading.unlabelled(x, classifier.specs, "x")
+        return classifier.loss.decide(self.scores(examples, seed))
+
+    def scores(self, examples: Examples, seed: int | None) -> np.ndarray:
+        """Return the scores of each example, under weights that are drawn afresh for it."""
+        network, rng = self.network, np.random.default_rng(seed)
+        spreads, shared, found = spreads_of(self.stored.gaussian), not network.per_example, []
+        for rows in examples.chunks(1 if shared else network.chunk):
+            features = network.features(examples.inputs(rows))
+            found.append(np.asarray(network.sampled_scores(features, spreads, rng, shared)))
+        return np.concatenate(found)
+
+    def sample(self, seed: int | None = None) -> keras.Model:
+        """Draws one network. The bound is on the mean error of such networks, not on each.
+
+        Args:
+            seed: For the draw.
+
+        Returns:
+            An ordinary Keras model, which takes inputs that are already divided by `divide_by`.
+        """
+        return self.network.realise(self.stored.gaussian.sample(np.random.default_rng(seed)))

@@ -1,0 +1,1 @@
+"""How a result is written to its folder, and opened again."""

@@ -1,0 +1,120 @@
+"""Opens a saved result, so that it can predict in another process."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.certification.predicting import NO_MODEL, ROLES, CertifiedPredictor, Predicting
+from thesis_repro.certification.saving.folder import LEDGER, model_path
+from thesis_repro.certification.saving.saved_posterior import posterior_in, verified_content
+from thesis_repro.certification.verify.standing import voiding_warnings
+from thesis_repro.data.input_format import InputFormat
+from thesis_repro.errors import UserError
+from thesis_repro.metrics.loss import loss_named
+from thesis_repro.networks.graph.opaque_model import sealed
+from thesis_repro.networks.model_files import load_model
+from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.summary.text import answer, headline
+from thesis_repro.wording import in_callers_words
+
+_VOIDED = (
+    "No certificate covers these predictions: an earlier release issued this result beside a "
+    "doubt that voids its bound. Compute it again."
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class SavedResult(Predicting):
+    """What `load` returns. `print` gives the bound that covers `predict`, in words.
+
+    Attributes:
+        certificates: All the bounds in the folder, which hold together.
+        certificate: The one of them that covers `predict`.
+    """
+
+    certificates: list[Certificate]
+    certificate: Certificate
+    _statement: str
+    _predictor: CertifiedPredictor
+
+    @property
+    def predictor(self) -> CertifiedPredictor:
+        return self._predictor
+
+    def __str__(self) -> str:
+        return self._statement
+
+
+@in_callers_words
+def load(
+    folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
+) -> SavedResult:
+    """Opens a saved result, checks its ledger, and loads the predictor that its first bound covers.
+
+    Args:
+        folder: What `result.save` or `--out` wrote.
+        model: The network that the bound covers, if the folder could not hold it or this Keras
+            cannot open it.
+        allow_code: Load the folder's network even if that runs code from its file.
+
+    Returns:
+        A result with `predict` and `predict_proba`, which read rows as training did.
+
+    Raises:
+        ValueError: If the bounds do not follow from the ledger, or the network is not theirs.
+
+    Examples:
+        >>> thesis_repro.load("trained").predict(new_rows)
+    """
+    folder = Path(folder).expanduser()
+    folder = folder.parent if folder.name == LEDGER else folder
+    content = verified_content(folder)
+    try:
+        certificates = [Certificate.from_dict(each) for each in content["certificates"]]
+        certificate, reading = (
+            Certificate.from_dict(headline(content)),
+            InputFormat.recorded_in(content),
+        )
+    except (LookupError, TypeError) as error:
+        raise UserError(f"{folder / LEDGER} is damaged ({error!r}). Generate it again.") from error
+    if not content["signature"]:
+        raise UserError(NO_MODEL)
+    if certificate.inputs["covers"] == "posterior":
+        network: Any = posterior_in(folder, content, model, allow_code)
+    else:
+        network = _network_in(folder, content, certificate, model, allow_code)
+    predictor = CertifiedPredictor(network, reading, content["input_shapes"])
+    statement = _VOIDED if voiding_warnings(content) else answer(content)
+    return SavedResult(certificates, certificate, statement, predictor)
+
+
+def _network_in(
+    folder: Path, content: dict[str, Any], certificate: Certificate, model: Any, allow_code: bool
+) -> KerasPredictor:
+    """Return the ordinary network that a certificate covers, once it is shown to be that one."""
+    covers = certificate.inputs["covers"]
+    digest = certificate.hashes[covers]
+    if model is None:
+        path = model_path(folder, digest, ROLES[covers])
+        if not path.exists():
+            raise UserError(f"{path} is missing. Give the certified network as --model.")
+        model = load_model(path, allow_code=allow_code)
+    # A subclass of Model learns the shapes of its inputs from an example.
+    example = [np.zeros((1, *shape), np.float32) for shape in content["input_shapes"]]
+    model = sealed(model, example if len(example) > 1 else example[0])
+    loss = loss_named(certificate.inputs.get("loss", {}).get("name"))
+    classifier = KerasPredictor(model, loss=loss)
+    is_same = classifier.digest == digest
+    if covers == "model":
+        is_same = is_same and classifier.is_recorded(content)
+    elif covers == "draw":
+        is_same = is_same and classifier.hashes.get("vocabularies") == content["hashes"].get(
+            "vocabularies"
+        )
+    if not is_same:
+        raise UserError(f"The network is not the one that {folder / LEDGER} is about.")
+    return classifier

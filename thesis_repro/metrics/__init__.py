@@ -1,0 +1,1 @@
+"""Losses, and the other numbers that say how good predictions are. They need no TensorFlow."""

@@ -1,0 +1,1 @@
+"""Makes the Keras models that `train` starts from when the user gives none."""

@@ -1,0 +1,67 @@
+"""Fits the three members of a blend, and lets validation decide how much each counts."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from thesis_repro.networks.building.blend.linear import Linear, fit_linear
+from thesis_repro.networks.building.blend.perceptron import Perceptrons, fit_perceptrons
+from thesis_repro.networks.building.blend.problem import Problem
+from thesis_repro.networks.building.blend.trees import Forest, fit_forest
+from thesis_repro.networks.training import require_finite
+
+# Beside the summed validation loss, this draws the shares towards equality where data is scarce.
+_PULL = 2.0
+# The least share is above 0, so that the classes do not all tie where nothing can be learnt.
+_LEAST_SHARE, _MOST_SHARE = 0.001, 2.0
+
+
+class Blend(NamedTuple):
+    """Its scores are the sum of the members' scores, each times its share."""
+
+    linear: Linear
+    forest: Forest
+    perceptrons: Perceptrons
+    shares: np.ndarray
+
+
+def fit_blend(
+    problem: Problem,
+    table: np.ndarray,
+    epochs: int | None,
+    rate: float | None,
+    rng: np.random.Generator,
+) -> Blend:
+    """Fit a blend. The trees split `table`, and `epochs` and `rate` are for the perceptrons."""
+    forest_rng, perceptron_rng = rng.spawn(2)
+    with np.errstate(over="ignore", invalid="ignore"):
+        perceptrons, perceptron_scores = fit_perceptrons(problem, epochs, rate, perceptron_rng)
+    require_finite([*perceptrons.arrays, perceptron_scores], "--rate")
+    linear, linear_scores = fit_linear(problem)
+    forest, forest_scores = fit_forest(problem, table, forest_rng)
+    shares = best_shares(problem, np.array([linear_scores, forest_scores, perceptron_scores]))
+    return Blend(linear, forest, perceptrons, shares)
+
+
+def best_shares(problem: Problem, scores: np.ndarray) -> np.ndarray:
+    """Return the shares that minimise the validation loss, given each member's scores."""
+    rows = problem.validation_rows
+    targets, weights = problem.targets[rows], problem.weights[rows]
+    equal = np.full(len(scores), 1 / len(scores))
+
+    def value_and_gradient(shares: np.ndarray) -> tuple[float, np.ndarray]:
+        blended = np.tensordot(shares, scores, 1)
+        loss = weights @ problem.objective.losses(blended, targets)
+        slopes = weights[:, None] * problem.objective.slopes(blended, targets)
+        excess = shares - equal
+        value = loss + _PULL * excess @ excess
+        gradient = np.tensordot(scores, slopes, 2) + 2 * _PULL * excess
+        return value / len(rows), gradient / len(rows)
+
+    bounds = [(_LEAST_SHARE, _MOST_SHARE)] * len(scores)
+    # L-BFGS-B can stall far from the minimum here, since the members' scores are so alike.
+    found = optimize.minimize(
+        value_and_gradient, equal, jac=True, bounds=bounds, method="SLSQP", tol=1e-9
+    )
+    return np.asarray(found.x)

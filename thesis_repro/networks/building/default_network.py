@@ -1,0 +1,174 @@
+"""A network for numbers, categories, text or images. Only a prefix of the data shapes it.
+
+It learns by gradient descent alone. For numbers and categories alone, `train` prefers a blend.
+"""
+
+import collections
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.data.labels import NUMBERS
+from thesis_repro.errors import UserError
+from thesis_repro.metrics.loss import Loss
+from thesis_repro.networks import compat
+from thesis_repro.networks.backbone import Backbone
+
+layers = keras.layers
+
+_FILTERS, _LEAST_SIDE = (32, 64, 96), 4
+_UNITS, _DROPOUT = 128, 0.2
+_BENDS, _MOST_BENT = 8, 200  # for each column of numbers, in a table of up to so many
+_MOST_CATEGORIES, _MOST_WORDS, _LONGEST_TEXT, _WORD_SIZE = 200, 20_000, 500, 32
+_SURVEYED = 20_000
+# Keras gives these names to layers, and allows each only once.
+_TAKEN = re.compile(
+    r".*/.*|(arcsinh|backbone|cast|concatenate|dense|dropout|embedding|flatten|head|isnan|normalization"
+    r"|rescaling|reshape|where|einsum_dense|re_lu|string_lookup|blend_scaled|blend_unscaled)(_\d+)?"
+)
+
+
+def plain_network(
+    prefix: Examples, outputs: int, loss: Loss, by_name: bool, backbone: Backbone | None = None
+) -> keras.Model:
+    """Its statistics and vocabularies await adapting. `by_name`, it takes a table's columns."""
+    inputs = input_layers(prefix.specs)
+    some = prefix.subset(slice(_SURVEYED))
+    parts, numbers, is_used = [], [], False
+    for place, (x, spec) in enumerate(zip(inputs, prefix.specs, strict=True)):
+        texts = texts_of(prefix, place) if spec.is_text else []
+        is_free, is_image = _is_free_text(spec, texts), _is_image(spec)
+        takes_text = backbone and backbone.is_text
+        fits = spec.is_text and (not inputs[1:] or is_free) if takes_text else is_image
+        if backbone and fits:
+            parts.append(backbone(x))
+            is_used = True
+        elif spec.is_text:
+            parts.append(_of_words(x, texts) if is_free else of_categories(x, texts))
+        elif is_image:
+            parts.append(_of_image(x))
+        else:
+            numbers.append(x if len(spec.shape) == 1 else layers.Flatten()(x))
+    if backbone and not is_used:
+        kind = "free text" if backbone.is_text else "images, as (height, width, channels)"
+        raise UserError(f"{backbone.source} takes {kind}, and the data has none.")
+    if numbers:
+        parts += _of_numbers(joined(numbers))
+    x = joined(parts)
+    if backbone and not inputs[1:]:
+        x = layers.Dropout(_DROPOUT)(x)
+    else:
+        for _ in range(2):
+            x = layers.Dropout(_DROPOUT)(layers.Dense(_UNITS, "relu")(x))
+    x = layers.Dense(outputs, name="head")(x)
+    if loss.task == NUMBERS:
+        x = layers.Rescaling(float(some.labels().std()) or 1.0, float(some.labels().mean()))(x)
+    return keras.Model(structured(inputs, prefix.specs, by_name), x, name="network")
+
+
+def linear_network(backbone: Backbone, spec: InputSpec, outputs: int, by_name: bool) -> keras.Model:
+    """No data shapes it. A head that starts at zero is the best prior on centred features."""
+    x, head = _input(spec, 0), layers.Dense(outputs, kernel_initializer="zeros", name="head")
+    return keras.Model({spec.name: x} if by_name else x, head(backbone(x)), name="network")
+
+
+def has_text_or_images(prefix: Examples) -> bool:
+    """Say whether any input is an image or free text, as opposed to numbers or categories."""
+    for place, spec in enumerate(prefix.specs):
+        if _is_image(spec) or (spec.is_text and _is_free_text(spec, texts_of(prefix, place))):
+            return True
+    return False
+
+
+def texts_of(prefix: Examples, place: int) -> list[str]:
+    """Return the strings of one input, from enough examples to tell what it holds."""
+    texts: list[str] = prefix.arrays[place][prefix.rows[:_SURVEYED]].ravel().tolist()
+    return texts
+
+
+def input_layers(specs: Sequence[InputSpec]) -> list[Any]:
+    return [_input(spec, place) for place, spec in enumerate(specs)]
+
+
+def structured(inputs: list[Any], specs: Sequence[InputSpec], by_name: bool) -> Any:
+    """Arrange the inputs as the model will take them: by name, as a list, or one alone."""
+    if by_name:
+        return {spec.name: x for spec, x in zip(specs, inputs, strict=True)}
+    return inputs if len(inputs) > 1 else inputs[0]
+
+
+def _input(spec: InputSpec, place: int) -> Any:
+    # Keras 3 wants an input to be named as its key, and Keras 2 is choosy about names.
+    is_free = compat.KERAS_MAJOR > 2 and not _TAKEN.fullmatch(spec.name)
+    name = spec.name if is_free else f"input_at_{place}"
+    return keras.Input(spec.shape, dtype="string" if spec.is_text else "float32", name=name)
+
+
+def joined(parts: list[Any]) -> Any:
+    return layers.Concatenate()(parts) if parts[1:] else parts[0]
+
+
+def _of_numbers(x: Any) -> list[Any]:
+    """Each column, and its logarithm for long tails, with learnt bends where trees would split."""
+    count, gaps = x.shape[1], compat.is_nan(x)
+    if count > _MOST_BENT:
+        return [compat.where(gaps, 0.0, compat.asinh(layers.Normalization()(x)))]
+    views = compat.asinh(layers.Normalization()(joined([x, compat.asinh(x)])))
+    views = compat.where(compat.is_nan(views), 0.0, views)
+    biases = keras.initializers.RandomUniform(-1, 1)
+    slopes = keras.initializers.RandomUniform(-1, 1)
+    bent = layers.EinsumDense("ab,bc->abc", (2 * count, _BENDS), "relu", "bc", slopes, biases)
+    return [views, layers.Flatten()(bent(views)), compat.cast(gaps, "float32")]
+
+
+def _is_image(spec: InputSpec) -> bool:
+    sides = [side or 0 for side in spec.shape[:2]]
+    return len(spec.shape) in (2, 3) and min(sides) >= 2 * _LEAST_SIDE
+
+
+def _is_free_text(spec: InputSpec, texts: list[str]) -> bool:
+    """Free text has several words, and seldom repeats."""
+    lengths = _lengths(texts)
+    is_varied = len({*texts}) > min(len(lengths) / 2, 1000)
+    return bool(spec.shape in ((), (1,)) and lengths and is_varied and np.mean(lengths) >= 3)
+
+
+def _lengths(texts: list[str]) -> list[int]:
+    return [len(text.split()) for text in texts if text]
+
+
+def of_categories(x: Any, texts: list[str]) -> Any:
+    """Encode the commonest of these strings one-hot. One that occurs only once teaches nothing."""
+    counts = collections.Counter(texts)
+    size = int(np.clip(sum(count > 1 for count in counts.values()), 1, _MOST_CATEGORIES))
+    mode = "one_hot" if tuple(x.shape[1:]) in ((), (1,)) else "count"
+    return layers.StringLookup(size + 1, vocabulary=_unused(size), output_mode=mode)(x)
+
+
+def _of_words(x: Any, texts: list[str]) -> Any:
+    """Pool a learnt vector for each word that occurs more than once in these texts."""
+    words = collections.Counter(re.findall(r"\w+", " ".join(texts).lower()))
+    size = int(np.clip(sum(count > 1 for count in words.values()), 1, _MOST_WORDS))
+    length = min(int(np.quantile(_lengths(texts), 0.95)) + 1, _LONGEST_TEXT)
+    tokens = layers.TextVectorization(
+        size + 2, output_sequence_length=length, vocabulary=_unused(size)
+    )
+    vectors = layers.Embedding(size + 2, _WORD_SIZE)(tokens(x))
+    pools = layers.GlobalAveragePooling1D(), layers.GlobalMaxPooling1D()
+    return joined([pool(vectors) for pool in pools])
+
+
+def _unused(size: int) -> list[str]:
+    return [*map(str, range(size))]
+
+
+def _of_image(x: Any) -> Any:
+    x = layers.Normalization()(x if len(x.shape) == 4 else layers.Reshape((*x.shape[1:], 1))(x))
+    for filters in _FILTERS:
+        if min(x.shape[1:3]) >= 2 * _LEAST_SIDE:
+            x = layers.ReLU()(layers.MaxPool2D()(layers.Conv2D(filters, 3, padding="same")(x)))
+    return layers.Flatten()(x)

@@ -1,0 +1,42 @@
+"""Figures in one style, saved as PNG and PDF."""
+
+import logging
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from thesis_repro.store.files import Document, atomic_write
+from thesis_repro.summary.style import VERMILION
+
+Drawing = Callable[[Document], Figure]
+
+
+def panels(
+    count: int, *, size: tuple[float, float] = (3.7, 3.3), columns: int = 3, extra: float = 0.6
+) -> tuple[Figure, list[Axes]]:
+    """A grid of axes, with `extra` inches of height for a shared legend."""
+    columns = min(count, columns)
+    rows = math.ceil(count / columns)
+    figure = Figure((size[0] * columns, size[1] * rows + extra), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def save_picture(draw: Drawing, result: Document, out: Path, warning: str | None) -> None:
+    # It complains about the dates in Matplotlib's own fonts.
+    logging.getLogger("fontTools").setLevel(logging.ERROR)
+    # Type 42 embeds real fonts, which publishers ask for.
+    with matplotlib.rc_context({"font.size": 9.5, "legend.frameon": False, "pdf.fonttype": 42}):
+        figure = draw(result)
+        if warning:
+            figure.suptitle(warning, color=VERMILION, fontsize="small")
+        # No date, so that the same result gives the same bytes.
+        for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            with atomic_write(out / f"{result['id']}.{kind}") as stream:
+                figure.savefig(stream, format=kind, dpi=160, metadata=metadata)

@@ -1,0 +1,48 @@
+"""What each column of a user's table was taken for, as a small table for the summary."""
+
+import textwrap
+from typing import Any
+
+from thesis_repro.store.files import Document
+from thesis_repro.summary.tables import Table
+
+_MOST_NAMES, _LONGEST_NAME, _LINE = 50, 40, 70
+_IN_WORDS = {
+    "string": "text",
+    "id": "id, left out",
+    "group": "group, no input",
+    "ignored": "left out",
+    "empty": "empty, left out",
+}
+
+
+def column_table(content: Document) -> Table | None:
+    """Return a row for each kind of column, or None if the data was no table."""
+    layout = content.get("table")
+    if not layout or not content["signature"]:  # saved predictions take no columns
+        return None
+    by_kind: dict[str, list[str]] = {}
+    for column in layout["columns"]:
+        by_kind.setdefault(_kind_in_words(column), []).append(column["name"])
+    note = "What the columns were taken for"
+    if layout["notation"]["decimal"] == ",":
+        note += ", with a decimal comma"
+    if any(column["decided_by"] == "prefix" for column in layout["columns"]):
+        note += " (the option kinds overrides this)"
+    rows = [[kind, _some_of(names)] for kind, names in by_kind.items()]
+    return Table(["Kind", "Columns"], rows, f"{note}:")
+
+
+def _kind_in_words(column: dict[str, Any]) -> str:
+    if column.get("unit"):
+        return "amount, with 1% as 0.01" if column["unit"] == "%" else f"amount in {column['unit']}"
+    if "day_first" in column:
+        return "date, day first" if column["day_first"] else "date, month first"
+    return _IN_WORDS.get(column["kind"], str(column["kind"]))
+
+
+def _some_of(names: list[str]) -> str:
+    shown = [" ".join(name.split())[:_LONGEST_NAME] for name in names[:_MOST_NAMES]]
+    more = len(names) - len(shown)
+    text = ", ".join(shown) + (f" and {more:,} more" if more else "")
+    return textwrap.fill(text, _LINE, break_on_hyphens=False)

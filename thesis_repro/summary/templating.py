@@ -1,0 +1,33 @@
+"""The templates of every page. Text is escaped in HTML, so that it stays text."""
+
+import base64
+import io
+from pathlib import Path
+
+import jinja2
+from PIL import Image
+
+from thesis_repro.summary.tables import escape_markdown
+
+
+def render_page(package: str, name: str, /, **values: object) -> str:
+    """Return the template `name`, from the `templates` folder of `package`, filled in."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(package),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["md"] = escape_markdown
+    templates.filters["embedded"] = lambda path: base64.b64encode(path.read_bytes()).decode()
+    templates.filters["thumbnail"] = _thumbnail
+    return templates.get_template(name).render(**values)
+
+
+def _thumbnail(path: Path) -> str:
+    with Image.open(path) as picture, io.BytesIO() as stream:
+        picture.thumbnail((480, 240))
+        picture.save(stream, "PNG")
+        return base64.b64encode(stream.getvalue()).decode()
