@@ -33,7 +33,7 @@ def test_a_file_from_either_keras_loads_or_the_message_gives_the_command(name, t
 @pytest.mark.parametrize("name", FILES)
 def test_a_lambda_is_refused_before_keras_sees_the_file(name, monkeypatch):
     monkeypatch.delattr(keras.models, "load_model")
-    with pytest.raises(UserError, match="'lambda' is or holds a Lambda.*--allow_code"):
+    with pytest.raises(UserError, match="'lambda' is or holds a Lambda.*allow_code=True"):
         load_model(SAVED / f"lambda{name}")
 
 
@@ -73,7 +73,7 @@ def test_ordinary_models_are_not_taken_for_code(name, tmp_path, zoo, rng):
 def test_a_saved_model_folder_needs_the_flag_and_the_thesis_stack(tmp_path):
     old = keras_2()
     old.Sequential([old.Input((2,)), old.layers.Rescaling(2.0)]).save(tmp_path / "folder")
-    with pytest.raises(UserError, match="--allow_code" if KERAS_MAJOR == 2 else "STACK=thesis"):
+    with pytest.raises(UserError, match="allow_code=True" if KERAS_MAJOR == 2 else "STACK=thesis"):
         load_model(tmp_path / "folder")
     if KERAS_MAJOR == 2:
         assert outputs(load_model(tmp_path / "folder", allow_code=True)) == [[2, 2]]

@@ -18,6 +18,7 @@ from thesis_repro.networks.graph import model_graph
 from thesis_repro.networks.graph.copying import set_weights
 from thesis_repro.networks.graph.model_graph import layer_label
 from thesis_repro.networks.graph.purity import PROBE_SIZE
+from thesis_repro.wording import argument
 
 _NORMALISERS = (keras.layers.BatchNormalization, keras.layers.Normalization)
 _LARGEST_SCALE = 1e7  # Keras's Normalization never divides by less than its inverse
@@ -280,7 +281,8 @@ def site_for(layer: Any, inputs: Sequence[tf.Tensor]) -> Site:
     if any(isinstance(part, _NORMALISERS) for part in compat.parts_of(layer)):
         raise UserError(
             f"Layer {layer_label(layer)} holds learnt statistics that cannot be folded into a "
-            "scale and a shift. Use plain normalising layers, or freeze it and give it in --prior."
+            "scale and a shift. Use plain normalising layers, or freeze it and give it in "
+            f"{argument('prior')}."
         )
     arrays = model_graph.weights_of(layer)
     if any(array.dtype.kind != "f" for array in arrays):

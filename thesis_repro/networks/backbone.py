@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from thesis_repro.errors import UserError
 from thesis_repro.networks.presets import loading, recipes, sources
+from thesis_repro.wording import argument
 
 
 @keras.utils.register_keras_serializable(package="thesis_repro")
@@ -43,7 +44,9 @@ class Backbone(keras.layers.Layer):
     ) -> None:
         super().__init__(**{"name": "backbone", **kwargs, "trainable": False})
         if size is not None and not (isinstance(size, int) and size > 2):
-            raise UserError(f"--backbone_size must be a whole number from 3, not {size!r}.")
+            raise UserError(
+                f"{argument('backbone_size')} must be a whole number from 3, not {size!r}."
+            )
         if recipe is not None and recipe not in recipes.RECIPES:
             raise UserError(
                 f"This release knows a backbone's recipes up to {recipes.LATEST}, and not "

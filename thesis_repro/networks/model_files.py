@@ -24,6 +24,7 @@ from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat
 from thesis_repro.networks.graph.copying import fresh_copy, set_weights
 from thesis_repro.networks.saved_code import find_code
+from thesis_repro.wording import argument
 
 _STACKS = {2: "thesis", 3: "current"}
 
@@ -41,7 +42,8 @@ def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> ker
         if not allow_code and (code := find_code(saved.config)):
             raise UserError(
                 f"{path} would run code when loaded: {code}. If you trust the file, add "
-                "--allow_code. For classes of your own, call thesis_repro.certify from Python."
+                f"{argument('allow_code')}. For classes of your own, call thesis_repro.certify "
+                "from Python."
             )
         if saved.config is None and like is None:
             raise UserError(f"{path} holds weights but no architecture. Save it with model.save().")
@@ -73,7 +75,8 @@ def _inspect(path: Path, folder: Path, allow_code: bool) -> _Saved:
             raise UserError(_other_stack(path, 2))
         if not allow_code:
             raise UserError(
-                f"{path} is a SavedModel, which can run code. To trust it, --allow_code."
+                f"{path} is a SavedModel, which can run code. To trust it, "
+                f"{argument('allow_code')}."
             )
         return _Saved(path, {}, 2)
     if (path / "config.json").exists():

@@ -7,6 +7,7 @@ import keras
 from thesis_repro.errors import UserError
 from thesis_repro.networks.graph import model_graph
 from thesis_repro.networks.graph.model_graph import layer_label
+from thesis_repro.wording import argument
 
 
 def threshold_of(steps: model_graph.Graph) -> float:
@@ -23,7 +24,7 @@ def threshold_of(steps: model_graph.Graph) -> float:
     raise UserError(
         f"The single output of {layer_label(step.layer)} is neither a sigmoid nor a logit, so its "
         "class is unclear. End the model with Dense(1) or Dense(1, 'sigmoid'). For regression, "
-        "give --loss=absolute:CAP or --loss=tolerance:MISS."
+        f"give {argument('loss', 'absolute:CAP')} or {argument('loss', 'tolerance:MISS')}."
     )
 
 

@@ -10,6 +10,7 @@ from thesis_repro.networks.building.blend.perceptron import Perceptrons, fit_per
 from thesis_repro.networks.building.blend.problem import Problem
 from thesis_repro.networks.building.blend.trees import Forest, fit_forest
 from thesis_repro.networks.training import require_finite
+from thesis_repro.wording import argument
 
 # Beside the summed validation loss, this draws the shares towards equality where data is scarce.
 _PULL = 2.0
@@ -37,7 +38,7 @@ def fit_blend(
     forest_rng, perceptron_rng = rng.spawn(2)
     with np.errstate(over="ignore", invalid="ignore"):
         perceptrons, perceptron_scores = fit_perceptrons(problem, epochs, rate, perceptron_rng)
-    require_finite([*perceptrons.arrays, perceptron_scores], "--rate")
+    require_finite([*perceptrons.arrays, perceptron_scores], argument("rate"))
     linear, linear_scores = fit_linear(problem)
     forest, forest_scores = fit_forest(problem, table, forest_rng)
     shares = best_shares(problem, np.array([linear_scores, forest_scores, perceptron_scores]))
