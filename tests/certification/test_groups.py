@@ -31,7 +31,7 @@ def test_the_hold_out_bound_is_on_the_mean_over_groups(case, zoo, rng, verified)
     assert (found.n, found.empirical_risk) == (len(means), pytest.approx(means.mean()))
     assert found.bound == pytest.approx(kl_inverse(means.mean(), math.log(20) / len(means)))
     assert verified(result, model, holdout=(x, y, groups))["format"] == 3
-    with pytest.raises(AssertionError, match="differs in --group"):
+    with pytest.raises(AssertionError, match="differs in `groups`"):
         verified(result, model, holdout=(x, y))
     frame = pd.DataFrame(x).assign(ward=groups)
     assert certify(model, holdout=(frame, y), groups="ward").certificates == [found]

@@ -311,7 +311,7 @@ class _Call:
         except Uncertifiable as error:
             self.refusals.append(error)
             self.notes.append(
-                f"There is no PAC-Bayes bound with {given_priors.WORDS[kind]}. {error}"
+                f"There is no PAC-Bayes bound with {given_priors.in_words(kind)}. {error}"
             )
             return
         self.caveats += basis.caveats

@@ -92,7 +92,8 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
         # A user's names may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        options = parse(arguments, default_id)
+        with as_command():
+            options = parse(arguments, default_id)
         name, *rest = options.words or [""]
         if not (command := COMMANDS.get(name)):
             raise UserError(f"{name!r} is not a command. Use one of: {', '.join(COMMANDS)}.")

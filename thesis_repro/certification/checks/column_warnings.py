@@ -13,7 +13,7 @@ from thesis_repro.data.columns import Names
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.spool import take
 from thesis_repro.errors import quoted
-from thesis_repro.wording import with_value
+from thesis_repro.wording import argument, with_value
 
 _SURVEY, _LEAST_ROWS, _MOST_COLUMNS = 5000, 50, 500
 
@@ -32,7 +32,7 @@ def ids_that_predict(examples: Examples) -> Iterator[Objection]:
                 f"The column {quoted(name)} numbers the rows, and gives the label away because "
                 "they are sorted. New rows will have other numbers, so leave it out with "
                 f"{with_value('ignore', name)}. If it predicts new rows just as well, say "
-                f"--assume={SAME_SOURCE}.",
+                f"{argument('assume', SAME_SOURCE)}.",
                 SAME_SOURCE,
             )
 
@@ -46,13 +46,13 @@ def about_columns(examples: Examples, columns: Sequence[Names]) -> list[str]:
         if _is_id(name, values, len(examples)):
             found.append(
                 f"The column {quoted(name)} looks like a row's id, which predicts nothing. Leave "
-                "it out with --ignore."
+                f"it out with {argument('ignore')}."
             )
         elif len(named) > 1 and _gives_away(values, some.labels()):
             found.append(
                 f"The column {quoted(name)} alone gives the label away, and the bound is for rows "
                 "that have it. If it is not known when a prediction is made, leave it out with "
-                "--ignore."
+                f"{argument('ignore')}."
             )
     return found
 

@@ -18,6 +18,7 @@ from thesis_repro.certification.checks.time_order import time_order
 from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import quoted
+from thesis_repro.wording import argument
 
 _TRAINING = "the training data"
 
@@ -50,7 +51,7 @@ class TrainingChecks:
 
     def about_prior_rows(self, sample: Sample) -> Iterator[Objection]:
         """Yield the objections to the bounds on the rows that a user's prior did not see."""
-        yield from _leak(sample, "rows outside --prior_rows", "the prior's rows")
+        yield from _leak(sample, f"rows outside {argument('prior_rows')}", "the prior's rows")
         if sample.seen:
             names = "the rest of the data", "the prior's rows"
             yield from another_source(sample.examples, sample.seen, names)
@@ -72,9 +73,9 @@ class TrainingChecks:
                 finding = "seem to follow one another in time"
             yield Objection(
                 f"Training rows {finding}, so {kind} rows that were picked from among them are no "
-                "new examples. Split by whole units or periods, and give --group. If the "
-                f"{kind} rows were collected separately, and are independent, say "
-                f"--assume={INDEPENDENT_ROWS}.",
+                f"new examples. Split by whole units or periods, and give {argument('group')}. If "
+                f"the {kind} rows were collected separately, and are independent, say "
+                f"{argument('assume', INDEPENDENT_ROWS)}.",
                 INDEPENDENT_ROWS,
             )
         if fresh.shapes == self._examples.shapes:
@@ -82,8 +83,8 @@ class TrainingChecks:
         else:
             yield Objection(
                 f"The {kind} inputs have another shape than the training inputs, so rows that "
-                "occur in both cannot be found. Pad them to one length. If you know that no row is "
-                f"in both, say --assume={UNTOUCHED_HOLDOUT}.",
+                "occur in both cannot be found. Pad them to one length. If you know that no row "
+                f"is in both, say {argument('assume', UNTOUCHED_HOLDOUT)}.",
                 UNTOUCHED_HOLDOUT,
             )
         names = f"the {kind} data", _TRAINING

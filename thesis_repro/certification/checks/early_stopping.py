@@ -10,6 +10,7 @@ import tensorflow as tf
 from thesis_repro.certification.checks.objections import UNTOUCHED_HOLDOUT, Objection
 from thesis_repro.data.examples import Examples
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.wording import argument
 
 # Keras sums the loss in single precision, and in batches of another size.
 _RELATIVE_ROUNDING = 2e-5
@@ -45,7 +46,7 @@ def validated_on(
     cure = "Validate on a part of the training data, and certify on examples that fit() never saw."
     ran_to_the_end = history.epoch[-1] + 1 == history.params["epochs"]
     if ran_to_the_end and epochs[-1] == len(recorded) - 1:
-        word = f"If those scores influenced no choice, say --assume={UNTOUCHED_HOLDOUT}."
+        word = f"If those scores influenced no choice, say {argument('assume', UNTOUCHED_HOLDOUT)}."
         yield Objection(f"{evidence} {cure} {word}", UNTOUCHED_HOLDOUT)
     else:
         yield Objection(f"{evidence} They chose which epoch's weights were kept. {cure}")

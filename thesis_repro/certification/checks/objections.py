@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from thesis_repro.errors import Uncertifiable, UserError
-from thesis_repro.wording import either
+from thesis_repro.wording import argument, either
 
 INDEPENDENT_ROWS = "independent_rows"
 FIXED_SCALING = "fixed_scaling"
@@ -51,7 +51,9 @@ def words_given(assume: Any) -> tuple[str, ...]:
     given: list[Any] = [] if assume is None else list(assume) if is_list else [assume]
     for word in given:
         if word not in WORDS:
-            raise UserError(f"--assume takes any of {', '.join(WORDS)}, and not {word!r}.")
+            raise UserError(
+                f"{argument('assume')} takes any of {', '.join(WORDS)}, and not {word!r}."
+            )
     return tuple(word for word in WORDS if word in given)
 
 
@@ -64,7 +66,7 @@ def first_unanswered(objections: Iterable[Objection], assumed: Collection[str]) 
             # The cure repeats the earlier words, which would otherwise be asked for again.
             words = [*assumed, objection.word]
             cure = either(f"--assume={','.join(words)}", f"assume={words}")
-            message = objection.message.replace(f"--assume={objection.word}", cure)
+            message = objection.message.replace(argument("assume", objection.word), cure)
             return objection._replace(message=message)
         return objection
     return None

@@ -18,7 +18,7 @@ from thesis_repro.data.column_names import (
 )
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import quoted
-from thesis_repro.wording import with_value
+from thesis_repro.wording import argument, with_value
 
 # A column with fewer values than these is taken for a category.
 _LEAST_NAMED_UNITS, _LEAST_IDS, _LEAST_UNNAMED_UNITS = 5, 10, 20
@@ -83,7 +83,7 @@ def ids_in_both(held_out: Examples, training: Examples, kind: str) -> Iterator[O
             f"{shared:,} {kind} rows have a value of {quoted(name)} that also occurs in the "
             "training data, so the model may already know them. Split the data so that each value "
             f"is on one side, and give {with_value('group', name)}. If the rows are independent "
-            f"all the same, say --assume={INDEPENDENT_ROWS}.",
+            f"all the same, say {argument('assume', INDEPENDENT_ROWS)}.",
             INDEPENDENT_ROWS,
         )
 
@@ -119,7 +119,7 @@ def unnamed_units(examples: Examples) -> Iterator[Objection]:
 def _objection(evidence: str, name: str) -> Objection:
     return Objection(
         f"{evidence} Give {with_value('group', name)} to count each value once. If the rows are "
-        f"independent all the same, say --assume={INDEPENDENT_ROWS}.",
+        f"independent all the same, say {argument('assume', INDEPENDENT_ROWS)}.",
         INDEPENDENT_ROWS,
         name,
     )

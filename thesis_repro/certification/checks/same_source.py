@@ -12,6 +12,7 @@ from thesis_repro.certification.checks.objections import SAME_SOURCE, Objection
 from thesis_repro.data.column_names import names_an_id
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import quoted
+from thesis_repro.wording import argument
 
 _MOST_ROWS = 1000
 # A difference is clear if luck gives it less often than this, and it is large enough to matter.
@@ -40,7 +41,8 @@ def another_source(
         yield Objection(
             f"Compared with {names[1]}, {names[0]} {difference}, so a bound from it may not hold "
             "for new examples. Split the rows at random, and prepare both parts in the same way. "
-            f"If {names[0]} is what the model will meet in use, say --assume={SAME_SOURCE}.",
+            f"If {names[0]} is what the model will meet in use, say "
+            f"{argument('assume', SAME_SOURCE)}.",
             SAME_SOURCE,
         )
 

@@ -7,6 +7,7 @@ from scipy import special
 
 from thesis_repro.certification.checks.objections import FIXED_SCALING, Objection
 from thesis_repro.data.examples import Examples
+from thesis_repro.wording import argument
 
 
 def column_sums(examples: Examples) -> np.ndarray:
@@ -35,7 +36,7 @@ def standardised_inputs(sums: np.ndarray) -> Iterator[Objection]:
             "The inputs have a mean of exactly 0, as if they were standardised on this data, "
             "which would let its statistics leak into the model. Give the raw values, and start "
             "the model with a Normalization layer, which the bound accounts for. If the scaling "
-            f"was fixed beforehand, say --assume={FIXED_SCALING}.",
+            f"was fixed beforehand, say {argument('assume', FIXED_SCALING)}.",
             FIXED_SCALING,
         )
 

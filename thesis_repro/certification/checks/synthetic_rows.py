@@ -12,6 +12,7 @@ import numpy as np
 from thesis_repro.certification.checks.features import features_of, squared_distances
 from thesis_repro.certification.checks.objections import INDEPENDENT_ROWS, Objection
 from thesis_repro.data.examples import Examples
+from thesis_repro.wording import argument
 
 _QUERIES, _NEIGHBOURS, _MOST_CLASSES = 300, 6, 20
 _MOST_VALUES, _LEAST_ROWS, _MOST_ROWS = 2_000_000, 2000, 40_000
@@ -66,7 +67,7 @@ def synthetic_rows(examples: Examples, seen: Examples | None = None) -> Iterator
     rows = "one class's rows" if len(labels) > 1 else "the rows"
     cure = (
         "Give the rows from before that step, and let `train` weigh a rare class with "
-        "--class_weight=balanced."
+        f"{argument('class_weight', 'balanced')}."
     )
     for found in exact:
         # Data that lies along a curve does so in every class, and in few directions.
@@ -82,7 +83,7 @@ def synthetic_rows(examples: Examples, seen: Examples | None = None) -> Iterator
             yield Objection(
                 f"About {found.share:.0%} of {rows} lie almost on a straight line through two "
                 f"other rows, as if SMOTE had made them and they were then rounded. {cure} If "
-                f"they were measured, say --assume={INDEPENDENT_ROWS}.",
+                f"they were measured, say {argument('assume', INDEPENDENT_ROWS)}.",
                 INDEPENDENT_ROWS,
             )
 

@@ -16,6 +16,7 @@ from thesis_repro.certification.checks.objections import INDEPENDENT_ROWS, Objec
 from thesis_repro.data.column_names import INDEX, names_a_time, names_an_id
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import quoted
+from thesis_repro.wording import argument
 
 _DATE = r"\d{4}-\d\d|\w{1,9}[-/. ]\w{1,9}[-/., ]+\d{2,4}([ T]\d.*)?|\d{4}[-/]\d\d?[-/]\d\d?"
 _MOST_TIME_COLUMNS, _LEAST_TIMES = 2, 20
@@ -120,15 +121,19 @@ def _objection(
         f"{found.in_words('the rows just before and after')}. "
     )
     if has_groups:
-        message += "Give --group longer periods or larger units, which are independent."
+        message += (
+            f"Give {argument('group')} longer periods or larger units, which are independent."
+        )
     else:
         message += (
-            "Give --group a period, such as the week, or the unit that the rows come from, if "
-            "those are independent of each other."
+            f"Give {argument('group')} a period, such as the week, or the unit that the rows come "
+            "from, if those are independent of each other."
         )
     if is_refuted:
         return Objection(message)
-    message += f" If independent rows were merely sorted, say --assume={INDEPENDENT_ROWS}."
+    message += (
+        f" If independent rows were merely sorted, say {argument('assume', INDEPENDENT_ROWS)}."
+    )
     return Objection(message, INDEPENDENT_ROWS)
 
 

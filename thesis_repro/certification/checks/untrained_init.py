@@ -17,6 +17,7 @@ from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.graph.tracing import Constant
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.store.hashing import random_stream
+from thesis_repro.wording import argument
 
 _EXAMPLES, _VALUES, _DRAWS = 20_000, 50_000_000, 40
 _NOTICEABLE = 3.0  # standard errors
@@ -24,7 +25,13 @@ _NOTICEABLE = 3.0  # standard errors
 # 10,000 times, or once in 100 with the lead for a bias that has left the zero it starts at.
 _LEAD, _LEAD_IF_MOVED = 2.0, 1.25
 
-CURE = "A checkpoint of a run on this data proves nothing. Give pretrained weights as --prior."
+
+def cure() -> str:
+    """Return what to do about initial weights that have been trained."""
+    return (
+        "A checkpoint of a run on this data proves nothing. Give pretrained weights as "
+        f"{argument('prior')}."
+    )
 
 
 def require_innocence(
@@ -48,7 +55,7 @@ def require_innocence(
     if is_ahead.any():
         raise Uncertifiable(
             f"The initial weights fit the labels far better than {_DRAWS} fresh draws do, so they "
-            f"have been trained. {CURE}"
+            f"have been trained. {cure()}"
         )
     # To freeze a layer is to vouch for it.
     suspects = [a for a in arrays if a.value.size > 12 and getattr(a.layer, "trainable", True)]

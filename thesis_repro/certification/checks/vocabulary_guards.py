@@ -8,6 +8,7 @@ from thesis_repro.networks.building.adaptation import is_shaped_by
 from thesis_repro.networks.graph import vocabularies
 from thesis_repro.networks.graph.model_graph import layer_label
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.wording import argument
 
 IF_KNOWN = "If you knew it before you saw the data, set layer.trainable = False."
 
@@ -30,15 +31,17 @@ def require_priors_vocabularies(
     """Returns the layers that rest on the user's word alone."""
     own = classifier.graph.vocabularies
     if source and source.hashes.get("vocabularies") != classifier.hashes.get("vocabularies"):
-        raise Uncertifiable(f"The model and --{kind} differ in a vocabulary. Give both the same.")
+        raise Uncertifiable(
+            f"The model and {argument(kind)} differ in a vocabulary. Give both the same."
+        )
     if kind == "prior":
         return [layer for layer in own if not vocabularies.is_learnt(layer)]
     # People adapt these layers on their data before they save the initial weights.
     for layer in filter(vocabularies.is_learnt, own):
         raise Uncertifiable(
             f"Layer {layer_label(layer)} has a vocabulary or bins that may come from the data. "
-            "Let `train` adapt it on a prefix, or adapt it on --prior_rows and give --prior. "
-            + IF_KNOWN
+            f"Let `train` adapt it on a prefix, or adapt it on {argument('prior_rows')} and give "
+            f"{argument('prior')}. " + IF_KNOWN
         )
     return vouched_for(classifier, examples)
 
@@ -48,5 +51,6 @@ def require_own_rows(source: KerasPredictor, everything: Examples, own: Examples
         if is_shaped_by(source, layer, everything, own):
             raise UserError(
                 f"The prior's layer {layer_label(layer)} has a vocabulary or bins that the other "
-                f"examples shaped. Adapt it on --prior_rows alone. {IF_KNOWN * layer.trainable}"
+                f"examples shaped. Adapt it on {argument('prior_rows')} alone. "
+                f"{IF_KNOWN * layer.trainable}"
             )

@@ -18,6 +18,7 @@ from thesis_repro.networks.graph.purity import close
 from thesis_repro.networks.graph.tracing import Constant, reads_of
 from thesis_repro.networks.scattering import Scattering2D
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.wording import argument
 
 # Up to these sizes, whole numbers are shapes and axes, and single numbers are part of the design.
 _MOST_AXES, _MOST_SCALARS = 12, 16
@@ -45,7 +46,8 @@ def account_for(classifier: KerasPredictor, inputs: Sequence[np.ndarray]) -> Acc
         if holds and not vocabularies.has_vocabulary(layer):
             raise Uncertifiable(
                 f"Layer {layer_label(layer)} has a vocabulary or bins inside it, which cannot be "
-                "checked. Put Keras's own layer directly in the model, or certify with --holdout."
+                "checked. Put Keras's own layer directly in the model, or certify with "
+                f"{argument('holdout')}."
             )
     try:
         reads = reads_of(classifier.graph, inputs)
@@ -107,8 +109,8 @@ def require_own_numbers(
             continue
         if len(np.unique(value)) > 1 and not any(np.array_equal(value, w) for w in own):
             raise UserError(
-                "--prior reads the model's trained weights, as a clone of a model with tied "
-                "weights does. Build it afresh."
+                f"{argument('prior')} reads the model's trained weights, as a clone of a model "
+                "with tied weights does. Build it afresh."
             )
 
 
@@ -118,16 +120,16 @@ def require_priors_constants(account: Account, priors: Account | None, kind: str
         for constant in account.arrays:
             raise Uncertifiable(
                 f"{describe(constant)} takes no noise, and may have been learnt. Make it a weight "
-                "of a layer, or give --init, the model from before training, to show that it was "
-                "there from the start."
+                f"of a layer, or give {argument('init')}, the model from before training, to show "
+                "that it was there from the start."
             )
         return
     known = {(value.shape, value.tobytes()) for _, value in priors.constants}
     for constant in account.constants:
         if (constant.value.shape, constant.value.tobytes()) not in known:
             raise Uncertifiable(
-                f"{describe(constant)} takes no noise, and --{kind} does not have it. Make it a "
-                "weight of a layer, or give both models the same constants."
+                f"{describe(constant)} takes no noise, and {argument(kind)} does not have it. "
+                "Make it a weight of a layer, or give both models the same constants."
             )
 
 
@@ -137,8 +139,9 @@ def require_priors_behaviour(
     """Whatever the trace missed would still show here."""
     if not close(classifier.outputs_with_weights_of(source, inputs), source.outputs(inputs)):
         raise Uncertifiable(
-            f"With the weights of --{kind}, the model does not compute what --{kind} computes, so "
-            "they differ in more than weights. Build both in the same way."
+            f"With the weights of {argument(kind)}, the model does not compute what "
+            f"{argument(kind)} computes, so they differ in more than weights. Build both in the "
+            "same way."
         )
 
 

@@ -23,11 +23,7 @@ from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.graph.tracing import Constant
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.hashing import random_stream
-
-_INSTEAD = (
-    "Leave it unadapted, and --prior_kind=prefix adapts it on the prefix; or give it mean= and "
-    "variance= that you knew before you saw the data."
-)
+from thesis_repro.wording import argument
 
 
 class Architecture:
@@ -69,7 +65,7 @@ class Architecture:
         for layer in self.blanks:
             raise UserError(
                 f"Layer {layer_label(layer)} has a vocabulary or bins, which only "
-                f"--prior_kind=prefix can learn. {vocabulary_guards.IF_KNOWN}"
+                f"{argument('prior_kind', 'prefix')} can learn. {vocabulary_guards.IF_KNOWN}"
             )
 
     def with_noise_on(
@@ -128,13 +124,17 @@ def _preset_weights(first: KerasPredictor, seed: int) -> list[Constant]:
 
 
 def _require_unadapted(classifier: KerasPredictor, examples: Examples) -> None:
+    cure = (
+        f"Leave it unadapted, and {argument('prior_kind', 'prefix')} adapts it on the prefix; or "
+        "give it mean= and variance= that you knew before you saw the data."
+    )
     for layer in classifier.graph.weighted:
         for part in compat.parts_of(layer):
             adaptable = isinstance(part, keras.layers.Normalization) and part.weights
             if adaptable and part.trainable and not awaits_adapting(part):
                 raise UserError(
                     f"Layer {layer_label(part)} was adapted, perhaps on the bound's examples. "
-                    + _INSTEAD
+                    + cure
                 )
     if layer := layer_adapted_on(classifier, examples):
-        raise UserError(f"Layer {layer_label(layer)} was adapted on these examples. {_INSTEAD}")
+        raise UserError(f"Layer {layer_label(layer)} was adapted on these examples. {cure}")

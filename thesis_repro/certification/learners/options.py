@@ -7,6 +7,7 @@ from typing import Any
 from thesis_repro.certification.learners import PRIOR_KINDS
 from thesis_repro.errors import UserError
 from thesis_repro.setting_fields import POSITIVE, PROBABILITY, Rule, setting
+from thesis_repro.wording import argument
 
 _WHOLE = Rule("a whole number from 1", lambda v: v >= 1 and isinstance(v, numbers.Integral))
 _ONLY_FOR = {"prefix_fraction": "prefix", "noise_multiplier": "private"}
@@ -37,7 +38,7 @@ class TrainingOptions:
         if not 0 < (size := round((self.prefix_fraction or 0.5) * count)) < count:
             raise UserError(
                 f"A prefix of {size} out of {count} examples leaves one part empty. Give more "
-                "data, or change --prefix_fraction."
+                f"data, or change {argument('prefix_fraction')}."
             )
         return size
 
@@ -47,8 +48,8 @@ class TrainingOptions:
             if value is None and field.default is None:
                 continue
             if not rule.holds(value):
-                raise UserError(f"--{name} must be {rule.wording}, not {value!r}.")
+                raise UserError(f"{argument(name)} must be {rule.wording}, not {value!r}.")
             if (kind := _ONLY_FOR.get(name, self.prior_kind)) != self.prior_kind:
-                raise UserError(f"--{name} applies only to --prior_kind={kind}.")
+                raise UserError(f"{argument(name)} applies only to {argument('prior_kind', kind)}.")
             # NumPy's numbers would not go into a ledger.
             object.__setattr__(self, name, field.metadata.get("type", str)(value))

@@ -29,6 +29,7 @@ from thesis_repro.networks.building.blend.network import blank_blend, suits_blen
 from thesis_repro.networks.building.default_network import linear_network, plain_network
 from thesis_repro.networks.building.imputation import with_gaps_filled
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.wording import argument
 
 _SOURCE = "The data"
 _RARE_CLASS = "The list of classes counts as known beforehand: the prefix lacks one of them."
@@ -70,13 +71,17 @@ def ready_for(classifier: KerasPredictor, prefix: Examples) -> KerasPredictor:
 
 def backbone_named(source: Any, size: int | None, model: Any, divide_by: float) -> Backbone | None:
     if source is None and size is not None:
-        raise UserError("--backbone_size needs --backbone.")
+        raise UserError(f"{argument('backbone_size')} needs {argument('backbone')}.")
     if source is not None and model is not None:
         raise UserError(
-            "Give --backbone or --model. A model of your own may hold a thesis_repro.Backbone."
+            f"Give {argument('backbone')} or {argument('model')}. A model of your own may hold a "
+            "thesis_repro.Backbone."
         )
     if source is not None and divide_by != 1:
-        raise UserError("--backbone scales the pixels itself, so leave out --divide_by.")
+        raise UserError(
+            f"{argument('backbone')} scales the pixels itself, so leave out "
+            f"{argument('divide_by')}."
+        )
     return None if source is None else Backbone(os.fspath(source), size)
 
 
@@ -94,7 +99,8 @@ def build(
     """The prefix alone decides what each column is, and every size but the number of classes."""
     if options.prior_kind != "prefix" and not backbone:
         raise UserError(
-            f"--prior_kind={options.prior_kind} needs --model or --backbone: it has no prefix."
+            f"{argument('prior_kind', options.prior_kind)} needs {argument('model')} or "
+            f"{argument('backbone')}: it has no prefix."
         )
     if isinstance(x, tf.data.Dataset) and y is None:
         x, y = read_dataset(x, [], _SOURCE)
@@ -137,13 +143,18 @@ def _arrays(x: Any) -> dict[str, np.ndarray]:
 def _require_pixels(x: Any) -> None:
     for images in (array[:100] for array in _arrays(x).values() if array.ndim > 2):
         if images.dtype.kind == "f" and images.size and (images.min() < 0 or images.max() <= 1):
-            raise UserError("--backbone scales the pixels itself. Give them from 0 to 255.")
+            raise UserError(
+                f"{argument('backbone')} scales the pixels itself. Give them from 0 to 255."
+            )
 
 
 def _only_spec(x: Any, backbone: Backbone) -> InputSpec:
     (name, array), *others = _arrays(x).items()
     if others:
-        raise UserError("Only --prior_kind=prefix can use other columns beside --backbone's.")
+        raise UserError(
+            f"Only {argument('prior_kind', 'prefix')} can use other columns beside "
+            f"{argument('backbone')}'s."
+        )
     return InputSpec(name, array.shape[1:] or (1,), "string" if backbone.is_text else "float32")
 
 

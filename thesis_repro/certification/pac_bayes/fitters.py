@@ -13,6 +13,7 @@ from thesis_repro.gibbs.learning import Descent, minimise_bound
 from thesis_repro.gibbs.search import Search, Target
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.training import require_finite
+from thesis_repro.wording import argument
 
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS = 250, 6, 1000
 _COLD_RATE, _WARM_RATE, _WARM_STEPS = 0.05, 0.005, 200
@@ -54,7 +55,9 @@ class HeadDescent:
         rows = np.asarray(
             network.head.extend(tf.cast(network.features_of(examples)[0], tf.float32))
         )
-        require_finite([np.square([rows.max(), rows.min()])], "--rate, or the size of the inputs")
+        require_finite(
+            [np.square([rows.max(), rows.min()])], f"{argument('rate')}, or the size of the inputs"
+        )
         nats = self.max_information + math.log(2 * math.sqrt(n)) + 5
         first, is_fixed = prior.variance or _first_variance(network), bool(prior.variance)
         start = HeadPrior(prior.mean[0], first, is_fixed, nats, n)

@@ -23,9 +23,9 @@ from thesis_repro.networks.graph.model_graph import layer_label
 from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.wording import argument
 
 MAX_NOISY_WEIGHTS = 20_000_000
-WORDS = {"zero": "a prior at zero", "init": "--init", "prior": "--prior"}
 
 
 class PriorSpec(NamedTuple):
@@ -37,27 +37,33 @@ class PriorSpec(NamedTuple):
     caveats: list[str]
 
 
+def in_words(kind: str) -> str:
+    """Return what a message calls the prior of this kind: "zero", "init" or "prior"."""
+    return "a prior at zero" if kind == "zero" else argument(kind)
+
+
 def twin(kind: str, classifier: KerasPredictor, model: Any) -> KerasPredictor:
     """Refuses a prior of another architecture, or one that training changed with the model."""
-    source = KerasPredictor(model, f"--{kind}", classifier.loss)
+    source = KerasPredictor(model, argument(kind), classifier.loss)
     pairs = list(itertools.zip_longest(classifier.graph.weighted, source.graph.weighted))
     for own, other in pairs:
         if _signature(own) != _signature(other):
             raise UserError(
-                f"--{kind} has another architecture: {_describe(other)} where the model has "
-                f"{_describe(own)}."
+                f"{argument(kind)} has another architecture: {_describe(other)} where the model "
+                f"has {_describe(own)}."
             )
     if all(_same(*pair) for pair in pairs):
         raise UserError(
-            f"The weights of --{kind} equal the trained ones. Save a copy before training, since "
-            "fit() changes a model in place. Data that the model never saw goes in --holdout."
+            f"The weights of {argument(kind)} equal the trained ones. Save a copy before "
+            "training, since fit() changes a model in place. Data that the model never saw goes "
+            f"in {argument('holdout')}."
         )
     originals = (model_graph.Graph(each.original).weighted for each in (classifier, source))
     for own, other in zip(*originals, strict=True):
         if own is other and own.trainable_weights:
             raise UserError(
-                f"The model and --{kind} share the trainable layer {layer_label(own)}, so training "
-                "changed both. Save the model before training, and load that copy."
+                f"The model and {argument(kind)} share the trainable layer {layer_label(own)}, so "
+                "training changed both. Save the model before training, and load that copy."
             )
     return source
 
@@ -105,22 +111,24 @@ def _about_initial_weights(
     pairs = list(zip(classifier.graph.weighted, source.graph.weighted, strict=True))
     cure = (
         "Give the weights from before any training on this data. If these are such weights, say "
-        f"--assume={UNTRAINED_INIT}."
+        f"{argument('assume', UNTRAINED_INIT)}."
     )
     for text in about_init(source, examples.one_row_each(), seed):
         if moved[-1]:
-            yield Objection(f"{text}, and has been trained. {untrained_init.CURE}")
+            yield Objection(f"{text}, and has been trained. {untrained_init.cure()}")
         # Any training would have moved a bias that is still at zero, so then the fit is luck.
         elif not any(_has_bias_at_zero(own, other) for own, other in pairs):
             yield Objection(f"{text}, by luck or by training. {cure}", UNTRAINED_INIT)
     if any(moved):
-        evidence = "A bias in --init has left the zero that it starts at, as if by training."
+        evidence = (
+            f"A bias in {argument('init')} has left the zero that it starts at, as if by training."
+        )
         yield Objection(f"{evidence} {cure}", UNTRAINED_INIT)
     for own, other in pairs:
         if own.trainable_weights and _same(own, other):
             evidence = (
-                f"Layer {layer_label(own)} is trainable, yet equals its twin in --init, as if that "
-                "was saved after the layer was trained."
+                f"Layer {layer_label(own)} is trainable, yet equals its twin in "
+                f"{argument('init')}, as if that was saved after the layer was trained."
             )
             yield Objection(f"{evidence} {cure}", UNTRAINED_INIT)
 
@@ -142,7 +150,8 @@ def noisy_network(
     if not 0 < size <= MAX_NOISY_WEIGHTS:
         raise Uncertifiable(
             f"The model has {size:,} weights that are not frozen, and the limit is 1 to "
-            f"{MAX_NOISY_WEIGHTS:,}. Give --holdout, or a --prior that shares its backbone."
+            f"{MAX_NOISY_WEIGHTS:,}. Give {argument('holdout')}, or a {argument('prior')} that "
+            "shares its backbone."
         )
     try:
         return StochasticModel(classifier, frozen, inputs), account
@@ -168,7 +177,7 @@ def require_unexposed(
     if layer := layer_adapted_on(source, everything):
         raise UserError(
             f"The prior's layer {layer_label(layer)} was adapted on all the examples, so the "
-            "prior has seen them. Adapt it on --prior_rows alone."
+            f"prior has seen them. Adapt it on {argument('prior_rows')} alone."
         )
 
 

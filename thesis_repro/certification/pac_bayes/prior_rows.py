@@ -9,7 +9,7 @@ import tensorflow as tf
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.groups import require_whole_groups
 from thesis_repro.errors import UserError
-from thesis_repro.wording import either
+from thesis_repro.wording import argument, either
 
 _MASK = "a mask, such as frame.index.isin(labels)"
 
@@ -22,8 +22,8 @@ def split_at_prior_rows(
     rows = _positions(prior_rows, _indexes(x, y), count)
     if rows.size in (1, 2):
         raise UserError(
-            f"--prior_rows lists rows, and has only {rows.tolist()}. For a range, give "
-            + either("start:stop.", "range(start, stop).")
+            f"{argument('prior_rows')} lists rows, and has only {rows.tolist()}. For a range, "
+            "give " + either("start:stop.", "range(start, stop).")
         )
     if rows.size and isinstance(x, tf.data.Dataset):
         raise UserError(
@@ -31,11 +31,13 @@ def split_at_prior_rows(
             "out of it and give prior_rows=[], or give arrays."
         )
     if (outside := rows[(rows < 0) | (rows >= count)]).size:
-        raise UserError(f"--prior_rows has {outside[0]}, but the rows go from 0 to {count - 1}.")
+        raise UserError(
+            f"{argument('prior_rows')} has {outside[0]}, but the rows go from 0 to {count - 1}."
+        )
     if (is_seen := np.isin(np.arange(count), rows)).all():
         raise UserError("The prior saw every row, which leaves none to compute a bound on.")
     seen, unseen = examples.subset(is_seen), examples.subset(~is_seen)
-    require_whole_groups(seen, unseen, "--prior_rows")
+    require_whole_groups(seen, unseen, argument("prior_rows"))
     return seen, unseen
 
 
@@ -59,7 +61,8 @@ def _positions(given: Any, indexes: list[pd.Index], count: int) -> np.ndarray:
         readings = [_look_up(given, labels) for labels in indexes or [None]]
     elif rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise UserError(
-            "--prior_rows must be a list of row numbers, or a mask with one for each row."
+            f"{argument('prior_rows')} must be a list of row numbers, or a mask with one for each "
+            "row."
         )
     else:
         readings = [

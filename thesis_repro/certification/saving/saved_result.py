@@ -19,7 +19,7 @@ from thesis_repro.networks.graph.opaque_model import sealed
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.summary.text import answer, headline
-from thesis_repro.wording import in_callers_words
+from thesis_repro.wording import argument, in_callers_words
 
 _VOIDED = (
     "No certificate covers these predictions: an earlier release issued this result beside a "
@@ -101,7 +101,9 @@ def _network_in(
     if model is None:
         path = model_path(folder, digest, ROLES[covers])
         if not path.exists():
-            raise UserError(f"{path} is missing. Give the certified network as --model.")
+            raise UserError(
+                f"{path} is missing. Give the certified network as {argument('model')}."
+            )
         model = load_model(path, allow_code=allow_code)
     # A subclass of Model learns the shapes of its inputs from an example.
     example = [np.zeros((1, *shape), np.float32) for shape in content["input_shapes"]]

@@ -61,6 +61,7 @@ from thesis_repro.networks.graph.purity import PROBE_SIZE, close
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.hashing import random_stream
+from thesis_repro.wording import argument
 
 T = TypeVar("T")
 
@@ -111,7 +112,7 @@ class Evidence:
             return cls(folder, predictor, examples, {}, examples, assumed=assumed, seen=seen)
         classifier = KerasPredictor(sealed(model, annotated(x).inputs, groups), loss=loss)
         sources = {
-            k: KerasPredictor(more[k], f"--{k}", loss) for k in ("init", "prior") if more.get(k)
+            k: KerasPredictor(more[k], argument(k), loss) for k in ("init", "prior") if more.get(k)
         }
         if "training" in content and classifier.digest == content["hashes"]["architecture"]:
             # The architecture that `train` was given stands for the model that it saved.
@@ -146,7 +147,9 @@ class Evidence:
     def _check_file(self, content: Entry) -> Settled:
         require(self.classifier.is_recorded(content), "the model is not the one that was certified")
         is_grouped = {bool(each["inputs"].get("groups")) for each in content["certificates"]}
-        require(is_grouped == {self.examples.groups is not None}, "it differs in --group")
+        require(
+            is_grouped == {self.examples.groups is not None}, f"it differs in {argument('group')}"
+        )
         require_hash("data", self.examples.digest, content)
         require(content["examples"] == len(self.examples), f"it has {len(self.examples)} examples")
         given = [f"{WORDS[word]} The ledgers do not record it." for word in self.assumed]
@@ -201,7 +204,9 @@ class Evidence:
             return self._check_disagreement(entry, content)
         if covers == "model":
             if self.held_out is None:
-                return Settled((), ["Give --holdout to count the held-out errors again."])
+                return Settled(
+                    (), [f"Give {argument('holdout')} to count the held-out errors again."]
+                )
             return self._check_test_set(entry, self.held_out)
         checks = self._training_checks(entry)
         self._require_no_objection(entry, "training", checks.about_training_data)
@@ -212,10 +217,16 @@ class Evidence:
             )
         rows = self._rows_of_prior(entry, content) if kind == "prior" else np.arange(0)
         if rows is None or (covers == "prior" and not source):
-            return Settled((), ["Give --prior and --prior_rows to count the prior's errors again."])
+            return Settled(
+                (),
+                [
+                    f"Give {argument('prior')} and {argument('prior_rows')} to count the prior's "
+                    "errors again."
+                ],
+            )
         is_seen = np.isin(self.examples.rows, rows)
         seen = self.examples.subset(is_seen)
-        require_whole_groups(seen, self.examples.subset(~is_seen), "--prior_rows")
+        require_whole_groups(seen, self.examples.subset(~is_seen), argument("prior_rows"))
         sample = self._sample(entry, self.examples.subset(~is_seen), seen)
         self._require_no_objection(entry, ("rows", kind), lambda: checks.about_prior_rows(sample))
         if kind == "prior" and source:
@@ -230,7 +241,8 @@ class Evidence:
         if not source and kind != "zero":
             frozen = [self.classifier.graph.weighted[position] for position in network.frozen]
             but += [
-                f"Give --{kind} to check the prior's mean, its constants and its frozen layers."
+                f"Give {argument(kind)} to check the prior's mean, its constants and its frozen "
+                "layers."
             ]
             but += assumptions.caveats(frozen, account.assumed, self.classifier.graph.vocabularies)
             return Settled(fields, [*but, *more])

@@ -14,6 +14,7 @@ from thesis_repro.data.duplicates import Sample, sample_of
 from thesis_repro.data.examples import Examples, fitted_to
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.wording import argument
 
 
 def check_compared(
@@ -44,7 +45,9 @@ def check_compared(
     )
     fields = ["n", "empirical_risk", "inputs.prefix", "hashes.model", "hashes.surrogate"]
     if fresh is None:
-        return Settled(fields, [*but, "Give --unlabelled to count the disagreements again."])
+        return Settled(
+            fields, [*but, f"Give {argument('unlabelled')} to count the disagreements again."]
+        )
     require(inputs["unlabelled"] <= fresh.n, f"there are only {fresh.n} unlabelled inputs")
     views = fresh.examples, fitted_to(fresh.examples, surrogate.specs, "The unlabelled data")
     pairs = zip((model, surrogate), views, strict=True)
