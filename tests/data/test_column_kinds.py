@@ -156,7 +156,7 @@ def test_the_user_can_answer_each_question():
     assert read(["a b c", "a b d"], kinds={"c": "category"})[1].tolist() == ["a_b_c", "a_b_d"]
     with pytest.raises(ValueError, match="too short or repeats too often"):
         read(["red", "blue"], kinds={"c": "text"})
-    with pytest.raises(ValueError, match="no column 'd', which --kinds names"):
+    with pytest.raises(ValueError, match="no column 'd', which `kinds` names"):
         read([1], kinds={"d": "code"})
     with pytest.raises(ValueError, match="the kind 'zip'. Use one of number"):
         read([1], kinds={"c": "zip"})

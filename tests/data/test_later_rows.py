@@ -99,7 +99,7 @@ def test_predictions_that_are_partly_named_do_not_go_by_position():
 
 
 def test_spellings_do_not_choose_the_order_of_a_models_classes():
-    with pytest.raises(ValueError, match="different orders.*--classes"):
+    with pytest.raises(ValueError, match="different orders.*`classes`"):
         class_numbers(["no", "yes", "Yes"], 2, None, "The data")
     assert class_numbers(["no", "yes", "Yes"], 2, ["no", "yes"], "x")[0].tolist() == [0, 1, 1]
     assert class_numbers(["No", "yes", "Yes"], 2, None, "x")[0].tolist() == [0, 1, 1]

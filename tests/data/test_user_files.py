@@ -119,7 +119,7 @@ def test_text_booleans_and_gaps_reach_named_inputs_alike_from_every_form(form, t
     assert (code.tolist(), ok.tolist()) == (["01", "", "a, b\nc"], [1, 0, 1])
     assert (y.tolist(), groups.tolist()) == (Y, ["x", "x", "z"])
     assert len(reader.notes) == (form != "parquet")
-    with pytest.raises(UserError, match="no column 'di', which --ignore"):
+    with pytest.raises(UserError, match="no column 'di', which `ignore`"):
         DataReader(specs, TableFlags(["kind"], ignore=["di"])).read(str(path))
 
 

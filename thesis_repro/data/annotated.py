@@ -9,6 +9,7 @@ import pandas as pd
 
 from thesis_repro.data.column_names import INDEX, names_a_time, names_a_unit, names_an_id
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.wording import argument
 
 # Beyond this many columns, only those that are named like an id or a time are looked at.
 _MOST_COLUMNS = 100
@@ -46,7 +47,9 @@ def ignoring(x: Any, names: Sequence[Any], *, must_exist: bool) -> Any:
     present = [name for name in names if is_table and name in x]
     missing = [name for name in names if name not in present]
     if missing and must_exist:
-        raise UserError(f"The data has no column {quoted(missing[0])}, which --ignore names.")
+        raise UserError(
+            f"The data has no column {quoted(missing[0])}, which {argument('ignore')} names."
+        )
     if not present:
         return x
     return Annotated(without_columns(x, present), {str(name): x[name] for name in present})

@@ -11,7 +11,7 @@ import tensorflow as tf
 from thesis_repro.data.annotated import annotated, table_of
 from thesis_repro.data.columns import column_names, in_order, own_names
 from thesis_repro.data.datasets import read_dataset, read_inputs
-from thesis_repro.data.duplicates import IF_HONEST, Sample, sample_of
+from thesis_repro.data.duplicates import Sample, if_honest, sample_of
 from thesis_repro.data.examples import Examples, InputSpec, checked_examples, input_parts, is_table
 from thesis_repro.data.groups import GroupNumbers, require_aligned, require_whole_groups, set_apart
 from thesis_repro.data.input_format import InputFormat
@@ -188,7 +188,7 @@ def held_out_sample(
         twin = np.argmax(training.fingerprints == held_out.fingerprints[rows[0]])
         raise UserError(
             f"The {kind} data overlaps the training data: {len(rows):,} of its rows also occur "
-            f"there, first row {rows[0]} as training row {twin}. {IF_HONEST} Otherwise count "
+            f"there, first row {rows[0]} as training row {twin}. {if_honest()} Otherwise count "
             "those rows as errors with --allow_overlap."
         )
     return sample

@@ -16,10 +16,16 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.data.likeness import Likeness
 from thesis_repro.data.near_copies import near_copy_groups
 from thesis_repro.errors import UserError
+from thesis_repro.wording import argument
 
 INDEPENDENT = "independent"
-IF_HONEST = "If equal rows are honest repeats, as in a survey, say --repeats=independent."
 IF_COPIES = "If they were oversampled or augmented, give the data from before that step."
+
+
+def if_honest() -> str:
+    """Return the advice for equal rows that are independent draws all the same."""
+    word = argument("repeats", INDEPENDENT)
+    return f"If equal rows are honest repeats, as in a survey, say {word}."
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -92,7 +98,7 @@ class Sample:
 def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) -> Sample:
     """`seen` has the rows that the predictor or its prior learnt from."""
     if repeats not in (None, INDEPENDENT):
-        raise UserError(f"--repeats can only be {INDEPENDENT!r}, not {repeats!r}.")
+        raise UserError(f"{argument('repeats')} can only be {INDEPENDENT!r}, not {repeats!r}.")
     comparable = seen and seen.shapes == examples.shapes
     sets = [examples, seen] if seen and comparable else [examples]
     likeness = Likeness(sets)

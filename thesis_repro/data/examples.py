@@ -15,6 +15,7 @@ from thesis_repro.data.cells import as_numbers, as_text, text_digests
 from thesis_repro.data.columns import Names, in_order
 from thesis_repro.data.spool import take
 from thesis_repro.errors import UserError
+from thesis_repro.wording import argument
 
 MAX_EXAMPLES = 10_000_000
 MAX_VALUES = 10_000_000_000
@@ -242,9 +243,11 @@ def checked_examples(
             raise UserError(f"{source} has {len(array):,} inputs and {len(y):,} labels.")
     fitted = [_fit(spec, array, source) for spec, array in zip(specs, arrays, strict=True)]
     if not 0 < divisor < math.inf:
-        raise UserError(f"--divide_by must be positive and finite, not {divisor}.")
+        raise UserError(f"{argument('divide_by')} must be positive and finite, not {divisor}.")
     if divisor != 1 and any("float" not in spec.dtype for spec in specs):
-        raise UserError("The model takes whole numbers or text, so --divide_by does not apply.")
+        raise UserError(
+            f"The model takes whole numbers or text, so {argument('divide_by')} does not apply."
+        )
     examples, is_holed = Examples(arrays, fitted, y, np.arange(len(y)), divisor), False
     for rows in examples.chunks():
         with np.errstate(invalid="ignore"):

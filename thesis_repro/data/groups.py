@@ -12,6 +12,7 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.data.label_names import written_names
 from thesis_repro.data.origin import origin_of
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.wording import argument
 
 
 class GroupNumbers:
@@ -23,8 +24,8 @@ class GroupNumbers:
     def __call__(self, groups: Any, count: int, source: str) -> np.ndarray:
         if np.shape(groups) not in ((count,), (count, 1)):
             raise UserError(
-                f"{source} has {count:,} rows, but --group has the shape {np.shape(groups)}. Give "
-                "one label for each row."
+                f"{source} has {count:,} rows, but {argument('group')} has the shape "
+                f"{np.shape(groups)}. Give one label for each row."
             )
         origin, cure = origin_of(groups, source), "Give every row a group, or remove that row."
         texts, places = written_names(np.asarray(groups).ravel(), origin, "group", cure)
@@ -46,7 +47,9 @@ def require_aligned(groups: Any, tables: Sequence[Any], source: str) -> None:
     kinds = pd.Series | pd.DataFrame
     for table in tables if isinstance(groups, kinds) else ():
         if isinstance(table, kinds) and not table.index.equals(groups.index):
-            raise UserError(f"{source} and --group have different indexes. Put them in one order.")
+            raise UserError(
+                f"{source} and {argument('group')} have different indexes. Put them in one order."
+            )
 
 
 def set_apart(x: Any, groups: Any, source: str) -> tuple[Any, Any]:
@@ -56,7 +59,9 @@ def set_apart(x: Any, groups: Any, source: str) -> tuple[Any, Any]:
     if isinstance(x, pd.DataFrame) and groups not in x and groups in x.index.names:
         return x, pd.Series(x.index.get_level_values(groups), x.index)
     if not isinstance(x, pd.DataFrame | Mapping) or groups not in x:
-        raise UserError(f"{source} has no column {quoted(groups)}, which --group names.")
+        raise UserError(
+            f"{source} has no column {quoted(groups)}, which {argument('group')} names."
+        )
     return without_columns(x, [groups]), x[groups]
 
 

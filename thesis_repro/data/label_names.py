@@ -11,6 +11,7 @@ import numpy as np
 from thesis_repro.data.cells import distinct_cells, folded, is_na_a_code, name_of, trimmed
 from thesis_repro.data.origin import Origin
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.wording import argument
 
 # "None", "-" and "?" are missing from this list, because each is some data set's class.
 _GAP = re.compile(r"|na|n/a|nan|<na>|null|#n/a|#div/0!|#value!|#ref!|#num!|#name\?|#null!")
@@ -101,7 +102,7 @@ def spelling_notes(labels: Any, names: Sequence[str] | None) -> list[str]:
     shown = ", ".join(pairs[:_MOST_NOTED]) + (", and more" if len(pairs) > _MOST_NOTED else "")
     return [
         f"Some labels are other spellings of a class, and were read so: {shown}. If they are "
-        "classes of their own, list them all with --classes."
+        f"classes of their own, list them all with {argument('classes')}."
     ]
 
 

@@ -19,13 +19,11 @@ from thesis_repro.data.label_names import (
 )
 from thesis_repro.data.origin import Notation, Origin, origin_of
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.wording import argument
 
 # The tasks: an example has one class, any of several labels, or numbers to predict.
 CLASSES, LABELS, NUMBERS = "classes", "labels", "numbers"
 _TYPES = {"b": "boolean", "i": "integer", "u": "integer", "f": "float"}
-_IF_SEVERAL = "If an example can have several labels, give --loss=hamming."
-_IF_REGRESSION = "For regression, give --loss=absolute:CAP or --loss=tolerance:MISS."
-_IF_GAP = "Remove the rows without one. If that is a class's name, list it with --classes."
 
 
 def dense(labels: Any) -> Any:
@@ -75,7 +73,7 @@ def class_numbers(
     y = _one_for_each_row(y, origin)
     if y.dtype.kind == "b" and order is not None and are_numbers(order):
         y = y.astype(int)
-    texts, places = written_names(y, origin, "label", _IF_GAP, order or ())
+    texts, places = written_names(y, origin, "label", _if_gap(), order or ())
     # Numbers are the classes' own, unless the names are numbers too, such as -1 and 1.
     if y.dtype.kind in "biuf":
         is_renumbered = order is not None and are_numbers(order)
@@ -90,7 +88,7 @@ def class_numbers(
             raise UserError(
                 f"{origin.name} spells a class in several ways, which would sort the classes in "
                 f"different orders: {', '.join(map(quoted, sorted(texts)[:12]))}. List the classes "
-                "in the order of the model's outputs with --classes."
+                f"in the order of the model's outputs with {argument('classes')}."
             )
         order = (
             in_sorted_order(texts)
@@ -115,10 +113,10 @@ def outputs_for(
     y = _one_for_each_row(y, origin)
     if y.dtype.kind == "b":
         return 2, None
-    texts, places = written_names(y, origin, "label", _IF_GAP)
+    texts, places = written_names(y, origin, "label", _if_gap())
     seen = one_name_each(texts, np.bincount(places[prefix], minlength=len(texts)).tolist())
     if len(seen) > max(20, len(y) // 5) or (y.dtype.kind == "f" and np.any(y % 1)):
-        cure = _IF_REGRESSION if are_numbers(seen) else "Is that the column of the classes?"
+        cure = _if_regression() if are_numbers(seen) else "Is that the column of the classes?"
         raise UserError(f"The labels have {len(seen):,} values, which are no classes. {cure}")
     if len(seen) < 2:
         raise UserError("The labels have only one class, so there is nothing to learn.")
@@ -182,7 +180,7 @@ def _from_one_hot(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
     if not good.all():
         raise UserError(
             f"{origin.name} has a label {origin.place(int(np.argmin(good)))} that is not one-hot. "
-            + (_IF_SEVERAL if np.isin(y, (0, 1)).all() else _IF_REGRESSION)
+            + (_if_several() if np.isin(y, (0, 1)).all() else _if_regression())
         )
     return y.argmax(axis=1).astype(np.int32)
 
@@ -193,10 +191,10 @@ def _in_range(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
         row = int(np.argmin(good))
         fault = f"{origin.name} has the label {y[row]:g} {origin.place(row)}"
         if np.any(y % 1) or len(np.unique(y)) > 2 * classes + 2:
-            raise UserError(f"{fault}, which is no class. {_IF_REGRESSION}")
+            raise UserError(f"{fault}, which is no class. {_if_regression()}")
         raise UserError(
             f"{fault}, out of the range 0 to {classes - 1} of the model's classes. If they are "
-            "numbered otherwise, list them with --classes."
+            f"numbered otherwise, list them with {argument('classes')}."
         )
     return y.astype(np.int32)
 
@@ -208,7 +206,7 @@ def _from_names(
         shown = ", ".join(map(quoted, order[:12])) + (", ..." if len(order) > 12 else "")
         raise UserError(
             f"The model has {classes} classes, but the labels name {len(set(order))}: {shown}. "
-            "List each class once, in the model's order, with --classes."
+            f"List each class once, in the model's order, with {argument('classes')}."
         )
     numbers = places_among(order, texts)
     if None in numbers:
@@ -219,3 +217,19 @@ def _from_names(
             f"{', '.join(map(quoted, order[:30]))}."
         )
     return np.array(numbers, np.int32)[places]
+
+
+def _if_several() -> str:
+    return f"If an example can have several labels, give {argument('loss', 'hamming')}."
+
+
+def _if_regression() -> str:
+    absolute, tolerance = argument("loss", "absolute:CAP"), argument("loss", "tolerance:MISS")
+    return f"For regression, give {absolute} or {tolerance}."
+
+
+def _if_gap() -> str:
+    return (
+        "Remove the rows without one. If that is a class's name, list it with "
+        f"{argument('classes')}."
+    )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.wording import argument
 
 _ATTRIBUTE = "thesis_repro.origin"
 
@@ -32,7 +33,7 @@ class Notation:
     ) -> "Notation":
         """Weigh the user's word, the marks that the columns show, and the training data's mark."""
         if stated not in (None, ".", ","):
-            raise UserError(f"--decimal must be . or , and not {stated!r}.")
+            raise UserError(f"{argument('decimal')} must be . or , and not {stated!r}.")
         if stated:
             return cls(stated, separator, is_stated=True)
         # A file with another separator was written by another program, and speaks for itself.

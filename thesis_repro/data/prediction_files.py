@@ -17,6 +17,7 @@ from thesis_repro.data.readers.request import Request
 from thesis_repro.data.readers.table_files import read_table
 from thesis_repro.errors import UserError, quoted
 from thesis_repro.store.files import atomic_write
+from thesis_repro.wording import argument
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -30,7 +31,8 @@ def read_predictions(path: Path, request: Request, held_out: Mapping[str, Any]) 
     ids = ids if len(ids) < table.shape[1] else []
     for name in ids:
         if name in held_out and len(held_out[name]) == len(table):
-            differs = as_text(table[name], str(path)) != as_text(held_out[name], "--holdout")
+            held_out_ids = as_text(held_out[name], argument("holdout"))
+            differs = as_text(table[name], str(path)) != held_out_ids
             if differs.any():
                 raise UserError(
                     f"{origin.at(table[name], int(differs.argmax()))}, where the held-out data has "

@@ -19,6 +19,7 @@ from thesis_repro.data.origin import Notation, origin_of
 from thesis_repro.data.readers.request import Request
 from thesis_repro.data.readers.table_files import TableFile, read_table, require_present
 from thesis_repro.errors import UserError
+from thesis_repro.wording import argument
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,10 +60,10 @@ class TableReader:
         file = self._open(path, flags.labels[0], " Set --label to the column of the labels.")
         table, finder = file.table, ColumnFinder(list(file.table.columns))
         labels = [finder.require(name, str(path), "--label") for name in flags.labels]
-        group = [finder.require(flags.group, str(path), "--group")] if flags.group else []
+        group = [finder.require(flags.group, str(path), argument("group"))] if flags.group else []
         if self._is_first:
             for name in flags.ignore:
-                finder.require(name, str(path), "--ignore")
+                finder.require(name, str(path), argument("ignore"))
         for name in (*labels, *group):
             _require_no_rows_inside(table[name], table.shape[1])
         x = self._inputs_of(file, [*labels, *group])

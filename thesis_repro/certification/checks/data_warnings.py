@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from thesis_repro.data.duplicates import IF_COPIES, IF_HONEST, Sample
+from thesis_repro.data.duplicates import IF_COPIES, Sample, if_honest
 from thesis_repro.data.examples import Examples
 from thesis_repro.predictors.keras_model import KerasPredictor
 
@@ -40,7 +40,7 @@ def about_samples(samples: Mapping[str, Sample]) -> list[str]:
                 f"{sample.is_seen.sum():,} {rows} are copies or near-copies of rows that the "
                 f"{_LEARNERS.get(kind, 'prior')} saw, and count as errors."
             )
-        found.append(" ".join([*facts, IF_HONEST, IF_COPIES]))
+        found.append(" ".join([*facts, if_honest(), IF_COPIES]))
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.certification.learners.initial import InitialPrior
-from thesis_repro.data.duplicates import IF_COPIES, IF_HONEST
+from thesis_repro.data.duplicates import IF_COPIES, if_honest
 from thesis_repro.dp.sgd import PrivateTrainer, Recipe, sampling_rate
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.noisy_layers import LinearSite
@@ -31,7 +31,7 @@ class PrivatePrior(InitialPrior):
         if self.sample.has_copies:
             raise UserError(
                 f"{self.sample.is_repeat.sum():,} rows are copies or near-copies of others, and "
-                f"DP-SGD hides only one row at a time. {IF_HONEST} {IF_COPIES}"
+                f"DP-SGD hides only one row at a time. {if_honest()} {IF_COPIES}"
             )
         network, examples = self._first, self.sample.examples
         network.keep_features(examples, network.features_of(examples))

@@ -14,7 +14,7 @@ import pandas as pd
 from thesis_repro.data.cells import distinct_cells, is_missing, trimmed
 from thesis_repro.data.origin import Notation, Origin
 from thesis_repro.errors import UserError
-from thesis_repro.wording import either
+from thesis_repro.wording import argument
 
 MARKS = (".", ",")
 NO_UNIT = "no unit"  # that of a column which had only bare numbers in training
@@ -135,7 +135,7 @@ def read_numbers(
         place = readings[0].index(None)
         advice = f"Mend or empty that cell. {cure}"
         if isinstance(distinct[place], str) and marks_that_fit([distinct[place]]):
-            advice = "Use one decimal mark throughout the column (see --decimal)."
+            advice = f"Use one decimal mark throughout the column (see {argument('decimal')})."
         raise UserError(f"{fault(place)}, which is no finite number. {advice}")
     first, last = ([each for each in readings[end] if each] for end in (0, -1))
     unclear = [i for i, (a, b) in enumerate(zip(first, last, strict=True)) if _differ(a, b)]
@@ -144,10 +144,7 @@ def read_numbers(
         place = unclear[0]
         decimal = notation.decimal_given("," if "," in distinct[place] else ".")
         if decimal is None:
-            point, comma = (
-                either("--decimal=.", 'decimal="."'),
-                either("--decimal=,", 'decimal=","'),
-            )
+            point, comma = argument("decimal", "."), argument("decimal", ",")
             raise UserError(
                 f"{fault(place)}, which is {first[place].value:.15g} with a decimal point and "
                 f"{last[place].value:.15g} with a decimal comma. "

@@ -14,6 +14,7 @@ from thesis_repro.data.kinds.dates import TIME_FEATURES, read_times, time_featur
 from thesis_repro.data.kinds.vectors import read_vectors
 from thesis_repro.data.origin import Notation, Origin
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.wording import argument
 
 NUMBER, AMOUNT, DATE, VECTOR = "number", "amount", "date", "vector"
 CATEGORY, CODE, TEXT = "category", "code", "text"
@@ -25,7 +26,6 @@ LEFT_OUT = (ID, GROUP, IGNORED, EMPTY)
 # What decided a column's kind.
 BY_PREFIX, BY_TYPE, BY_USER, BY_MODEL = "prefix", "type", "user", "model"
 
-_IF_CATEGORIES = "If the column holds categories, train with --kinds to say so."
 # Chinese, Japanese and Thai have no spaces between words, so each character counts as a word.
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff0f\uff1a-\uff1f]")
 
@@ -121,9 +121,10 @@ class Column:
     def _cure_for_words(self) -> str:
         if self.decided_by == BY_MODEL:
             return (
-                "Or leave the column out with --ignore, or give the model an input of dtype string."
+                f"Or leave the column out with {argument('ignore')}, or give the model an input of "
+                "dtype string."
             )
-        return _IF_CATEGORIES
+        return f"If the column holds categories, train with {argument('kinds')} to say so."
 
     def _require_written_codes(self, cells: pd.Series, origin: Origin) -> None:
         if is_numeric(cells) and cells.notna().any():

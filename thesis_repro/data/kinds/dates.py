@@ -12,6 +12,7 @@ import pandas as pd
 from thesis_repro.data.cells import distinct_cells, is_missing, trimmed
 from thesis_repro.data.origin import Origin
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.wording import argument
 
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?"
 _TIME = rf"(?:,?[ T]{_CLOCK})?"
@@ -55,7 +56,7 @@ def day_comes_first(cells: pd.Series, origin: Origin) -> bool | None:
         raise UserError(
             f"{origin.at(cells, int(np.argmax(places == unclear)))}, and no date there shows "
             "whether the day or the month comes first. Write the dates as 2024-01-31, or give "
-            f"{quoted(name)} the kind day_first or month_first with --kinds."
+            f"{quoted(name)} the kind day_first or month_first with {argument('kinds')}."
         )
     return None
 
@@ -75,7 +76,8 @@ def read_times(cells: pd.Series, origin: Origin, day_first: bool | None) -> np.n
             raise UserError(
                 f"{origin.at(cells, int(np.argmax(places == place)))}, which is no date"
                 f"{order if _YEAR_LAST.fullmatch(str(cell)) else ''}. Write it as 2024-01-31, or "
-                "leave the cell empty. To train without dates there, use --kinds or --ignore."
+                f"leave the cell empty. To train without dates there, use {argument('kinds')} or "
+                f"{argument('ignore')}."
             )
     return np.asarray(times[places])
 

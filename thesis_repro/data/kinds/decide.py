@@ -36,6 +36,7 @@ from thesis_repro.data.kinds.column import Column, has_unspaced_script, spaced_o
 from thesis_repro.data.kinds.dates import looks_like_date
 from thesis_repro.data.kinds.vectors import is_gap, vector_in
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.wording import argument
 
 _DATE_ORDERS = {"day_first": True, "month_first": False}
 # The kinds that a user can ask for.
@@ -79,8 +80,8 @@ class _Cells(NamedTuple):
 def require_known_kind(name: str, kind: str) -> None:
     if kind not in STATED_KINDS:
         raise UserError(
-            f"--kinds gives the column {quoted(name)} the kind {quoted(kind)}. Use one of "
-            f"{', '.join(STATED_KINDS)}."
+            f"{argument('kinds')} gives the column {quoted(name)} the kind {quoted(kind)}. Use one "
+            f"of {', '.join(STATED_KINDS)}."
         )
 
 
@@ -115,7 +116,8 @@ def require_free_text(name: str, prefix: pd.Series) -> None:
     if not _is_free_text([spaced_out(text) for text in cells.texts], cells.counts):
         raise UserError(
             f"The column {quoted(name)} is too short or repeats too often to be learnt as text, "
-            "which has three words on average. Leave it a category, or give --backbone."
+            "which has three words on average. Leave it a category, or give "
+            f"{argument('backbone')}."
         )
 
 
@@ -146,8 +148,8 @@ def column_for_input(
         column = Column(name, kinds.NUMBER, kinds.BY_MODEL)
     if stated and stated not in suitable:
         raise UserError(
-            f"--kinds gives the column {quoted(name)} the kind {stated}, but the model takes it as "
-            f"{spec.dtype}. Use one of {', '.join(suitable)}."
+            f"{argument('kinds')} gives the column {quoted(name)} the kind {stated}, but the model "
+            f"takes it as {spec.dtype}. Use one of {', '.join(suitable)}."
         )
     return column
 
@@ -251,8 +253,8 @@ def _with_details(column: Column, prefix: pd.Series) -> Column:
     if column.kind == kinds.VECTOR:
         if not (length := _vector_length(prefix)):
             raise UserError(
-                f"--kinds calls the column {quoted(column.name)} a vector, but its cells are not "
-                "lists of equally many numbers, such as [0.5, 2]."
+                f"{argument('kinds')} calls the column {quoted(column.name)} a vector, but its "
+                "cells are not lists of equally many numbers, such as [0.5, 2]."
             )
         return dataclasses.replace(column, length=length)
     if column.kind == kinds.AMOUNT:

@@ -27,6 +27,7 @@ from thesis_repro.data.kinds.layout import (
 )
 from thesis_repro.data.origin import Notation, Origin, origin_of
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.wording import argument
 
 # Keras takes a while over each input, so beyond this many the columns share one.
 _MOST_INPUTS = 100
@@ -43,14 +44,18 @@ class TableOptions:
 
     def __post_init__(self) -> None:
         if not isinstance(self.kinds, Mapping):
-            raise UserError('--kinds must be a dictionary, such as {"zip": "code"}.')
+            example = '{"zip": "code"}'
+            raise UserError(f"{argument('kinds')} must be a dictionary, such as {example}.")
         for name, kind in self.kinds.items():
             require_known_kind(name, kind)
 
     def stated_kinds(self, names: Sequence[str], source: str) -> dict[str, str]:
         """Return the kind of each column that the user named, under the table's own spelling."""
         finder = ColumnFinder(names)
-        return {finder.require(str(n), source, "--kinds"): kind for n, kind in self.kinds.items()}
+        return {
+            finder.require(str(name), source, argument("kinds")): kind
+            for name, kind in self.kinds.items()
+        }
 
 
 def layout_for_model(
@@ -161,9 +166,11 @@ def _inputs_for(columns: Sequence[Column]) -> dict[str, list[str]]:
 def _checked(layout: TableLayout, origin: Origin) -> TableLayout:
     if layout.used:
         return layout
-    taken = [each for each in layout.columns if each.decided_by == kinds.BY_PREFIX]
-    reason = "".join(
-        f" {quoted(column.name)} has the kind {column.kind}: give it another with --kinds."
-        for column in taken[:1]
-    )
-    raise UserError(f"{origin.name} has no column left for the model's inputs.{reason}")
+    message = f"{origin.name} has no column left for the model's inputs."
+    guessed = [column for column in layout.columns if column.decided_by == kinds.BY_PREFIX]
+    if guessed:
+        message += (
+            f" {quoted(guessed[0].name)} has the kind {guessed[0].kind}: give it another with "
+            f"{argument('kinds')}."
+        )
+    raise UserError(message)

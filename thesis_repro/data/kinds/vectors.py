@@ -9,6 +9,7 @@ import pandas as pd
 from thesis_repro.data.cells import is_missing, trimmed
 from thesis_repro.data.origin import Origin
 from thesis_repro.errors import UserError
+from thesis_repro.wording import argument
 
 
 def vector_in(cell: Any) -> np.ndarray | None:
@@ -43,7 +44,7 @@ def read_vectors(cells: pd.Series, origin: Origin, length: int) -> np.ndarray:
         if vector is None or len(vector) != length:
             raise UserError(
                 f"{origin.at(cells, row)}, which is no list of {length} numbers. Make the lists "
-                "equally long, or leave the column out with --ignore."
+                f"equally long, or leave the column out with {argument('ignore')}."
             )
         vectors[row] = vector
     return vectors
