@@ -13,7 +13,7 @@ from keras import layers
 
 from thesis_repro import certify, train
 from thesis_repro.bounds import Certificate
-from thesis_repro.bounds.certificate import ledger_max_information
+from thesis_repro.bounds.theorems.private_run import ledger_max_information
 from thesis_repro.bounds.unions import PARTS
 from thesis_repro.certification.verify import check_ledgers, subjects_of
 from thesis_repro.certification.verify.evidence import Evidence

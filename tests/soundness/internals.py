@@ -33,7 +33,7 @@ _NAMES = {
     "Ledger.for_class": "bounds.ledger:Ledger.for_class",
     "Ledger.disagreement": "bounds.ledger:Ledger.disagreement",
     "draw": "gibbs.draws:draw",
-    "max_information": "bounds.certificate:ledger_max_information",
+    "max_information": "bounds.theorems.private_run:ledger_max_information",
     "private draws": "dp.sgd:PrivateTrainer._draws",
     "fresh_copy": "networks.graph.copying:fresh_copy",
     "frozen_layers": "certification.pac_bayes.given_priors:frozen_layers",

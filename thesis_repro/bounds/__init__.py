@@ -1,4 +1,4 @@
-"""Numbers in, numbers out: the bounds, and certificates with their ledgers. No TensorFlow.
+"""This package has the bounds as functions of numbers, and certificates with their ledgers.
 
 Every bound is rounded up, and none is below the risk that was observed.
 An argument that is out of range, or NaN, raises ValueError.

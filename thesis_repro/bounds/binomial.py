@@ -1,4 +1,4 @@
-"""The lower tail of the binomial distribution, as a logarithm so that it cannot underflow."""
+"""This module computes the binomial lower tail, as a logarithm so that it cannot underflow."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Upper bounds on the 0-1 risk, each as a function of a few numbers."""
+"""This module has upper bounds on a risk, each as a function of a few numbers."""
 
 import math
 
@@ -18,7 +18,7 @@ _TAIL_ROUNDING = 1e-12
 
 @in_double_precision
 def monte_carlo_bound(mean: float, *, samples: int, delta: float) -> float:
-    """Chernoff's bound on a Gibbs empirical risk, from the mean of independent samples.
+    """Return Chernoff's bound on a Gibbs empirical risk, from the mean of independent samples.
 
     Args:
         mean: The mean loss of the samples, from 0 to 1.
@@ -34,10 +34,10 @@ def monte_carlo_bound(mean: float, *, samples: int, delta: float) -> float:
 def master_bound(
     risk: float, *, kl: float, n: int, delta: float, max_information: float = 0.0
 ) -> float:
-    """The PAC-Bayes-kl bound with Maurer's constant, and room for a private prior.
+    """Return the PAC-Bayes-kl bound with Maurer's constant, and room for a private prior.
 
-    klinv(risk, (KL + max_information + ln(2 sqrt(n) / delta)) / n), where `risk` is the Gibbs
-    empirical risk or an upper bound on it.
+    It is klinv(risk, (KL + max_information + ln(2 sqrt(n) / delta)) / n), where `risk` is the
+    Gibbs empirical risk or an upper bound on it.
 
     Args:
         risk: The empirical risk, from 0 to 1.
@@ -46,15 +46,15 @@ def master_bound(
         delta: The probability that the bound fails.
         max_information: What a private prior costs, in nats.
     """
-    _check(risk, kl, n, delta)
+    _require_in_range(risk, kl, n, delta)
     require_non_negative("max_information", max_information)
     return kl_inverse(risk, (kl + max_information + _maurer_term(n, delta)) / n)
 
 
 @in_double_precision
 def one_draw_bound(risk: float, *, log_ratio: float, n: int, delta: float) -> float:
-    """The disintegrated bound on one network h, drawn from Q. `log_ratio` is ln(dQ/dP)(h)."""
-    _check(risk, abs(log_ratio), n, delta)
+    """Return the disintegrated bound on a network h drawn from Q. `log_ratio` is ln(dQ/dP)(h)."""
+    _require_in_range(risk, abs(log_ratio), n, delta)
     if log_ratio == -math.inf:
         raise ValueError("the log-ratio of a network that was drawn cannot be minus infinity")
     # A negative log-ratio can cancel the other term, and leave little but its rounding error.
@@ -63,7 +63,9 @@ def one_draw_bound(risk: float, *, log_ratio: float, n: int, delta: float) -> fl
 
 @in_double_precision
 def mcallester_bound(risk: float, *, kl: float, n: int, delta: float) -> float:
-    """Thesis (1.13): risk + sqrt((KL + ln(2n / delta)) / (2n - 1)). Valid, but looser.
+    """Return McAllester's bound, thesis (1.13), which is valid but looser than the master bound.
+
+    It is risk + sqrt((KL + ln(2n / delta)) / (2n - 1)).
 
     Args:
         risk: The empirical risk, from 0 to 1.
@@ -71,14 +73,14 @@ def mcallester_bound(risk: float, *, kl: float, n: int, delta: float) -> float:
         n: The number of examples.
         delta: The probability that the bound fails.
     """
-    _check(risk, kl, n, delta)
+    _require_in_range(risk, kl, n, delta)
     nats = kl + math.log(2 * n) - math.log(delta)
     return min(1.0, rounded_up(risk + math.sqrt(nats / (2 * n - 1))))
 
 
 @in_double_precision
 def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -> float:
-    """Thesis (2.2). It holds only if `beta` was fixed before the data were seen.
+    """Return Catoni's bound, thesis (2.2). It holds only if `beta` was fixed before the data.
 
     Args:
         risk: The empirical risk, from 0 to 1.
@@ -87,7 +89,7 @@ def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -
         delta: The probability that the bound fails.
         beta: Catoni's parameter.
     """
-    _check(risk, kl, n, delta)
+    _require_in_range(risk, kl, n, delta)
     if not 0 < beta < math.inf:
         raise ValueError(f"beta must be positive and finite, not {beta}")
     exponent = beta * risk + (kl - math.log(delta)) / n
@@ -96,7 +98,7 @@ def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -
 
 @in_double_precision
 def holdout_bound(errors: int, *, n: int, delta: float) -> float:
-    """The exact binomial (Clopper-Pearson) bound from `errors` on n untouched examples.
+    """Return the exact binomial (Clopper-Pearson) bound from `errors` on n untouched examples.
 
     It is the least risk at which so few errors have probability at most `delta`, or the observed
     error rate if that is larger, as it can be for a `delta` above one half.
@@ -110,7 +112,8 @@ def holdout_bound(errors: int, *, n: int, delta: float) -> float:
     require_delta("delta", delta)
     if not 0 <= errors <= n or errors != int(errors):
         raise ValueError(f"errors must be a whole number from 0 to {n}, not {errors}")
-    errors, n, log_delta = int(errors), int(n), math.log(delta)
+    errors, n = int(errors), int(n)
+    log_delta = math.log(delta)
     bound = least_excluded(lambda risk: log_lower_tail(errors, n, risk) <= log_delta, errors / n)
     return min(1.0, bound * (1 + _TAIL_ROUNDING))
 
@@ -120,7 +123,7 @@ def _maurer_term(n: int, delta: float) -> float:
     return math.log(4 * n) / 2 - math.log(delta)
 
 
-def _check(risk: float, kl: float, n: int, delta: float) -> None:
+def _require_in_range(risk: float, kl: float, n: int, delta: float) -> None:
     require_rate("risk", risk)
     require_non_negative("kl", kl)
     require_count("n", n)

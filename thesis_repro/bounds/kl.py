@@ -1,4 +1,4 @@
-"""The KL divergence between two Bernoulli distributions, and its inverse."""
+"""This module has the KL divergence between two Bernoulli distributions, and its inverse."""
 
 import math
 import sys
@@ -8,11 +8,11 @@ from thesis_repro.bounds.rounding import ROUNDING, least_excluded, rounded_up
 
 
 def binary_kl(q: float, p: float) -> float:
-    """kl(q || p) in nats.
+    """Return kl(q || p), the KL divergence between two Bernoulli distributions, in nats.
 
     Args:
         q: The first probability.
-        p: The second.
+        p: The second probability.
     """
     q, p = float(q), float(p)
     require_rate("q", q)
@@ -21,11 +21,11 @@ def binary_kl(q: float, p: float) -> float:
 
 
 def kl_inverse(risk: float, budget: float) -> float:
-    """The largest p with kl(risk || p) <= budget, rounded up.
+    """Return the largest p with kl(risk || p) <= budget, rounded up.
 
     Args:
         risk: The empirical risk, from 0 to 1.
-        budget: In nats.
+        budget: The most that the divergence may be, in nats.
     """
     risk, budget = float(risk), float(budget)
     require_rate("risk", risk)

@@ -1,17 +1,24 @@
-"""Draws up certificates. The caller vouches for the assumptions, and lists every choice made."""
+"""This module draws up certificates. The caller vouches for the assumptions and the unions."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from thesis_repro.bounds import unions as splits
-from thesis_repro.bounds.certificate import Certificate, ledger_max_information
+from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.max_information import best_exponents
 from thesis_repro.bounds.privacy import Mechanism
+from thesis_repro.bounds.theorems.base import Split, Theorem
+from thesis_repro.bounds.theorems.disagreement import Disagreement
+from thesis_repro.bounds.theorems.holdout import Holdout
+from thesis_repro.bounds.theorems.margin import Margin
+from thesis_repro.bounds.theorems.one_draw import OneDraw
+from thesis_repro.bounds.theorems.pac_bayes import PacBayes
+from thesis_repro.bounds.theorems.private_network import PrivateNetwork
+from thesis_repro.bounds.theorems.private_prior import PrivatePrior
+from thesis_repro.bounds.theorems.private_run import SPLIT_BESIDE_GIBBS, ledger_max_information
 from thesis_repro.bounds.unions import Union, share_delta
 
 IID = "The n examples are independent draws from the distribution on which the risk is measured."
-GIBBS = "The bound is for a classifier that draws fresh weights for each prediction."
 UNTOUCHED = "The n examples played no part in training or choosing the classifier."
 PRIVATE = (
     "DP-SGD ran with Poisson sampling and per-example clipping, from weights that never saw the "
@@ -21,7 +28,10 @@ PRIVATE = (
 
 
 class Estimate(NamedTuple):
-    """A Gibbs classifier's loss in some predictions, of which `block` at most share a network."""
+    """An estimate is a Gibbs classifier's total loss in some predictions.
+
+    At most `block` of the predictions share one drawn network.
+    """
 
     errors: float
     predictions: int
@@ -29,17 +39,18 @@ class Estimate(NamedTuple):
 
     @property
     def risk(self) -> float:
+        """The risk is the mean loss of a prediction."""
         return float(self.errors) / self.predictions
 
     @property
     def samples(self) -> int:
-        """How many independent samples they count as."""
+        """The predictions count as this many independent samples."""
         return self.predictions // self.block
 
 
 @dataclasses.dataclass(frozen=True)
 class Ledger:
-    """All that a certificate records before anything is measured, the split of delta included."""
+    """A ledger holds all that a certificate records before anything is measured."""
 
     n: int
     delta: float
@@ -57,6 +68,7 @@ class Ledger:
         mechanism: Mechanism | None = None,
         **inputs: Any,
     ) -> "Ledger":
+        """Return this ledger with more unions, hashes, assumptions and inputs."""
         return Ledger(
             self.n,
             self.delta,
@@ -68,71 +80,85 @@ class Ledger:
         )
 
     def for_class(self, label: int, n: int, classes: int) -> "Ledger":
-        """For the n examples of one class, with a share of delta for every class."""
-        inputs = {"class": label} | ({"mechanism_n": self.n} if self.mechanism else {})
+        """Return the ledger for the n examples of one class, which pays for all the classes."""
+        inputs = {**self.inputs, "class": label}
+        if self.mechanism:
+            inputs["mechanism_n"] = self.n
         union = Union("class", classes, ("sample", "monte_carlo"))
-        return dataclasses.replace(
-            self, n=n, unions=(*self.unions, union), inputs={**self.inputs, **inputs}
-        )
+        return dataclasses.replace(self, n=n, unions=(*self.unions, union), inputs=inputs)
 
     def exact(self, risk: float, *, beside_gibbs: bool = False) -> Certificate:
-        """For a network without noise: a hold-out bound, or the private one after DP-SGD.
+        """Certify a network without noise, by the hold-out bound or, after DP-SGD, the private one.
 
-        That shares its privacy events if it stands `beside_gibbs`, whose prior is the same network.
+        A private network stands `beside_gibbs` if it is also the prior of a Gibbs certificate.
+        The two then share their privacy events.
         """
         if not self.mechanism:
-            return self._issue(splits.SAMPLE_ONLY, "holdout", risk)
-        split = splits.PRIVATE_BESIDE_GIBBS if beside_gibbs else splits.PRIVATE_SPLIT
-        return self._issue(split, "private", risk)
+            return self.issue(Holdout, risk)
+        if beside_gibbs:
+            return self.issue(PrivateNetwork, risk, split=SPLIT_BESIDE_GIBBS)
+        return self.issue(PrivateNetwork, risk)
 
     def one_draw(self, risk: float, log_ratio: float) -> Certificate:
-        """For a network that was drawn from a posterior. The unions must count every draw."""
-        split = splits.PRIVATE_BESIDE_GIBBS if self.mechanism else splits.SAMPLE_ONLY
-        return self._issue(split, "one_draw", risk, log_ratio)
+        """Certify a network that was drawn from a posterior. The unions must count every draw."""
+        if self.mechanism:
+            return self.issue(OneDraw, risk, kl=log_ratio, split=SPLIT_BESIDE_GIBBS)
+        return self.issue(OneDraw, risk, kl=log_ratio)
 
     def disagreement(self, risk: float, gap: float, unlabelled: int) -> Certificate:
-        """For any model, from a surrogate's held-out risk and their gap on unlabelled inputs."""
+        """Certify any model, from a surrogate's risk and their gap on `unlabelled` inputs."""
         ledger = self.adding(disagreement=float(gap), unlabelled=unlabelled)
-        return ledger._issue(splits.SAMPLE_ONLY, "disagreement", risk)
+        return ledger.issue(Disagreement, risk)
 
     def gibbs(self, estimate: Estimate, kl: float) -> Certificate:
-        """The master bound, for a prior that never saw the data or one that DP-SGD trained."""
-        split = splits.PRIVATE_GIBBS_SPLIT if self.mechanism else splits.GIBBS_SPLIT
-        method = "private" if self.mechanism else "pac_bayes"
-        return self._issue(split, method, estimate.risk, kl, estimate.samples)
+        """Certify a Gibbs classifier whose prior never saw the data, or was trained by DP-SGD."""
+        theorem = PrivatePrior if self.mechanism else PacBayes
+        return self.issue(theorem, estimate.risk, kl=kl, samples=estimate.samples)
 
     def margin(self, margin_loss: float, kl: float) -> Certificate:
-        return self._issue(splits.SAMPLE_ONLY, "margin", margin_loss, kl)
+        """Certify a ReLU network without biases. The inputs must hold its norms and its margin."""
+        return self.issue(Margin, margin_loss, kl=kl)
 
-    def _issue(
+    def issue(
         self,
-        split: Mapping[str, float],
-        method: str,
+        theorem: type[Theorem],
         risk: float,
+        *,
         kl: float = 0.0,
         samples: int | None = None,
+        split: Split | None = None,
     ) -> Certificate:
-        parts, inputs, kappa = share_delta(self.delta, split, self.unions), dict(self.inputs), 0.0
+        """Return the checked certificate that a theorem proves from this ledger and a risk.
+
+        Whatever else the theorem reads must be in the ledger's inputs. Give a `split` of delta
+        only to replace the theorem's own.
+        """
+        parts = share_delta(self.delta, split or theorem.split, self.unions)
+        inputs = dict(self.inputs)
+        assumptions = [IID, *theorem.assumptions, *self.assumptions]
+        max_information = 0.0
         if self.mechanism:
-            shares = {"tail": parts["privacy_tail"], "mean": parts["privacy_mean"]}
             exponents = best_exponents(
-                self.mechanism, n=inputs.get("mechanism_n", self.n), **shares
+                self.mechanism,
+                n=inputs.get("mechanism_n", self.n),
+                tail=parts["privacy_tail"],
+                mean=parts["privacy_mean"],
             )
             inputs = dataclasses.asdict(self.mechanism) | exponents._asdict() | inputs
-            kappa = ledger_max_information(inputs, parts, self.n)
-        sampled, private = samples is not None, PRIVATE if self.mechanism else ()
+            max_information = ledger_max_information(inputs, parts, self.n)
+            assumptions += PRIVATE
         return Certificate.proved(
-            method=method,
-            classifier="gibbs" if sampled else "deterministic",
+            method=theorem.method,
+            classifier=theorem.classifier,
             n=self.n,
             empirical_risk=float(risk),
             mc_samples=samples,
             kl=float(kl),
-            max_information=kappa,
+            max_information=max_information,
             delta=self.delta,
             delta_parts=parts,
             unions=tuple(self.unions),
             inputs=inputs,
             hashes=dict(self.hashes),
-            assumptions=(IID, *[GIBBS] * sampled, *self.assumptions, *private),
+            assumptions=tuple(assumptions),
         )

@@ -1,4 +1,4 @@
-"""The margin bound for bias-free ReLU networks, with explicit constants (docs/chapter1.md)."""
+"""This module has the margin bound's formulas, with explicit constants (docs/chapter1.md)."""
 
 import math
 import sys
@@ -12,9 +12,10 @@ from thesis_repro.bounds.rounding import in_double_precision, rounded_up
 def convolution_noise(
     inputs: int, outputs: int, *, size: int, map_size: int, delta: float
 ) -> float:
-    """Lemma 1.3.4, corrected: with probability 1 - delta, unit noise has at most this norm.
+    """Return a norm that a convolution of unit noise exceeds with probability at most delta.
 
-    `map_size` is that of the circular convolution which contains the layer.
+    This is thesis Lemma 1.3.4, corrected. `map_size` is that of the circular convolution which
+    contains the layer.
     """
     tail = math.sqrt(2 * (math.log(2 * map_size**2) - math.log(delta)))
     return rounded_up(math.sqrt(2) * size * (math.sqrt(inputs) + math.sqrt(outputs) + tail))
@@ -22,14 +23,14 @@ def convolution_noise(
 
 @in_double_precision
 def dense_noise(inputs: int, outputs: int, *, delta: float) -> float:
-    """The same for a matrix of independent standard normal entries."""
+    """Return a norm that a standard normal matrix exceeds with probability at most delta."""
     return rounded_up(math.sqrt(inputs) + math.sqrt(outputs) + math.sqrt(-2 * math.log(delta)))
 
 
 def output_shift(
     deviation: float, *, balanced_norm: float, noise_norms: Sequence[float], input_norm: float
 ) -> float:
-    """How far the logits can move: B (prod(g + deviation K_i) - g^l)."""
+    """Return how far weight noise can move the logits: B (prod(g + deviation K_i) - g^l)."""
     factors = [float(each) for each in (deviation, balanced_norm, input_norm, *noise_norms)]
     if not all(0 <= factor < math.inf for factor in factors):
         raise ValueError(f"the deviation and the norms must be finite and not negative: {factors}")
@@ -41,7 +42,9 @@ def output_shift(
 
 @in_double_precision
 def margin_bound(margin_loss: float, *, kl: float, n: int, delta: float) -> float:
-    """Lemma 1.3.2 with its constant. It is not capped at 1, to show how vacuous it is.
+    """Return the margin bound of thesis Lemma 1.3.2, with its constant.
+
+    It is not capped at 1, to show how vacuous it is.
 
     Args:
         margin_loss: The share of the examples that fall short of the margin.

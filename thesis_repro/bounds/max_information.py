@@ -1,4 +1,4 @@
-"""A bound on the max-information of a mechanism with bounded Renyi divergence.
+"""This module bounds the max-information of a mechanism with bounded Renyi divergence.
 
 The theorem and its proof are in docs/private-certificate.md. It is not peer reviewed.
 """
@@ -7,15 +7,13 @@ import functools
 import math
 from typing import NamedTuple
 
-from scipy import optimize
-
 from thesis_repro.bounds.checks import require_count, require_delta, require_non_negative
 from thesis_repro.bounds.privacy import Mechanism, best_order, renyi_divergence
 from thesis_repro.bounds.rounding import in_double_precision, rounded_up
 
 
 class Exponents(NamedTuple):
-    """The theorem's free parameters. The divergence is taken at order s + 1."""
+    """These are the theorem's free parameters. The divergence is taken at order s + 1."""
 
     s: int
     l: float  # noqa: E741 (the theorem's name for it)
@@ -25,7 +23,7 @@ class Exponents(NamedTuple):
 def max_information(
     divergence: float, exponents: Exponents, *, n: int, tail: float, mean: float
 ) -> float:
-    """kappa, which ln(p(Y | S) / p(Y)) exceeds with probability at most `tail` + `mean`."""
+    """Return kappa, which ln(p(Y | S) / p(Y)) exceeds with probability at most `tail` + `mean`."""
     s, tilt = map(float, exponents)
     require_non_negative("divergence", divergence)
     require_count("n", n)
@@ -46,7 +44,8 @@ def max_information(
 
 @functools.lru_cache(maxsize=1024)
 def best_exponents(mechanism: Mechanism, *, n: int, tail: float, mean: float) -> Exponents:
-    """The exponents with the least kappa. No data are involved, so the search is free."""
+    """Return the exponents with the least kappa. No data are involved, so the search is free."""
+    from scipy import optimize  # SciPy is slow to import, and most bounds do not need it
 
     def best_at(order: int) -> tuple[float, Exponents]:
         divergence = renyi_divergence(mechanism, order)
@@ -58,4 +57,6 @@ def best_exponents(mechanism: Mechanism, *, n: int, tail: float, mean: float) ->
         found = optimize.minimize_scalar(kappa, bounds=(-12, 0), method="bounded")
         return found.fun, Exponents(order - 1, math.exp(found.x))
 
-    return best_at(best_order(lambda order: best_at(order)[0]))[1]
+    order = best_order(lambda order: best_at(order)[0])
+    _, exponents = best_at(order)
+    return exponents

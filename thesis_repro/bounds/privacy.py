@@ -1,4 +1,4 @@
-"""The privacy of DP-SGD: its Renyi divergence, and the epsilon that follows from that."""
+"""This module computes the Renyi divergence of DP-SGD, and the epsilon that follows from it."""
 
 import dataclasses
 import functools
@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
 
 from thesis_repro.bounds.checks import require_count
 from thesis_repro.bounds.rounding import ROUNDING, rounded_up
@@ -18,7 +17,7 @@ _TINY, _HUGE = 1e-280, 1e280
 
 @dataclasses.dataclass(frozen=True)
 class Mechanism:
-    """`steps` rounds of the Poisson-sampled Gaussian mechanism (thesis, Definition 3.2.2)."""
+    """A run is `steps` rounds of the Poisson-sampled Gaussian mechanism (Definition 3.2.2)."""
 
     noise_multiplier: float
     sampling_rate: float
@@ -34,11 +33,12 @@ class Mechanism:
 
 @functools.lru_cache(maxsize=2**16)
 def renyi_divergence(mechanism: Mechanism, order: int) -> float:
-    """Return a bound that holds in both directions, under adding or removing one example."""
+    """Return a bound on the run's Renyi divergence, for adding or for removing one example."""
     # For a whole order the sum is finite, with no series to truncate.
     if order != int(order) or not 2 <= order <= _HIGHEST_ORDER:
         raise ValueError(f"the order must be a whole number from 2 to {_HIGHEST_ORDER}: {order}")
-    noise, rate = float(mechanism.noise_multiplier), float(mechanism.sampling_rate)
+    noise = float(mechanism.noise_multiplier)
+    rate = float(mechanism.sampling_rate)
     return rounded_up(int(mechanism.steps) * _log_moment(noise, rate, int(order)) / (order - 1))
 
 
@@ -48,6 +48,8 @@ def _log_moment(noise: float, rate: float, order: int) -> float:
     This is thesis (C.37) and (C.38), which dp-accounting also sums. The mean is often so near 1
     that their sum keeps few digits of its logarithm, so this one sums the excess over 1.
     """
+    from scipy import special  # SciPy is slow to import, and most bounds do not need it
+
     largest = order * (order - 1) / 2 / noise / noise
     # The largest exponent is the answer without sampling, and a safe one beyond a float's range.
     if rate == 1 or not _TINY < largest < _HUGE:
@@ -68,7 +70,7 @@ def _log_moment(noise: float, rate: float, order: int) -> float:
 
 
 def best_order(objective: Callable[[int], float]) -> int:
-    """The order from 3 up that minimises a unimodal objective. A miss costs only tightness."""
+    """Return the order from 3 up that minimises a unimodal objective. A miss is still safe."""
     # High orders are slow to evaluate, so climb from below before bisecting.
     high = 4
     while high < _HIGHEST_ORDER and objective(2 * high) < objective(high):
@@ -84,7 +86,7 @@ def best_order(objective: Callable[[int], float]) -> int:
 
 
 def moments_epsilon(mechanism: Mechanism, delta: float) -> float:
-    """Epsilon by the conversion that the thesis used (Lemma 3.2.5)."""
+    """Return epsilon by the conversion that the thesis used (Lemma 3.2.5)."""
 
     def epsilon(order: int) -> float:
         return renyi_divergence(mechanism, order) - math.log(delta) / (order - 1)
@@ -93,7 +95,7 @@ def moments_epsilon(mechanism: Mechanism, delta: float) -> float:
 
 
 def modern_epsilon(mechanism: Mechanism, delta: float) -> float:
-    """Epsilon by the tighter conversion of today's accountant."""
+    """Return epsilon by the tighter conversion of today's accountant."""
     import dp_accounting  # it takes a second, and most commands do not need it
 
     def epsilon(order: int) -> float:

@@ -1,4 +1,4 @@
-"""Keeps floating-point error on the safe side of an upper bound."""
+"""This module keeps floating-point error on the safe side of an upper bound."""
 
 import functools
 import sys
@@ -26,11 +26,13 @@ def least_excluded(is_excluded: Callable[[float], bool], observed: float) -> flo
     comparison with NaN can only raise it.
     """
     low, high = observed, 1.0
-    while low < (middle := (low + high) / 2) < high:
+    middle = (low + high) / 2
+    while low < middle < high:
         if is_excluded(middle):
             high = middle
         else:
             low = middle
+        middle = (low + high) / 2
     return high
 
 

@@ -1,4 +1,4 @@
-"""The bounds on the slides of Dziugaite's talk. Each holds only under its stated conditions."""
+"""This module has the bounds of Dziugaite's talk. Each holds only under its stated conditions."""
 
 import math
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def comparator_bound(
     comparator: Callable[[float, float], float],
     log_moment: float,
 ) -> float:
-    """The largest p with comparator(risk, p) <= (KL + log_moment + ln(1 / delta)) / n.
+    """Return the largest p with comparator(risk, p) <= (KL + log_moment + ln(1 / delta)) / n.
 
     The comparator must be jointly convex, and `log_moment` at least, for every p and a binomial
     K, ln E exp(n comparator(K / n, p)). For kl, and for 2 (q - p)^2, ln(2 sqrt(n)) will do.
@@ -35,7 +35,7 @@ def comparator_bound(
         kl: The KL divergence of the posterior from the prior, in nats.
         n: The number of examples.
         delta: The probability that the bound fails.
-        comparator: Of the empirical risk and the risk.
+        comparator: A function of the empirical risk and the risk.
         log_moment: A bound on the comparator's log moment.
     """
     require_rate("risk", risk)
@@ -54,7 +54,7 @@ def comparator_bound(
 def lever_bound(
     risk: float, *, inverse_temperature: float, n: int, delta: float, as_printed: bool = False
 ) -> float:
-    """Lever's bound for the exact Gibbs posterior exp(-inverse_temperature * empirical loss).
+    """Return Lever's bound for the Gibbs posterior exp(-inverse_temperature * empirical loss).
 
     That loss lies in [0, 1]. With g = inverse_temperature / sqrt(2n), a = ln(4 sqrt(n) / delta),
     the KL from the prior exp(-inverse_temperature * true loss) is at most g^2 + 2 g sqrt(a).
@@ -62,7 +62,7 @@ def lever_bound(
 
     Args:
         risk: The empirical risk, from 0 to 1.
-        inverse_temperature: That of the Gibbs posterior.
+        inverse_temperature: The inverse temperature of the Gibbs posterior.
         n: The number of examples.
         delta: The probability that the bound fails.
         as_printed: Follow the slide, which we did not prove.
@@ -78,7 +78,7 @@ def lever_bound(
 
 @in_double_precision
 def private_prior_bound(risk: float, *, kl: float, n: int, delta: float, epsilon: float) -> float:
-    """Dziugaite and Roy's bound, for a prior that is purely private when an example is replaced.
+    """Return Dziugaite and Roy's bound, for a prior with pure privacy under replacement.
 
     Args:
         risk: The empirical risk, from 0 to 1.
@@ -98,10 +98,10 @@ def private_prior_bound(risk: float, *, kl: float, n: int, delta: float, epsilon
 
 @in_double_precision
 def gibbs_epsilon(inverse_temperature: float, *, n: int, loss_range: float = 1.0) -> float:
-    """Thesis Lemma 3.2.4: the pure privacy of one exact sample from a Gibbs posterior.
+    """Return the pure privacy of one exact sample from a Gibbs posterior, thesis Lemma 3.2.4.
 
     Args:
-        inverse_temperature: That of the Gibbs posterior.
+        inverse_temperature: The inverse temperature of the Gibbs posterior.
         n: The number of examples.
         loss_range: The width of the loss's range.
     """

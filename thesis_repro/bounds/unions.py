@@ -1,31 +1,30 @@
-"""How a failure probability is shared among events and choices."""
+"""This module shares a failure probability among the events and choices behind a certificate."""
 
 import dataclasses
 import math
 import sys
 from collections.abc import Mapping, Sequence
+from typing import Literal, TypedDict
 
 from thesis_repro.bounds.checks import require_count, require_delta
 
-PARTS = ("sample", "monte_carlo", "privacy_tail", "privacy_mean")
-PRIVATE_RUN_PARTS = ("sample", "privacy_tail", "privacy_mean")
+Part = Literal["sample", "monte_carlo", "privacy_tail", "privacy_mean"]
+PARTS: tuple[Part, ...] = ("sample", "monte_carlo", "privacy_tail", "privacy_mean")
+PRIVATE_RUN_PARTS: tuple[Part, ...] = ("sample", "privacy_tail", "privacy_mean")
 
-# The fractions of delta for each kind of certificate, fixed here, before any data.
-GIBBS_SPLIT = {"sample": 0.8, "monte_carlo": 0.2}
-SAMPLE_ONLY = {"sample": 1.0}
-PRIVATE_SPLIT = {"sample": 0.05, "privacy_tail": 0.05, "privacy_mean": 0.9}
-PRIVATE_GIBBS_SPLIT = {
-    "sample": 0.05,
-    "monte_carlo": 0.1,
-    "privacy_tail": 0.05,
-    "privacy_mean": 0.8,
-}
-PRIVATE_BESIDE_GIBBS = PRIVATE_GIBBS_SPLIT | {"monte_carlo": 0.0}
+
+class DeltaParts(TypedDict):
+    """These are the failure probabilities of one certificate's events, after every union."""
+
+    sample: float
+    monte_carlo: float
+    privacy_tail: float
+    privacy_mean: float
 
 
 @dataclasses.dataclass(frozen=True)
 class Union:
-    """One choice among `count` candidates, and the parts of delta that are divided to pay."""
+    """A union is one choice among `count` candidates. It divides the parts that it is `paid_by`."""
 
     choice: str
     count: int
@@ -41,18 +40,17 @@ class Union:
 
 
 def event_count(part: str, unions: Sequence[Union]) -> int:
-    """How many events of this part there are in all."""
+    """Return how many events divide this part of delta among them."""
     return math.prod(int(union.count) for union in unions if part in union.paid_by)
 
 
-def share_delta(
-    delta: float, split: Mapping[str, float], unions: Sequence[Union]
-) -> dict[str, float]:
-    """The failure probability of each event behind one of the certificates that hold together."""
+def share_delta(delta: float, split: Mapping[Part, float], unions: Sequence[Union]) -> DeltaParts:
+    """Return the failure probability of each event behind one certificate of a family."""
     require_delta("delta", delta)
-    shares = dict.fromkeys(PARTS, 0.0)
-    for part in filter(split.get, PARTS):
-        share, events = float(delta) * split[part], event_count(part, unions)
+    shares = DeltaParts(sample=0.0, monte_carlo=0.0, privacy_tail=0.0, privacy_mean=0.0)
+    for part, fraction in split.items():
+        share = float(delta) * fraction
+        events = event_count(part, unions)
         # A smaller float has so few digits that rounding could make it much too large.
         if events > share / sys.float_info.min:
             raise ValueError(f"a delta of {delta} is too small to divide among so many choices")
@@ -62,18 +60,19 @@ def share_delta(
 
 @dataclasses.dataclass(frozen=True)
 class PriorGrid:
-    """Prior variances that were declared before any score was seen. All are charged."""
+    """A grid holds prior variances that were declared before any score was seen."""
 
     variances: tuple[float, ...]
 
     def union_for(self, variance: float) -> Union:
+        """Return the union that pays for the whole grid, which must contain this variance."""
         if variance not in self.variances:
             raise ValueError(f"the prior variance {variance} is not on its declared grid")
         return Union("prior variance", len(self.variances), ("sample",))
 
 
 def thesis_prior_weight(variance: float) -> float:
-    """The share of delta that thesis (3.4) gives a prior variance, with b = 100 and c = 1.
+    """Return the share of delta that thesis (3.4) gives a prior variance, with b = 100 and c = 1.
 
     It is 6 / (pi j)^2 at variance exp(-j / 100). The thesis lets j be continuous, so this serves
     published values only.

@@ -1,0 +1,32 @@
+"""This package has one class for each theorem, and the registry that finds a ledger's theorem.
+
+To add a theorem, subclass `Theorem` in a new file and list the class in `_THEOREMS`. Then state it
+a second time in `certification/verify/theorems`, which may not import this package.
+"""
+
+from thesis_repro.bounds.theorems.base import Theorem
+from thesis_repro.bounds.theorems.disagreement import Disagreement
+from thesis_repro.bounds.theorems.holdout import Holdout
+from thesis_repro.bounds.theorems.margin import Margin
+from thesis_repro.bounds.theorems.one_draw import OneDraw
+from thesis_repro.bounds.theorems.pac_bayes import PacBayes
+from thesis_repro.bounds.theorems.private_network import PrivateNetwork
+from thesis_repro.bounds.theorems.private_prior import PrivatePrior
+
+_THEOREMS: tuple[type[Theorem], ...] = (
+    Disagreement,
+    Holdout,
+    Margin,
+    OneDraw,
+    PacBayes,
+    PrivateNetwork,
+    PrivatePrior,
+)
+
+
+def theorem_for(method: str, classifier: str) -> type[Theorem]:
+    """Return the theorem that a ledger names, or raise ValueError if there is none."""
+    for theorem in _THEOREMS:
+        if (theorem.method, theorem.classifier) == (method, classifier):
+            return theorem
+    raise ValueError(f"no theorem covers method {method!r} with a {classifier!r} classifier")
