@@ -13,7 +13,7 @@ from thesis_repro.ch2_variational import closed_forms, curvature
 from thesis_repro.data_priors.tasks import task_groups
 from thesis_repro.gibbs.families import FAMILIES, families
 from thesis_repro.gibbs.keras_engine import Plan, estimate, gibbs
-from thesis_repro.gibbs.layer_gaussian import spreads_of
+from thesis_repro.gibbs.layer_gaussian import layer_gaussians
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.posterior import isotropic
 from thesis_repro.lab.dense_engine import estimate_risks
@@ -75,7 +75,7 @@ def lenet(_: argparse.Namespace) -> None:
     task = next(task_groups(space, ["mnist_lenet"]))[0]
     examples, noisy, rng = task.train.subset(slice(5000)), task.network, space.random("benchmark")
     (x,), model = examples.inputs(slice(None)), noisy.classifier.model
-    still = spreads_of(isotropic(noisy.mean, 1e-20))
+    still = layer_gaussians(isotropic(noisy.mean, 1e-20))
     found = model_curvature(noisy, noisy.features_of(examples.subset(slice(200))), still, rng)
     predict = tf.function(lambda inputs: tf.argmax(model(inputs), axis=1))
 

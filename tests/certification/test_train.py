@@ -99,7 +99,7 @@ def test_examples_outside_the_prefix_do_not_reach_the_prior(zoo, rng):
 def test_features_on_disk_give_the_same_model(case, monkeypatch, brief):
     model, _, x, y = case
     first = train(model, x, y, epochs=2)
-    for module in ("networks.front", "certification.prior_kinds.prefix"):
+    for module in ("networks.graph.frozen_part", "certification.learners.prefix"):
         monkeypatch.setattr(f"thesis_repro.{module}.VALUES_IN_MEMORY", 100)
     assert train(model, x, y, epochs=2).certificates == first.certificates
 

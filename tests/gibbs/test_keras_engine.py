@@ -10,7 +10,7 @@ from scipy import stats
 
 from thesis_repro.gibbs import keras_engine
 from thesis_repro.gibbs.keras_engine import Plan, default_plan, gibbs
-from thesis_repro.gibbs.layer_gaussian import spreads_of, standard_normal
+from thesis_repro.gibbs.layer_gaussian import layer_gaussians, standard_normal
 from thesis_repro.gibbs.memo import no_memo
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.posterior import Covariance, Gaussian, isotropic
@@ -38,7 +38,7 @@ def test_the_engine_computes_what_the_sampled_keras_models_do(name, zoo, rng):
     features, posterior = network.features_of(examples), rotated(network.mean, rng)
 
     def with_weights(weights):
-        return network.outputs(features, lambda i, site, *given: site.apply(*given, weights[i]))
+        return network.outputs(features, lambda i, noisy, *given: noisy.apply(*given, weights[i]))
 
     plain = model(x, training=False)
     np.testing.assert_allclose(with_weights(map_tensors(network.mean)), plain, atol=1e-4)
@@ -64,8 +64,10 @@ def test_the_risk_is_that_of_whole_network_draws(name, zoo, rng):
     posterior, twin = rotated(network.mean, rng, 0.4), network.realise(network.mean)
     weighted, predict, draws = Graph(twin).weighted, tf.function(twin), []
     for _ in range(400):
-        for site, layer, matrix in zip(network.sites, weighted, posterior.sample(rng), strict=True):
-            site.write(layer, matrix)
+        for noisy, layer, matrix in zip(
+            network.noisy_layers, weighted, posterior.sample(rng), strict=True
+        ):
+            noisy.write(layer, matrix)
         draws.append(np.mean(zoo.predicted(lambda x, training: predict(x), x) != y))
     plan = Plan(2000) if network.per_example else Plan(200, 10)
     (estimate,) = keras_engine.estimate(gibbs(network, [posterior], plan, rng), examples)
@@ -80,10 +82,13 @@ def test_copies_of_an_example_get_independent_networks_and_a_seed_repeats_them(n
     model = zoo.randomise(getattr(zoo, name)(), rng)
     x = tf.nest.map_structure(lambda a: a.repeat(200, axis=0), zoo.inputs_for(model, 1, rng))
     network, examples = zoo.stochastic(model, x, np.zeros(200))
-    features, spreads = network.features_of(examples), spreads_of(isotropic(network.mean, 0.1))
+    features, gaussians = (
+        network.features_of(examples),
+        layer_gaussians(isotropic(network.mean, 0.1)),
+    )
 
     def scores(seed):
-        return network.sampled_scores(features, spreads, np.random.default_rng(seed), False)[:, 0]
+        return network.sampled_scores(features, gaussians, np.random.default_rng(seed), False)[:, 0]
 
     assert len(np.unique(scores(0))) == 200
     assert abs(np.corrcoef(scores(0), scores(1))[0, 1]) < 0.3
@@ -100,10 +105,10 @@ def test_the_noise_is_standard_normal_and_its_pairs_are_independent(rng):
 
 def test_drawn_matrices_have_the_covariance_that_the_kl_assumes(rng):
     posterior = rotated([np.zeros((3, 2), np.float32)], rng, scale=1)
-    (spread,), (covariance,) = spreads_of(posterior), posterior.covariances
+    (gaussian,), (covariance,) = layer_gaussians(posterior), posterior.covariances
     basis = np.kron(covariance.input_basis, covariance.output_basis)
     expected = basis * covariance.variances.ravel() @ basis.T
-    draws = spread.draw(new_seed(rng), 100_000).numpy().reshape(-1, 6)
+    draws = gaussian.draw(new_seed(rng), 100_000).numpy().reshape(-1, 6)
     np.testing.assert_allclose(np.cov(draws.T), expected, atol=0.01)
 
 
@@ -111,8 +116,10 @@ def test_two_layers_of_one_shape_get_different_noise(zoo, rng):
     model = zoo.chain((2,), *(layers.Dense(2, use_bias=False) for _ in range(2)))
     model.set_weights([np.eye(2)] * 2)
     network, examples = zoo.stochastic(model, np.tile([1.0, 0.0], (4000, 1)), np.zeros(4000))
-    spreads = spreads_of(isotropic(network.mean, 1e-4))
-    outputs = network.sampled_outputs(network.features_of(examples), spreads, new_seed(rng), False)
+    gaussians = layer_gaussians(isotropic(network.mean, 1e-4))
+    outputs = network.sampled_outputs(
+        network.features_of(examples), gaussians, new_seed(rng), False
+    )
     assert np.var(outputs[:, 1]) == pytest.approx(2e-4, rel=0.1)  # the same noise would give 4e-4
 
 
@@ -155,7 +162,7 @@ def test_a_frozen_embedding_keeps_its_mask(zoo, rng):
     model = zoo.randomise(zoo.recurrent(), rng)
     x = np.array([[1, 2, 0, 0], [3, 0, 0, 0]], np.int32)
     network, examples = zoo.stochastic(model, x, np.zeros(2), [0])
-    still = spreads_of(isotropic(network.mean, 1e-20))
+    still = layer_gaussians(isotropic(network.mean, 1e-20))
     scores = network.sampled_scores(network.features_of(examples), still, rng, True)
     np.testing.assert_allclose(scores, model(x), atol=1e-5)
 
@@ -164,7 +171,7 @@ def test_the_fisher_of_a_linear_model_is_its_closed_form(zoo, rng):
     model, _ = zoo.solver(rng)
     x, y = zoo.task(6000, rng)
     network, examples = zoo.stochastic(model, x / 3, y)
-    still = spreads_of(isotropic(network.mean, 1e-20))
+    still = layer_gaussians(isotropic(network.mean, 1e-20))
     (found,) = model_curvature(network, network.features_of(examples), still, rng)
     p, rows = tf.nn.softmax(model(x / 3)).numpy(), np.c_[x / 3, np.ones(len(x))]
     np.testing.assert_allclose(found.diagonal, rows.T**2 @ (p * (1 - p)) / len(x), rtol=0.12)
@@ -179,14 +186,17 @@ def test_kernels_drawn_in_place_are_the_drawn_matrices(channels, count, shape, z
     convolution = layers.Conv2D(3, 3, padding="same" if channels == 1 else "valid")
     model = zoo.randomise(zoo.chain((5, 40, channels), convolution, layers.GlobalMaxPool2D()), rng)
     x = zoo.inputs_for(model, count, rng)
-    (site,), seed = (network := zoo.stochastic(model, x, np.zeros(count))[0]).sites, new_seed(rng)
+    (noisy,), seed = (
+        (network := zoo.stochastic(model, x, np.zeros(count))[0]).noisy_layers,
+        new_seed(rng),
+    )
     variances = rng.uniform(0.1, 1, shape or network.mean[0].shape)
-    (spread,) = spreads_of(Gaussian(network.mean, [Covariance(variances)]))
+    (gaussian,) = layer_gaussians(Gaussian(network.mean, [Covariance(variances)]))
     x = tf.constant(x)
     expected = [
-        site.transform(x[row][None], w)[0] for row, w in enumerate(spread.draw(seed, count))
+        noisy.transform(x[row][None], w)[0] for row, w in enumerate(gaussian.draw(seed, count))
     ]
-    np.testing.assert_allclose(site.sample([x], {}, spread, seed, False), expected, atol=1e-4)
+    np.testing.assert_allclose(noisy.sample([x], {}, gaussian, seed, False), expected, atol=1e-4)
 
 
 def test_sharing_the_first_layers_products_changes_no_count(zoo, rng):
@@ -202,5 +212,5 @@ def test_sharing_the_first_layers_products_changes_no_count(zoo, rng):
 
     shared = counts()
     assert pickle.loads(pickle.dumps(network.memo))(max, 1, 2) == 2
-    network.memo = network.sites[0].memo = no_memo
+    network.memo = network.noisy_layers[0].memo = no_memo
     assert shared == counts()

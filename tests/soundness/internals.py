@@ -25,7 +25,7 @@ _NAMES = {
     "needs_compiling": "predictors.keras_model:KerasPredictor.needs_compiling",
     # For the planted faults.
     "kl_divergence": "gibbs.posterior:kl_divergence",
-    "spreads_of": "gibbs.layer_gaussian:spreads_of",
+    "layer_gaussians": "gibbs.layer_gaussian:layer_gaussians",
     "count_errors": "gibbs.keras_engine:count_errors",
     "Ledger.gibbs": "bounds.ledger:Ledger.gibbs",
     "Ledger.exact": "bounds.ledger:Ledger.exact",

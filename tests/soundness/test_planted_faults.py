@@ -53,7 +53,7 @@ def trained_layers_counted_as_frozen(true, kind, classifier, source):
     return list(range(len(classifier.graph.weighted) - 1))
 
 
-@fault("spreads_of", "zero", "init")
+@fault("layer_gaussians", "zero", "init")
 def a_layer_sampled_without_noise(true, *arguments):
     spreads = true(*arguments)
     widest = max(spreads, key=lambda each: each.mean.shape[0])

@@ -34,7 +34,7 @@ from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.gibbs.keras_engine import default_plan
 from thesis_repro.metrics.evaluation import Scored
 from thesis_repro.metrics.loss import loss_named
-from thesis_repro.networks.graph.opaque_model import sealed
+from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.graph.pretrained import backbone_hashes
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.predictors.saved_predictions import are_predictions
@@ -145,7 +145,7 @@ def certify(
     x = ignoring(x, ignore, must_exist=True)
     inputs = annotated(x).inputs
     only_runs = holdout is not None or unlabelled is not None
-    runnable = sealed(model, inputs, groups) if only_runs else model
+    runnable = as_functional(model, inputs, groups) if only_runs else model
     classifier = KerasPredictor(runnable, loss=loss_named(loss))
     terms = DeltaPlan.of(classifier, delta, seed, draws, per_class, assume)
     intake = Intake(classifier, classes, divide_by, options=table_options)

@@ -25,7 +25,7 @@ from thesis_repro.data.groups import set_apart
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.evaluation import Scored
 from thesis_repro.metrics.loss import Loss
-from thesis_repro.networks.graph.opaque_model import sealed
+from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.graph.pretrained import backbone_hashes
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.predictors.saved_predictions import Predictions, are_predictions
@@ -38,7 +38,7 @@ def predictor_of(
     if not isinstance(holdout, tuple | list) or len(holdout) not in (2, 3):
         if are_predictions(model):
             raise UserError("With predictions, holdout is (x, y) or (None, y), in their order.")
-        return KerasPredictor(sealed(model, holdout), loss=loss), holdout, classes
+        return KerasPredictor(as_functional(model, holdout), loss=loss), holdout, classes
     given, rest = annotated(holdout[0]), list(holdout[1:])
     x = given.inputs
     if isinstance(groups, str) and len(rest) == 1:
@@ -49,7 +49,7 @@ def predictor_of(
         predictor = Predictions(model, (x, *rest), loss, classes)
         (x, *rest), classes = predictor.holdout, predictor.names
     else:
-        predictor = KerasPredictor(sealed(model, x), loss=loss)
+        predictor = KerasPredictor(as_functional(model, x), loss=loss)
     return predictor, (dataclasses.replace(given, inputs=x), *rest), classes
 
 

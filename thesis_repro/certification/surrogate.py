@@ -19,7 +19,7 @@ from thesis_repro.data.examples import Examples, fitted_to
 from thesis_repro.data.labels import CLASSES
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.evaluation import Scored
-from thesis_repro.networks.building.default_network import plain_network
+from thesis_repro.networks.building.default_network import default_network
 from thesis_repro.networks.graph.pretrained import backbone_hashes
 from thesis_repro.networks.training import require_finite
 from thesis_repro.predictors.keras_model import KerasPredictor
@@ -130,5 +130,5 @@ def _architecture(
     except UserError as error:
         reason = f"{str(error).split('. ')[0].rstrip('.')}. For a tighter bound, give a similar one"
     note = f"The surrogate is a plain network, since the model's cannot start afresh. {reason}"
-    plain = plain_network(prefix, model.classes, model.loss, by_name=False)
+    plain = default_network(prefix, model.classes, model.loss, by_name=False)
     return checked(plain), [f"{note} as --surrogate."]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from thesis_repro.gibbs.noisy_layers import AffineSite, LinearSite, first_input
+from thesis_repro.gibbs.noisy_layers import NoisyLinear, NoisyNormaliser, first_input
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 
 # From inputs, labels and the clip, to one sum for each variable.
@@ -56,29 +56,31 @@ def _at_once(
     inputs: dict[int, list[tf.Tensor]] = collections.defaultdict(list)
     probes: dict[int, list[tf.Tensor]] = collections.defaultdict(list)
 
-    def at_site(index: int, site: LinearSite | AffineSite, args: Any, kwargs: Any) -> tf.Tensor:
+    def run_noisy(
+        index: int, noisy: NoisyLinear | NoisyNormaliser, args: Any, kwargs: Any
+    ) -> tf.Tensor:
         given = first_input(args, kwargs)
         x, matrix = tf.cast(given, tf.float32), tf.convert_to_tensor(matrices[index])
-        if isinstance(site, LinearSite):
-            probe = outputs = site.transform(x, matrix)
+        if isinstance(noisy, NoisyLinear):
+            probe = outputs = noisy.transform(x, matrix)
             tape.watch(probe)
         else:
             # It has so few weights that each example can have a copy, with a gradient of its own.
             probe = tf.tile(matrix[None], (tf.shape(x)[0], 1, 1))
             tape.watch(probe)
-            outputs = site.transform(x, probe)
+            outputs = noisy.transform(x, probe)
         inputs[index].append(x)
         probes[index].append(probe)
-        return site.finish(given, outputs)
+        return noisy.finish(given, outputs)
 
     with tf.GradientTape(watch_accessed_variables=False) as tape:
-        loss = _summed_loss(network, y, network.outputs(features, at_site))
+        loss = _summed_loss(network, y, network.outputs(features, run_noisy))
     errors = tape.gradient(loss, dict(probes), unconnected_gradients="zero")
     found = [
-        _linear_gradients(site, inputs[index], errors[index], norms)
-        if isinstance(site, LinearSite)
+        _linear_gradients(noisy, inputs[index], errors[index], norms)
+        if isinstance(noisy, NoisyLinear)
         else _explicit(*errors[index])
-        for index, site in enumerate(network.sites)
+        for index, noisy in enumerate(network.noisy_layers)
     ]
     # Not add_n, whose order of summing varies from run to run.
     scale = _clip_scale(tf.sqrt(tf.reduce_sum([g.squared_norms for g in found], axis=0)), clip)
@@ -93,10 +95,10 @@ def _at_once(
 
 
 def _linear_gradients(
-    site: LinearSite, inputs: Sequence[tf.Tensor], errors: Sequence[tf.Tensor], norms: DenseNorms
+    noisy: NoisyLinear, inputs: Sequence[tf.Tensor], errors: Sequence[tf.Tensor], norms: DenseNorms
 ) -> _Gradients:
-    if site.meets_once:
-        (x,), (error,), has_bias = inputs, errors, site.layer.use_bias
+    if noisy.meets_once:
+        (x,), (error,), has_bias = inputs, errors, noisy.layer.use_bias
 
         def weighted_sum(scale: tf.Tensor, x: tf.Tensor, error: tf.Tensor) -> tf.Tensor:
             error *= scale[:, None]
@@ -104,7 +106,7 @@ def _linear_gradients(
             return tf.concat([tf.matmul(x, error, transpose_a=True), *bias], axis=0)
 
         return _Gradients(norms(x, error, has_bias), [x, error], weighted_sum)
-    return _explicit(*map(site.gradient_of_each, inputs, errors))
+    return _explicit(*map(noisy.gradient_of_each, inputs, errors))
 
 
 def _explicit(*uses: tf.Tensor) -> _Gradients:

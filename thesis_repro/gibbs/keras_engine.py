@@ -11,9 +11,9 @@ from thesis_repro.bounds.ledger import Estimate
 from thesis_repro.cores import side_by_side
 from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.layer_gaussian import Spread, spreads_of
+from thesis_repro.gibbs.layer_gaussian import LayerGaussian, layer_gaussians
 from thesis_repro.gibbs.memo import RecentResults
-from thesis_repro.gibbs.noisy_layers import LinearSite, first_input
+from thesis_repro.gibbs.noisy_layers import NoisyLinear, first_input
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, new_seed
 from thesis_repro.metrics.evaluation import Scored
@@ -44,7 +44,7 @@ class Plan(NamedTuple):
         return self._replace(passes=min(self.passes, max(_GROUP_PASSES, affordable)))
 
 
-class Predictors(NamedTuple):
+class PredictorGroup(NamedTuple):
     """One or more, which read the examples together."""
 
     losses: Callable[[Examples, int], list[float]]  # of each on a chunk, given the chunk's place
@@ -54,7 +54,7 @@ class Predictors(NamedTuple):
     threads: int = 1
 
 
-def estimate(predictors: Predictors, sample: Sample | Examples) -> list[Estimate]:
+def estimate(predictors: PredictorGroup, sample: Sample | Examples) -> list[Estimate]:
     """Every example is used exactly `plan.passes` times."""
     (passes, block), done = predictors.plan, 0
 
@@ -88,10 +88,10 @@ def risk_at(network: StochasticModel, weights: Weights, examples: Examples) -> f
 
 def gibbs(
     network: StochasticModel, posteriors: Sequence[Gaussian], plan: Plan, rng: np.random.Generator
-) -> Predictors:
+) -> PredictorGroup:
     """Each chunk passes the frozen front once, for all the posteriors."""
-    memo = RecentResults(8 * len(network.sites))
-    spreads = [spreads_of(posterior, memo) for posterior in posteriors]
+    memo = RecentResults(8 * len(network.noisy_layers))
+    gaussians = [layer_gaussians(posterior, memo) for posterior in posteriors]
     # Chunks that run side by side need a stream each. With features in memory they take turns.
     key = None if network.keeps_features else int(rng.integers(2**63))
 
@@ -99,13 +99,13 @@ def gibbs(
         is_lost = network.classifier.unfilled(part)
         lost = float(plan.passes * is_lost.sum())
         if not (part := part.subset(~is_lost) if lost else part):
-            return [lost] * len(spreads)
+            return [lost] * len(gaussians)
         features, y = network.features_of(part), part.labels()
         noise = rng if key is None else random_stream(key, place)
-        return [lost + count_errors(network, each, features, y, plan, noise) for each in spreads]
+        return [lost + count_errors(network, each, features, y, plan, noise) for each in gaussians]
 
     threads = 1 if key is None else network.threads
-    return Predictors(losses, network.chunk, len(spreads), plan, threads)
+    return PredictorGroup(losses, network.chunk, len(gaussians), plan, threads)
 
 
 def default_plan(network: StochasticModel, n: int) -> Plan:
@@ -127,7 +127,7 @@ def head_plan(network: StochasticModel, n: int) -> Plan:
 
 def count_errors(
     network: StochasticModel,
-    spreads: Sequence[Spread],
+    gaussians: Sequence[LayerGaussian],
     features: Features,
     y: np.ndarray,
     plan: Plan,
@@ -136,13 +136,13 @@ def count_errors(
     """The loss in `plan.passes` passes over these features."""
     shared = plan.block > 1 or not network.per_example
     if network.head and not shared:
-        return _count_head_errors(network, spreads[0], features, y, plan.passes, rng)
+        return _count_head_errors(network, gaussians[0], features, y, plan.passes, rng)
     size, errors = plan.block if shared else network.chunk, 0.0
     for start in range(0, plan.passes * len(y), size):
         stop = min(start + size, plan.passes * len(y))
         ends = start % len(y), start % len(y) + stop - start
         batch = [network.memo(_cycled, tensor, *ends) for tensor in features]
-        scores = network.sampled_scores(batch, spreads, rng, shared)
+        scores = network.sampled_scores(batch, gaussians, rng, shared)
         errors += network.classifier.loss.total(scores, y[np.arange(*ends) % len(y)])
     return errors
 
@@ -154,7 +154,7 @@ def _cycled(rows: tf.Tensor, start: int, stop: int) -> tf.Tensor:
 
 def _count_head_errors(
     network: StochasticModel,
-    spread: Spread,
+    gaussian: LayerGaussian,
     features: Features,
     y: np.ndarray,
     passes: int,
@@ -162,15 +162,15 @@ def _count_head_errors(
 ) -> float:
     """Where only the last layer is noisy, the passes share its means and variances."""
 
-    def at_site(_: int, site: LinearSite, args: Any, kwargs: Any) -> tf.Tensor:
+    def run_noisy(_: int, noisy: NoisyLinear, args: Any, kwargs: Any) -> tf.Tensor:
         x = first_input(args, kwargs)
-        rows = site.extend(tf.cast(x, tf.float32))
-        return site.finish(x, spread.draw_products(rows, new_seed(rng), passes))
+        rows = noisy.extend(tf.cast(x, tf.float32))
+        return noisy.finish(x, gaussian.draw_products(rows, new_seed(rng), passes))
 
     classifier, errors = network.classifier, 0.0
     size = max(1, _HEAD_SCORES // (passes * classifier.classes))
     for start in range(0, len(y), size):
         rows = slice(start, start + size)
-        scores = classifier.scores(network.outputs([features[0][rows]], at_site))
+        scores = classifier.scores(network.outputs([features[0][rows]], run_noisy))
         errors += classifier.loss.total(scores, np.tile(y[rows], passes))
     return errors

@@ -10,7 +10,7 @@ from thesis_repro.kernels.normals import fill_normal_by_halves
 from thesis_repro.networks import kernel_ops
 
 
-class Spread(NamedTuple):
+class LayerGaussian(NamedTuple):
     """The fields mean what they do in `Covariance`."""
 
     mean: tf.Tensor
@@ -65,14 +65,14 @@ def standard_normal(shape: tuple[Any, ...], seed: tf.Tensor) -> tf.Tensor:
     return kernel_ops.random(shape, seed, fill_normal_by_halves)
 
 
-def spreads_of(posterior: Gaussian, memo: Memo = no_memo) -> list[Spread]:
+def layer_gaussians(posterior: Gaussian, memo: Memo = no_memo) -> list[LayerGaussian]:
     """With one memo, posteriors that share an array share its tensor."""
-    spreads = []
+    gaussians = []
     for mean, covariance in zip(posterior.mean, posterior.covariances, strict=True):
         covariance.require_orthogonal()
         parts = mean, covariance.variances, covariance.input_basis, covariance.output_basis
-        spreads.append(Spread(*(p if p is None else memo(_tensor, p) for p in parts)))
-    return spreads
+        gaussians.append(LayerGaussian(*(p if p is None else memo(_tensor, p) for p in parts)))
+    return gaussians
 
 
 def _tensor(array: Any) -> tf.Tensor:

@@ -12,7 +12,7 @@ import tensorflow as tf
 from thesis_repro.bounds.choices import PRIOR_VARIANCES
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.layer_gaussian import Spread
+from thesis_repro.gibbs.layer_gaussian import LayerGaussian
 from thesis_repro.gibbs.posterior import Gaussian, diagonal
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.networks import compat
@@ -99,14 +99,16 @@ class _Objective:
         snapped = tf.gather(np.log(PRIOR_VARIANCES, dtype=np.float32), self._variance_step())
         variance = tf.exp(self._log_variance + tf.stop_gradient(snapped - self._log_variance))
         layers = zip(self._prior_mean, self._shifts, self._log_ratios, strict=True)
-        spreads = [Spread(m + tf.sqrt(variance) * u, variance * tf.exp(r)) for m, u, r in layers]
+        gaussians = [
+            LayerGaussian(m + tf.sqrt(variance) * u, variance * tf.exp(r)) for m, u, r in layers
+        ]
         # Adam's epsilon expects gradients of about this size.
         return self._n * (
-            self._sampled_risk(features, y, spreads, seed) + self._weight * self._kl()
+            self._sampled_risk(features, y, gaussians, seed) + self._weight * self._kl()
         )
 
     def _sampled_risk(
-        self, features: Features, y: tf.Tensor, spreads: Sequence[Spread], seed: tf.Tensor
+        self, features: Features, y: tf.Tensor, gaussians: Sequence[LayerGaussian], seed: tf.Tensor
     ) -> tf.Tensor:
         """Only its gradient matters."""
         network = self._network
@@ -116,11 +118,11 @@ class _Objective:
             self._risk.assign_add(0.1 * (task.rough_risk(logits, y) - self._risk))
             return task.smooth_risk(logits, y, self._power)
 
-        if not any(site.variables for site in network.sites):
-            return risk(network.sampled_outputs(features, spreads, seed, shared=True))
+        if not any(noisy.variables for noisy in network.noisy_layers):
+            return risk(network.sampled_outputs(features, gaussians, seed, shared=True))
         # No gradient passes through an assignment to a layer, so it is carried across.
-        seeds = tf.random.experimental.stateless_split(seed, len(spreads))
-        drawn = [spread.draw(seeds[index]) for index, spread in enumerate(spreads)]
+        seeds = tf.random.experimental.stateless_split(seed, len(gaussians))
+        drawn = [gaussian.draw(seeds[index]) for index, gaussian in enumerate(gaussians)]
         slopes = network.gradients(features, [*map(tf.stop_gradient, drawn)], risk)
         pairs = zip(slopes, drawn, strict=True)
         return sum(tf.reduce_sum(tf.stop_gradient(slope) * matrix) for slope, matrix in pairs)

@@ -11,8 +11,8 @@ import tensorflow as tf
 from scipy import linalg
 
 from thesis_repro.cores import side_by_side
-from thesis_repro.gibbs.layer_gaussian import Spread
-from thesis_repro.gibbs.noisy_layers import LinearSite, Site, first_input
+from thesis_repro.gibbs.layer_gaussian import LayerGaussian
+from thesis_repro.gibbs.noisy_layers import NoisyLayer, NoisyLinear, first_input
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, as_matrix, new_seed
 from thesis_repro.progress import track
 
@@ -36,21 +36,23 @@ class Curvature(NamedTuple):
 def model_curvature(
     network: StochasticModel,
     features: Features,
-    spreads: Sequence[Spread],
+    gaussians: Sequence[LayerGaussian],
     rng: np.random.Generator,
     factors: bool = True,
 ) -> list[Curvature]:
-    """The Fisher, averaged over weights drawn from `spreads`, with labels from the network."""
+    """The Fisher, averaged over weights drawn from `gaussians`, with labels from the network."""
 
-    def moments(batch: Features, spreads: Sequence[Spread], seed: tf.Tensor, factors: bool) -> Any:
-        return _moments(network, batch, spreads, seed, factors)
+    def moments(
+        batch: Features, gaussians: Sequence[LayerGaussian], seed: tf.Tensor, factors: bool
+    ) -> Any:
+        return _moments(network, batch, gaussians, seed, factors)
 
     size, count = 100 if network.is_dense else 25, len(features[0])
     seeds = {start: new_seed(rng) for start in range(0, count, size)}
 
     def one(start: int) -> Any:
         batch = [tensor[start : start + size] for tensor in features]
-        return network.call(moments, batch, list(spreads), seeds[start], factors)
+        return network.call(moments, batch, list(gaussians), seeds[start], factors)
 
     totals = one(0)  # alone, because it compiles
     others = side_by_side(one, [*seeds][1:], network.threads)
@@ -65,50 +67,54 @@ def model_curvature(
 def _moments(
     network: StochasticModel,
     batch: Features,
-    spreads: Sequence[Spread],
+    gaussians: Sequence[LayerGaussian],
     seed: tf.Tensor,
     factors: bool,
 ) -> list[list[tf.Tensor]]:
-    """For each site, sums over the batch: the squared gradient, then its factors if any."""
-    *seeds, label_seed = tf.unstack(tf.random.experimental.stateless_split(seed, len(spreads) + 1))
-    weights = [spread.draw(each) for spread, each in zip(spreads, seeds, strict=True)]
+    """For each noisy, sums over the batch: the squared gradient, then its factors if any."""
+    *seeds, label_seed = tf.unstack(
+        tf.random.experimental.stateless_split(seed, len(gaussians) + 1)
+    )
+    weights = [gaussian.draw(each) for gaussian, each in zip(gaussians, seeds, strict=True)]
     inputs, products = {}, {}
 
-    def at_site(index: int, site: Site, args: Any, kwargs: Any) -> Any:
-        if not isinstance(site, LinearSite):
-            return site.apply(args, kwargs, weights[index])
+    def run_noisy(index: int, noisy: NoisyLayer, args: Any, kwargs: Any) -> Any:
+        if not isinstance(noisy, NoisyLinear):
+            return noisy.apply(args, kwargs, weights[index])
         x = first_input(args, kwargs)
         inputs[index] = tf.cast(x, tf.float32)
-        products[index] = site.transform(inputs[index], weights[index])
-        return site.finish(x, products[index])
+        products[index] = noisy.transform(inputs[index], weights[index])
+        return noisy.finish(x, products[index])
 
     with tf.GradientTape(watch_accessed_variables=False) as tape:
-        sources = [site.variables or [w] for site, w in zip(network.sites, weights, strict=True)]
+        sources = [
+            noisy.variables or [w] for noisy, w in zip(network.noisy_layers, weights, strict=True)
+        ]
         tape.watch(sources)
-        logits = network.classifier.logits(network.outputs(batch, at_site))
+        logits = network.classifier.logits(network.outputs(batch, run_noisy))
         loss = network.classifier.task.sampled_surprise(logits, label_seed)
     gradients, errors = tape.gradient(loss, (sources, products), unconnected_gradients="zero")
     found = []
-    for index, site in enumerate(network.sites):
+    for index, noisy in enumerate(network.noisy_layers):
         # With sampled labels the examples' gradients are independent and have mean zero, so the
         # square of their sum estimates the sum of their squares.
         sums = [tf.square(as_matrix(gradients[index], weights[index].shape))]
-        if isinstance(site, LinearSite):
-            sums = _linear_moments(site, inputs[index], errors[index], sums[0], factors)
+        if isinstance(noisy, NoisyLinear):
+            sums = _linear_moments(noisy, inputs[index], errors[index], sums[0], factors)
         found.append(sums)
     return found
 
 
 def _linear_moments(
-    site: LinearSite, x: tf.Tensor, errors: tf.Tensor, squares: tf.Tensor, factors: bool
+    noisy: NoisyLinear, x: tf.Tensor, errors: tf.Tensor, squares: tf.Tensor, factors: bool
 ) -> list[tf.Tensor]:
     factored = factors and max(squares.shape) <= (
-        _WIDEST_DENSE if site.meets_once else _WIDEST_SHARED
+        _WIDEST_DENSE if noisy.meets_once else _WIDEST_SHARED
     )
-    if not (factored or site.meets_once):
+    if not (factored or noisy.meets_once):
         return [squares]
-    rows, errors = site.extend(x), tf.reshape(errors, (-1, squares.shape[1]))
-    if site.meets_once:
+    rows, errors = noisy.extend(x), tf.reshape(errors, (-1, squares.shape[1]))
+    if noisy.meets_once:
         squares = tf.matmul(tf.square(rows), tf.square(errors), transpose_a=True)
     if not factored:
         return [squares]

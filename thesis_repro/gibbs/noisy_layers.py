@@ -1,4 +1,4 @@
-"""How each kind of Keras layer takes noise. Every site sees its layer's weights as one matrix."""
+"""How each kind of Keras layer takes noise. Every noisy sees its layer's weights as one matrix."""
 
 import functools
 import math
@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.errors import UserError
-from thesis_repro.gibbs.layer_gaussian import Spread
+from thesis_repro.gibbs.layer_gaussian import LayerGaussian
 from thesis_repro.gibbs.memo import Memo, no_memo
 from thesis_repro.kernels import patches
 from thesis_repro.networks import compat, kernel_ops
@@ -24,7 +24,7 @@ _NORMALISERS = (keras.layers.BatchNormalization, keras.layers.Normalization)
 _LARGEST_SCALE = 1e7  # Keras's Normalization never divides by less than its inverse
 
 
-class Site:
+class NoisyLayer:
     """Any layer. Its weights are assigned to it, so the examples of a block share them."""
 
     per_example = False
@@ -34,7 +34,7 @@ class Site:
         self.layer = layer
 
     def read(self, layer: Any) -> np.ndarray:
-        """The matrix of `layer`: this site's own, or its counterpart in a prior."""
+        """The matrix of `layer`: this noisy's own, or its counterpart in a prior."""
         return np.concatenate([array.ravel() for array in model_graph.weights_of(layer)])[:, None]
 
     def write(self, layer: Any, matrix: np.ndarray) -> None:
@@ -51,9 +51,11 @@ class Site:
             variable.assign(tf.cast(part, variable.dtype))
         return self.layer(*args, **kwargs)
 
-    def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
+    def sample(
+        self, args: Any, kwargs: Any, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
+    ) -> Any:
         """The outputs under fresh weights. Every use of the layer must pass the same seed."""
-        return self.apply(args, kwargs, spread.draw(seed))
+        return self.apply(args, kwargs, gaussian.draw(seed))
 
     @property
     def variables(self) -> list[tf.Variable]:
@@ -66,7 +68,7 @@ class Site:
         return [tf.reshape(part, shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
-class _OwnSite(Site):
+class _RecomputedLayer(NoisyLayer):
     """A layer whose computation we repeat, so that each example can have weights of its own."""
 
     def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
@@ -78,9 +80,11 @@ class _OwnSite(Site):
         x = first_input(args, kwargs)
         return self.finish(x, self.transform(tf.cast(x, tf.float32), weights))
 
-    def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
+    def sample(
+        self, args: Any, kwargs: Any, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
+    ) -> Any:
         count = None if shared else tf.shape(first_input(args, kwargs))[0]
-        return self.apply(args, kwargs, spread.draw(seed, count))
+        return self.apply(args, kwargs, gaussian.draw(seed, count))
 
     def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         raise NotImplementedError
@@ -98,7 +102,7 @@ class _OwnSite(Site):
         return []
 
 
-class LinearSite(_OwnSite):
+class NoisyLinear(_RecomputedLayer):
     """A Dense layer. The matrix is its kernel, with its bias as a last row."""
 
     def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
@@ -125,13 +129,15 @@ class LinearSite(_OwnSite):
         rows, errors = (_by_example(x, each) for each in (self.extend(x), errors))
         return tf.matmul(rows, errors, transpose_a=True)
 
-    def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
+    def sample(
+        self, args: Any, kwargs: Any, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
+    ) -> Any:
         if not self.meets_once:
-            return super().sample(args, kwargs, spread, seed, shared)
+            return super().sample(args, kwargs, gaussian, seed, shared)
         x = first_input(args, kwargs)
         memo = self.memo if tf.executing_eagerly() else no_memo
         rows = memo(self.extend, tf.cast(x, tf.float32))
-        return self.finish(x, spread.draw_products(rows, seed, memo=memo))
+        return self.finish(x, gaussian.draw_products(rows, seed, memo=memo))
 
     def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         if weights.shape.rank == 2:
@@ -148,7 +154,7 @@ class LinearSite(_OwnSite):
         return x @ kernel if x.shape.rank == 2 else tf.tensordot(x, kernel, 1)
 
 
-class ConvolutionSite(LinearSite):
+class NoisyConvolution(NoisyLinear):
     """Conv1D or Conv2D: a Dense layer on patches. One dimension counts as an image of one row."""
 
     def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
@@ -173,13 +179,15 @@ class ConvolutionSite(LinearSite):
         shape = places.shape[1], errors.shape[2]
         return kernel_ops.on_patches(patches.gradient_of_each, x, places, errors, shape=shape)
 
-    def sample(self, args: Any, kwargs: Any, spread: Spread, seed: tf.Tensor, shared: bool) -> Any:
-        if shared or spread.is_rotated:
-            return super().sample(args, kwargs, spread, seed, shared)
-        x, deviations = first_input(args, kwargs), tf.sqrt(spread.variances)
+    def sample(
+        self, args: Any, kwargs: Any, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
+    ) -> Any:
+        if shared or gaussian.is_rotated:
+            return super().sample(args, kwargs, gaussian, seed, shared)
+        x, deviations = first_input(args, kwargs), tf.sqrt(gaussian.variances)
         if deviations.shape != (1, 1):
-            deviations = tf.broadcast_to(deviations, spread.mean.shape)
-        arguments = tf.cast(x, tf.float32), spread.mean, deviations, seed
+            deviations = tf.broadcast_to(deviations, gaussian.mean.shape)
+        arguments = tf.cast(x, tf.float32), gaussian.mean, deviations, seed
         return self.finish(x, self._convolve(patches.convolve_with_draws, *arguments))
 
     def _multiply_each(self, x: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
@@ -220,7 +228,7 @@ class ConvolutionSite(LinearSite):
         return x if x.shape.rank == 4 else x[:, None]
 
 
-class AffineSite(_OwnSite):
+class NoisyNormaliser(_RecomputedLayer):
     """A normalising layer, with its learnt statistics folded into a row of scales and of shifts.
 
     A layer without gamma cannot hold a negative scale, so its row has the scales' logarithms.
@@ -273,11 +281,11 @@ class AffineSite(_OwnSite):
         return tf.minimum(tf.exp(row), _LARGEST_SCALE) if self._logarithmic else row
 
 
-def site_for(layer: Any, inputs: Sequence[tf.Tensor]) -> Site:
+def noisy_layer_for(layer: Any, inputs: Sequence[tf.Tensor]) -> NoisyLayer:
     """`inputs` has the probe's input for each use of the layer."""
     kind = type(layer)
     if kind in _NORMALISERS and not getattr(layer, "invert", False):
-        return AffineSite(layer, inputs)
+        return NoisyNormaliser(layer, inputs)
     if any(isinstance(part, _NORMALISERS) for part in compat.parts_of(layer)):
         raise UserError(
             f"Layer {layer_label(layer)} holds learnt statistics that cannot be folded into a "
@@ -291,12 +299,12 @@ def site_for(layer: Any, inputs: Sequence[tf.Tensor]) -> Site:
         )
     plain = len(arrays) == 1 + getattr(layer, "use_bias", 0) and layer.compute_dtype == "float32"
     if plain and kind is keras.layers.Dense:
-        return LinearSite(layer, inputs)
+        return NoisyLinear(layer, inputs)
     convolves = plain and kind in (keras.layers.Conv1D, keras.layers.Conv2D) and layer.groups == 1
     ranks = {x.shape.rank for x in inputs} if convolves else None
     if convolves and layer.data_format == "channels_last" and ranks == {layer.rank + 2}:
-        return ConvolutionSite(layer, inputs)
-    return Site(layer)
+        return NoisyConvolution(layer, inputs)
+    return NoisyLayer(layer)
 
 
 def first_input(args: Any, kwargs: Any) -> Any:

@@ -17,7 +17,7 @@ from thesis_repro.cores import side_by_side
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.families import FACTORED, FAMILIES, PosteriorFamily, families
 from thesis_repro.gibbs.keras_engine import Plan, count_errors
-from thesis_repro.gibbs.layer_gaussian import spreads_of
+from thesis_repro.gibbs.layer_gaussian import layer_gaussians
 from thesis_repro.gibbs.memo import RecentResults
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence, layerwise
@@ -109,13 +109,16 @@ class Search:
 
     def risk(self, posterior: Gaussian) -> float:
         """On the subset. Every call has the same noise, so that differences stand out."""
-        rng, spreads = random_stream(self._seed, "screening"), spreads_of(posterior, self._memo)
-        errors = count_errors(self._network, spreads, self._features, self._y, self._plan, rng)
+        rng, gaussians = (
+            random_stream(self._seed, "screening"),
+            layer_gaussians(posterior, self._memo),
+        )
+        errors = count_errors(self._network, gaussians, self._features, self._y, self._plan, rng)
         return errors / (self._plan.passes * len(self._y))
 
     def _families(self, noise: Gaussian, names: Collection[str]) -> list[PosteriorFamily]:
         rng, factors = random_stream(self._seed, "curvature"), bool(FACTORED & set(names))
-        found = model_curvature(self._network, self._features, spreads_of(noise), rng, factors)
+        found = model_curvature(self._network, self._features, layer_gaussians(noise), rng, factors)
         return families(self._mean, found, names)
 
     def _scan(self, family: PosteriorFamily, weight_steps: range) -> Trial:

@@ -9,13 +9,13 @@ import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.labels import CLASSES
-from thesis_repro.gibbs.layer_gaussian import Spread
+from thesis_repro.gibbs.layer_gaussian import LayerGaussian
 from thesis_repro.gibbs.memo import Memo, RecentResults, no_memo
-from thesis_repro.gibbs.noisy_layers import LinearSite, Site, first_input, site_for
+from thesis_repro.gibbs.noisy_layers import NoisyLayer, NoisyLinear, first_input, noisy_layer_for
 from thesis_repro.metrics.evaluation import Scorer
 from thesis_repro.networks.graph import model_graph
 from thesis_repro.networks.graph.copying import copy_model
-from thesis_repro.networks.graph.frozen_part import Cut, Features, Kept, rows_of
+from thesis_repro.networks.graph.frozen_part import Features, FrozenPart, Kept, rows_of
 from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.predictors.keras_model import KerasPredictor
@@ -46,11 +46,13 @@ class StochasticModel:
         probed = model_graph.run(
             self._graph.steps, dict(zip(self._graph.inputs, given, strict=True)), note
         )
-        self.sites = [site_for(layer, seen[id(layer)]) for layer in layers]
+        self.noisy_layers = [noisy_layer_for(layer, seen[id(layer)]) for layer in layers]
         self.mean = self.read(classifier)
-        self._cut = Cut(self._graph, layers, probed)
-        self.chunk = classifier.chunk_size(probed, sum(site.workspace for site in self.sites))
-        self.feature_size = self._cut.size
+        self._frozen_part = FrozenPart(self._graph, layers, probed)
+        self.chunk = classifier.chunk_size(
+            probed, sum(noisy.workspace for noisy in self.noisy_layers)
+        )
+        self.feature_size = self._frozen_part.size
         self._kept: tuple[Examples, Kept] | None
         self.drop_features()
         self._compiled: dict[Any, Any] = {}
@@ -58,50 +60,50 @@ class StochasticModel:
     @property
     def per_example(self) -> bool:
         """Whether every example of a batch can have a network of its own."""
-        return all(site.per_example for site in self.sites)
+        return all(noisy.per_example for noisy in self.noisy_layers)
 
     @property
     def threads(self) -> int:
-        """One batch keeps few cores busy. But a site that assigns to its layer must take turns."""
+        """One batch keeps few cores busy. But a noisy that assigns to its layer must take turns."""
         return 3 if self.per_example else 1
 
     @property
     def is_dense(self) -> bool:
         """Whether a sample costs little more than a forward pass through dense layers."""
-        linear = [site for site in self.sites if isinstance(site, LinearSite)]
-        return self.per_example and all(site.meets_once for site in linear)
+        linear = [noisy for noisy in self.noisy_layers if isinstance(noisy, NoisyLinear)]
+        return self.per_example and all(noisy.meets_once for noisy in linear)
 
     @property
-    def head(self) -> LinearSite | None:
-        """The only site, if it is a Dense layer whose products are the logits of classes."""
+    def head(self) -> NoisyLinear | None:
+        """The only noisy, if it is a Dense layer whose products are the logits of classes."""
         if self.classifier.loss.task != CLASSES:
             return None
-        site, (first, *rest) = self.sites[0], self._cut.back
-        if len(self.sites) > 1 or not self.is_dense or not isinstance(site, LinearSite):
+        noisy, (first, *rest) = self.noisy_layers[0], self._frozen_part.back
+        if len(self.noisy_layers) > 1 or not self.is_dense or not isinstance(noisy, NoisyLinear):
             return None
         closing = (keras.layers.Activation, keras.layers.Softmax)
-        if first.layer is not site.layer or not all(isinstance(s.layer, closing) for s in rest):
+        if first.layer is not noisy.layer or not all(isinstance(s.layer, closing) for s in rest):
             return None
-        functions = (getattr(step.layer, "activation", None) for step in self._cut.back)
-        return site if all(function in _KEEP_ORDER for function in functions) else None
+        functions = (getattr(step.layer, "activation", None) for step in self._frozen_part.back)
+        return noisy if all(function in _KEEP_ORDER for function in functions) else None
 
     def read(self, classifier: KerasPredictor) -> Weights:
         """The matrices of the noisy layers in a classifier of the same architecture."""
         layers = (classifier.graph.weighted[position] for position in self.positions)
-        pairs = zip(self.sites, layers, strict=True)
-        return [site.read(layer).astype(np.float32) for site, layer in pairs]
+        pairs = zip(self.noisy_layers, layers, strict=True)
+        return [noisy.read(layer).astype(np.float32) for noisy, layer in pairs]
 
     def realise(self, weights: Weights) -> keras.Model:
         """A new Keras model with these matrices."""
         model = copy_model(self.classifier.model)
         layers = model_graph.Graph(model).weighted
-        for site, position, matrix in zip(self.sites, self.positions, weights, strict=True):
-            site.write(layers[position], matrix)
+        for noisy, position, matrix in zip(self.noisy_layers, self.positions, weights, strict=True):
+            noisy.write(layers[position], matrix)
         return model
 
     def features(self, inputs: Sequence[Any]) -> Features:
         """What the front hands to the noisy layers."""
-        return list(self.call(self._cut.front, [*map(tf.convert_to_tensor, inputs)]))
+        return list(self.call(self._frozen_part.front, [*map(tf.convert_to_tensor, inputs)]))
 
     def features_of(self, examples: Examples) -> Features:
         if self._kept and examples.arrays is self._kept[0].arrays:
@@ -111,13 +113,16 @@ class StochasticModel:
                 whole = np.array_equal(places, np.arange(len(kept)))
                 if whole and not isinstance(features[0], np.ndarray):
                     return features
-                self._cut.require_room(len(places))
+                self._frozen_part.require_room(len(places))
                 return rows_of(features, places)
-        return self._cut.gather(examples, self.chunk, self.features)
+        return self._frozen_part.gather(examples, self.chunk, self.features)
 
     def keep_features(self, examples: Examples, features: Features | None = None) -> None:
         """For examples in ascending order, which many passes will read."""
-        self._kept = examples, features or self._cut.keep(examples, self.chunk, self.features)
+        self._kept = (
+            examples,
+            features or self._frozen_part.keep(examples, self.chunk, self.features),
+        )
 
     def share_features(self, other: "StochasticModel") -> None:
         """With a network that has the same front."""
@@ -127,40 +132,44 @@ class StochasticModel:
         self._kept = None
         # Many posteriors and passes meet the same features, and share the first layer's products.
         self.memo: Memo = no_memo if self.classifier.needs_compiling else RecentResults(_REMEMBERED)
-        if self.sites and isinstance(self.sites[0], LinearSite):
-            self.sites[0].memo = self.memo
+        if self.noisy_layers and isinstance(self.noisy_layers[0], NoisyLinear):
+            self.noisy_layers[0].memo = self.memo
 
     @property
     def keeps_features(self) -> bool:
         return self._kept is not None
 
-    def outputs(self, features: Features, at_site: Callable[..., Any]) -> Any:
-        """Run the back, with `at_site` in place of each noisy layer."""
-        indices = {id(site.layer): index for index, site in enumerate(self.sites)}
+    def outputs(self, features: Features, run_noisy: Callable[..., Any]) -> Any:
+        """Run the back, with `run_noisy` in place of each noisy layer."""
+        indices = {id(noisy.layer): index for index, noisy in enumerate(self.noisy_layers)}
 
         def caller(layer: Any, args: Any, kwargs: Any) -> Any:
             index = indices.get(id(layer))
             if index is None:
                 return layer(*args, **kwargs)
-            return at_site(index, self.sites[index], args, kwargs)
+            return run_noisy(index, self.noisy_layers[index], args, kwargs)
 
-        return self._cut.finish(features, caller)
+        return self._frozen_part.finish(features, caller)
 
     def sampled_outputs(
-        self, features: Features, spreads: Sequence[Spread], seed: tf.Tensor, shared: bool
+        self, features: Features, gaussians: Sequence[LayerGaussian], seed: tf.Tensor, shared: bool
     ) -> tf.Tensor:
         """Unless the examples may have a `shared` draw, each gets an independent network."""
         if not (shared or self.per_example):
             raise ValueError("this model has layers whose draws a whole batch must share")
-        seeds = tf.random.experimental.stateless_split(seed, len(self.sites))
+        seeds = tf.random.experimental.stateless_split(seed, len(self.noisy_layers))
         return self.outputs(
-            features, lambda i, site, *given: site.sample(*given, spreads[i], seeds[i], shared)
+            features, lambda i, noisy, *given: noisy.sample(*given, gaussians[i], seeds[i], shared)
         )
 
     def sampled_scores(
-        self, features: Features, spreads: Sequence[Spread], rng: np.random.Generator, shared: bool
+        self,
+        features: Features,
+        gaussians: Sequence[LayerGaussian],
+        rng: np.random.Generator,
+        shared: bool,
     ) -> tf.Tensor:
-        return self.call(self._sampled_scores, features, list(spreads), new_seed(rng), shared)
+        return self.call(self._sampled_scores, features, list(gaussians), new_seed(rng), shared)
 
     def outputs_at(self, weights: Weights, features: Features) -> tf.Tensor:
         """With these matrices and no noise."""
@@ -182,8 +191,10 @@ class StochasticModel:
         weights: Sequence[tf.Tensor],
         loss: Callable[[tf.Tensor], tf.Tensor],
     ) -> list[tf.Tensor]:
-        """Of a function of the outputs, for each matrix, also where a site assigns it."""
-        sources = [site.variables or [w] for site, w in zip(self.sites, weights, strict=True)]
+        """Of a function of the outputs, for each matrix, also where a noisy assigns it."""
+        sources = [
+            noisy.variables or [w] for noisy, w in zip(self.noisy_layers, weights, strict=True)
+        ]
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(sources)
             value = loss(self._plain_outputs(features, weights))
@@ -205,27 +216,27 @@ class StochasticModel:
         return self._compiled[key](batch, *others)
 
     def _plain_outputs(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
-        return self.outputs(features, lambda i, site, *given: site.apply(*given, weights[i]))
+        return self.outputs(features, lambda i, noisy, *given: noisy.apply(*given, weights[i]))
 
     def _with_last_inputs(self, features: Features, weights: Sequence[tf.Tensor]) -> Features:
         seen = [tf.zeros((tf.shape(features[0])[0], 1))]
 
-        def at_site(index: int, site: Site, args: Any, kwargs: Any) -> Any:
-            if site.per_example:
+        def run_noisy(index: int, noisy: NoisyLayer, args: Any, kwargs: Any) -> Any:
+            if noisy.per_example:
                 seen.append(tf.cast(first_input(args, kwargs), tf.float32))
-            return site.apply(args, kwargs, weights[index])
+            return noisy.apply(args, kwargs, weights[index])
 
-        outputs = self.outputs(features, at_site)
+        outputs = self.outputs(features, run_noisy)
         return [outputs, tf.reshape(seen[-1], (tf.shape(outputs)[0], -1))[:, :256]]
 
     def _sampled_scores(
-        self, features: Features, spreads: Sequence[Spread], seed: tf.Tensor, shared: bool
+        self, features: Features, gaussians: Sequence[LayerGaussian], seed: tf.Tensor, shared: bool
     ) -> tf.Tensor:
-        return self.classifier.scores(self.sampled_outputs(features, spreads, seed, shared))
+        return self.classifier.scores(self.sampled_outputs(features, gaussians, seed, shared))
 
 
 def as_matrix(gradients: Sequence[Any], shape: tf.TensorShape) -> tf.Tensor:
-    """The gradients of a layer's variables, some of them sparse, in the layout of its site."""
+    """The gradients of a layer's variables, some of them sparse, in the layout of its noisy."""
     parts = [tf.reshape(tf.cast(tf.convert_to_tensor(g), tf.float32), [-1]) for g in gradients]
     return tf.reshape(tf.concat(parts, 0), shape)
 

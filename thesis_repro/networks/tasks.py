@@ -15,7 +15,7 @@ from thesis_repro.networks.graph.model_graph import Graph
 _SHARPNESS = 6.0
 
 
-class Task:
+class PredictionTask:
     def __init__(self, steps: Graph, outputs: int, loss: Loss) -> None:
         self.width, self._loss = outputs, loss  # the number of scores
 
@@ -50,7 +50,7 @@ class Task:
         return y.astype(np.float32), np.arange(self.width)
 
 
-class OneClass(Task):
+class OneClass(PredictionTask):
     """The highest score is the prediction."""
 
     def __init__(self, steps: Graph, outputs: int, loss: Loss) -> None:
@@ -119,7 +119,7 @@ class OneClass(Task):
         return tf.reduce_sum(values * self._weights(y)) / tf.reduce_sum(self._weights(y))
 
 
-class SeveralLabels(Task):
+class SeveralLabels(PredictionTask):
     """Each output is a sigmoid or a logit. Its score is positive where the label applies."""
 
     def __init__(self, steps: Graph, outputs: int, loss: Loss) -> None:
@@ -155,7 +155,7 @@ class SeveralLabels(Task):
         return tf.reduce_mean(_softened(each, power)) / power
 
 
-class Numbers(Task):
+class Numbers(PredictionTask):
     """Regression. Misses are measured in units of the loss's tolerance or cap."""
 
     def surprise(self, logits: tf.Tensor, y: tf.Tensor, smoothing: float = 0) -> tf.Tensor:
@@ -167,7 +167,11 @@ class Numbers(Task):
         return tf.reduce_sum(noise * logits) * 3 / (self._loss.parameter * self.width**0.5)
 
 
-TASKS: dict[str, type[Task]] = {CLASSES: OneClass, LABELS: SeveralLabels, NUMBERS: Numbers}
+TASKS: dict[str, type[PredictionTask]] = {
+    CLASSES: OneClass,
+    LABELS: SeveralLabels,
+    NUMBERS: Numbers,
+}
 
 
 def _sharpened(logits: tf.Tensor) -> tf.Tensor:

@@ -17,7 +17,7 @@ from thesis_repro.networks import compat
 from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.graph import model_graph, vocabularies
 from thesis_repro.networks.graph.copying import copy_model, set_weights
-from thesis_repro.networks.graph.frozen_part import Cut
+from thesis_repro.networks.graph.frozen_part import FrozenPart
 from thesis_repro.networks.graph.model_graph import layer_label
 from thesis_repro.networks.graph.pretrained import backbone_hashes
 from thesis_repro.networks.graph.purity import PROBE_SIZE, close, require_model, require_pure
@@ -158,7 +158,7 @@ class KerasPredictor:
 
     def scorer(self, examples: Examples) -> Scorer:
         size = self.chunk_size(probed := self.probe(examples.inputs(slice(PROBE_SIZE))))
-        if not self.flaw and (cut := Cut(self.graph, [], probed)).backbone and not cut.back:
+        if not self.flaw and (cut := FrozenPart(self.graph, [], probed)).backbone and not cut.back:
             return self.guarded(lambda part: cut.gather(part, size, cut.front)[0], 20 * size)
         predict = functools.partial(_call, self.model)
         # A model that no copy reproduces may not survive tracing either.

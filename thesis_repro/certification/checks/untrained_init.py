@@ -93,7 +93,9 @@ def _fits(
         terms = np.sum(logits[:, columns] * targets, axis=1)
         squares = np.square(units.T @ targets).sum() / (np.sum(units.T**2 @ targets**2) + 1e-30)
         yield np.array([abs(terms.sum()) / (np.linalg.norm(terms) + 1e-30), np.sqrt(squares)])
-        drawn = [site.shuffled(w, rng) for site, w in zip(network.sites, weights, strict=True)]
+        drawn = [
+            noisy.shuffled(w, rng) for noisy, w in zip(network.noisy_layers, weights, strict=True)
+        ]
 
 
 def _centred(chunks: Sequence[Any]) -> np.ndarray:

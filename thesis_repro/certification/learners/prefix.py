@@ -14,7 +14,7 @@ from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import convolutions
 from thesis_repro.networks.building.adaptation import adapt
 from thesis_repro.networks.building.blend.network import trained_blend
-from thesis_repro.networks.graph.frozen_part import VALUES_IN_MEMORY, Cut, rows_of
+from thesis_repro.networks.graph.frozen_part import VALUES_IN_MEMORY, FrozenPart, rows_of
 from thesis_repro.networks.graph.pretrained import changes_in_training
 from thesis_repro.networks.training import Minimiser
 from thesis_repro.predictors.keras_model import KerasPredictor
@@ -65,7 +65,7 @@ def train_on_prefix(
 ) -> keras.Model:
     """AdamW, with a rate that rises and then falls to zero. Nothing here sees another example."""
     steps, probed = classifier.graph, classifier.probe(prefix.inputs(slice(1)))
-    cut = Cut(steps, [*filter(changes_in_training, steps.layers)], probed)
+    cut = FrozenPart(steps, [*filter(changes_in_training, steps.layers)], probed)
 
     def loss(features: list[tf.Tensor], y: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
         logits = classifier.logits(cut.finish(features, _in_training))

@@ -11,7 +11,7 @@ from thesis_repro.certification.learners.initial import InitialPrior
 from thesis_repro.data.duplicates import IF_COPIES, if_honest
 from thesis_repro.dp.sgd import PrivateTrainer, Recipe, sampling_rate
 from thesis_repro.errors import UserError
-from thesis_repro.gibbs.noisy_layers import LinearSite
+from thesis_repro.gibbs.noisy_layers import NoisyLinear
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.store.hashing import random_stream
 
@@ -77,7 +77,7 @@ def private_recipe(
     signal = min(0.2, 0.03 * (60_000 / n) ** 0.3)
     noise = noise_multiplier or max(1.0, float(f"{sampled * math.sqrt(steps) / signal:.3g}"))
     signal = sampled * math.sqrt(steps) / noise
-    fans = [site.fan_in for site in network.sites if isinstance(site, LinearSite)]
+    fans = [noisy.fan_in for noisy in network.noisy_layers if isinstance(noisy, NoisyLinear)]
     width = math.sqrt(max(fans, default=16))
     clip = max(0.25 * width, 1.0)
     # The noise that each weight gathers is then about the size of an initial weight.

@@ -26,7 +26,7 @@ from thesis_repro.errors import UserError
 from thesis_repro.metrics.loss import Loss
 from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.building.blend.network import blank_blend, suits_blend
-from thesis_repro.networks.building.default_network import linear_network, plain_network
+from thesis_repro.networks.building.default_network import default_network, linear_network
 from thesis_repro.networks.building.imputation import with_gaps_filled
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.wording import argument
@@ -131,7 +131,7 @@ def build(
         )
     steps = math.ceil(len(prefix) / 64)
     epochs = math.ceil(np.clip(_EPOCHS * steps, _LEAST_STEPS, _MOST_STEPS) / steps)
-    model = plain_network(prefix, outputs, loss, is_table(inputs), backbone)
+    model = default_network(prefix, outputs, loss, is_table(inputs), backbone)
     return Built(model, (x, y), classes, epochs, [_RARE_CLASS] * lacks_class, layout)
 
 

@@ -80,7 +80,7 @@ class AdamDescent:
         learnt = minimise_bound(network, prior.mean, examples, self.descent, self.rng)
         variance = [learnt.prior_variance]
         unions = choices.variance_unions(variance)
-        return [Fit("diagonal", learnt.posterior(), variance * len(network.sites), unions)]
+        return [Fit("diagonal", learnt.posterior(), variance * len(network.noisy_layers), unions)]
 
 
 def cold_descent(

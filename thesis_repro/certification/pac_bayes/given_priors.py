@@ -97,8 +97,8 @@ def prior_spec_of(
         given = network, weights, examples.one_row_each(), account.arrays, seed
         untrained_init.require_innocence(*given, has_moved=any(moved))
         require_answered(_about_initial_weights(classifier, source, examples, seed), assumed)
-    pairs = zip(network.sites, weights, strict=True)
-    mean = [np.zeros_like(w) if _is_suspect(kind, site.layer) else w for site, w in pairs]
+    pairs = zip(network.noisy_layers, weights, strict=True)
+    mean = [np.zeros_like(w) if _is_suspect(kind, noisy.layer) else w for noisy, w in pairs]
     caveats = assumptions.caveats([layers[position] for position in frozen], account.assumed, lists)
     return PriorSpec(network, mean, choices.frozen_unions(frozen, len(layers)), caveats)
 

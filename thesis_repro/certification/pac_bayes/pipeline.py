@@ -79,7 +79,7 @@ def certified_posteriors(
         covers="posterior",
         prior=prior.kind,
         variance_from_prefix=prior.variance is not None,
-        noisy_layers=[site.layer.name for site in network.sites],
+        noisy_layers=[noisy.layer.name for noisy in network.noisy_layers],
         frozen=network.frozen,
     )
     seen, found = np.setdiff1d(np.arange(len(examples.y)), examples.rows), []

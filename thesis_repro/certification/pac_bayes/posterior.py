@@ -10,7 +10,7 @@ from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.saving.posterior_files import Stored
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.input_format import InputFormat
-from thesis_repro.gibbs.layer_gaussian import spreads_of
+from thesis_repro.gibbs.layer_gaussian import layer_gaussians
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.wording import in_callers_words
 
@@ -51,10 +51,14 @@ class Posterior:
     def scores(self, examples: Examples, seed: int | None) -> np.ndarray:
         """Return the scores of each example, under weights that are drawn afresh for it."""
         network, rng = self.network, np.random.default_rng(seed)
-        spreads, shared, found = spreads_of(self.stored.gaussian), not network.per_example, []
+        gaussians, shared, found = (
+            layer_gaussians(self.stored.gaussian),
+            not network.per_example,
+            [],
+        )
         for rows in examples.chunks(1 if shared else network.chunk):
             features = network.features(examples.inputs(rows))
-            found.append(np.asarray(network.sampled_scores(features, spreads, rng, shared)))
+            found.append(np.asarray(network.sampled_scores(features, gaussians, rng, shared)))
         return np.concatenate(found)
 
     def sample(self, seed: int | None = None) -> keras.Model:

@@ -15,7 +15,7 @@ from thesis_repro.certification.verify.standing import voiding_warnings
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.loss import loss_named
-from thesis_repro.networks.graph.opaque_model import sealed
+from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.summary.text import answer, headline
@@ -107,7 +107,7 @@ def _network_in(
         model = load_model(path, allow_code=allow_code)
     # A subclass of Model learns the shapes of its inputs from an example.
     example = [np.zeros((1, *shape), np.float32) for shape in content["input_shapes"]]
-    model = sealed(model, example if len(example) > 1 else example[0])
+    model = as_functional(model, example if len(example) > 1 else example[0])
     loss = loss_named(certificate.inputs.get("loss", {}).get("name"))
     classifier = KerasPredictor(model, loss=loss)
     is_same = classifier.digest == digest

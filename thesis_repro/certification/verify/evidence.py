@@ -56,7 +56,7 @@ from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.metrics.loss import loss_named
 from thesis_repro.networks.building.adaptation import vocabulary_from
 from thesis_repro.networks.graph import vocabularies
-from thesis_repro.networks.graph.opaque_model import sealed
+from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.graph.purity import PROBE_SIZE, close
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.keras_model import KerasPredictor
@@ -110,7 +110,7 @@ class Evidence:
             examples = intake.held_out(holdout, groups)
             seen = training_rows_beside(holdout, intake, examples)
             return cls(folder, predictor, examples, {}, examples, assumed=assumed, seen=seen)
-        classifier = KerasPredictor(sealed(model, annotated(x).inputs, groups), loss=loss)
+        classifier = KerasPredictor(as_functional(model, annotated(x).inputs, groups), loss=loss)
         sources = {
             k: KerasPredictor(more[k], argument(k), loss) for k in ("init", "prior") if more.get(k)
         }

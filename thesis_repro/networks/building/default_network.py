@@ -32,7 +32,7 @@ _TAKEN = re.compile(
 )
 
 
-def plain_network(
+def default_network(
     prefix: Examples, outputs: int, loss: Loss, by_name: bool, backbone: Backbone | None = None
 ) -> keras.Model:
     """Its statistics and vocabularies await adapting. `by_name`, it takes a table's columns."""

@@ -21,7 +21,7 @@ MAX_FEATURE_VALUES = 500_000_000
 VALUES_IN_MEMORY = 10_000_000
 
 
-class Cut:
+class FrozenPart:
     """What crosses it has one row for each example and no mask, as the probe shows."""
 
     def __init__(
@@ -36,7 +36,9 @@ class Cut:
         frozen, handed, rest = _split(steps, ends, probed)
         outputs = {slot: probed[slot] for slot in handed if slot not in steps.inputs}
         is_kept = pretrained.is_worth_keeping(frozen, [*outputs.values()])
-        self.backbone = pretrained.KeptFront(steps.inputs, frozen, outputs) if is_kept else None
+        self.backbone = (
+            pretrained.CachedBackbone(steps.inputs, frozen, outputs) if is_kept else None
+        )
         late = {*map(id, self.back)}
         self._between = [step for step in rest if id(step) not in late]
 

@@ -24,7 +24,7 @@ class Subclassed(keras.layers.Layer):
         raise NotImplementedError("it is a subclass of Model")
 
 
-def sealed(model: Any, x: Any, groups: Any = None) -> Any:
+def as_functional(model: Any, x: Any, groups: Any = None) -> Any:
     """Any other model comes back as it is. A subclass takes its input shapes from `x`."""
     if not isinstance(model, keras.Model) or model_graph.is_composite(model):
         return model

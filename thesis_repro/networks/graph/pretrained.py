@@ -89,7 +89,7 @@ def is_worth_keeping(steps: Sequence[model_graph.Step], outputs: Sequence[tf.Ten
     )
 
 
-class KeptFront:
+class CachedBackbone:
     def __init__(
         self,
         inputs: Sequence[model_graph.Slot],
