@@ -4,7 +4,7 @@ import keras
 import numpy as np
 from keras import layers
 
-from thesis_repro.data.examples import checked_examples, input_arrays
+from thesis_repro.data.model_inputs import checked_examples, input_arrays
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.predictors.keras_model import KerasPredictor, input_specs
 

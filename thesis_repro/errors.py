@@ -1,28 +1,41 @@
-"""The error that the command line shows without a traceback."""
+"""This module has the errors that users can mend, and helpers for their messages."""
 
 import re
-from typing import Any
 
 
 class UserError(ValueError):
-    """A mistake that the user can mend. The message names the cause and the cure."""
+    """This error reports a mistake that the user can mend, with its cause and its cure.
+
+    The command line shows it without a traceback.
+    """
 
 
 class Uncertifiable(UserError):
-    """One kind of certificate cannot be given for this model or data. Another kind still may."""
+    """This error rules out one kind of certificate for a model or its data, but not the others."""
 
 
 def first_line(error: BaseException) -> str:
-    """The gist of a library's error, short enough for a message of ours."""
+    """Return the gist of a library's error, short enough to go into a message of ours."""
     text = re.sub(r"\x1b\[\d+m|\{\{.*?\}\}", "", str(error))
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    telling = [line for line in lines if not line.startswith("Exception encountered")]
-    # A line that ends in a colon only announces the reason.
-    end = next((i for i, line in enumerate(telling, 1) if not line.endswith(":")), len(telling))
-    return " ".join(line[:200] for line in telling[:end])[:400] or type(error).__name__
+    gist = []
+    for line in map(str.strip, text.splitlines()):
+        if not line or line.startswith("Exception encountered"):
+            continue
+        gist.append(line[:200])
+        # A line that ends in a colon only announces the reason.
+        if not line.endswith(":"):
+            break
+    if not gist:
+        return type(error).__name__
+    return " ".join(gist)[:400]
 
 
-def quoted(value: Any) -> str:
-    """A user's cell or name, cut to a length that fits a message."""
+def quoted(value: object) -> str:
+    """Return a user's cell or name in quotes, cut to a length that fits a message."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 row" or "2,000 rows"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

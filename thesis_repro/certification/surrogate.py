@@ -15,8 +15,9 @@ from thesis_repro.certification.learners.prefix import PrefixPrior
 from thesis_repro.certification.learners.starting_model import ready_for, runnable
 from thesis_repro.data.arguments import held_out_sample, prefix_split
 from thesis_repro.data.duplicates import Sample
-from thesis_repro.data.examples import Examples, fitted_to
+from thesis_repro.data.examples import Examples
 from thesis_repro.data.labels import CLASSES
+from thesis_repro.data.model_inputs import fitted_to
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.evaluation import Scored
 from thesis_repro.networks.building.default_network import default_network

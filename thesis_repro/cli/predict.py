@@ -67,8 +67,8 @@ def _output_file(out: Path, data: Path) -> Path:
 def _where_from(x: Any, rows: int, reading: Any, file_names: Sequence[str]) -> dict[str, Any]:
     """Return the columns that tie each prediction to its example: its place, and its ids."""
     from thesis_repro.data.annotated import annotated
+    from thesis_repro.data.columns import columns_of
     from thesis_repro.data.kinds.column import GROUP, ID, IGNORED
-    from thesis_repro.data.kinds.layout import columns_of
     from thesis_repro.data.origin import origin_of
 
     if file_names:

@@ -9,17 +9,18 @@ import pandas as pd
 import tensorflow as tf
 
 from thesis_repro.data.annotated import annotated, table_of
-from thesis_repro.data.columns import column_names, in_order, own_names
+from thesis_repro.data.columns import column_names, columns_of, in_order, own_names
 from thesis_repro.data.datasets import read_dataset, read_inputs
 from thesis_repro.data.duplicates import Sample, if_honest, sample_of
-from thesis_repro.data.examples import Examples, InputSpec, checked_examples, input_parts, is_table
+from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data.groups import GroupNumbers, require_aligned, require_whole_groups, set_apart
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds.column import GROUP, IGNORED
-from thesis_repro.data.kinds.layout import columns_of, notation_of
+from thesis_repro.data.kinds.layout import notation_of
 from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.data.label_names import spelling_notes
 from thesis_repro.data.labels import CLASSES, class_numbers, dense, label_rows, label_type
+from thesis_repro.data.model_inputs import checked_examples, input_parts, is_table
 from thesis_repro.data.origin import Notation, origin_of
 from thesis_repro.data.totals import require_no_totals
 from thesis_repro.errors import UserError

@@ -7,16 +7,10 @@ import numpy as np
 import pandas as pd
 
 from thesis_repro.data.columns import Names, column_names, is_numbered
-from thesis_repro.data.examples import (
-    Examples,
-    InputSpec,
-    checked_examples,
-    input_arrays,
-    is_table,
-    takes_columns,
-)
+from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data.kinds.layout import TableLayout
 from thesis_repro.data.kinds.planning import TableOptions, layout_for_model
+from thesis_repro.data.model_inputs import checked_examples, input_arrays, is_table, takes_columns
 
 
 class InputFormat(NamedTuple):

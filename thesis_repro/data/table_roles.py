@@ -10,11 +10,10 @@ import pandas as pd
 
 from thesis_repro.data.annotated import Annotated, without_columns
 from thesis_repro.data.cells import GAPS, number_in
-from thesis_repro.data.columns import is_numbered
+from thesis_repro.data.columns import ColumnFinder, is_numbered
 from thesis_repro.data.examples import InputSpec
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds import column as kinds
-from thesis_repro.data.kinds.layout import ColumnFinder
 from thesis_repro.data.origin import Notation, origin_of
 from thesis_repro.data.readers.request import Request
 from thesis_repro.data.readers.table_files import TableFile, read_table, require_present

@@ -17,11 +17,11 @@ from numpy.lib.npyio import NpzFile
 from thesis_repro.data import images
 from thesis_repro.data.annotated import Annotated, annotated
 from thesis_repro.data.column_names import SUBFOLDER
+from thesis_repro.data.columns import columns_of
 from thesis_repro.data.examples import InputSpec, require_size
 from thesis_repro.data.folders import Listing, list_files, read_texts
 from thesis_repro.data.groups import GroupNumbers
 from thesis_repro.data.input_format import InputFormat
-from thesis_repro.data.kinds.layout import columns_of
 from thesis_repro.data.prediction_files import read_predictions
 from thesis_repro.data.readers.request import Request
 from thesis_repro.data.readers.table_files import is_named_as_table

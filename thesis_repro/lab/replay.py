@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from thesis_repro.lab.workspace import R, T, Workspace
-from thesis_repro.store.cache import Entry, Values
+from thesis_repro.store.cache import CacheEntry, Values
 
 # For each `map` on the way in: which call of `map` it is at its level, and which of its items.
 Place = tuple[int, ...]
@@ -65,7 +65,7 @@ class Replay(Workspace):
             raise Unfinished(gaps)
         return results
 
-    def _entry(self, name: str, compute: Callable[[], Values]) -> Entry:
+    def _entry(self, name: str, compute: Callable[[], Values]) -> CacheEntry:
         if not (entry := self.cache.find(name)):
             if not self._may_compute():
                 raise Unfinished([Gap(name, self._here, tuple(dict.fromkeys(self._read)))])

@@ -10,7 +10,7 @@ import numpy as np
 
 from thesis_repro.setting_fields import Section
 from thesis_repro.startup import arithmetic
-from thesis_repro.store.cache import Cache, Entry, Values, entry_name
+from thesis_repro.store.cache import Cache, CacheEntry, Values, entry_name
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.store.stages import STAGE_VERSIONS
 
@@ -95,7 +95,7 @@ class Workspace:
         """The results in order. No call may depend on another, so that workers can share them."""
         return [function(item) for item in items]
 
-    def _entry(self, name: str, compute: Callable[[], Values]) -> Entry:
+    def _entry(self, name: str, compute: Callable[[], Values]) -> CacheEntry:
         return self.cache.get(name, compute)
 
     @contextlib.contextmanager

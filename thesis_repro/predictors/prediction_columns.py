@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from thesis_repro.data.cells import name_of
-from thesis_repro.data.kinds.layout import listed
+from thesis_repro.data.columns import listed
 from thesis_repro.data.label_names import are_numbers, in_sorted_order, places_among
 from thesis_repro.errors import UserError
 

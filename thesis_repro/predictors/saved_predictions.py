@@ -9,12 +9,12 @@ import pandas as pd
 import tensorflow as tf
 
 from thesis_repro.data.cells import name_of, number_in
-from thesis_repro.data.columns import column_names, own_names
-from thesis_repro.data.examples import Examples, InputSpec, specs_of
+from thesis_repro.data.columns import column_names, columns_of, own_names
+from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data.kinds.amounts import is_numeric, read_numbers
-from thesis_repro.data.kinds.layout import columns_of
 from thesis_repro.data.label_names import one_name_each, written_names
 from thesis_repro.data.labels import CLASSES, LABELS, class_numbers, dense
+from thesis_repro.data.model_inputs import specs_of
 from thesis_repro.data.origin import Notation, origin_of
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.evaluation import Scorer

@@ -19,7 +19,7 @@ from thesis_repro.store.stages import STAGE_VERSIONS
 Values = dict[str, Any]
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     name: str
     values: Values
     seconds: float
@@ -33,14 +33,14 @@ class Cache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def find(self, name: str) -> Entry | None:
+    def find(self, name: str) -> CacheEntry | None:
         """None if the entry is absent or damaged."""
         try:
             return _load(self._path(name))
         except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile):
             return None
 
-    def get(self, name: str, compute: Callable[[], Values]) -> Entry:
+    def get(self, name: str, compute: Callable[[], Values]) -> CacheEntry:
         """Computes the entry unless a whole one exists."""
         if entry := self.find(name):
             return entry
@@ -91,7 +91,7 @@ def _write(path: Path, values: Values, seconds: float) -> None:
     write_arrays(path, {"__header__": json.dumps(header), **arrays})
 
 
-def _load(path: Path) -> Entry:
+def _load(path: Path) -> CacheEntry:
     with zipfile.ZipFile(path) as archive:
         if archive.testzip() is not None:
             raise zipfile.BadZipFile("checksum mismatch")
@@ -100,4 +100,4 @@ def _load(path: Path) -> Entry:
         values = header["plain"] | {name: archive[name] for name in header["arrays"]}
         for name, count in header["lists"].items():
             values[name] = [archive[f"{name}.{index}"] for index in range(count)]
-    return Entry(path.stem, values, header["seconds"])
+    return CacheEntry(path.stem, values, header["seconds"])

@@ -12,14 +12,16 @@ import tensorflow as tf
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.data.arguments import Intake, prefix_rows, prefix_split
 from thesis_repro.data.cells import as_text, number_in
+from thesis_repro.data.columns import columns_of
 from thesis_repro.data.datasets import read_dataset
-from thesis_repro.data.examples import Examples, InputSpec, is_table
+from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data.groups import GroupNumbers, set_apart
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds.column import ARRAY
-from thesis_repro.data.kinds.layout import TableLayout, columns_of
+from thesis_repro.data.kinds.layout import TableLayout
 from thesis_repro.data.kinds.planning import TableOptions, layout_from_prefix
 from thesis_repro.data.labels import CLASSES, dense, outputs_for
+from thesis_repro.data.model_inputs import is_table
 from thesis_repro.data.origin import origin_of
 from thesis_repro.data.totals import require_no_totals
 from thesis_repro.errors import UserError

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from thesis_repro.certification.verify.findings import require
+from thesis_repro.data.columns import ColumnFinder, columns_of
 from thesis_repro.data.kinds import column as kinds
-from thesis_repro.data.kinds.layout import ColumnFinder, TableLayout, columns_of
+from thesis_repro.data.kinds.layout import TableLayout
 from thesis_repro.data.kinds.planning import columns_from_prefix
 from thesis_repro.errors import quoted
 

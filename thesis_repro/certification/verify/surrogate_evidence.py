@@ -11,7 +11,8 @@ from thesis_repro.certification.verify import recount
 from thesis_repro.certification.verify.findings import Entry, Settled, require, require_hash
 from thesis_repro.data.arguments import prefix_split
 from thesis_repro.data.duplicates import Sample, sample_of
-from thesis_repro.data.examples import Examples, fitted_to
+from thesis_repro.data.examples import Examples
+from thesis_repro.data.model_inputs import fitted_to
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.wording import argument

@@ -1,6 +1,5 @@
 """Which columns of a table each of a model's inputs takes, and how they are read."""
 
-import collections
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from thesis_repro.data.cells import folded
+from thesis_repro.data.columns import ColumnFinder, columns_of, listed
 from thesis_repro.data.examples import InputSpec
 from thesis_repro.data.kinds import column as kinds
 from thesis_repro.data.kinds.amounts import is_numeric, marks_shown
@@ -18,8 +17,6 @@ from thesis_repro.data.origin import Notation, Origin, origin_of
 from thesis_repro.data.spool import Spool, take
 from thesis_repro.errors import UserError, quoted
 
-# The name under which a plain list of texts is read as a table of one column.
-BARE_COLUMN = "x"
 _VALUES_IN_MEMORY, _VALUES_PER_CHUNK = 10_000_000, 2_000_000
 
 
@@ -133,55 +130,6 @@ class TableLayout:
         return is_plain and all(column.kind == kinds.NUMBER for column in self.used)
 
 
-class ColumnFinder:
-    """Finds a column by its exact name, or else by one that differs only in case or spacing."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._exact = set(names)
-        self._similar = collections.defaultdict(list)
-        for name in names:
-            self._similar[folded(name)].append(name)
-
-    def find(self, wanted: str) -> str | None:
-        if wanted in self._exact:
-            return wanted
-        similar = self._similar.get(folded(wanted), [])
-        return similar[0] if len(similar) == 1 else None
-
-    def require(self, wanted: str, source: str, flag: str) -> str:
-        """Find a column that the user named with this flag."""
-        if (name := self.find(wanted)) is None:
-            raise UserError(
-                f"{source} has no column {quoted(wanted)}, which {flag} names: see "
-                f"{listed([name for names in self._similar.values() for name in names])}."
-            )
-        return name
-
-
-def listed(names: Sequence[str], most: int = 20) -> str:
-    return ", ".join(map(quoted, names[:most])) + (", ..." if len(names) > most else "")
-
-
-def columns_of(x: Any, source: str) -> dict[str, Any] | None:
-    """Return the columns of a DataFrame, a dictionary or a list of texts, and else None.
-
-    Each is a Series, but for an entry of a dictionary that has more than one value in a row.
-    """
-    if isinstance(x, pd.DataFrame):
-        columns = {str(name): cells for name, cells in x.items()}
-        if len(columns) < x.shape[1]:
-            counts = collections.Counter(map(str, x.columns))
-            raise UserError(
-                f"{source} has two columns named {quoted(counts.most_common(1)[0][0])}."
-            )
-        return columns
-    if isinstance(x, Mapping):
-        return {str(name): _as_column(part, str(name), source) for name, part in x.items()}
-    if _is_list_of_texts(x):
-        return {BARE_COLUMN: _as_column(x, BARE_COLUMN, source)}
-    return None
-
-
 def notation_of(
     x: Any, columns: Mapping[str, Any], decimal: str | None, trained: Notation | None
 ) -> Notation:
@@ -190,31 +138,6 @@ def notation_of(
         return from_file
     shown = marks_shown(cells for cells in columns.values() if isinstance(cells, pd.Series))
     return Notation.settled(shown, None, decimal, trained)
-
-
-def _is_list_of_texts(x: Any) -> bool:
-    if isinstance(x, list | tuple) and not (x and pd.api.types.is_scalar(x[0])):
-        x = np.array(x, object) if x and np.shape(x[0]) == (1,) else None
-    if x is None or isinstance(x, str):
-        return False
-    array = np.asarray(x[:1] if isinstance(x, list | tuple) else x)
-    return array.ndim > 0 and array.shape[1:] in ((), (1,)) and array.dtype.kind in "OSUM"
-
-
-def _as_column(part: Any, name: str, source: str) -> Any:
-    if isinstance(part, pd.Series):
-        return part.rename(name)
-    if pd.api.types.is_scalar(part):
-        raise UserError(
-            f"{source} has a single value for {quoted(name)}. Give a list, with one for each row."
-        )
-    if isinstance(part, list | tuple) and not np.ndim(part[0] if part else 0):
-        return pd.Series(part, name=name)
-    array = np.asarray(part)
-    if array.shape[1:] not in ((), (1,)):
-        return array
-    column = array.reshape(-1)
-    return pd.Series(column.astype(object) if column.dtype.kind in "SU" else column, name=name)
 
 
 def _side_by_side(parts: Sequence[np.ndarray]) -> np.ndarray:

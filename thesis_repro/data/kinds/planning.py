@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from thesis_repro.data.examples import InputSpec, takes_columns
+from thesis_repro.data.columns import ColumnFinder, columns_of, listed
+from thesis_repro.data.examples import InputSpec
 from thesis_repro.data.kinds import column as kinds
 from thesis_repro.data.kinds.column import Column
 from thesis_repro.data.kinds.dates import day_comes_first
@@ -18,13 +19,8 @@ from thesis_repro.data.kinds.decide import (
     require_free_text,
     require_known_kind,
 )
-from thesis_repro.data.kinds.layout import (
-    ColumnFinder,
-    TableLayout,
-    columns_of,
-    listed,
-    notation_of,
-)
+from thesis_repro.data.kinds.layout import TableLayout, notation_of
+from thesis_repro.data.model_inputs import takes_columns
 from thesis_repro.data.origin import Notation, Origin, origin_of
 from thesis_repro.errors import UserError, quoted
 from thesis_repro.wording import argument

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook
 
-from thesis_repro.data.kinds.layout import listed
+from thesis_repro.data.columns import listed
 from thesis_repro.data.readers.grid import Row, body_rows, column_places, find_header
 from thesis_repro.data.readers.request import Request
 from thesis_repro.errors import UserError
