@@ -6,7 +6,7 @@ import pytest
 from thesis_repro.certification.learners import prefix
 from thesis_repro.certification.pac_bayes import fitters
 from thesis_repro.certification.verify import check_ledgers
-from thesis_repro.certification.verify.evidence import Evidence
+from thesis_repro.certification.verify.evidence import Evidence, check_evidence
 from thesis_repro.gibbs import keras_engine, search
 
 
@@ -44,7 +44,7 @@ def verified(tmp_path):
         result.save(tmp_path)
         content = json.loads((tmp_path / "certificate.json").read_text())
         given = Evidence.of(content, tmp_path, *evidence, **more)
-        findings = [*check_ledgers(content), *given.check(content)]
+        findings = [*check_ledgers(content), *check_evidence(content, given)]
         assert [finding.failure for finding in findings if finding.failure] == []
         return content
 

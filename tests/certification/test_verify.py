@@ -16,7 +16,7 @@ from thesis_repro.bounds import Certificate
 from thesis_repro.bounds.theorems.private_run import ledger_max_information
 from thesis_repro.bounds.unions import PARTS
 from thesis_repro.certification.verify import check_ledgers, subjects_of
-from thesis_repro.certification.verify.evidence import Evidence
+from thesis_repro.certification.verify.evidence import Evidence, check_evidence
 from thesis_repro.certification.verify.findings import Report
 from thesis_repro.cli.main import main
 from thesis_repro.networks.graph.copying import copy_model
@@ -150,7 +150,7 @@ def forgeries(content, subject):
 def report(content, evidence=None):
     findings = [*check_ledgers(content)]
     if evidence and not any(finding.failure for finding in findings):
-        findings += evidence.check(content)
+        findings += check_evidence(content, evidence)
     return Report(content, subjects_of(content), findings)
 
 

@@ -155,7 +155,7 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
             raise UserError(f"{path} holds no certificates.")
         findings = [*check_ledgers(content), *check_standing(content, given.assume)]
         if with_evidence and not any(finding.failure for finding in findings):
-            findings += _evidence(content, path.parent, given).check(content)
+            findings += _check_evidence(content, path.parent, given)
         elif "certificates" in content and not with_evidence:
             hint = f"Give --model and --{data} to check n, the risks and the KL too."
             findings.append(Finding(FILE, None, Settled((), [hint])))
@@ -165,11 +165,14 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
     return 1 if report.failures else 0
 
 
-def _evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any:
+def _check_evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any:
     import_tensorflow()
-    from thesis_repro.certification.verify.evidence import Evidence
+    from thesis_repro.certification.verify.evidence import Evidence, check_evidence
     from thesis_repro.data.input_format import InputFormat
 
     loss = content["certificates"][0]["inputs"].get("loss", {}).get("name")
     files, _ = load_files(given, loss, recorded=InputFormat.recorded_in(content))
-    return Evidence.of(content, folder, **files, allow_code=given.allow_code, assume=given.assume)
+    evidence = Evidence.of(
+        content, folder, **files, allow_code=given.allow_code, assume=given.assume
+    )
+    return check_evidence(content, evidence)

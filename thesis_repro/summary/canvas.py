@@ -1,4 +1,4 @@
-"""Figures in one style, saved as PNG and PDF."""
+"""Make figures in one style, and save them as PNG and PDF."""
 
 import logging
 import math
@@ -18,7 +18,7 @@ Drawing = Callable[[Document], Figure]
 def panels(
     count: int, *, size: tuple[float, float] = (3.7, 3.3), columns: int = 3, extra: float = 0.6
 ) -> tuple[Figure, list[Axes]]:
-    """A grid of axes, with `extra` inches of height for a shared legend."""
+    """Return a figure and its grid of axes, with `extra` inches of height for a shared legend."""
     columns = min(count, columns)
     rows = math.ceil(count / columns)
     figure = Figure((size[0] * columns, size[1] * rows + extra), layout="constrained")
@@ -29,6 +29,7 @@ def panels(
 
 
 def save_picture(draw: Drawing, result: Document, out: Path, warning: str | None) -> None:
+    """Draw a result, and save it in `out` under its id. Any `warning` stands above it in red."""
     # It complains about the dates in Matplotlib's own fonts.
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     # Type 42 embeds real fonts, which publishers ask for.

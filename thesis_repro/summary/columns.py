@@ -1,12 +1,13 @@
-"""What each column of a user's table was taken for, as a small table for the summary."""
+"""Show what each column of a user's table was taken for, as a small table in the summary."""
 
 import textwrap
-from typing import Any
 
 from thesis_repro.store.files import Document
 from thesis_repro.summary.tables import Table
 
-_MOST_NAMES, _LONGEST_NAME, _LINE = 50, 40, 70
+_MOST_NAMES = 50
+_LONGEST_NAME = 40
+_LINE_WIDTH = 70
 _IN_WORDS = {
     "string": "text",
     "id": "id, left out",
@@ -33,16 +34,20 @@ def column_table(content: Document) -> Table | None:
     return Table(["Kind", "Columns"], rows, f"{note}:")
 
 
-def _kind_in_words(column: dict[str, Any]) -> str:
+def _kind_in_words(column: Document) -> str:
+    if column.get("unit") == "%":
+        return "amount, with 1% as 0.01"
     if column.get("unit"):
-        return "amount, with 1% as 0.01" if column["unit"] == "%" else f"amount in {column['unit']}"
+        return f"amount in {column['unit']}"
     if "day_first" in column:
         return "date, day first" if column["day_first"] else "date, month first"
     return _IN_WORDS.get(column["kind"], str(column["kind"]))
 
 
 def _some_of(names: list[str]) -> str:
+    """Return the first few names, each cut short if need be, in lines that fit a cell."""
     shown = [" ".join(name.split())[:_LONGEST_NAME] for name in names[:_MOST_NAMES]]
-    more = len(names) - len(shown)
-    text = ", ".join(shown) + (f" and {more:,} more" if more else "")
-    return textwrap.fill(text, _LINE, break_on_hyphens=False)
+    text = ", ".join(shown)
+    if len(names) > len(shown):
+        text += f" and {len(names) - len(shown):,} more"
+    return textwrap.fill(text, _LINE_WIDTH, break_on_hyphens=False)

@@ -1,14 +1,20 @@
-"""The colours and markers that every plot shares."""
+"""Define the colours and markers that every plot shares."""
 
 from typing import NamedTuple
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-BLUE, SKY, GREEN, ORANGE = "#0072B2", "#56B4E9", "#009E73", "#E69F00"
-VERMILION, PURPLE, BLACK, GREY = "#D55E00", "#CC79A7", "#000000", "#666666"
+BLUE = "#0072B2"
+SKY = "#56B4E9"
+GREEN = "#009E73"
+ORANGE = "#E69F00"
+VERMILION = "#D55E00"
+PURPLE = "#CC79A7"
+BLACK = "#000000"
+GREY = "#666666"
 
 
 class Method(NamedTuple):
-    """How one method is named and drawn."""
+    """A method has one name, colour and marker in every table and plot."""
 
     name: str
     colour: str

@@ -1,20 +1,26 @@
-"""Checks certificates by rules of its own: it imports nothing that issues them.
+"""Check saved certificates by rules of this package's own, importing nothing that issues them.
 
-Only `evidence` and `recount` import TensorFlow.
+`theorems` recomputes each bound from its ledger. `delta_audit` and `figures` check that a ledger
+pays for every choice, and `standing` that nothing else in its file contradicts it. `evidence`
+measures the ledger's numbers again on the model and the data, and alone imports TensorFlow.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from thesis_repro.certification.verify import delta_audit, figures
 from thesis_repro.certification.verify.findings import Finding, Subjects
+from thesis_repro.store.files import Document
 
 
-def subjects_of(content: dict[str, Any]) -> Subjects:
-    """The ledgers of `certify` or `train`, or of a figure or table, under names for the reader."""
-    return (delta_audit if "certificates" in content else figures).subjects_of(content)
+def subjects_of(content: Document) -> Subjects:
+    """Return the ledgers in a user's result, a figure or a table, under names for the reader."""
+    if "certificates" in content:
+        return delta_audit.subjects_of(content)
+    return figures.subjects_of(content)
 
 
-def check_ledgers(content: dict[str, Any]) -> Iterator[Finding]:
-    """All that the file alone can show."""
-    return (delta_audit if "certificates" in content else figures).check(content)
+def check_ledgers(content: Document) -> Iterator[Finding]:
+    """Yield the findings of every check that needs nothing but the file."""
+    if "certificates" in content:
+        return delta_audit.check(content)
+    return figures.check(content)

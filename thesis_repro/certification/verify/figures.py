@@ -1,10 +1,10 @@
-"""What each series of a figure or table must pay, from the settings that its file records."""
+"""Check that each series of a figure or table pays for its grid, as its file's settings give it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from thesis_repro.certification.verify import delta_audit, theorems
 from thesis_repro.certification.verify.findings import (
-    Entry,
     Finding,
     Settled,
     Subjects,
@@ -12,114 +12,192 @@ from thesis_repro.certification.verify.findings import (
     require,
 )
 from thesis_repro.certification.verify.theorems import MEAN, MONTE_CARLO, SAMPLE, TAIL
+from thesis_repro.store.files import Document
 
 _MARGIN_GRID = 1701
-_TALK = ("coupled", "direct", "prefix_holdout")
+_METHODS_OF_THE_TALK = ("coupled", "direct", "prefix_holdout")
+# The private series that add a posterior, each with the setting that names its grid of priors.
+_GRID_OF_PRIVATE_POSTERIOR = {"dp_sgd_optimised": "isotropic", "dp_sgd_refined": "refined"}
 
 
-def subjects_of(content: Entry) -> Subjects:
-    found: Subjects = {}
+class _Rule(NamedTuple):
+    """A rule says what the certificates of a series must be, and what they must pay for.
+
+    Attributes:
+        method: The `method` of their ledgers.
+        classifier: The `classifier` of their ledgers.
+        most_examples: The largest n that the settings allow.
+        priors: The number of priors, or of fixed predictors, that a point was chosen from.
+        runs: The number of private runs that a point was chosen from.
+        settled: The fields that were confirmed while those were counted.
+    """
+
+    method: str
+    classifier: str
+    most_examples: float
+    priors: int
+    runs: int = 1
+    settled: Sequence[str] = ()
+
+
+def subjects_of(content: Document) -> Subjects:
+    """Return the ledgers of each series, under a name such as "mnist10/skfac"."""
+    subjects: Subjects = {}
     for subject, _, point in _certified_points(content):
-        found.setdefault(subject, []).append(point["certificate"])
-    return found
+        subjects.setdefault(subject, []).append(point["certificate"])
+    return subjects
 
 
-def check(content: Entry) -> Iterator[Finding]:
+def check(content: Document) -> Iterator[Finding]:
+    """Yield the findings on each certified point: on its bound, and on its share of delta."""
     subjects = subjects_of(content)
     for subject, series, point in _certified_points(content):
-        entry, entries = point["certificate"], subjects[subject]
-        yield attempt(subject, theorems.check_bound, entry)
+        ledger = point["certificate"]
+        ledgers = subjects[subject]
+        yield attempt(subject, theorems.check_bound, ledger)
         if "training" in series:
-            yield attempt(subject, delta_audit.check_entry, entry, entries, series)
-            yield attempt(subject, _check_numbered, entry, content)
+            # The series of a record is the result of one call of `train`.
+            yield attempt(subject, delta_audit.check_ledger, ledger, ledgers, series)
+            yield attempt(subject, _check_design_is_numbered, point, content)
         else:
-            yield attempt(subject, _check_point, point, series, len(entries), content)
+            yield attempt(subject, _check_point, point, series, len(ledgers), content)
 
 
-def _certified_points(content: Entry) -> Iterator[tuple[str, Entry, Entry]]:
-    stars = [
-        {"dataset": name, "method": "holdout", "points": [point]}
-        for name, point in content.get("datasets", {}).items()
-    ]
-    for series in (*content.get("series", []), *stars):
-        names = (series.get(name) for name in ("dataset", "architecture", "method"))
-        subject = "/".join(filter(None, names))
-        yield from ((subject, series, point) for point in series["points"] if point["certificate"])
+def _certified_points(content: Document) -> Iterator[tuple[str, Document, Document]]:
+    """Yield each point that has a certificate, as its subject, its series and the point itself."""
+    all_series = list(content.get("series", []))
+    # The hold-out bound of each data set stands outside the series, and counts as one of its own.
+    for name, point in content.get("datasets", {}).items():
+        all_series.append({"dataset": name, "method": "holdout", "points": [point]})
+    for series in all_series:
+        names = [series.get(name) for name in ("dataset", "architecture", "method")]
+        subject = "/".join(name for name in names if name)
+        for point in series["points"]:
+            if point["certificate"]:
+                yield subject, series, point
 
 
-def _check_numbered(entry: Entry, content: Entry) -> Settled:
-    is_first_release = content.get("versions", {}).get("stages", {}).get("record", 1) == 1
-    require(is_first_release or "design" in entry["inputs"], "a record pays for earlier designs")
+def _check_design_is_numbered(point: Document, content: Document) -> Settled:
+    """Require that a record says which of its designs it is, unless it is of the first release."""
+    stages = content.get("versions", {}).get("stages", {})
+    is_first_release = stages.get("record", 1) == 1
+    is_numbered = is_first_release or "design" in point["certificate"]["inputs"]
+    require(is_numbered, "a record pays for earlier designs")
     return Settled(())
 
 
-def _check_point(point: Entry, series: Entry, count: int, content: Entry) -> Settled:
-    entry, settings, method = point["certificate"], content["settings"], series["method"]
-    for name in {"empirical_risk", "kl", "n"} & {*point}:
-        require(entry[name] == point[name], f"its {name} is not that of its point")
-    corpus = "cifar" if series["dataset"].startswith("cifar") else "mnist"
-    kind, runs, settled = ("pac_bayes", "gibbs"), 1, []
-    size = settings.get("train_size")
-    if method == "holdout":
-        kind, priors, size = ("holdout", "deterministic"), 1, settings["test_size"]
-    elif method == "margin":
-        kind, priors, size = ("margin", "deterministic"), _MARGIN_GRID, settings["invariance_size"]
-    elif method in _TALK:
-        kind = ("holdout", "deterministic") if method == "prefix_holdout" else kind
-        priors = _talk_priors(point, series, content)
-        # A prefix is a whole number of batches.
-        size = (1 - point["fraction"]) * settings["talk_size"] + settings["talk_batch_size"]
-    elif method.startswith("dp_sgd"):
-        grid = {"dp_sgd_optimised": "isotropic", "dp_sgd_refined": "refined"}.get(method)
-        kind = ("private", "gibbs" if grid else "deterministic")
-        runs = _private_runs(point, method, corpus, settings)
-        priors = _grid(settings, grid, "deviation") if grid else 1
-        settled = ["inputs.sampling_rate"] + ["inputs.steps"] * (method != "dp_sgd_tuned")
-    elif method == "skfac_draw":
-        kind = ("one_draw", "deterministic")
-        priors = _grid(settings, "skfac", "variance") * settings["draw_count"]
-    elif method.startswith("own:"):
-        variances = entry["inputs"]["prior_variances"]
-        priors = delta_audit.variance_events(variances) * (2 if len(variances) > 1 else 1)
-    elif method.startswith("vi_"):
-        priors = _grid(settings, f"vi_{corpus}_deviation", "")
-    elif method.startswith("isotropic_"):
-        priors = _grid(settings, "isotropic", "deviation")
-    elif method == "closed_form":
-        priors = _grid(settings, "closed_form", f"{corpus}_variance")
-    else:
-        require(method in ("skfac", "kronecker"), f"no rule covers the method {method!r}")
-        priors = _grid(settings, method, "variance")
-    require((entry["method"], entry["classifier"]) == kind, f"{method} has no such certificate")
-    require(entry["n"] <= size, f"n is {entry['n']}, with only {size:.0f} examples")
-    if entry["mc_samples"] and method not in _TALK:
-        most = settings["mc_passes"] * entry["n"]
-        require(entry["mc_samples"] <= most, f"it has only {most} samples")
-        settled.append("mc_samples")
-    require(kind[1] == "gibbs" or count <= runs * priors, "it has more points than its grid")
-    events = {SAMPLE: runs * priors, MONTE_CARLO: count, TAIL: runs, MEAN: runs}
-    paid = theorems.check_shares(entry, settings["delta"], events)
-    return Settled([*paid.fields, *settled, "method", "classifier"])
-
-
-def _grid(settings: Entry, prefix: str, quantity: str) -> int:
-    """How many values it has. Its ends may coincide."""
-    low, high = settings["_".join(filter(None, (prefix, quantity, "range")))]
-    return int(settings[f"{prefix}_points"]) if low < high else 1
-
-
-def _private_runs(point: Entry, method: str, corpus: str, settings: Entry) -> int:
-    entry, is_tuned = point["certificate"], method == "dp_sgd_tuned"
-    rate = min(1, settings["tuned_batch_size" if is_tuned else "dp_batch_size"] / entry["n"])
-    steps = point["steps"] if is_tuned else settings[f"dp_{corpus}_steps"]
-    theorems.check_mechanism(entry, rate, steps, point["noise_multiplier"])
-    return len(settings["tuned_signals"]) if is_tuned else _grid(settings, "dp_noise", "")
-
-
-def _talk_priors(point: Entry, series: Entry, content: Entry) -> int:
+def _check_point(point: Document, series: Document, points: int, content: Document) -> Settled:
+    """Check one point of a series that has this many certified `points`."""
+    ledger = point["certificate"]
     settings = content["settings"]
-    seeds = settings["talk_mlp_seeds" if series["architecture"] == "mlp" else "talk_conv_seeds"]
-    epochs = settings["sgd_checkpoints"] if "stopping_error" in point else 1
-    is_exact = series["method"] == "prefix_holdout"
-    variances = 1 if is_exact else delta_audit.variance_events([point["prior_variance"]])
-    return int(seeds * len({*settings["prefix_fractions"]}) * epochs * variances)
+    method = series["method"]
+    for name in ("empirical_risk", "kl", "n"):
+        if name in point:
+            require(ledger[name] == point[name], f"its {name} is not that of its point")
+
+    rule = _rule_for(point, series, settings)
+    is_right_kind = ledger["method"] == rule.method and ledger["classifier"] == rule.classifier
+    require(is_right_kind, f"{method} has no such certificate")
+    require(
+        ledger["n"] <= rule.most_examples,
+        f"n is {ledger['n']}, with only {rule.most_examples:.0f} examples",
+    )
+    settled = [*rule.settled, "method", "classifier"]
+    if ledger["mc_samples"] and method not in _METHODS_OF_THE_TALK:
+        most = settings["mc_passes"] * ledger["n"]
+        require(ledger["mc_samples"] <= most, f"it has only {most} samples")
+        settled.append("mc_samples")
+    # Any number of posteriors can share a prior. A fixed predictor needs an event of its own.
+    if rule.classifier != "gibbs":
+        require(points <= rule.runs * rule.priors, "it has more points than its grid")
+
+    events = {
+        SAMPLE: rule.runs * rule.priors,
+        MONTE_CARLO: points,
+        TAIL: rule.runs,
+        MEAN: rule.runs,
+    }
+    paid = theorems.check_shares(ledger, settings["delta"], events)
+    return Settled([*paid.fields, *settled])
+
+
+def _rule_for(point: Document, series: Document, settings: Document) -> _Rule:
+    """Return the rule of the series that this point belongs to."""
+    method = series["method"]
+    corpus = "cifar" if series["dataset"].startswith("cifar") else "mnist"
+    if method == "holdout":
+        return _Rule("holdout", "deterministic", settings["test_size"], priors=1)
+    if method == "margin":
+        return _Rule("margin", "deterministic", settings["invariance_size"], _MARGIN_GRID)
+    if method in _METHODS_OF_THE_TALK:
+        return _rule_of_the_talk(point, series, settings)
+    if method.startswith("dp_sgd"):
+        return _private_rule(point, method, corpus, settings)
+    if method == "skfac_draw":
+        draws = _grid_size(settings, "skfac", "variance") * settings["draw_count"]
+        return _Rule("one_draw", "deterministic", settings["train_size"], draws)
+    priors = _pac_bayes_priors(point, method, corpus, settings)
+    return _Rule("pac_bayes", "gibbs", settings["train_size"], priors)
+
+
+def _pac_bayes_priors(point: Document, method: str, corpus: str, settings: Document) -> int:
+    """Return the number of priors that a PAC-Bayes series of this method chooses from."""
+    if method.startswith("own:"):
+        variances = point["certificate"]["inputs"]["prior_variances"]
+        return delta_audit.layerwise_variance_events(variances)
+    if method.startswith("vi_"):
+        return _grid_size(settings, f"vi_{corpus}_deviation")
+    if method.startswith("isotropic_"):
+        return _grid_size(settings, "isotropic", "deviation")
+    if method == "closed_form":
+        return _grid_size(settings, "closed_form", f"{corpus}_variance")
+    require(method in ("skfac", "kronecker"), f"no rule covers the method {method!r}")
+    return _grid_size(settings, method, "variance")
+
+
+def _private_rule(point: Document, method: str, corpus: str, settings: Document) -> _Rule:
+    """Return the rule of a DP-SGD series, once the ledger is seen to pay for the point's run."""
+    ledger = point["certificate"]
+    if method == "dp_sgd_tuned":
+        batch_size = settings["tuned_batch_size"]
+        steps = point["steps"]
+        runs = len(settings["tuned_signals"])
+        settled = ["inputs.sampling_rate"]
+    else:
+        batch_size = settings["dp_batch_size"]
+        steps = settings[f"dp_{corpus}_steps"]
+        runs = _grid_size(settings, "dp_noise")
+        settled = ["inputs.sampling_rate", "inputs.steps"]
+    rate = min(1, batch_size / ledger["n"])
+    theorems.check_mechanism(ledger, rate, steps, point["noise_multiplier"])
+
+    if method not in _GRID_OF_PRIVATE_POSTERIOR:
+        return _Rule("private", "deterministic", settings["train_size"], 1, runs, settled)
+    priors = _grid_size(settings, _GRID_OF_PRIVATE_POSTERIOR[method], "deviation")
+    return _Rule("private", "gibbs", settings["train_size"], priors, runs, settled)
+
+
+def _rule_of_the_talk(point: Document, series: Document, settings: Document) -> _Rule:
+    """Return the rule of a series whose prior is one seed's network, trained on one prefix."""
+    if series["architecture"] == "mlp":
+        seeds = settings["talk_mlp_seeds"]
+    else:
+        seeds = settings["talk_conv_seeds"]
+    networks = seeds * len(set(settings["prefix_fractions"]))
+    if "stopping_error" in point:
+        networks *= settings["sgd_checkpoints"]
+    # A prefix is a whole number of batches, so it may be up to one batch short of its fraction.
+    most_examples = (1 - point["fraction"]) * settings["talk_size"] + settings["talk_batch_size"]
+    if series["method"] == "prefix_holdout":
+        return _Rule("holdout", "deterministic", most_examples, int(networks))
+    variances = delta_audit.variance_events([point["prior_variance"]])
+    return _Rule("pac_bayes", "gibbs", most_examples, int(networks * variances))
+
+
+def _grid_size(settings: Document, grid: str, quantity: str | None = None) -> int:
+    """Return the number of values on a grid, which is 1 if its two ends coincide."""
+    name = f"{grid}_{quantity}" if quantity else grid
+    low, high = settings[f"{name}_range"]
+    if low < high:
+        return int(settings[f"{grid}_points"])
+    return 1

@@ -1,15 +1,9 @@
-"""Checks that nothing in a saved result contradicts its own bounds or its own verdict."""
+"""Check that nothing in a saved result contradicts its own bounds or its own verdict."""
 
 from collections.abc import Collection, Iterator
 
-from thesis_repro.certification.verify.findings import (
-    FILE,
-    Entry,
-    Finding,
-    Settled,
-    attempt,
-    require,
-)
+from thesis_repro.certification.verify.findings import FILE, Finding, Settled, attempt, require
+from thesis_repro.store.files import Document
 
 # Formats 1 and 2 gave a bound beside these warnings. Each has the word that would now answer it.
 _VOIDING = {
@@ -19,10 +13,11 @@ _VOIDING = {
     "rows that occur in both cannot be found": "untouched_holdout",
     "no bound holds": None,
 }
+# A requirement is judged on the first of these that has a bound.
 _PREDICTORS = ("model", "draw", "posterior", "prior")
 
 
-def check_standing(content: Entry, assumed: Collection[str]) -> Iterator[Finding]:
+def check_standing(content: Document, assumed: Collection[str]) -> Iterator[Finding]:
     """Yield a failure for a stored doubt that voids a bound, or a verdict that does not follow."""
     for text in voiding_warnings(content, assumed):
         failure = f"it was issued beside a doubt that voids it, so compute it again. {text}"
@@ -31,7 +26,7 @@ def check_standing(content: Entry, assumed: Collection[str]) -> Iterator[Finding
         yield attempt(FILE, _check_requirement, content)
 
 
-def voiding_warnings(content: Entry, assumed: Collection[str] = ()) -> list[str]:
+def voiding_warnings(content: Document, assumed: Collection[str] = ()) -> list[str]:
     """Return the stored warnings which say that a bound may not hold, unless a word answers."""
     if content.get("format") not in (1, 2):
         return []
@@ -39,20 +34,29 @@ def voiding_warnings(content: Entry, assumed: Collection[str] = ()) -> list[str]
     return [text for text in content.get("warnings", ()) if any(each in text for each in phrases)]
 
 
-def _check_requirement(content: Entry) -> Settled:
+def _check_requirement(content: Document) -> Settled:
+    """Check that a requirement which the file calls met follows from the file's bounds."""
     if not content["requirement"]["met"]:
         return Settled(["requirement"])
-    covered = {entry["inputs"]["covers"] for entry in content["certificates"]}
+    covered = {ledger["inputs"]["covers"] for ledger in content["certificates"]}
     predictor = next(name for name in _PREDICTORS if name in covered)
     require(predictor != "prior", "a bound on the prior's network meets no requirement")
-    own = [entry for entry in content["certificates"] if entry["inputs"]["covers"] == predictor]
-    whole = min(entry["bound"] for entry in own if "class" not in entry["inputs"])
-    by_class = [entry["bound"] for entry in own if "class" in entry["inputs"]]
-    loss = own[0]["inputs"].get("loss")
-    top = loss["range"][1] if loss else 1
-    is_complete = not content["per_class"] or len(by_class) == len(content["class_shares"])
-    is_within = max([whole, *by_class]) * top <= content["requirement"]["limit"]
-    require(is_complete and is_within, "its bounds do not meet the requirement that it calls met")
-    is_skilled = not loss and bool(by_class) and sum(by_class) < len(by_class) - 1
-    require(whole < content["chance"] or is_skilled, "its bound is no better than a constant guess")
+
+    ledgers = [each for each in content["certificates"] if each["inputs"]["covers"] == predictor]
+    overall = min(ledger["bound"] for ledger in ledgers if "class" not in ledger["inputs"])
+    by_class = [ledger["bound"] for ledger in ledgers if "class" in ledger["inputs"]]
+    # A ledger names its loss unless that is the error. Its bound is a share of the largest loss.
+    loss = ledgers[0]["inputs"].get("loss")
+    largest_loss = loss["range"][1] if loss else 1
+
+    lacks_a_class = content["per_class"] and len(by_class) != len(content["class_shares"])
+    is_within = max([overall, *by_class]) * largest_loss <= content["requirement"]["limit"]
+    require(
+        is_within and not lacks_a_class, "its bounds do not meet the requirement that it calls met"
+    )
+    # The errors of a constant guess on k classes sum to k - 1, however rare a class is.
+    wins_by_class = not loss and bool(by_class) and sum(by_class) < len(by_class) - 1
+    require(
+        overall < content["chance"] or wins_by_class, "its bound is no better than a constant guess"
+    )
     return Settled(["requirement"])
