@@ -22,8 +22,8 @@ def shorten():
     """Cuts the steps that affect only how tight a bound is."""
 
     def apply(patch):
-        patch.setattr(search, "_DENSE", search.Effort(200, 1, 0))
-        patch.setattr(search, "_OTHER", search.Effort(50, 25, 0))
+        patch.setattr(search, "DENSE_EFFORT", search.Effort(200, 1, 0))
+        patch.setattr(search, "OTHER_EFFORT", search.Effort(50, 25, 0))
         patch.setattr(fitters, "_WARM_STEPS", 20)
         patch.setattr(prefix, "_LEAST_STEPS", 100)
 
@@ -33,7 +33,7 @@ def shorten():
 @pytest.fixture
 def brief(shorten, monkeypatch):
     shorten(monkeypatch)
-    monkeypatch.setattr(keras_engine, "_HEAD_SAMPLES", 20_000)
+    monkeypatch.setattr(keras_engine, "HEAD_SAMPLES", 20_000)
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ def photos(rng):
 def computed(monkeypatch):
     """How many examples each run of the frozen network had."""
     counts, add = [], FeatureTable.add
-    monkeypatch.setattr(pretrained, "_LEAST_WEIGHTS", 50)
+    monkeypatch.setattr(pretrained, "LEAST_CACHED_WEIGHTS", 50)
     monkeypatch.setattr(FeatureTable, "add", lambda s, r: (counts.append(len(r)), add(s, r)))
     return counts
 

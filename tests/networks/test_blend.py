@@ -16,14 +16,16 @@ from thesis_repro.networks.building.blend.perceptron import (
     fit_perceptrons,
     gradients_of,
 )
-from thesis_repro.networks.building.blend.problem import Fold, Problem, folds_of
+from thesis_repro.networks.building.blend.problem import BlendProblem, Fold, folds_of
 from thesis_repro.networks.building.blend.trees import fit_forest
 
 
 def problem_of(x, targets, objective, rng):
     targets = np.reshape(targets, (len(x), -1)).astype(np.float32)
     folds = folds_of(np.arange(len(x)), rng)
-    return Problem(x.astype(np.float32), targets, np.ones(len(x), np.float32), objective, folds)
+    return BlendProblem(
+        x.astype(np.float32), targets, np.ones(len(x), np.float32), objective, folds
+    )
 
 
 def through_layers(scores_of, member, x):

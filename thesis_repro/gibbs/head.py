@@ -20,7 +20,8 @@ _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 _MOST_ROTATED = 5000  # inputs; beyond them the eigenvectors take too long
 _MOMENT_ROWS = 20_000
 _CHUNK = 2000
-_ITERATIONS = 60
+# Of L-BFGS. Fewer make the fit quicker and its bound looser, but never invalid.
+ITERATIONS = 60
 
 
 class HeadPrior(NamedTuple):
@@ -44,10 +45,10 @@ def fit_head(
     start = np.log(units**2) * (not prior.is_fixed)
     point = np.concatenate([np.zeros(units.size), start.ravel(), [math.log(prior.variance)]])
     if not prior.is_fixed:
-        point = objective.descend(point, units, _ITERATIONS, PRIOR_VARIANCES)
+        point = objective.descend(point, units, ITERATIONS, PRIOR_VARIANCES)
     variance = nearest_variance(math.exp(point[-1]))
     point[-1] = math.log(variance)
-    point = objective.descend(point, units, _ITERATIONS // (1 if prior.is_fixed else 6), [variance])
+    point = objective.descend(point, units, ITERATIONS // (1 if prior.is_fixed else 6), [variance])
     shifts, log_ratios = point[:-1].reshape(2, *units.shape)
     shift = math.sqrt(variance) * units * shifts
     mean = prior.mean + (shift if basis is None else basis @ shift)

@@ -22,7 +22,9 @@ from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 
-_HEAD_SCORES, _HEAD_SAMPLES = 500_000, 4_000_000
+# The most samples for a posterior on a last Dense layer. Fewer give a looser bound, but sooner.
+HEAD_SAMPLES = 4_000_000
+_HEAD_SCORES = 500_000  # that are held in memory at once
 _GROUP_PASSES = 20
 
 
@@ -121,7 +123,7 @@ def default_plan(network: StochasticModel, n: int) -> Plan:
 
 def head_plan(network: StochasticModel, n: int) -> Plan:
     """For one posterior on a last Dense layer, whose samples are cheap."""
-    samples = min(_HEAD_SAMPLES, 40 * _HEAD_SAMPLES // network.classifier.classes)
+    samples = min(HEAD_SAMPLES, 40 * HEAD_SAMPLES // network.classifier.classes)
     return Plan(min(500, math.ceil(samples / n)))
 
 

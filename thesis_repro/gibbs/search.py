@@ -36,7 +36,9 @@ class Effort(NamedTuple):
     trials: int  # for each family, after the first scan
 
 
-_DENSE, _OTHER = Effort(3000, 1, 24), Effort(1000, 25, 8)
+# Less effort makes a search quicker and its bound looser, but never invalid.
+DENSE_EFFORT = Effort(examples=3000, block=1, trials=24)
+OTHER_EFFORT = Effort(examples=1000, block=25, trials=8)
 
 
 class Target(NamedTuple):
@@ -56,7 +58,7 @@ class Position(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Trial:
+class ScreenedPosterior:
     family: PosteriorFamily
     position: Position
     n: int
@@ -82,7 +84,7 @@ class Search:
         self._network, self._mean, self._prior_mean, examples = target
         self._delta, self._seed, self._n = delta, seed, len(examples)
         self._per_layer = per_layer and len(self._mean) <= choices.MOST_LAYERS_WITH_OWN_VARIANCE
-        self._effort = _DENSE if self._network.is_dense else _OTHER
+        self._effort = DENSE_EFFORT if self._network.is_dense else OTHER_EFFORT
         size = min(self._effort.examples, 1 + _MOST_FEATURE_VALUES // self._network.feature_size)
         subset = examples.subset(random_stream(seed, "subset").permutation(self._n)[:size])
         self._features, self._y = self._network.features_of(subset), subset.labels()
@@ -93,13 +95,13 @@ class Search:
         self._memo = RecentResults(8 * len(self._mean))
         self.screened: list[tuple[str, float, float]] = []  # family, risk and bound
 
-    def best_of_each_family(self, names: Collection[str] = FAMILIES) -> list[Trial]:
+    def best_of_each_family(self, names: Collection[str] = FAMILIES) -> list[ScreenedPosterior]:
         """The best first. `names` goes from the simplest family to the richest."""
         # The curvature at the weights themselves understates what noise meets further out. So it
         # serves only to find a posterior, over which the curvature is then averaged.
         richest = self._families(isotropic(self._mean, 1e-20), names)[-1]
         rough = self._scan(richest, range(-6, 7, 2))
-        found: list[Trial] = []
+        found: list[ScreenedPosterior] = []
         for family in track(self._families(rough.posterior(), names)[::-1], "searching posteriors"):
             centre = found[0].position.weight_step if found else rough.position.weight_step
             found.append(self._refine(self._scan(family, range(centre - 2, centre + 3, 2))))
@@ -121,7 +123,7 @@ class Search:
         found = model_curvature(self._network, self._features, layer_gaussians(noise), rng, factors)
         return families(self._mean, found, names)
 
-    def _scan(self, family: PosteriorFamily, weight_steps: range) -> Trial:
+    def _scan(self, family: PosteriorFamily, weight_steps: range) -> ScreenedPosterior:
         positions = [self._predicted(family, step) for step in weight_steps]
         return min(
             (self._try(family, position) for position in positions), key=lambda trial: trial.bound
@@ -137,7 +139,7 @@ class Search:
             return Position(weight_step, tuple(objectives.argmin(axis=1).tolist()))
         return Position(weight_step, (int(total.argmin()),) * layers)
 
-    def _refine(self, best: Trial) -> Trial:
+    def _refine(self, best: ScreenedPosterior) -> ScreenedPosterior:
         """Step to a better neighbour, and try the same step again first."""
         seen, moves = {best.position}, list(self._moves(best.position))
         while len(seen) <= self._effort.trials:
@@ -168,7 +170,7 @@ class Search:
                 for sign in (-1, 1):
                     yield Position(0, tuple(sign * int(index == layer) for index in range(layers)))
 
-    def _try(self, family: PosteriorFamily, position: Position) -> Trial:
+    def _try(self, family: PosteriorFamily, position: Position) -> ScreenedPosterior:
         variances = position.prior_variances
         posterior = family.posterior(2.0**position.weight_step / self._n, variances)
         prior = layerwise(self._prior_mean, variances)
@@ -177,7 +179,7 @@ class Search:
         share = self._delta / event_count("sample", choices.variance_unions(variances))
         bound = master_bound(risk, kl=kl, n=self._n, delta=share)
         self.screened.append((family.name, risk, bound))
-        return Trial(family, position, self._n, risk, bound)
+        return ScreenedPosterior(family, position, self._n, risk, bound)
 
 
 def _moved(position: Position, move: Position) -> Position | None:

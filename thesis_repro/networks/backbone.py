@@ -59,7 +59,7 @@ class Backbone(keras.layers.Layer):
             )
         folder = Path(source).expanduser()
         name, suffix = sources.split_revision(str(folder.resolve() if folder.is_dir() else source))
-        request = loading.Request(name, revision or suffix, size, recipe or recipes.LATEST)
+        request = loading.BackboneRequest(name, revision or suffix, size, recipe or recipes.LATEST)
         if sha256 is None:
             request = loading.pinned(request)
         else:
@@ -81,8 +81,8 @@ class Backbone(keras.layers.Layer):
         return not self.is_text and self.recipe != recipes.FIRST
 
     @property
-    def _request(self) -> loading.Request:
-        return loading.Request(self.source, self.revision, self._asked_size, self.recipe)
+    def _request(self) -> loading.BackboneRequest:
+        return loading.BackboneRequest(self.source, self.revision, self._asked_size, self.recipe)
 
     def build(self, shape: Any) -> None:
         sizes = tuple(shape)[1:]

@@ -21,7 +21,9 @@ from thesis_repro.networks.graph.purity import close
 from thesis_repro.store.features import FeatureTable
 from thesis_repro.store.hashing import digest_arrays, digest_json
 
-_LEAST_WEIGHTS, _MOST_FEATURES = 500_000, 10_000
+# A frozen start with fewer weights is quicker to run again than to read from disk.
+LEAST_CACHED_WEIGHTS = 500_000
+_MOST_FEATURES = 10_000
 _LIBRARIES = re.compile(r"(tf_)?keras(_hub)?\.|tensorflow\.|thesis_repro\.")
 _NEVER_RANDOM = (keras.layers.Resizing, keras.layers.CenterCrop, keras.layers.Rescaling)
 _FUNCTIONS = ("activation", "recurrent_activation", "function")
@@ -76,7 +78,7 @@ def is_worth_keeping(steps: Sequence[model_graph.Step], outputs: Sequence[tf.Ten
     layers = [step.layer for step in steps]
     costly = (x for x in layers if not isinstance(x, keras.layers.Embedding))
     size = sum(math.prod(w.shape) for x in costly for w in getattr(x, "weights", []))
-    if size < _LEAST_WEIGHTS and not any(type(layer) is Backbone for layer in layers):
+    if size < LEAST_CACHED_WEIGHTS and not any(type(layer) is Backbone for layer in layers):
         return False
     parts = [part for layer in layers for part in compat.parts_of(layer)]
     held = (getattr(x, name, None) for x in parts for name in _FUNCTIONS)

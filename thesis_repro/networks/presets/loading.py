@@ -17,7 +17,7 @@ from thesis_repro.networks.saved_code import find_code
 _SIDE, _TOKENS = 224, 128
 
 
-class Request(NamedTuple):
+class BackboneRequest(NamedTuple):
     """All that says which features are meant. None stands for the default."""
 
     source: str
@@ -34,13 +34,13 @@ class Loaded(NamedTuple):
     width: int
 
 
-def pinned(request: Request) -> Request:
+def pinned(request: BackboneRequest) -> BackboneRequest:
     """Return the request with the very revision that it stands for now, if its source has any."""
     with _explained(request.source):
         return request._replace(revision=sources.locate(request.source, request.revision).revision)
 
 
-def matching(request: Request, sha256: str, recipe_numbers: list[int]) -> Request:
+def matching(request: BackboneRequest, sha256: str, recipe_numbers: list[int]) -> BackboneRequest:
     """Return a pinned request, with one of these recipes, for the backbone that has this hash.
 
     Any revision with that hash will do, since it computes the same features.
@@ -64,7 +64,7 @@ def matching(request: Request, sha256: str, recipe_numbers: list[int]) -> Reques
 
 
 @functools.cache
-def load(request: Request) -> Loaded:
+def load(request: BackboneRequest) -> Loaded:
     """Return the backbone of a pinned request."""
     with _explained(request.source), _apart_from_the_caller():
         preset = Preset(sources.locate(request.source, request.revision).preset)
@@ -80,7 +80,7 @@ def load(request: Request) -> Loaded:
         return Loaded(features, is_text, size, sha256, features(example).shape[1])
 
 
-def _revisions_to_try(request: Request) -> Iterator[str | None]:
+def _revisions_to_try(request: BackboneRequest) -> Iterator[str | None]:
     yield request.revision
     if request.revision:
         yield None  # A publisher can delete a commit, and a mirror may hold only the latest.

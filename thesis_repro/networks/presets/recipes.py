@@ -23,7 +23,7 @@ class Extractor(NamedTuple):
     sha256: str
 
 
-class Recipe(NamedTuple):
+class FeatureRecipe(NamedTuple):
     """Each part takes a preset, and the most tokens of a text or the side of an image."""
 
     for_texts: Callable[[Preset, int], Extractor]
@@ -81,7 +81,7 @@ def _images_of_0_2_0(preset: Preset, side: int) -> Extractor:
 
 
 RECIPES = {
-    1: Recipe(_texts_of_0_2_0, _images_of_0_2_0),
-    2: Recipe(_texts_as_published, _images_as_published),
+    1: FeatureRecipe(_texts_of_0_2_0, _images_of_0_2_0),
+    2: FeatureRecipe(_texts_as_published, _images_as_published),
 }
 FIRST, LATEST = min(RECIPES), max(RECIPES)

@@ -20,7 +20,7 @@ _GAP = -1e15  # the trees see a gap as a very low number
 _VALUES_AT_ONCE = 4_000_000
 
 
-class Features(NamedTuple):
+class FeatureViews(NamedTuple):
     """Two views of the examples, as symbolic tensors or as arrays.
 
     `unscaled` has the numbers as they were given, flags for their gaps, and one-hot categories. No
@@ -33,7 +33,7 @@ class Features(NamedTuple):
     unscaled: Any
 
 
-def feature_layers(inputs: list[Any], prefix: Examples) -> Features:
+def feature_layers(inputs: list[Any], prefix: Examples) -> FeatureViews:
     """Return the features of these symbolic inputs. Statistics and vocabularies await adapting."""
     numbers, categories = [], []
     for place, (x, spec) in enumerate(zip(inputs, prefix.specs, strict=True)):
@@ -58,15 +58,15 @@ def feature_layers(inputs: list[Any], prefix: Examples) -> Features:
         scaled = [standardised, *flags, *categories, *logarithms]
         unscaled = [compat.where(is_gap, _GAP, x), *flags, *categories]
     # These two layers only cast to floats, and give the features a name to be found by.
-    return Features(
+    return FeatureViews(
         layers.Rescaling(1.0, name=_SCALED)(joined(scaled)),
         layers.Rescaling(1.0, name=_UNSCALED)(joined(unscaled)),
     )
 
 
-def features_in(model: keras.Model) -> Features:
+def features_in(model: keras.Model) -> FeatureViews:
     """Return the symbolic features of a model that was built on `feature_layers`."""
-    return Features(model.get_layer(_SCALED).output, model.get_layer(_UNSCALED).output)
+    return FeatureViews(model.get_layer(_SCALED).output, model.get_layer(_UNSCALED).output)
 
 
 def feature_count(model: keras.Model) -> int:
@@ -74,7 +74,7 @@ def feature_count(model: keras.Model) -> int:
     return sum(view.shape[1] for view in features_in(model))
 
 
-def compute_features(model: keras.Model, examples: Examples) -> Features:
+def compute_features(model: keras.Model, examples: Examples) -> FeatureViews:
     """Run the model's feature layers, and return their outputs as arrays."""
     symbolic = features_in(model)
     steps = model_graph.Graph(keras.Model(model.inputs, list(symbolic)))
@@ -84,7 +84,7 @@ def compute_features(model: keras.Model, examples: Examples) -> Features:
         values = model_graph.run(steps.steps, given)
         for array, slot in zip(arrays, steps.outputs, strict=True):
             array[rows] = values[slot]
-    return Features(*arrays)
+    return FeatureViews(*arrays)
 
 
 def _standardised(x: Any, is_gap: Any, soft_limit: float) -> Any:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from thesis_repro.networks.building.blend.problem import Problem
+from thesis_repro.networks.building.blend.problem import BlendProblem
 
 # Each multiplies half the squared norm of the kernel, beside the sum of the examples' losses.
 _PENALTIES = (1000.0, 250.0, 60.0, 15.0, 4.0, 1.0, 0.25, 0.06)
@@ -20,7 +20,7 @@ class Linear(NamedTuple):
         return np.asarray(features @ self.kernel + self.bias)
 
 
-def fit_linear(problem: Problem) -> tuple[Linear, np.ndarray]:
+def fit_linear(problem: BlendProblem) -> tuple[Linear, np.ndarray]:
     """Return the mean of the folds' models, and the validation scores.
 
     The penalty is relaxed step by step, each fit starting from the last, until validation worsens.
@@ -43,7 +43,7 @@ def fit_linear(problem: Problem) -> tuple[Linear, np.ndarray]:
     return Linear(kernel, bias), best_scores
 
 
-def _validation_scores(problem: Problem, models: list[Linear]) -> np.ndarray:
+def _validation_scores(problem: BlendProblem, models: list[Linear]) -> np.ndarray:
     pairs = zip(models, problem.folds, strict=True)
     return np.concatenate([model.scores(problem.features[f.validation]) for model, f in pairs])
 
@@ -51,7 +51,7 @@ def _validation_scores(problem: Problem, models: list[Linear]) -> np.ndarray:
 class _Descent:
     """L-BFGS for the models of all the folds at once, so that they share each matrix product."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: BlendProblem) -> None:
         self._problem = problem
         folds = len(problem.folds)
         # Each example comes once for each fold, with no weight where that fold leaves it out.

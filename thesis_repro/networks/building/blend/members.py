@@ -7,7 +7,7 @@ from scipy import optimize
 
 from thesis_repro.networks.building.blend.linear import Linear, fit_linear
 from thesis_repro.networks.building.blend.perceptron import Perceptrons, fit_perceptrons
-from thesis_repro.networks.building.blend.problem import Problem
+from thesis_repro.networks.building.blend.problem import BlendProblem
 from thesis_repro.networks.building.blend.trees import Forest, fit_forest
 from thesis_repro.networks.training import require_finite
 from thesis_repro.wording import argument
@@ -28,7 +28,7 @@ class Blend(NamedTuple):
 
 
 def fit_blend(
-    problem: Problem,
+    problem: BlendProblem,
     table: np.ndarray,
     epochs: int | None,
     rate: float | None,
@@ -45,7 +45,7 @@ def fit_blend(
     return Blend(linear, forest, perceptrons, shares)
 
 
-def best_shares(problem: Problem, scores: np.ndarray) -> np.ndarray:
+def best_shares(problem: BlendProblem, scores: np.ndarray) -> np.ndarray:
     """Return the shares that minimise the validation loss, given each member's scores."""
     rows = problem.validation_rows
     targets, weights = problem.targets[rows], problem.weights[rows]

@@ -15,7 +15,7 @@ from thesis_repro.metrics.loss import Loss
 from thesis_repro.networks import compat
 from thesis_repro.networks.building.blend import member_layers
 from thesis_repro.networks.building.blend.features import (
-    Features,
+    FeatureViews,
     compute_features,
     feature_count,
     feature_layers,
@@ -24,7 +24,7 @@ from thesis_repro.networks.building.blend.features import (
 from thesis_repro.networks.building.blend.linear import Linear
 from thesis_repro.networks.building.blend.members import Blend, fit_blend
 from thesis_repro.networks.building.blend.perceptron import Perceptrons
-from thesis_repro.networks.building.blend.problem import Problem, folds_of
+from thesis_repro.networks.building.blend.problem import BlendProblem, folds_of
 from thesis_repro.networks.building.blend.targets import Targets, example_weights, targets_of
 from thesis_repro.networks.building.blend.trees import Forest, Tree
 from thesis_repro.networks.building.default_network import (
@@ -64,7 +64,7 @@ def trained_blend(
     examples = prefix.subset(slice(_MOST_VALUES // feature_count(blank)))
     features = compute_features(blank, examples)
     targets = targets_of(examples.labels(), blank.outputs[0].shape[1], loss)
-    problem = Problem(
+    problem = BlendProblem(
         features.scaled,
         targets.values,
         example_weights(examples, loss),
@@ -76,7 +76,7 @@ def trained_blend(
     return keras.Model(compat.input_structure(blank), scores, name=blank.name)
 
 
-def _output_layers(features: Features, blend: Blend, targets: Targets, loss: Loss) -> Any:
+def _output_layers(features: FeatureViews, blend: Blend, targets: Targets, loss: Loss) -> Any:
     """Add the members, and a Dense head that holds their shares."""
     scores = [
         member_layers.linear_scores(features.scaled, blend.linear),

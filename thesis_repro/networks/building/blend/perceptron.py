@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thesis_repro.networks.building.blend.problem import Problem
+from thesis_repro.networks.building.blend.problem import BlendProblem
 from thesis_repro.progress import track
 
 _UNITS = 64
@@ -51,7 +51,7 @@ class Perceptrons(NamedTuple):
 
 
 def fit_perceptrons(
-    problem: Problem, epochs: int | None, rate: float | None, rng: np.random.Generator
+    problem: BlendProblem, epochs: int | None, rate: float | None, rng: np.random.Generator
 ) -> tuple[Perceptrons, np.ndarray]:
     """Return the perceptrons, and the validation scores.
 
@@ -78,7 +78,7 @@ def fit_perceptrons(
 
 
 def gradients_of(
-    weights: Perceptrons, problem: Problem, rows: np.ndarray, features: np.ndarray
+    weights: Perceptrons, problem: BlendProblem, rows: np.ndarray, features: np.ndarray
 ) -> Perceptrons:
     """Return the gradients of each fold's mean weighted loss.
 
@@ -97,7 +97,7 @@ def gradients_of(
     return gradients
 
 
-def _initial_weights(problem: Problem, rng: np.random.Generator) -> Perceptrons:
+def _initial_weights(problem: BlendProblem, rng: np.random.Generator) -> Perceptrons:
     folds, width = len(problem.folds), problem.features.shape[1]
     units = _UNITS_IF_ALONE if folds == 1 else _UNITS
     units = max(1, min(units, _MOST_FIRST_WEIGHTS // (folds * width)))
@@ -112,7 +112,7 @@ def _initial_weights(problem: Problem, rng: np.random.Generator) -> Perceptrons:
     return weights
 
 
-def _validation_scores(problem: Problem, weights: Perceptrons) -> np.ndarray:
+def _validation_scores(problem: BlendProblem, weights: Perceptrons) -> np.ndarray:
     scores = [
         weights.of_fold(place).activations(problem.features[fold.validation])[-1]
         for place, fold in enumerate(problem.folds)
@@ -127,7 +127,7 @@ class _Descent:
     """
 
     def __init__(
-        self, problem: Problem, start: Perceptrons, rate: float, rng: np.random.Generator
+        self, problem: BlendProblem, start: Perceptrons, rate: float, rng: np.random.Generator
     ) -> None:
         self.average = start.copy()
         self._problem, self._weights, self._rate, self._rng = problem, start, rate, rng

@@ -23,7 +23,7 @@ class Fold(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Problem:
+class BlendProblem:
     features: np.ndarray  # float32, with a row for each example
     targets: np.ndarray  # float32, with a column for each output
     weights: np.ndarray  # float32, of each example, with a mean of 1

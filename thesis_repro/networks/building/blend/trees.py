@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thesis_repro.kernels.tree_growth import grow_tree, leaves_of, sums_by_leaf
-from thesis_repro.networks.building.blend.problem import Problem
+from thesis_repro.networks.building.blend.problem import BlendProblem
 from thesis_repro.progress import track
 
 _MOST_ROUNDS = 400
@@ -40,7 +40,7 @@ class Forest(NamedTuple):
 
 
 def fit_forest(
-    problem: Problem, table: np.ndarray, rng: np.random.Generator
+    problem: BlendProblem, table: np.ndarray, rng: np.random.Generator
 ) -> tuple[Forest, np.ndarray]:
     """Return the forest, and the validation scores.
 
@@ -109,7 +109,7 @@ class _Booster:
     """Grows a forest on some rows, one tree at a time, and keeps its scores for every row."""
 
     def __init__(
-        self, problem: Problem, table: _BinnedTable, rows: np.ndarray, rng: np.random.Generator
+        self, problem: BlendProblem, table: _BinnedTable, rows: np.ndarray, rng: np.random.Generator
     ) -> None:
         self.trees: list[Tree] = []
         self.scores = np.tile(problem.baseline, (len(problem.targets), 1))
@@ -165,7 +165,7 @@ class _Booster:
         return splits
 
 
-def _promising_columns(problem: Problem, rows: np.ndarray, width: int) -> np.ndarray:
+def _promising_columns(problem: BlendProblem, rows: np.ndarray, width: int) -> np.ndarray:
     """Return all the columns, or of a wide table those most correlated with the targets.
 
     Only the targets of these rows count. Otherwise the trees would look too good in validation.
