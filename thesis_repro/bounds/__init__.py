@@ -8,6 +8,7 @@ from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.inequalities import (
     catoni_bound,
     holdout_bound,
+    holdout_proves,
     master_bound,
     mcallester_bound,
     monte_carlo_bound,
@@ -28,6 +29,7 @@ __all__ = [
     "comparator_bound",
     "gibbs_epsilon",
     "holdout_bound",
+    "holdout_proves",
     "kl_inverse",
     "lever_bound",
     "margin_bound",

@@ -16,10 +16,10 @@ class Certificate:
 
     Attributes:
         bound: The upper bound, from 0 to 1, as a fraction of the loss's maximum.
-        method: `holdout`, `disagreement`, `pac_bayes`, `one_draw`, `private` or `margin`.
+        method: `holdout`, `auc`, `disagreement`, `pac_bayes`, `one_draw`, `private` or `margin`.
         classifier: `deterministic`, or `gibbs` for fresh weights at each prediction.
         n: How many independent examples the bound is computed on.
-        empirical_risk: The loss on them; for `margin`, the margin loss.
+        empirical_risk: The loss on them; for `margin`, the margin loss; for `auc`, 1 - AUC.
         mc_samples: Independent Monte Carlo samples, or None if there was no sampling.
         kl: The KL divergence from the prior, in nats; for `one_draw`, the log-ratio.
         max_information: What a private prior costs, in nats.
@@ -72,7 +72,7 @@ class Certificate:
 
     def recompute(self) -> float:
         """Return the bound that the other fields prove."""
-        return theorem_for(self.method, self.classifier).read(self).bound()
+        return theorem_for(self.method, self.classifier, self.inputs).read(self).bound()
 
     def check(self) -> None:
         """Raise ValueError unless the bound follows from the ledger, and delta is not overspent.
@@ -85,7 +85,7 @@ class Certificate:
         spent = sum(self.delta_parts[part] * event_count(part, self.unions) for part in PARTS)
         if spent > self.delta * (1 + SLACK):
             raise ValueError(f"the ledger spends {spent:.6g}, more than its delta of {self.delta}")
-        theorem_for(self.method, self.classifier).check(self)
+        theorem_for(self.method, self.classifier, self.inputs).check(self)
         proved = self.recompute()
         if not self.bound >= max(self.empirical_risk, proved * (1 - SLACK)):
             raise ValueError(f"the ledger proves {proved:.6g}, not {self.bound:.6g}")

@@ -2,7 +2,7 @@
 
 import math
 
-from thesis_repro.bounds.binomial import log_lower_tail
+from thesis_repro.bounds.binomial import LowerTail
 from thesis_repro.bounds.checks import (
     require_count,
     require_delta,
@@ -10,7 +10,7 @@ from thesis_repro.bounds.checks import (
     require_rate,
 )
 from thesis_repro.bounds.kl import kl_inverse
-from thesis_repro.bounds.rounding import in_double_precision, least_excluded, rounded_up
+from thesis_repro.bounds.rounding import in_double_precision, rounded_up
 
 # The binomial tail is a long sum. Its rounding moves the bound by far less than this fraction.
 _TAIL_ROUNDING = 1e-12
@@ -110,12 +110,39 @@ def holdout_bound(errors: int, *, n: int, delta: float) -> float:
     """
     require_count("n", n)
     require_delta("delta", delta)
+    _require_errors(errors, n)
+    bound = LowerTail(int(errors), int(n)).least_risk_within(delta)
+    return min(1.0, bound * (1 + _TAIL_ROUNDING))
+
+
+@in_double_precision
+def holdout_proves(errors: int, *, n: int, rate: float, delta: float) -> bool:
+    """Return whether `errors` on n untouched examples prove a risk of at most `rate`.
+
+    This sums one binomial tail. If it returns True, then `holdout_bound` is at most `rate`.
+
+    Args:
+        errors: How many of the examples were wrong.
+        n: The number of examples. With none, only a rate of 1 is proved.
+        rate: The risk to be proved, from 0 to 1.
+        delta: The probability of returning True when the risk is higher.
+    """
+    if n != 0:
+        require_count("n", n)
+    require_rate("rate", rate)
+    require_delta("delta", delta)
+    _require_errors(errors, n)
+    if rate == 1:
+        return True
+    risk = rate / (1 + 2 * _TAIL_ROUNDING)
+    if n == 0 or risk <= errors / n:
+        return False
+    return LowerTail(int(errors), int(n)).log(risk) <= math.log(delta)
+
+
+def _require_errors(errors: int, n: int) -> None:
     if not 0 <= errors <= n or errors != int(errors):
         raise ValueError(f"errors must be a whole number from 0 to {n}, not {errors}")
-    errors, n = int(errors), int(n)
-    log_delta = math.log(delta)
-    bound = least_excluded(lambda risk: log_lower_tail(errors, n, risk) <= log_delta, errors / n)
-    return min(1.0, bound * (1 + _TAIL_ROUNDING))
 
 
 def _maurer_term(n: int, delta: float) -> float:

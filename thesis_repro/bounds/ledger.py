@@ -1,13 +1,20 @@
 """This module draws up certificates. The caller vouches for the assumptions and the unions."""
 
 import dataclasses
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.bounds.levels import RoundedLosses, exact_mean
 from thesis_repro.bounds.max_information import best_exponents
 from thesis_repro.bounds.privacy import Mechanism
+from thesis_repro.bounds.theorems.auc import Auc
 from thesis_repro.bounds.theorems.base import Split, Theorem
+from thesis_repro.bounds.theorems.betting import Betting
 from thesis_repro.bounds.theorems.disagreement import Disagreement
 from thesis_repro.bounds.theorems.holdout import Holdout
 from thesis_repro.bounds.theorems.margin import Margin
@@ -99,6 +106,26 @@ class Ledger:
             return self.issue(PrivateNetwork, risk, split=SPLIT_BESIDE_GIBBS)
         return self.issue(PrivateNetwork, risk)
 
+    def graded(self, losses: ArrayLike, seed: int) -> Certificate:
+        """Certify the mean of n held-out losses, each from 0 to 1, by betting.
+
+        The seed decides the order of the bets, so it must be fixed before the losses are seen.
+        The probability covers that order too: where the losses take few values, one constant seed
+        can fail more often than delta. The order in which the losses are given changes nothing.
+        """
+        self._require_held_out()
+        values = np.asarray(losses)
+        ledger = self.adding(betting=RoundedLosses.of(values, seed).to_inputs())
+        return ledger.issue(Betting, exact_mean(values))
+
+    def auc(self, shortfall: float, *, positives: int, negatives: int) -> Certificate:
+        """Certify 1 - AUC from its held-out value, in which a tied pair counts as a half."""
+        self._require_held_out()
+        ledger = self.adding(
+            positives=operator.index(positives), negatives=operator.index(negatives)
+        )
+        return ledger.issue(Auc, shortfall)
+
     def one_draw(self, risk: float, log_ratio: float) -> Certificate:
         """Certify a network that was drawn from a posterior. The unions must count every draw."""
         if self.mechanism:
@@ -162,3 +189,8 @@ class Ledger:
             hashes=dict(self.hashes),
             assumptions=tuple(assumptions),
         )
+
+    def _require_held_out(self) -> None:
+        """Raise ValueError if a DP-SGD run saw the examples."""
+        if self.mechanism:
+            raise ValueError("this bound needs held-out examples, and DP-SGD has seen these")

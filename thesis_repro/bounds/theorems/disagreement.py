@@ -3,7 +3,7 @@
 import dataclasses
 from typing import TYPE_CHECKING
 
-from thesis_repro.bounds.checks import require_delta
+from thesis_repro.bounds.checks import require_count, require_delta
 from thesis_repro.bounds.theorems.base import Theorem
 from thesis_repro.bounds.theorems.holdout import Holdout
 
@@ -32,4 +32,6 @@ class Disagreement(Theorem):
 
     def bound(self) -> float:
         """Return the sum of the two bounds, or 1 if that is less."""
+        require_count("n", self.surrogate.n)
+        require_count("the number of unlabelled inputs", self.gap.n)
         return min(1.0, self.surrogate.bound() + self.gap.bound())

@@ -35,10 +35,12 @@ class Holdout(Theorem):
         )
 
     def bound(self) -> float:
-        """Return the bound that suits the kind of loss."""
+        """Return the bound that suits the kind of loss, or 1 if there are no examples."""
+        require_rate("risk", self.risk)
+        if self.n == 0:
+            return 1.0
         if not self.is_binary:
             return monte_carlo_bound(self.risk, samples=self.n, delta=self.delta)
-        require_rate("risk", self.risk)
         # The product can be a rounding error above the count. Any larger fraction counts as 1.
         errors = math.ceil(self.risk * self.n - 1e-6)
         return max(self.risk, holdout_bound(errors, n=self.n, delta=self.delta))

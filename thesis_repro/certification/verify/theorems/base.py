@@ -71,6 +71,11 @@ def kl_test(risk: float, budget: float) -> Excludes:
     return excludes
 
 
+def excludes_only_one(p: float) -> bool:
+    """Return whether p is the trivial bound, which is all that an empty sample proves."""
+    return p >= 1
+
+
 def is_count(value: object) -> bool:
     """Return whether a value is a whole number, at least 1."""
     return isinstance(value, int | float) and value >= 1 and value % 1 == 0

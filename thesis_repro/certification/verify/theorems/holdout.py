@@ -8,10 +8,12 @@ from thesis_repro.certification.verify.theorems.base import (
     Excludes,
     Split,
     Theorem,
+    excludes_only_one,
     is_count,
     kl_test,
     require_no_posterior,
 )
+from thesis_repro.certification.verify.theorems.betting import betting_test
 from thesis_repro.certification.verify.theorems.binomial import binomial_test
 
 _MOST_EXAMPLES = 2**53  # a float cannot tell larger counts apart
@@ -20,6 +22,10 @@ _MOST_EXAMPLES = 2**53  # a float cannot tell larger counts apart
 def _test(entry: Entry) -> Excludes:
     """Return the hold-out test for the ledger's examples, with the sample's whole share."""
     require_no_posterior(entry)
+    if "betting" in entry["inputs"]:
+        return betting_test(entry)
+    if entry["n"] == 0:
+        return excludes_only_one
     delta = entry["delta_parts"][SAMPLE]
     return held_out_test(entry["inputs"], entry["empirical_risk"], entry["n"], delta)
 
