@@ -205,7 +205,7 @@ DATA_FAULTS = {
     ("plain", "leak called honest"): _NO_OBJECTION,
     ("plain", "early stopping"): _NO_OBJECTION,
     ("plain", "changing data set"): ("require_same_again", lambda *arguments: None),
-    ("plain", "stamped copies"): ("Likeness._find_stamps", lambda self: np.arange(0)),
+    ("plain", "stamped copies"): ("find_stamps", lambda sets, width: np.arange(0)),
     ("vocabulary", "restyled texts"): ("plain_text", str.encode),
     ("groups", None): ("GroupNumbers", lambda self, groups, *_: _new_groups(self, groups)),
 }

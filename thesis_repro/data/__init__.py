@@ -1,1 +1,1 @@
-"""Data sets, the readers of their files, and the 10, 5 and 2-class problems."""
+"""This package turns a user's arrays, tables and files into checked examples."""

@@ -1,15 +1,15 @@
-"""The values of a table's column, as the numbers or the text that a model's input takes."""
+"""This module turns the cells of a column into the numbers or the text that a model takes."""
 
 import hashlib
 import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from thesis_repro.data.given import ColumnLike, InputsLike
 from thesis_repro.errors import UserError, quoted
 
 # What pandas, R and spreadsheets write for a missing value.
@@ -45,7 +45,7 @@ def is_na_a_code(texts: Iterable[str]) -> bool:
     return 2 * len(pairs) > len(others)
 
 
-def distinct_cells(cells: Any) -> tuple[list[Any], np.ndarray]:
+def distinct_cells(cells: ColumnLike) -> tuple[list[object], np.ndarray]:
     """Return the distinct cells of a column, and for each row the place of its cell among them.
 
     A gap comes back as an empty string. Bytes and lists come back as text.
@@ -61,7 +61,8 @@ def distinct_cells(cells: Any) -> tuple[list[Any], np.ndarray]:
     return distinct.tolist(), places
 
 
-def _hashable(cell: Any) -> Any:
+def _hashable(cell: object) -> object:
+    """Return bytes, a list or the like as text, and any other cell as it is."""
     if isinstance(cell, np.ndarray):
         return str(cell.tolist())
     if isinstance(cell, list | tuple | set | dict):
@@ -72,7 +73,7 @@ def _hashable(cell: Any) -> Any:
 
 
 def number_in(text: str) -> float | None:
-    """NaN for a gap, and None for text that is no finite number."""
+    """Return the number in a text: NaN for a gap, and None for text that is no finite number."""
     try:
         value = math.nan if text in GAPS else float(text)
     except ValueError:
@@ -80,23 +81,28 @@ def number_in(text: str) -> float | None:
     return None if math.isinf(value) else value
 
 
-def name_of(value: Any) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+def name_of(value: object) -> str:
+    """Return a value as text, with a whole float such as 2.0 written as 2."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
 
 
-def as_text(values: Any, source: str) -> np.ndarray:
-    """Python strings, with an empty one for each gap."""
-    cells = np.array(np.asarray(values) if hasattr(values, "numpy") else values, object)
+def as_text(values: InputsLike, source: str) -> np.ndarray:
+    """Return the values as an array of Python strings, with an empty one for each gap."""
+    if hasattr(values, "numpy"):  # a tensor
+        values = np.asarray(values)
+    cells = np.array(values, object)
     cells[pd.isna(cells)] = ""
     try:
-        texts = [c.decode() if isinstance(c, bytes) else name_of(c) for c in cells.flat]
+        texts = [cell.decode() if isinstance(cell, bytes) else name_of(cell) for cell in cells.flat]
     except UnicodeError as error:
         raise UserError(f"{source} has bytes that are not UTF-8. Decode them first.") from error
     return np.array(texts, object).reshape(cells.shape)
 
 
-def as_numbers(values: Any, source: str) -> np.ndarray:
-    """Numeric arrays come back as they are. Elsewhere a gap becomes NaN."""
+def as_numbers(values: InputsLike, source: str) -> np.ndarray:
+    """Return the values as numbers, with NaN for each gap. A numeric array comes back as it is."""
     try:
         array = np.asarray(values)
         if array.dtype.kind in "biuf":
@@ -107,7 +113,9 @@ def as_numbers(values: Any, source: str) -> np.ndarray:
         raise UserError(f"{source} must be numbers of one shape: {error}.") from error
     texts = as_text(array, source)
     numbers = np.array([number_in(text) for text in texts.flat], object).reshape(texts.shape)
-    if len(bad := np.argwhere(np.atleast_1d(np.equal(numbers, np.array(None))))):
+    is_no_number = np.equal(numbers, np.array(None))
+    bad = np.argwhere(np.atleast_1d(is_no_number))
+    if len(bad):
         raise UserError(
             f"{source} must be numbers of one shape, and has {quoted(texts[tuple(bad[0])])} in row "
             f"{bad[0][0]} (counting from 0). Text needs an input of dtype string."
@@ -116,6 +124,6 @@ def as_numbers(values: Any, source: str) -> np.ndarray:
 
 
 def text_digests(texts: np.ndarray) -> np.ndarray:
-    """A whole number for each string, the same on every machine."""
+    """Return a whole number for each string, which is the same on every machine."""
     parts = (hashlib.sha256(text.encode(errors="replace")).digest()[:8] for text in texts.flat)
     return np.frombuffer(b"".join(parts), "<i8").reshape(texts.shape)

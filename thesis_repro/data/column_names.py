@@ -1,4 +1,4 @@
-"""What a column's name suggests: an id, a unit that rows come from, or a time."""
+"""This module tells what a column's name suggests: an id, a unit that rows come from, or a time."""
 
 import functools
 import re

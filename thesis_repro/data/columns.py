@@ -71,6 +71,10 @@ class ColumnFinder:
         similar = self._similar.get(folded(wanted), [])
         return similar[0] if len(similar) == 1 else None
 
+    def find_all(self, wanted: Sequence[str]) -> list[str]:
+        """Return the table's own spellings of those of the names that it has."""
+        return [name for name in map(self.find, wanted) if name]
+
     def require(self, wanted: str, source: str, named_by: str) -> str:
         """Find a column, or refuse it and blame `named_by`, the argument that gave its name."""
         name = self.find(wanted)

@@ -1,4 +1,4 @@
-"""The examples that a bound is computed on, counted so that repeated rows cannot lower it.
+"""This module counts the examples of a bound so that repeated rows cannot lower it.
 
 Equal rows are honest repeats or oversampling. If they are honest, the risk over all the rows is
 the right one, and if not, the risk over the distinct rows. The larger of the two, with the number
@@ -21,6 +21,9 @@ from thesis_repro.wording import argument
 INDEPENDENT = "independent"
 IF_COPIES = "If they were oversampled or augmented, give the data from before that step."
 
+# It counts the errors on some rows, for each of one or more predictors.
+ErrorCounter = Callable[[Examples], np.ndarray]
+
 
 def if_honest() -> str:
     """Return the advice for equal rows that are independent draws all the same."""
@@ -30,6 +33,8 @@ def if_honest() -> str:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Sample:
+    """A sample is the examples that a bound is computed on, with their copies marked."""
+
     examples: Examples
     is_repeat: np.ndarray  # true for all but one row of each set of copies
     is_seen: np.ndarray  # true where the predictor or its prior saw a copy
@@ -41,20 +46,23 @@ class Sample:
 
     @property
     def distinct(self) -> Examples:
-        """One example of each set of copies."""
+        """Return one example of each set of copies."""
         return self.examples.subset(~(self.is_repeat | self.is_echo))
 
     @functools.cached_property
     def n(self) -> int:
-        return (self.examples if self.repeats else self.examples.subset(~self.is_repeat)).unit_count
+        """Count the independent draws, which is the n of the bound."""
+        if self.repeats:
+            return self.examples.unit_count
+        return self.examples.subset(~self.is_repeat).unit_count
 
     @property
     def has_copies(self) -> bool:
-        """Whether any row counts for less than it would as an independent draw."""
+        """Say whether any row counts for less than it would as an independent draw."""
         return not self.repeats and bool(np.any(self.is_repeat | self.is_seen | self.is_echo))
 
     def of_class(self, label: int) -> "Sample":
-        """Given the labels, these are independent draws from that class."""
+        """Return the rows of one class, which given the labels are independent draws from it."""
         rows = self.examples.labels() == label
         return dataclasses.replace(
             self,
@@ -64,43 +72,90 @@ class Sample:
             is_echo=self.is_echo[rows],
         )
 
-    def errors(self, count: Callable[[Examples], np.ndarray], passes: int = 1) -> np.ndarray:
-        """Errors in `passes` * n predictions. `count` gives those of some rows, by predictor."""
+    def errors(self, count: ErrorCounter, passes: int = 1) -> np.ndarray:
+        """Count the errors in `passes` * n predictions, so that copies cannot lower the count.
+
+        Args:
+            count: Gives the errors on some of the rows, over all passes, for each predictor.
+            passes: How often each row is predicted.
+        """
         if self.examples.groups is not None:
             return self._errors_of_groups(count, passes)
         if not self.has_copies:
             return count(self.examples)
-        totals = []
-        for part in (~self.is_repeat, self.is_repeat):
-            fresh = self.examples.subset(part & ~self.is_seen)
-            totals.append(passes * np.sum(part & self.is_seen) + (count(fresh) if fresh else 0))
-        scaled = -(-sum(totals) * self.n // len(self.examples))  # rounded up
-        return np.asarray(np.maximum(totals[0], scaled))
+        of_distinct = self._errors_among(~self.is_repeat, count, passes)
+        of_all = of_distinct + self._errors_among(self.is_repeat, count, passes)
+        scaled = -(-of_all * self.n // len(self.examples))  # rounded up, in whole numbers
+        return np.asarray(np.maximum(of_distinct, scaled))
 
-    def _errors_of_groups(self, count: Callable[[Examples], np.ndarray], passes: int) -> np.ndarray:
-        """A group's loss is the mean over its rows, with or without the copies among them."""
+    def _errors_among(self, part: np.ndarray, count: ErrorCounter, passes: int) -> np.ndarray:
+        """Count the errors on the marked rows. A row that was seen is an error in every pass."""
+        errors = passes * np.sum(part & self.is_seen)
+        fresh = self.examples.subset(part & ~self.is_seen)
+        if len(fresh):
+            errors = errors + count(fresh)
+        return errors
+
+    def _errors_of_groups(self, count: ErrorCounter, passes: int) -> np.ndarray:
+        """Count the errors where a group's loss is the mean over its rows.
+
+        The result is the largest of three totals: over all the groups, scaled to n; over the groups
+        that are no copies; and over those groups without the copies inside them.
+        """
         units = self.examples.units
-        marks = [each & (not self.repeats) for each in (self.is_seen, self.is_repeat, self.is_echo)]
-        sizes = np.bincount(units)[units], np.bincount(units, ~marks[2])[units]
-        kinds, places = np.unique(np.column_stack([*sizes, *marks]), axis=0, return_inverse=True)
-        honest = first = distinct = np.zeros(())
-        for place, (size, distinct_size, is_lost, is_repeat, is_echo) in enumerate(kinds):
+        seen, repeat, echo = self.is_seen, self.is_repeat, self.is_echo
+        if self.repeats:
+            seen = repeat = echo = np.zeros(len(units), bool)
+        sizes = np.bincount(units)[units]
+        distinct_sizes = np.bincount(units, weights=~echo)[units]
+        # Rows that agree in all of these weigh the same, so one call counts their errors.
+        traits = np.column_stack([sizes, distinct_sizes, seen, repeat, echo])
+        kinds, places = np.unique(traits, axis=0, return_inverse=True)
+        of_all = of_originals = without_echoes = np.zeros(())
+        for place, (size, distinct_size, is_seen, is_repeat, is_echo) in enumerate(kinds):
             rows = self.examples.subset(places.ravel() == place)
-            errors = passes * len(rows) if is_lost else count(rows)
-            honest = honest + errors / size * self.n / self.examples.unit_count
-            first = first + errors / size * (not is_repeat)
-            distinct = distinct + errors / distinct_size * (not (is_repeat or is_echo))
-        return np.asarray(
-            np.minimum(np.maximum(honest, np.maximum(first, distinct)), passes * self.n)
-        )
+            errors = passes * len(rows) if is_seen else count(rows)
+            of_all = of_all + errors / size * self.n / self.examples.unit_count
+            if not is_repeat:
+                of_originals = of_originals + errors / size
+            if not is_repeat and not is_echo:
+                without_echoes = without_echoes + errors / distinct_size
+        largest = np.maximum(of_all, np.maximum(of_originals, without_echoes))
+        return np.asarray(np.minimum(largest, passes * self.n))
 
 
 def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) -> Sample:
-    """`seen` has the rows that the predictor or its prior learnt from."""
+    """Find the copies among some examples, and return the examples with those marked.
+
+    Args:
+        examples: The rows that the bound is computed on.
+        seen: The rows that the predictor or its prior learnt from, if any are known.
+        repeats: The user's word that equal rows are independent draws, or None.
+    """
     if repeats not in (None, INDEPENDENT):
         raise UserError(f"{argument('repeats')} can only be {INDEPENDENT!r}, not {repeats!r}.")
-    comparable = seen and seen.shapes == examples.shapes
-    sets = [examples, seen] if seen and comparable else [examples]
+    comparable = seen if seen and seen.shapes == examples.shapes else None
+    own, others = _copy_numbers(examples, comparable)
+    is_repeat, is_echo = _repeats_and_echoes(examples, own)
+    distinct_seen = None
+    if comparable is not None:
+        rows = np.sort(_first_places(others))
+        distinct_seen = comparable.subset(rows[~np.isin(others[rows], own)])
+    return Sample(
+        examples=examples,
+        is_repeat=is_repeat,
+        is_seen=np.isin(own, others),
+        repeats=repeats,
+        is_seen_too_often=_is_seen_too_often(own, others),
+        is_echo=is_echo,
+        seen=seen,
+        distinct_seen=distinct_seen,
+    )
+
+
+def _copy_numbers(examples: Examples, seen: Examples | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return a number for each example and one for each seen row. Copies share their number."""
+    sets = [examples] if seen is None else [examples, seen]
     likeness = Likeness(sets)
     # Sorted by a hash, so that the order of the rows plays no part.
     _, first, inverse = np.unique(likeness.keys(), return_index=True, return_inverse=True)
@@ -114,33 +169,33 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
     classes = len(np.unique(labels)) if examples.y.ndim == 1 else 1
     clusters = near_copy_groups(read, labels, np.unique(inverse[: len(examples)]), classes)
     own, others = np.split(clusters[inverse], [len(examples)])
+    return own, others
+
+
+def _repeats_and_echoes(examples: Examples, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a sample's `is_repeat` and `is_echo`, given the numbers that copies share."""
     # The row that stands for its copies is picked by a hash, so that no label is favoured.
-    lots = examples.lots
-    if examples.groups is not None:
-        lots = examples.group_lots[examples.units]
-    order = np.lexsort([lots] if examples.groups is None else [examples.lots, examples.units, lots])
-    is_repeat = np.ones(len(examples), bool)
-    is_repeat[order[np.unique(own[order], return_index=True)[1]]] = False
-    is_echo = np.full(len(examples), examples.groups is not None)
-    if examples.groups is not None:
-        pairs = own * (examples.units.max() + 1) + examples.units
-        is_echo[order[np.unique(pairs[order], return_index=True)[1]]] = False
-        # A user's group is a copy only if it has no row of its own.
-        is_repeat = ~np.isin(examples.units, examples.units[~is_repeat])
-    distinct_seen = None
-    if seen and comparable:
-        rows = np.sort(np.unique(others, return_index=True)[1])
-        distinct_seen = seen.subset(rows[~np.isin(others[rows], own)])
-    return Sample(
-        examples,
-        is_repeat,
-        np.isin(own, others),
-        repeats,
-        _is_seen_too_often(own, others),
-        is_echo,
-        seen,
-        distinct_seen,
-    )
+    if examples.groups is None:
+        order = np.lexsort([examples.lots])
+        return _is_after_first(numbers, order), np.zeros(len(examples), bool)
+    units = examples.units
+    order = np.lexsort([examples.lots, units, examples.group_lots[units]])
+    # A user's group is a copy only if it has no row of its own.
+    original_groups = units[~_is_after_first(numbers, order)]
+    numbers_within_groups = numbers * (units.max() + 1) + units
+    return ~np.isin(units, original_groups), _is_after_first(numbers_within_groups, order)
+
+
+def _is_after_first(keys: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Say for each row whether another with its key comes before it in this order."""
+    is_later = np.ones(len(keys), bool)
+    is_later[order[_first_places(keys[order])]] = False
+    return is_later
+
+
+def _first_places(keys: np.ndarray) -> np.ndarray:
+    """Return the place at which each distinct key first occurs."""
+    return np.unique(keys, return_index=True)[1]
 
 
 def _is_seen_too_often(own: np.ndarray, seen: np.ndarray) -> bool:
@@ -149,7 +204,7 @@ def _is_seen_too_often(own: np.ndarray, seen: np.ndarray) -> bool:
     Both arrays have a key for each row. A new row repeats a seen one about as often as a seen row
     repeats another. The test allows for twice that rate, or for half the rate of new rows.
     """
-    counts = np.unique(seen, return_counts=True)[1]
+    _, counts = np.unique(seen, return_counts=True)
     repeated = (counts[counts > 1].sum() + 5) / max(1, len(seen))
     likely = min(1.0, 2 * repeated, (1 + repeated) / 2)
     return bool(special.bdtrc(np.isin(own, seen).sum() - 1, len(own), likely) < 1e-6)

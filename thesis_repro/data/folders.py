@@ -1,7 +1,7 @@
-"""A folder for each class, with images or texts in it, listed as Keras's loaders list them."""
+"""This module lists images or texts that lie in a folder for each class, as Keras's loaders do."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,20 +13,24 @@ _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation",
 
 
 class Listing(NamedTuple):
+    """A listing names the files that are examples, in order, and has notes for the user."""
+
     folder: Path
     names: list[str]  # of the files, from the folder
     notes: list[str]
 
     def path(self, row: int) -> Path:
+        """Return the path of one example's file."""
         return self.folder / self.names[row]
 
     @property
     def labels(self) -> np.ndarray:
+        """Return each file's label, which is the name of the top folder that it lies in."""
         return np.array([name.partition(os.sep)[0] for name in self.names])
 
     @property
     def subfolders(self) -> np.ndarray | None:
-        """For each file, its folder inside its class's, or None if no class has any folders.
+        """Return each file's folder inside its class's, or None if no class has any folders.
 
         A file that lies directly in its class's folder stands alone, under its own path.
         """
@@ -37,19 +41,27 @@ class Listing(NamedTuple):
 
 
 def list_files(folder: Path, suffixes: Collection[str], labelled: bool = True) -> Listing:
-    """Those with these endings, through linked folders too. A note counts the others."""
+    """List the files with these endings, through linked folders too. A note counts the others.
+
+    If they are `labelled`, only those inside a class's folder are listed.
+    """
     names: list[str] = []
     others: list[str] = []
     visited = set()
     for place, folders, files in os.walk(folder, followlinks=True, onerror=_unreadable):
-        if (real := os.path.realpath(place)) in visited:
+        real = os.path.realpath(place)
+        if real in visited:
             raise UserError(f"{place} links to a folder that was read already. Remove the link.")
         visited.add(real)
         folders[:] = filter(_is_shown, folders)
         start = Path(place).relative_to(folder)
-        for file in (start / name for name in filter(_is_shown, files)):
+        for name in filter(_is_shown, files):
+            file = start / name
             is_placed = len(file.parts) > 1 or not labelled
-            (names if is_placed and file.suffix.lower() in suffixes else others).append(str(file))
+            if is_placed and file.suffix.lower() in suffixes:
+                names.append(str(file))
+            else:
+                others.append(str(file))
     names.sort(key=lambda name: name.replace(os.sep, "\0"))
     tops = {name.partition(os.sep)[0].lower() for name in names}
     if labelled and ({"train", "training"} & tops) and (tops <= _SPLITS or "test" in tops):
@@ -57,15 +69,25 @@ def list_files(folder: Path, suffixes: Collection[str], labelled: bool = True) -
             f"The folders in {folder} look like splits, not classes: {', '.join(sorted(tops))}. "
             f"Give the one with the classes in it, such as {folder / 'train'}."
         )
-    notes = [
-        f"{len(others):,} files in {folder} were left out, such as {quoted(name)}: they are of "
-        "another kind, or in no class's folder."
-        for name in sorted(others)[:1]
-    ]
+    notes = [_left_out_note(folder, others)] if others else []
     return Listing(folder, names, notes)
 
 
+def _left_out_note(folder: Path, names: Sequence[str]) -> str:
+    example = quoted(min(names))
+    if len(names) == 1:
+        return (
+            f"1 file in {folder} was left out, {example}: it is of another kind, or in no class's "
+            "folder."
+        )
+    return (
+        f"{len(names):,} files in {folder} were left out, such as {example}: they are of another "
+        "kind, or in no class's folder."
+    )
+
+
 def read_texts(listing: Listing) -> np.ndarray:
+    """Return the content of each listed file, which must be text in UTF-8."""
     texts = np.empty(len(listing.names), object)
     for row in range(len(texts)):
         try:
@@ -76,6 +98,7 @@ def read_texts(listing: Listing) -> np.ndarray:
 
 
 def _is_shown(name: str) -> bool:
+    """Say whether a file or a folder is the user's own, and not one that a system left there."""
     return not name.startswith((".", "__MACOSX")) and name not in ("Thumbs.db", "desktop.ini")
 
 

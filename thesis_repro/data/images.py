@@ -1,4 +1,4 @@
-"""Image files, decoded and resized as Keras's image_dataset_from_directory does it."""
+"""This module decodes and resizes image files as Keras's image_dataset_from_directory does."""
 
 import contextlib
 import math
@@ -29,25 +29,30 @@ def read_images(listing: Listing, spec: InputSpec, *, antialias: bool = False) -
     Keras's loader does not antialias, so a model that was trained with it must not get that here.
     A pretrained backbone needs it, because it learnt from photos that were shrunk smoothly.
     """
-    count, first = len(listing.names), listing.path(0)
-    shape, spool = _image_shape(spec, first), Spool()
+    count = len(listing.names)
+    first = listing.path(0)
+    shape = _image_shape(spec, first)
     require_size(count, count * math.prod(shape), str(listing.folder))
-    odd = next((p for p in map(listing.path, range(count)) if _header(p)[:2] != shape[:2]), None)
+    odd = _first_of_another_size(listing, shape[:2])
     if odd and (len(spec.shape) == 1 or None in spec.shape):
         raise UserError(f"{odd} and {first} differ in size, and the model sets none.")
+    spool = Spool()
     for row in track(range(count), "reading images"):
         pixels = _pixels(listing.path(row), shape[2])
         if odd:
             pixels = tf.image.resize(pixels, shape[:2], antialias=antialias).numpy()
-        if odd and antialias:
-            # The filter's rounding can take white just past 255.
-            pixels = pixels.clip(0, 255)
+            if antialias:
+                # The filter's rounding can take white just past 255.
+                pixels = pixels.clip(0, 255)
         spool.append(pixels[None])
     return spool.array()
 
 
 def usual_shape(paths: Iterable[Path], side: int | None = None) -> tuple[int, int, int]:
-    """That of most of these images, shrunk to a backbone's `side`, or for a small network."""
+    """Return the median shape of these images, shrunk to fit a network.
+
+    Neither side exceeds a backbone's `side`, or without one what suits a small network.
+    """
     heights, widths, channels = np.transpose([*map(_header, paths)])
     sides = np.median([heights, widths], axis=1)
     sides = np.minimum(sides, side) if side else sides * min(1, _LARGEST_SIDE / sides.max())
@@ -55,13 +60,23 @@ def usual_shape(paths: Iterable[Path], side: int | None = None) -> tuple[int, in
     return height, width, int(channels.max())
 
 
+def _first_of_another_size(listing: Listing, size: tuple[int, int]) -> Path | None:
+    for row in range(len(listing.names)):
+        if _header(listing.path(row))[:2] != size:
+            return listing.path(row)
+    return None
+
+
 def _header(path: Path) -> tuple[int, int, int]:
+    """Return an image's height, width and channels, without decoding its pixels."""
     with _opened(path) as image:
-        return image.height, image.width, 1 if Image.getmodebase(image.mode) == "L" else 3
+        channels = 1 if Image.getmodebase(image.mode) == "L" else 3
+        return image.height, image.width, channels
 
 
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
+    """Open an image, and turn any failure to read it into a message for the user."""
     try:
         with Image.open(path) as image:
             yield image
@@ -70,9 +85,11 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 
 
 def _image_shape(spec: InputSpec, first: Path) -> tuple[int, int, int]:
+    """Return the height, width and channels that the model takes, or else the first image has."""
     height, width, _ = _header(first)
     wanted = (*spec.shape, 1) if len(spec.shape) == 2 else spec.shape
-    if len(wanted) == 1 and wanted[0] and not wanted[0] % (height * width):
+    if len(wanted) == 1 and wanted[0] and wanted[0] % (height * width) == 0:
+        # The model takes the pixels in one flat row.
         wanted = (height, width, wanted[0] // (height * width))
     if len(wanted) != 3 or wanted[2] not in _MODES:
         raise UserError(f"{first} is {height} x {width} pixels, but the model takes {spec.shape}.")
@@ -80,6 +97,7 @@ def _image_shape(spec: InputSpec, first: Path) -> tuple[int, int, int]:
 
 
 def _pixels(path: Path, channels: int) -> np.ndarray:
+    """Return an image's pixels at its own size, with this many channels."""
     with _opened(path) as image:
         # TensorFlow would take no notice of a BMP's palette or bit masks.
         plain_bmp = image.format == "BMP" and image.mode != "P" and not image.info["compression"]
@@ -92,11 +110,14 @@ def _pixels(path: Path, channels: int) -> np.ndarray:
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips deep greys to white, and rounds fractions to black."""
+    """Return the image with values from 0 to 255, or refuse one whose range is unknown.
+
+    Pillow's own conversion clips deep greys to white, and rounds fractions to black.
+    """
     values = np.array(image)
     if image.mode.startswith("I;16"):
         return Image.fromarray((values >> 8).astype(np.uint8))
-    fractions = image.mode == "F" and 0 < values.max() <= 1
-    if fractions or not 0 <= values.min() <= values.max() <= 255:
+    has_fractions = image.mode == "F" and 0 < values.max() <= 1
+    if has_fractions or not 0 <= values.min() <= values.max() <= 255:
         raise ValueError("its pixels do not run from 0 to 255. Save it with 8 or 16 bits.")
     return image

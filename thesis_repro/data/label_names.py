@@ -1,14 +1,14 @@
-"""Labels and group ids as text: their gaps, and their several spellings of one name."""
+"""This module reads labels and groups' ids as text, and finds their gaps and other spellings."""
 
 import collections
 import itertools
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
 from thesis_repro.data.cells import distinct_cells, folded, is_na_a_code, name_of, trimmed
+from thesis_repro.data.given import ColumnLike, LabelsLike
 from thesis_repro.data.origin import Origin
 from thesis_repro.errors import UserError, quoted
 from thesis_repro.wording import argument
@@ -20,6 +20,7 @@ _MOST_NOTED = 5
 
 
 def are_numbers(texts: Iterable[str]) -> bool:
+    """Say whether every text is a plain decimal number."""
     return all(_NUMBER.fullmatch(text) for text in texts)
 
 
@@ -29,7 +30,7 @@ def spelling_key(text: str) -> str:
 
 
 def written_names(
-    cells: Any, origin: Origin, what: str, cure: str, known: Collection[str] = ()
+    cells: ColumnLike, origin: Origin, what: str, cure: str, known: Collection[str] = ()
 ) -> tuple[list[str], np.ndarray]:
     """Return the distinct texts of a column that may have no gap, and each row's place among them.
 
@@ -42,7 +43,9 @@ def written_names(
     """
     distinct, places = distinct_cells(cells)
     texts = [name_of(cell) for cell in distinct]
-    values = {*known, "NA"} if is_na_a_code(map(trimmed, texts)) else set(known)
+    values = set(known)
+    if is_na_a_code(map(trimmed, texts)):
+        values.add("NA")
     for place, text in enumerate(texts):
         if trimmed(text) not in values and _GAP.fullmatch(folded(text)):
             row = origin.place(int(np.argmax(places == place)))
@@ -54,7 +57,8 @@ def written_names(
 def one_name_each(texts: Sequence[str], counts: Sequence[int]) -> list[str]:
     """Return the commonest spelling of each name, in sorted order."""
     names: dict[str, str] = {}
-    for _, text in sorted(zip(np.negative(counts), map(trimmed, texts), strict=True)):
+    commonest_first = sorted(zip(np.negative(counts), map(trimmed, texts), strict=True))
+    for _, text in commonest_first:
         names.setdefault(spelling_key(text), text)
     return in_sorted_order(names.values())
 
@@ -78,20 +82,27 @@ def places_among(names: Sequence[str], texts: Sequence[str]) -> list[int | None]
     similar = collections.defaultdict(list)
     for name, place in exact.items():
         similar[_loose_key(name)].append(place)
-    found = []
+    found: list[int | None] = []
     for text in texts:
         candidates = similar.get(_loose_key(text), [])
-        only = candidates[0] if len(candidates) == 1 else None
-        found.append(exact.get(text, exact.get(trimmed(text), only)))
+        if text in exact:
+            found.append(exact[text])
+        elif trimmed(text) in exact:
+            found.append(exact[trimmed(text)])
+        elif len(candidates) == 1:
+            found.append(candidates[0])
+        else:
+            found.append(None)
     return found
 
 
-def spelling_notes(labels: Any, names: Sequence[str] | None) -> list[str]:
-    """Say which labels were taken for a class that is spelt otherwise."""
+def spelling_notes(labels: LabelsLike, names: Sequence[str] | None) -> list[str]:
+    """Return a note on the labels that were taken for a class that is spelt otherwise, if any."""
     cells = np.asarray(labels)
     if not names or cells.dtype.kind not in "OSU" or cells.shape[1:] not in ((), (1,)):
         return []
-    texts = [name_of(cell) for cell in distinct_cells(cells.reshape(-1))[0]]
+    distinct, _ = distinct_cells(cells.reshape(-1))
+    texts = [name_of(cell) for cell in distinct]
     pairs = [
         f"{quoted(text)} as {quoted(names[place])}"
         for text, place in zip(texts, places_among(names, texts), strict=True)
@@ -99,7 +110,9 @@ def spelling_notes(labels: Any, names: Sequence[str] | None) -> list[str]:
     ]
     if not pairs:
         return []
-    shown = ", ".join(pairs[:_MOST_NOTED]) + (", and more" if len(pairs) > _MOST_NOTED else "")
+    shown = ", ".join(pairs[:_MOST_NOTED])
+    if len(pairs) > _MOST_NOTED:
+        shown += ", and more"
     return [
         f"Some labels are other spellings of a class, and were read so: {shown}. If they are "
         f"classes of their own, list them all with {argument('classes')}."
@@ -107,6 +120,8 @@ def spelling_notes(labels: Any, names: Sequence[str] | None) -> list[str]:
 
 
 def _loose_key(text: str) -> str:
-    """A file's 07 is the class 7, unless 07 is a class of its own."""
+    """Return a spelling's key without zeros in front, so that a file's 07 finds the class 7."""
     key = spelling_key(text)
-    return (key.lstrip("0") or "0") if key.isdecimal() else key
+    if key.isdecimal():
+        return key.lstrip("0") or "0"
+    return key

@@ -1,13 +1,13 @@
-"""Labels as people have them: integers, one-hot rows, names, several labels, or numbers."""
+"""This module reads labels as people have them: integers, one-hot rows, names or numbers."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from thesis_repro.data.cells import name_of
+from thesis_repro.data.columns import listed
+from thesis_repro.data.given import ClassName, LabelsLike
 from thesis_repro.data.kinds.amounts import read_numbers
 from thesis_repro.data.label_names import (
     are_numbers,
@@ -26,28 +26,38 @@ CLASSES, LABELS, NUMBERS = "classes", "labels", "numbers"
 _TYPES = {"b": "boolean", "i": "integer", "u": "integer", "f": "float"}
 
 
-def dense(labels: Any) -> Any:
+def dense(labels: LabelsLike) -> LabelsLike:
     """Return sparse labels, such as MultiLabelBinarizer can give, as an ordinary array."""
+    if not hasattr(labels, "toarray"):
+        return labels
+    from scipy import sparse  # it is slow to import
+
     return labels.toarray() if sparse.issparse(labels) else labels
 
 
 def label_rows(
-    labels: Any, task: str, outputs: int, source: str, notation: Notation | None = None
+    labels: LabelsLike, task: str, outputs: int, source: str, notation: Notation | None = None
 ) -> np.ndarray:
     """Return the labels of a task without classes: for each example, a value for each output.
 
     Labels that are written as text are read as amounts, in the `notation` of their table.
     """
-    origin, cells = origin_of(labels, source), _as_array(labels, source)
-    cells = cells[:, None] if cells.ndim == 1 else cells
+    origin = origin_of(labels, source)
+    cells = _as_array(labels, source)
+    if cells.ndim == 1:
+        cells = cells[:, None]
     if cells.shape[1:] != (outputs,):
-        raise UserError(f"{source} has labels of shape {cells.shape}, for {outputs} outputs.")
+        noun = "output" if outputs == 1 else "outputs"
+        raise UserError(f"{source} has labels of shape {cells.shape}, for {outputs} {noun}.")
     if cells.dtype.kind not in "biuf":
         table = pd.DataFrame(labels if isinstance(labels, pd.Series | pd.DataFrame) else cells)
-        notation = origin.notation or notation or Notation()
+        if origin.notation is not None:
+            notation = origin.notation
+        elif notation is None:
+            notation = Notation()
         cure = "This loss needs numbers as labels."
-        columns = (read_numbers(each, origin, notation, cure=cure) for _, each in table.items())
-        cells = np.column_stack(list(columns))
+        columns = [read_numbers(each, origin, notation, cure=cure) for _, each in table.items()]
+        cells = np.column_stack(columns)
     y = cells.astype(np.float64) + 0.0  # without -0.0
     good = np.isfinite(y) if task == NUMBERS else np.isin(y, (0, 1))
     if not good.all():
@@ -60,13 +70,14 @@ def label_rows(
 
 
 def class_numbers(
-    labels: Any, classes: int, names: Sequence[Any] | None, source: str
+    labels: LabelsLike, classes: int, names: Sequence[ClassName] | None, source: str
 ) -> tuple[np.ndarray, list[str] | None]:
     """Return each label's class, and the names of the classes in order, if they have any.
 
     Unless `names` is given, names are taken in sorted order, and by value if all are numbers.
     """
-    origin, y = origin_of(labels, source), _as_array(labels, source)
+    origin = origin_of(labels, source)
+    y = _as_array(labels, source)
     order = None if names is None else [name_of(name) for name in names]
     if y.ndim == 2 and y.shape[1] > 1:
         return _from_one_hot(y, classes, origin), order
@@ -77,37 +88,28 @@ def class_numbers(
     # Numbers are the classes' own, unless the names are numbers too, such as -1 and 1.
     if y.dtype.kind in "biuf":
         is_renumbered = order is not None and are_numbers(order)
-        if not (is_renumbered or (y.dtype.kind == "b" and order == ["True", "False"])):
+        is_reversed = y.dtype.kind == "b" and order == ["True", "False"]
+        if not (is_renumbered or is_reversed):
             return _in_range(y, classes, origin), order
     elif order is None and _are_class_numbers(texts, classes):
         return np.array([int(text) for text in texts], np.int32)[places], None
     if order is None:
-        # A model with an output for each spelling has them as classes of their own, as a and A.
-        has_all = len(texts) == classes
-        if not has_all and order_depends_on_spelling(texts):
-            raise UserError(
-                f"{origin.name} spells a class in several ways, which would sort the classes in "
-                f"different orders: {', '.join(map(quoted, sorted(texts)[:12]))}. List the classes "
-                f"in the order of the model's outputs with {argument('classes')}."
-            )
-        order = (
-            in_sorted_order(texts)
-            if has_all
-            else one_name_each(texts, np.bincount(places).tolist())
-        )
+        order = _sorted_names(texts, places, classes, origin)
     return _from_names(texts, places, classes, order, origin), order
 
 
 def outputs_for(
-    labels: Any, task: str, names: Sequence[Any] | None, prefix: np.ndarray
-) -> tuple[int, Any]:
+    labels: LabelsLike, task: str, names: Sequence[ClassName] | None, prefix: np.ndarray
+) -> tuple[int, Sequence[ClassName] | None]:
     """Return how many outputs a new model needs for these labels, and the names of their classes.
 
     A class's name sets its place among the outputs, so its spelling comes from the `prefix` rows.
     """
-    origin, y = origin_of(labels, "The data"), _as_array(labels, "The data")
+    origin = origin_of(labels, "The data")
+    y = _as_array(labels, "The data")
     if task != CLASSES or (y.ndim == 2 and y.shape[1] > 1):
-        return (y.shape[1] if y.ndim > 1 else 1), names
+        columns = y.shape[1] if y.ndim > 1 else 1
+        return columns, names
     if names is not None:
         return len(names), names
     y = _one_for_each_row(y, origin)
@@ -117,13 +119,18 @@ def outputs_for(
     seen = one_name_each(texts, np.bincount(places[prefix], minlength=len(texts)).tolist())
     if len(seen) > max(20, len(y) // 5) or (y.dtype.kind == "f" and np.any(y % 1)):
         cure = _if_regression() if are_numbers(seen) else "Is that the column of the classes?"
-        raise UserError(f"The labels have {len(seen):,} values, which are no classes. {cure}")
+        values = (
+            "1 value, which is no class"
+            if len(seen) == 1
+            else f"{len(seen):,} values, which are no classes"
+        )
+        raise UserError(f"The labels have {values}. {cure}")
     if len(seen) < 2:
         raise UserError("The labels have only one class, so there is nothing to learn.")
     return len(seen), seen
 
 
-def label_type(labels: Any) -> str:
+def label_type(labels: LabelsLike) -> str:
     """Name the type in which the user gave the classes, so that predictions can have it too."""
     y = np.asarray(labels)
     if y.ndim == 2 and y.shape[1] > 1:
@@ -133,7 +140,9 @@ def label_type(labels: Any) -> str:
     return _TYPES.get(y.dtype.kind, "text")
 
 
-def class_labels(names: Sequence[Any] | None, classes: int, given_as: str | None) -> np.ndarray:
+def class_labels(
+    names: Sequence[ClassName] | None, classes: int, given_as: str | None
+) -> np.ndarray:
     """Return the label of each class, with the type that `label_type` found."""
     texts = [name_of(name) for name in names or range(classes)]
     if given_as == "boolean" and (names is None or set(texts) == {"True", "False"}):
@@ -144,7 +153,7 @@ def class_labels(names: Sequence[Any] | None, classes: int, given_as: str | None
     return np.array(texts, object)
 
 
-def _as_array(labels: Any, source: str) -> np.ndarray:
+def _as_array(labels: LabelsLike, source: str) -> np.ndarray:
     try:
         return np.asarray(labels)
     except ValueError as error:
@@ -167,25 +176,43 @@ def _one_for_each_row(y: np.ndarray, origin: Origin) -> np.ndarray:
 
 
 def _are_class_numbers(texts: Sequence[str], classes: int) -> bool:
+    """Say whether labels that are written as text are the classes' own numbers, and no names."""
     if not all(text.isdecimal() and int(text) < classes for text in texts):
         return False
     # Where every class occurs with a zero in front, as in 01, it keeps that name.
     return len(texts) < classes or all(text == str(int(text)) for text in texts)
 
 
+def _sorted_names(
+    texts: Sequence[str], places: np.ndarray, classes: int, origin: Origin
+) -> list[str]:
+    """Return the classes' names in the order of the outputs, where the user did not list them."""
+    # A model with an output for each spelling has them as classes of their own, as a and A.
+    if len(texts) == classes:
+        return in_sorted_order(texts)
+    if order_depends_on_spelling(texts):
+        raise UserError(
+            f"{origin.name} spells a class in several ways, which would sort the classes in "
+            f"different orders: {', '.join(map(quoted, sorted(texts)[:12]))}. List the classes "
+            f"in the order of the model's outputs with {argument('classes')}."
+        )
+    return one_name_each(texts, np.bincount(places).tolist())
+
+
 def _from_one_hot(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
+    """Return the class of each one-hot row, and refuse any other row."""
     if y.shape[1] != classes:
         raise UserError(f"{origin.name} has labels of shape {y.shape}, for {classes} classes.")
     good = ((y == 1).sum(axis=1) == 1) & ((y == 0).sum(axis=1) == classes - 1)
     if not good.all():
-        raise UserError(
-            f"{origin.name} has a label {origin.place(int(np.argmin(good)))} that is not one-hot. "
-            + (_if_several() if np.isin(y, (0, 1)).all() else _if_regression())
-        )
+        place = origin.place(int(np.argmin(good)))
+        cure = _if_several() if np.isin(y, (0, 1)).all() else _if_regression()
+        raise UserError(f"{origin.name} has a label {place} that is not one-hot. {cure}")
     return y.argmax(axis=1).astype(np.int32)
 
 
 def _in_range(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
+    """Return numeric labels as class numbers, and refuse any that is not one of the model's."""
     good = np.isin(y, range(classes))
     if not good.all():
         row = int(np.argmin(good))
@@ -202,8 +229,9 @@ def _in_range(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
 def _from_names(
     texts: Sequence[str], places: np.ndarray, classes: int, order: list[str], origin: Origin
 ) -> np.ndarray:
+    """Return the class of each row, which is the place of its label among the names in `order`."""
     if len(set(order)) != classes or len(order) != classes:
-        shown = ", ".join(map(quoted, order[:12])) + (", ..." if len(order) > 12 else "")
+        shown = listed(order, most=12)
         raise UserError(
             f"The model has {classes} classes, but the labels name {len(set(order))}: {shown}. "
             f"List each class once, in the model's order, with {argument('classes')}."
@@ -220,15 +248,18 @@ def _from_names(
 
 
 def _if_several() -> str:
+    """Return the advice for labels that mark several classes for one example."""
     return f"If an example can have several labels, give {argument('loss', 'hamming')}."
 
 
 def _if_regression() -> str:
+    """Return the advice for labels that look like numbers to predict."""
     absolute, tolerance = argument("loss", "absolute:CAP"), argument("loss", "tolerance:MISS")
     return f"For regression, give {absolute} or {tolerance}."
 
 
 def _if_gap() -> str:
+    """Return the advice for a row that has no label."""
     return (
         "Remove the rows without one. If that is a class's name, list it with "
         f"{argument('classes')}."

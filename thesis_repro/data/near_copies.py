@@ -1,4 +1,4 @@
-"""Finds rows that are far closer to each other than rows otherwise are: rounded or jittered copies.
+"""This module finds rounded or jittered copies: rows that are far closer than others are.
 
 Among independent draws, widening a small ball k times gathers at least k times the neighbours.
 Copies show as a radius beyond which a widening gathers next to none.
@@ -6,31 +6,60 @@ Copies show as a radius beyond which a widening gathers next to none.
 
 import itertools
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import sparse, spatial, special
+from scipy import special
+
+if TYPE_CHECKING:
+    from scipy import spatial
 
 # From the numbers of some distinct rows to their values, one row each.
 Reader = Callable[[np.ndarray], np.ndarray]
 
-_DIMENSIONS, _QUERIES, _MOST_COPIES, _VALUES_AT_ONCE = 20, 500, 1000, 1_000_000
+
+class _Gap(NamedTuple):
+    """A gap is a stretch of radii in which a row gains next to no neighbours."""
+
+    steps: int  # how many of `_RADII` it spans
+    most_copies: int  # of one row
+    least_share: float  # of the pairs inside the outer radius that lie inside the inner one
+
+
+_DIMENSIONS = 20
+_QUERIES = 500
+_MOST_COPIES = 1000
+_VALUES_AT_ONCE = 1_000_000
 # In units of the usual distance between two rows. Four steps double a radius.
 _RADII = 0.3 * 2.0 ** (-np.arange(84) / 4)
-# Steps of widening, the most copies of a row, and the share of pairs inside the inner radius. A
-# skewed column makes loose clusters too, so a large cluster needs a wide or an empty gap.
-_GAPS = ((4, 16, 0.9), (8, 64, 0.9), (8, 1000, 0.99), (20, 1000, 0.9), (40, 1000, 0.9))
+# A skewed column makes loose clusters too, so a large cluster needs a wide or an empty gap.
+_GAPS = (
+    _Gap(4, 16, 0.9),
+    _Gap(8, 64, 0.9),
+    _Gap(8, 1000, 0.99),
+    _Gap(20, 1000, 0.9),
+    _Gap(40, 1000, 0.9),
+)
 _SURPRISE = 15  # nats
 
 
 def near_copy_groups(read: Reader, labels: np.ndarray, own: np.ndarray, classes: int) -> np.ndarray:
-    """A number for each distinct row, which its near-copies share. Those of `own` rows are sought.
+    """Return a number for each distinct row, which its near-copies share.
 
-    The rows must be numbered in no particular order.
+    Args:
+        read: Gives the values of the rows, which must be numbered in no particular order.
+        labels: A code for each row's label.
+        own: The rows whose copies are sought.
+        classes: The number of classes, or 1 if the task has none.
     """
-    count, step = len(labels), max(20, _VALUES_AT_ONCE // read(own[:1]).size)
+    from scipy import sparse, spatial  # they are slow to import
+
+    count = len(labels)
+    step = max(20, _VALUES_AT_ONCE // read(own[:1]).size)
     some = read(own[: min(step, 2000)])
     spreads = some.std(axis=0, dtype=np.float64)
-    centre, axes = some.mean(axis=0), _axes(spreads)
+    centre = some.mean(axis=0)
+    axes = _axes(spreads)
     points = np.empty((count, axes.shape[1]))
     for start in range(0, count, step):
         rows = np.arange(start, min(start + step, count))
@@ -38,23 +67,22 @@ def near_copy_groups(read: Reader, labels: np.ndarray, own: np.ndarray, classes:
     tree = spatial.KDTree(points, leafsize=64, balanced_tree=False)
     for radius, pairs in _gaps(tree, classes, own[:_QUERIES]):
         # Rows that agree in their categories are close too, but differ as usual in the rest.
-        steps = np.abs(read(pairs[0, :step]) - read(pairs[1, :step])).mean(axis=0)
-        is_slight = (steps < 0.3 * spreads)[steps > 0]
-        if (
-            is_slight.sum() >= 0.25 * len(is_slight)
-            and np.mean(np.diff(labels[pairs.T]) == 0) > 0.9
-        ):
+        differences = np.abs(read(pairs[0, :step]) - read(pairs[1, :step])).mean(axis=0)
+        is_slight = (differences < 0.3 * spreads)[differences > 0]
+        differ_slightly = is_slight.sum() >= 0.25 * len(is_slight)
+        share_labels = np.mean(labels[pairs[0]] == labels[pairs[1]]) > 0.9
+        if differ_slightly and share_labels:
             _, links = tree.query(points, k=8, distance_upper_bound=radius)
             rows, columns = np.nonzero(links < count)
-            edges = sparse.coo_array(
-                (np.ones(len(rows)), (rows, links[rows, columns])), [count] * 2
-            )
-            return np.asarray(sparse.csgraph.connected_components(edges, directed=False)[1])
+            ends = rows, links[rows, columns]
+            edges = sparse.coo_array((np.ones(len(rows)), ends), shape=(count, count))
+            _, clusters = sparse.csgraph.connected_components(edges, directed=False)
+            return np.asarray(clusters)
     return np.arange(count)
 
 
 def _axes(spreads: np.ndarray) -> np.ndarray:
-    """A few random directions, which keep distances."""
+    """Return a few random directions. Projecting rows onto them roughly keeps their distances."""
     # No column may drown the others, and none that is nearly constant may magnify its jitter.
     ranked = np.sort(spreads[spreads > 0])[::-1] if spreads.any() else np.ones(1)
     scales = np.maximum(spreads, ranked[min(len(ranked) // 2, _DIMENSIONS)])
@@ -63,9 +91,9 @@ def _axes(spreads: np.ndarray) -> np.ndarray:
 
 
 def _gaps(
-    tree: spatial.KDTree, classes: int, queries: np.ndarray
+    tree: "spatial.KDTree", classes: int, queries: np.ndarray
 ) -> Iterator[tuple[float, np.ndarray]]:
-    """Each radius whose pairs chance cannot explain, from the largest, with some of those pairs."""
+    """Yield each radius whose pairs chance cannot explain, largest first, with some such pairs."""
     # A cluster of about a class's size is taken for that class.
     most = min(_MOST_COPIES, int(tree.n / (1.5 * max(2, classes))))
     points = tree.data[:2000]
@@ -74,25 +102,34 @@ def _gaps(
     longest = np.isfinite(distances).sum(axis=1).max()
     distances, found = distances[:, :longest], found[:, :longest]
     # A pair of two queries counts once, and a query is not its own neighbour.
-    counts = (found > queries[:, None]) | ~np.isin(found, queries)
+    is_counted = (found > queries[:, None]) | ~np.isin(found, queries)
+    # For each query and each radius: the rows within it, and the pairs that are counted there.
     near = np.array([np.searchsorted(row, radii, "right") for row in distances])
-    paired = np.take_along_axis(np.pad(counts.cumsum(axis=1), [(0, 0), (1, 0)]), near, axis=1)
+    running_pairs = np.pad(is_counted.cumsum(axis=1), [(0, 0), (1, 0)])
+    paired = np.take_along_axis(running_pairs, near, axis=1)
     for inner in range(len(radii)):
         if not paired[:, inner].any():
             return  # no pair is this close, or closer
         # Dense regions can hide copies, so the queries in sparse ones are also judged alone.
-        for (steps, size, least), sparse_only in itertools.product(_GAPS, (False, True)):
-            if steps > inner:
+        for gap, sparse_only in itertools.product(_GAPS, (False, True)):
+            outer = inner - gap.steps
+            if outer < 0:
                 break
-            chosen = near[:, 0 if sparse_only else inner - steps] <= 1 + min(size, most)
-            inside, total = paired[chosen, inner].sum(), paired[chosen, inner - steps].sum()
-            share, chance = inside / max(1, total), 2 ** (-steps / 4)
-            nats = total * special.rel_entr([share, 1 - share], [chance, 1 - chance]).sum()
-            if share > least and nats > _SURPRISE:
-                rows, columns = np.nonzero(counts & chosen[:, None] & (distances <= radii[inner]))
-                radius = min(
-                    radii[inner], 3 * np.quantile(distances[rows, columns], 0.9) + radii[-1]
-                )
+            neighbours = near[:, 0] if sparse_only else near[:, outer]
+            chosen = neighbours <= 1 + min(gap.most_copies, most)
+            if _is_beyond_chance(gap, paired[chosen, inner].sum(), paired[chosen, outer].sum()):
+                is_close = is_counted & chosen[:, None] & (distances <= radii[inner])
+                rows, columns = np.nonzero(is_close)
+                usual = np.quantile(distances[rows, columns], 0.9)
+                radius = min(radii[inner], 3 * usual + radii[-1])
                 some = np.random.default_rng(0).permutation(len(rows))[:200]
                 yield float(radius), np.stack([queries[rows], found[rows, columns]])[:, some]
                 break
+
+
+def _is_beyond_chance(gap: _Gap, inside: int, total: int) -> bool:
+    """Say whether a gap's inner radius holds too many of the `total` pairs in its outer one."""
+    share = inside / max(1, total)
+    chance = 2 ** (-gap.steps / 4)
+    nats = total * special.rel_entr([share, 1 - share], [chance, 1 - chance]).sum()
+    return bool(share > gap.least_share and nats > _SURPRISE)

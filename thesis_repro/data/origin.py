@@ -1,8 +1,7 @@
-"""Where a table came from: how it writes numbers, and how a message can point at a row."""
+"""This module records how a table writes its numbers, and how a message can point at its rows."""
 
 import dataclasses
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ _ATTRIBUTE = "thesis_repro.origin"
 
 @dataclasses.dataclass(frozen=True)
 class Notation:
-    """What a table shows of its decimal mark, which a cell such as 1.234 does not show alone."""
+    """A notation records a table's decimal mark, which a cell such as 1.234 does not show alone."""
 
     decimal: str | None = None
     separator: str | None = None  # between the cells, if the table is a text file
@@ -31,17 +30,25 @@ class Notation:
         stated: str | None,
         trained: "Notation | None",
     ) -> "Notation":
-        """Weigh the user's word, the marks that the columns show, and the training data's mark."""
+        """Return a table's notation, from all that is known of its decimal mark.
+
+        Args:
+            shown: The decimal marks that its columns leave in no doubt.
+            separator: The character between its cells, if it is a text file.
+            stated: The mark that the user gave, which wins over the rest.
+            trained: The notation of the training data, if this is a later table.
+        """
         if stated not in (None, ".", ","):
             raise UserError(f"{argument('decimal')} must be . or , and not {stated!r}.")
         if stated:
             return cls(stated, separator, is_stated=True)
         # A file with another separator was written by another program, and speaks for itself.
-        if trained and len({separator, trained.separator} - {None}) < 2:
+        if trained and (None in (separator, trained.separator) or separator == trained.separator):
             if trained.is_stated or trained.is_mixed or not shown:
                 return dataclasses.replace(trained, separator=separator)
             # New rows must never be read otherwise than the training rows were, in silence.
-            shown = {*shown, trained.decimal or trained.decimal_given(".")} - {None}
+            trained_mark = trained.decimal if trained.decimal else trained.decimal_given(".")
+            shown = {*shown, trained_mark} - {None}
         if len(shown) == 1:
             return cls(next(iter(shown)), separator)
         return cls(None, separator, is_mixed=len(shown) > 1)
@@ -61,18 +68,22 @@ class Notation:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Origin:
-    """A reader attaches this to its DataFrame. Any other table gets one that counts rows."""
+    """An origin says where a table came from, so that a message can name its file and its line.
+
+    A reader attaches one to its DataFrame. Any other table gets one that counts rows.
+    """
 
     name: str
     notation: Notation | None = None  # None unless the table is a file
     lines: np.ndarray | None = None  # for each row, the number of its line in the file
 
-    def __deepcopy__(self, memo: Any) -> "Origin":
+    def __deepcopy__(self, memo: object) -> "Origin":
         # pandas copies a table's attributes for every column that is taken from it.
         return self
 
     @property
     def is_text_file(self) -> bool:
+        """Say whether the table was read from a text file, such as a CSV file."""
         return self.notation is not None and self.notation.separator is not None
 
     def place(self, row: int) -> str:
@@ -83,14 +94,15 @@ class Origin:
 
     def at(self, cells: pd.Series, row: int) -> str:
         """Begin a message on one cell of a column, with its content and its place."""
-        cell, column = quoted(cells.iloc[row]), quoted(cells.name)
-        return f"{self.name} has {cell} {self.place(row)}, column {column}"
+        cell = quoted(cells.iloc[row])
+        return f"{self.name} has {cell} {self.place(row)}, column {quoted(cells.name)}"
 
     def attach_to(self, table: pd.DataFrame | pd.Series) -> None:
+        """Store this origin in a table, where `origin_of` finds it."""
         table.attrs[_ATTRIBUTE] = self
 
 
-def origin_of(table: Any, source: str) -> Origin:
+def origin_of(table: object, source: str) -> Origin:
     """Return the origin that a reader attached, or else one with the name `source`."""
     if isinstance(table, pd.DataFrame | pd.Series) and _ATTRIBUTE in table.attrs:
         attached: Origin = table.attrs[_ATTRIBUTE]

@@ -1,70 +1,102 @@
-"""Arrays that stay on disk, and are read without filling the memory."""
+"""This module keeps large arrays on disk, and reads them without filling the memory."""
 
 import contextlib
 import mmap
 import tempfile
 from collections.abc import Iterator
-from typing import Any
+from typing import Literal, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from thesis_repro.errors import UserError
 
 # Linux may map 2 MB for each row that is read, so rows that lie far apart are read a few at a time.
-_SCATTERED_ROWS, _SCATTERED_BYTES = 32, 2**26
+_SCATTERED_ROWS = 32
+_SCATTERED_BYTES = 2**26
 
 
 class Spool:
-    """Gathers rows in a temporary file, which goes when the array does."""
+    """A spool gathers rows in a temporary file, which is deleted when its array is."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self.like: np.ndarray | None = None  # no rows, but their shape and type
 
     def append(self, rows: np.ndarray) -> None:
+        """Add rows, which must have the shape and the type of the earlier ones."""
         self.like = rows[:0].copy()
         self.write(np.ascontiguousarray(rows).reshape(-1).view(np.uint8).data)
 
-    def write(self, data: Any) -> None:
+    def write(self, data: bytes | memoryview) -> None:
+        """Add raw bytes, so that a stream can be copied into the spool."""
         with _writing():
             self._file.write(data)
 
-    def array(self, *layout: Any) -> np.ndarray:
-        """Of the rows that were added, or else of bytes with this type, shape and order."""
+    def array(
+        self,
+        dtype: DTypeLike = None,
+        shape: tuple[int, ...] | None = None,
+        order: Literal["C", "F"] = "C",
+    ) -> np.ndarray:
+        """Close the file, and return its content as a read-only array.
+
+        By default, that has the rows that were appended. Bytes that were written need their
+        `dtype`, `shape` and `order`.
+        """
         with _writing(), self._file:
             self._file.flush()
-            if not layout:
-                assert self.like is not None
-                flat = self._mapped(self.like.dtype, None, "C")
-                return flat.reshape(-1, *self.like.shape[1:])
-            return self._mapped(*layout)
+            if dtype is not None:
+                return self._mapped(dtype, shape, order)
+            assert self.like is not None
+            return self._mapped(self.like.dtype, None, "C").reshape(-1, *self.like.shape[1:])
 
-    def _mapped(self, dtype: Any, shape: Any, order: Any) -> np.ndarray:
+    def _mapped(
+        self, dtype: DTypeLike, shape: tuple[int, ...] | None, order: Literal["C", "F"]
+    ) -> np.ndarray:
         if not self._file.tell():
-            return np.empty(shape or 0, dtype)
+            return np.empty(shape or 0, dtype)  # an empty file cannot be mapped
         return np.memmap(self._file, dtype, "r", shape=shape, order=order)
 
 
-def take(array: np.ndarray, rows: Any) -> np.ndarray:
-    """A copy of these rows. The pages of a mapped file would count as memory, so they go back."""
-    owner: Any = array
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    # Only a mapping that is read-only has no changes to lose.
-    is_mapped = getattr(owner, "mode", None) == "r" and hasattr(owner.base, "madvise")
-    is_listed = isinstance(rows, np.ndarray) and rows.dtype != bool and len(rows) > _SCATTERED_ROWS
-    if is_mapped and is_listed and np.ptp(rows) * array.strides[0] > _SCATTERED_BYTES:
+def take(array: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
+    """Return a copy of these rows of an array.
+
+    The pages of a mapped file would count as memory, so they are handed back afterwards.
+    """
+    mapping = _read_only_mapping(array)
+    if mapping is not None and isinstance(rows, np.ndarray) and _are_scattered(array, rows):
         parts = np.split(rows, range(_SCATTERED_ROWS, len(rows), _SCATTERED_ROWS))
         return np.concatenate([take(array, part) for part in parts])
     found = np.asarray(array[rows])
-    found = found.copy() if isinstance(rows, slice) else found
-    if is_mapped:
-        owner.base.madvise(mmap.MADV_DONTNEED)
+    if isinstance(rows, slice):
+        found = found.copy()
+    if mapping is not None:
+        mapping.madvise(mmap.MADV_DONTNEED)
     return found
+
+
+def _read_only_mapping(array: np.ndarray) -> mmap.mmap | None:
+    """Return the mapped file behind an array, if its pages can be handed back."""
+    owner = array
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    # Only a mapping that is read-only has no changes to lose. Windows has no madvise.
+    if getattr(owner, "mode", None) == "r" and hasattr(owner.base, "madvise"):
+        return cast(mmap.mmap, owner.base)
+    return None
+
+
+def _are_scattered(array: np.ndarray, rows: np.ndarray) -> bool:
+    """Say whether these are the numbers of many rows that lie far apart in the array."""
+    if rows.dtype == bool or len(rows) <= _SCATTERED_ROWS:
+        return False
+    return bool(np.ptp(rows) * array.strides[0] > _SCATTERED_BYTES)
 
 
 @contextlib.contextmanager
 def _writing() -> Iterator[None]:
+    """Turn a failure to write the temporary file into a message for the user."""
     try:
         yield
     except OSError as error:

@@ -1,16 +1,15 @@
-"""Which columns of a table in a file are the labels, the groups and the model's inputs."""
+"""This module tells which columns of a table in a file are the labels, groups and inputs."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from thesis_repro.data.annotated import Annotated, without_columns
 from thesis_repro.data.cells import GAPS, number_in
-from thesis_repro.data.columns import ColumnFinder, is_numbered
+from thesis_repro.data.columns import ColumnFinder, column_names, is_numbered
 from thesis_repro.data.examples import InputSpec
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds import column as kinds
@@ -23,7 +22,7 @@ from thesis_repro.wording import argument
 
 @dataclasses.dataclass(frozen=True)
 class TableFlags:
-    """What the command's flags say about its tables."""
+    """These flags hold what a command was told about its tables."""
 
     labels: Sequence[str] = ()
     group: str | None = None
@@ -34,30 +33,35 @@ class TableFlags:
 
 
 class TableReader:
-    """Sets the labels and the other named columns apart. What is left goes on as a DataFrame."""
+    """A table reader sets the labels and other named columns apart, and keeps the rest as inputs."""
 
     def __init__(
         self, specs: Sequence[InputSpec], flags: TableFlags, recorded: InputFormat | None = None
     ) -> None:
-        """`specs` are the model's inputs, if there is one. `recorded` is from a saved result."""
-        self._specs, self._flags = specs, flags
+        """Take the model's inputs, if there is a model, and a saved result's format, if any."""
+        self._specs = specs
+        self._flags = flags
         self._layout = recorded.table if recorded else None
         self.notation: Notation | None = self._layout.notation if self._layout else None
         self.notes: list[str] = []
         self._is_first = recorded is None
         # The columns that are known to be inputs. A later table's header must have the first.
-        self._inputs = [column.name for column in self._layout.used] if self._layout else []
-        if recorded and not self._layout:
-            self._inputs = [name for names in recorded.columns for name in names or ()]
+        self._inputs: list[str] = []
+        if self._layout:
+            self._inputs = [column.name for column in self._layout.used]
+        elif recorded:
+            for names in filter(None, recorded.columns):
+                self._inputs += names
 
-    def read(self, path: Path) -> tuple[Annotated, Any, pd.Series | None]:
+    def read(self, path: Path) -> tuple[Annotated, pd.Series | pd.DataFrame, pd.Series | None]:
         """Return the inputs, the labels, and any groups. A table of labels alone has no inputs."""
         flags = self._flags
         if not flags.labels:
             require_present(path)
             raise UserError(f"{path} is a table, and needs --label, the column of the labels.")
         file = self._open(path, flags.labels[0], " Set --label to the column of the labels.")
-        table, finder = file.table, ColumnFinder(list(file.table.columns))
+        table = file.table
+        finder = ColumnFinder(list(table.columns))
         labels = [finder.require(name, str(path), "--label") for name in flags.labels]
         group = [finder.require(flags.group, str(path), argument("group"))] if flags.group else []
         if self._is_first:
@@ -67,28 +71,40 @@ class TableReader:
             _require_no_rows_inside(table[name], table.shape[1])
         x = self._inputs_of(file, [*labels, *group])
         if self._is_first and x.inputs is not None:
-            names = list(x.inputs.columns)
-            self._inputs = [spec.name for spec in self._specs if spec.name in names] or names
+            names = column_names(x.inputs) or []
+            named_by_model = [spec.name for spec in self._specs if spec.name in names]
+            self._inputs = named_by_model if named_by_model else names
         self._is_first = False
         y = table[labels] if len(labels) > 1 else _whole_if_possible(table[labels[0]])
-        return x, y, table[group[0]] if group else None
+        groups = table[group[0]] if group else None
+        return x, y, groups
 
     def read_inputs(self, path: Path) -> Annotated:
         """Return the inputs in a later table. Any labels beside them are left alone."""
-        names = self._inputs or [spec.name for spec in self._specs if len(self._specs) > 1]
+        names = self._inputs
+        if not names and len(self._specs) > 1:
+            names = [spec.name for spec in self._specs]
         file = self._open(path, names[0] if names else None, " The training data has it.")
         header = list(file.table.columns)
-        if not names and None not in map(number_in, header) and not is_numbered(header):
+        is_all_numbers = all(number_in(name) is not None for name in header)
+        if not names and is_all_numbers and not is_numbered(header):
             raise UserError(f"{path} starts with a row of numbers. Put a header above them.")
-        finder = ColumnFinder(header)
-        return self._inputs_of(file, list(filter(None, map(finder.find, self._flags.labels))))
+        return self._inputs_of(file, ColumnFinder(header).find_all(self._flags.labels))
 
     def _open(self, path: Path, known: str | None, if_unknown: str) -> TableFile:
-        flags = self._flags
-        about = self._written_columns(), flags.decimal, flags.encoding, self.notation
-        file = read_table(path, Request(known, if_unknown, *about))
+        """Read the table whose header has the `known` column, and keep its notes and notation."""
+        request = Request(
+            known=known,
+            if_unknown=if_unknown,
+            texts=self._written_columns(),
+            decimal=self._flags.decimal,
+            encoding=self._flags.encoding,
+            trained=self.notation,
+        )
+        file = read_table(path, request)
         self.notes += file.notes
-        self.notation = self.notation or origin_of(file.table, "").notation
+        if self.notation is None:
+            self.notation = origin_of(file.table, "").notation
         return file
 
     def _written_columns(self) -> list[str] | None:
@@ -103,17 +119,18 @@ class TableReader:
 
     def _inputs_of(self, file: TableFile, others: Sequence[str]) -> Annotated:
         """Return the table without `others`, and annotated with the columns that are no inputs."""
-        table, finder = file.table, ColumnFinder(list(file.table.columns))
+        table = file.table
+        finder = ColumnFinder(list(table.columns))
         wanted = {*self._inputs, *self._flags.kinds, *(spec.name for spec in self._specs)}
         unused = [name for name in file.index_columns if name not in wanted]
-        unused += filter(None, map(finder.find, self._flags.ignore))
+        unused += finder.find_all(self._flags.ignore)
         beside = {name: _with_blank_gaps(table[name]) for name in unused if name not in others}
-        inputs = without_columns(table, [*others, *beside])
+        inputs: pd.DataFrame = without_columns(table, [*others, *beside])
         return Annotated(inputs if inputs.shape[1] else None, beside)
 
 
 def _require_no_rows_inside(cells: pd.Series, columns: int) -> None:
-    """Two stray quotes make one cell of all the rows between them, which no label or id can be."""
+    """Refuse a label or an id that holds whole rows, as the cell between two stray quotes does."""
     origin = origin_of(cells, "")
     separator = origin.notation.separator if origin.notation else None
     if not separator or cells.dtype.kind == "f":
@@ -127,13 +144,15 @@ def _require_no_rows_inside(cells: pd.Series, columns: int) -> None:
 
 
 def _whole_if_possible(labels: pd.Series) -> pd.Series:
-    """A text file's or a sheet's classes 1 and 2 are read as floats, and are whole numbers."""
-    is_whole = labels.dtype == np.float64 and ((labels % 1 == 0) & (abs(labels) < 2**53)).all()
-    return labels.astype(np.int64) if is_whole else labels
+    """Return whole labels as integers, since a text file's or a sheet's 1 and 2 come as floats."""
+    if labels.dtype != np.float64:
+        return labels
+    is_whole = (labels % 1 == 0) & (abs(labels) < 2**53)
+    return labels.astype(np.int64) if is_whole.all() else labels
 
 
 def _with_blank_gaps(cells: pd.Series) -> pd.Series:
-    """The checks would take the rows that share the id NA for one unit."""
+    """Blank a text file's gaps, or the checks would take the rows with the id NA for one unit."""
     if origin_of(cells, "").is_text_file and cells.dtype.kind != "f":
         return cells.mask(cells.isin(GAPS), "")
     return cells

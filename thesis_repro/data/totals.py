@@ -1,8 +1,7 @@
-"""Refuses the row of totals with which a spreadsheet's table may end."""
+"""This module refuses the row of totals with which a spreadsheet's table may end."""
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,15 @@ _TOTAL = re.compile(
 )
 
 
-def require_no_totals(columns: Iterable[Any], origin: Origin) -> None:
+def require_no_totals(columns: Iterable[object], origin: Origin) -> None:
     """Refuse a last row that has a word such as Total where no other row has it."""
     for column in columns:
         if not isinstance(column, pd.Series | pd.Index | np.ndarray | list):
             continue
         cells = column.array if isinstance(column, pd.Series) else column
-        last = cells[-1] if len(cells) > 1 else None
+        if len(cells) < 2:
+            continue
+        last = cells[-1]
         if not (isinstance(last, str) and _TOTAL.fullmatch(folded(last))):
             continue
         if sum(isinstance(cell, str) and cell == last for cell in cells) == 1:
