@@ -1,4 +1,4 @@
-"""Runs independent pieces of work on the cores that this process may use."""
+"""This module runs independent pieces of work on the cores that the process may use."""
 
 import collections
 import functools
@@ -6,20 +6,22 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-import joblib
-import scipy.linalg  # noqa: F401 (the kernels use its BLAS, which must be loaded to be limited)
 import threadpoolctl
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_libraries = functools.cache(threadpoolctl.ThreadpoolController)
-
 
 def side_by_side(function: Callable[[T], R], items: Iterable[T], most: int = 16) -> Iterator[R]:
-    """The results in order. Each piece has one thread, so the cores change no rounding."""
+    """Yield the function's result for each item, in order, computing up to `most` at once.
+
+    Each piece has one thread, so the number of cores changes no rounding.
+    """
+    import joblib  # it is slow to import
+
+    cores = joblib.cpu_count()
     # One more than the cores, to fill the gaps in which a piece waits for the interpreter.
-    threads = min(most, (cores := joblib.cpu_count()) + (cores > 1))
+    threads = min(most, cores + 1 if cores > 1 else 1)
     pending: collections.deque[Future[R]] = collections.deque()
     with _libraries().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         for item in items:
@@ -27,4 +29,13 @@ def side_by_side(function: Callable[[T], R], items: Iterable[T], most: int = 16)
             # Few results wait at a time, and an interruption waits for few.
             if len(pending) > threads:
                 yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        for future in pending:
+            yield future.result()
+
+
+@functools.cache
+def _libraries() -> threadpoolctl.ThreadpoolController:
+    """Return the controller of the libraries that start threads of their own."""
+    import scipy.linalg  # noqa: F401 (the kernels use its BLAS, which must be loaded to be limited)
+
+    return threadpoolctl.ThreadpoolController()

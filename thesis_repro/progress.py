@@ -1,4 +1,4 @@
-"""Progress with the time left, on stderr: bars on a terminal, and plain lines in a log."""
+"""This module shows progress on stderr, as bars on a terminal and as plain lines in a log."""
 
 import contextlib
 import sys
@@ -6,11 +6,10 @@ import time
 from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
-from tqdm import tqdm
-
 T = TypeVar("T")
 
-_FIRST_LINE_SECONDS, _LINE_SECONDS = 10.0, 30.0
+_FIRST_LINE_SECONDS = 10.0
+_LINE_SECONDS = 30.0
 
 _hidden = False
 _sharers = 0  # the workers, if this process is one of them
@@ -18,59 +17,77 @@ _printed: set[str] = set()
 
 
 class Progress:
-    """Shown only once the work has taken a while. `total` may be changed as it goes."""
+    """Progress shows once the work has taken a while. Its `total` may change as it goes."""
 
     def __init__(self, label: str, total: int) -> None:
-        self.total, self._label, self._done = total, label, 0
+        self.total = total
+        self._label = label
+        self._done = 0
         self._started = time.monotonic()
         self._due = self._started + _FIRST_LINE_SECONDS
         self._shown = not _hidden
         self._bar = None
         if self._shown and sys.stderr.isatty() and not _sharers:
+            from tqdm import tqdm  # it is slow to import
+
             self._bar = tqdm(desc=label, total=total, leave=False, delay=1.0)
 
     def advance(self) -> None:
+        """Count one more step as done, and show the time that is left."""
         self._done += 1
         if self._bar is not None:
             self._bar.total = self.total
             self._bar.update()
-        elif self._shown and self._done < self.total and (now := time.monotonic()) >= self._due:
-            self._due = now + _LINE_SECONDS * max(1, _sharers / 2)
-            left = tqdm.format_interval((now - self._started) * (self.total / self._done - 1))
-            line = f"{self._label}: {self._done} of {self.total}, {left} left\n"
-            if line not in _printed:
-                _printed.add(line)
-                # On a terminal it takes the place of the parent's bar, which is then drawn again.
-                sys.stderr.write("\r\x1b[K" * sys.stderr.isatty() + line)
+        elif self._shown and self._done < self.total:
+            now = time.monotonic()
+            if now >= self._due:
+                self._due = now + _LINE_SECONDS * max(1, _sharers / 2)
+                self._print_line(now - self._started)
+
+    def _print_line(self, elapsed: float) -> None:
+        from tqdm import tqdm  # it is slow to import
+
+        left = tqdm.format_interval(elapsed * (self.total / self._done - 1))
+        line = f"{self._label}: {self._done} of {self.total}, {left} left\n"
+        if line in _printed:
+            return
+        _printed.add(line)
+        if sys.stderr.isatty():
+            # The line takes the place of the parent's bar, which is then drawn again.
+            line = "\r\x1b[K" + line
+        sys.stderr.write(line)
 
     def close(self) -> None:
+        """Remove the bar, if there is one."""
         if self._bar is not None:
             self._bar.close()
 
 
 def track(items: Iterable[T], label: str, total: int = 0) -> Iterator[T]:
     """Yield the items. Give their `total`, or its most, if they have no length."""
-    with contextlib.closing(
-        Progress(label, len(items) if isinstance(items, Sized) else total)
-    ) as p:
+    if isinstance(items, Sized):
+        total = len(items)
+    with contextlib.closing(Progress(label, total)) as progress:
         for item in items:
             yield item
-            p.advance()
+            progress.advance()
 
 
 def share_among(workers: int) -> None:
-    """The bars of several processes would overwrite each other, so each prints lines."""
+    """Print lines from now on, since the bars of several workers would overwrite each other."""
     global _sharers
     _sharers = workers
 
 
 def hide_bars(hidden: bool = True) -> None:
+    """Hide the progress of all work that starts from now on, or show it again."""
     global _hidden
     _hidden = hidden
 
 
 @contextlib.contextmanager
 def hidden_bars() -> Iterator[None]:
+    """Hide the progress of the work that starts within the block."""
     before = _hidden
     hide_bars()
     try:

@@ -1,4 +1,4 @@
-"""How a group of settings is declared. Each field becomes the flag --<prefix><field>."""
+"""This module declares groups of settings. Each field becomes a flag, after its group's prefix."""
 
 import dataclasses
 import math
@@ -6,12 +6,16 @@ from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from thesis_repro.errors import UserError
+from thesis_repro.wording import argument
 
 T = TypeVar("T")
 
+# A setting as JSON holds it.
+SettingValue = bool | int | float | str | list[int] | list[float] | list[str]
+
 
 class Rule(NamedTuple):
-    """A condition on a setting, or on each item of a list."""
+    """A rule is a condition on a setting, or on each item of a list, with its wording."""
 
     wording: str
     holds: Callable[[Any], bool]
@@ -24,34 +28,37 @@ PROBABILITY = Rule("above 0 and below 1", lambda value: 0 < value < 1)
 
 
 def one_of(*choices: str) -> Rule:
+    """Return the rule that a setting is one of these words."""
     return Rule(f"one of {', '.join(choices)}", lambda value: value in choices)
 
 
 def setting(default: T, description: str, rule: Rule = POSITIVE) -> T:
+    """Return a section's field, with its default, its line of help and its rule."""
     return dataclasses.field(default=default, metadata={"help": description, "rule": rule})
 
 
 @dataclasses.dataclass(frozen=True)
 class Section:
-    """Base of every group of settings. A field named *_range holds a lower and an upper end."""
+    """A section is a group of settings. A field named *_range has a lower and an upper end."""
 
     prefix: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            flag, value = f"--{self.prefix}{field.name}", getattr(self, field.name)
+            name = argument(self.prefix + field.name)
+            value = getattr(self, field.name)
             items = value if isinstance(value, tuple) else (value,)
             rule = field.metadata["rule"]
             if not items:
-                raise UserError(f"{flag} is empty: give at least one value.")
+                raise UserError(f"{name} is empty: give at least one value.")
             for item in items:
                 if not rule.holds(item):
-                    raise UserError(f"{flag} must be {rule.wording}, not {item!r}.")
+                    raise UserError(f"{name} must be {rule.wording}, not {item!r}.")
             if field.name.endswith("_range") and (len(items) != 2 or items[0] > items[1]):
-                raise UserError(f"{flag} takes two numbers, the lower first, such as 0.1,0.3.")
+                raise UserError(f"{name} takes two numbers, the lower first, such as 0.1,0.3.")
 
-    def as_flags(self) -> dict[str, Any]:
-        """The values by flag name, in the types that JSON gives back."""
+    def as_flags(self) -> dict[str, SettingValue]:
+        """Return the values under their flags' names, in the types that JSON gives back."""
         return {
             self.prefix + name: list(value) if isinstance(value, tuple) else value
             for name, value in dataclasses.asdict(self).items()
@@ -60,4 +67,6 @@ class Section:
 
 @dataclasses.dataclass(frozen=True)
 class Confidence(Section):
+    """This section sets the confidence of the experiments' bounds."""
+
     delta: float = setting(0.05, "Failure probability of each series as a whole.", PROBABILITY)

@@ -1,4 +1,4 @@
-"""Imports TensorFlow without its start-up noise, and gives a process its share of the cores."""
+"""This module starts TensorFlow quietly, and gives a process its share of the cores."""
 
 import importlib
 import logging
@@ -6,15 +6,25 @@ import os
 import platform
 import sys
 import warnings
-from typing import Any
+from typing import TypedDict
 
 import threadpoolctl
 
 
-def import_tensorflow(threads: int | None = None, cores: int | None = None) -> None:
-    """One operation may use `threads`, and the process `cores`. None leaves that to the libraries.
+class Arithmetic(TypedDict):
+    """These are all that changes a process's rounding, apart from the libraries' versions."""
 
-    The threads of one operation share out its sums, so their number changes the rounding.
+    processor: str
+    gpu: bool
+    threads: int
+    onednn: bool
+
+
+def import_tensorflow(threads: int | None = None, cores: int | None = None) -> None:
+    """Import TensorFlow, so that one operation may use `threads`, and the process `cores`.
+
+    None leaves the choice to the libraries. The threads of one operation share out its sums, so
+    their number changes the rounding.
     """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Otherwise the first process takes all of a GPU's memory.
@@ -49,19 +59,21 @@ def import_tensorflow(threads: int | None = None, cores: int | None = None) -> N
     warnings.filterwarnings("ignore", message="`layer.add_variable` is deprecated")
 
 
-def arithmetic() -> dict[str, Any]:
-    """All that changes this process's rounding, apart from the libraries' versions."""
+def arithmetic() -> Arithmetic:
+    """Return what decides the rounding in this process."""
     import joblib
     import tensorflow as tf
     from llvmlite import binding
     from tensorflow.python.util import _pywrap_util_port
 
     threads = tf.config.threading.get_intra_op_parallelism_threads()
+    if not threads:
+        threads = int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0))
+    if not threads:
+        threads = joblib.cpu_count()
     return {
         "processor": binding.get_host_cpu_name(),
         "gpu": bool(tf.config.list_logical_devices("GPU")),
-        "threads": threads
-        or int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0))
-        or joblib.cpu_count(),
+        "threads": threads,
         "onednn": bool(_pywrap_util_port.IsMklEnabled()),
     }

@@ -1,4 +1,4 @@
-"""What each command does. Heavy imports wait until a command needs them."""
+"""This module has the commands on the thesis. Slow imports wait until a command needs them."""
 
 import collections
 import contextlib
@@ -23,14 +23,20 @@ from thesis_repro.summary.tables import Table
 
 
 def list_entries(options: Options, arguments: Sequence[str]) -> None:
+    """Print the figures and tables that can be reproduced, with what each needs and costs."""
     entries = catalogue.select(arguments or ["all"])
-    rows = [[e.id, e.group, e.title, e.needs, str(e.minutes or "<1")] for e in entries]
+    rows = []
+    for entry in entries:
+        minutes = str(entry.minutes) if entry.minutes else "<1"
+        rows.append([entry.id, entry.group, entry.title, entry.needs, minutes])
     print(Table(["Id", "Group", "Title", "Needs", "Minutes"], rows).text())
     print("\nMinutes are for one process and an empty cache. Entries share most of their work.")
 
 
 def reproduce(options: Options, arguments: Sequence[str]) -> None:
-    entries, sweep = catalogue.select(arguments or options.ids), options.sweep
+    """Compute the named figures and tables for each seed, and write their files."""
+    entries = catalogue.select(arguments or options.ids)
+    sweep = options.sweep
     seeds = range(options.seed, options.seed + sweep.seeds)
     places = options.sections, options.cache_dir, options.data_dir
     jobs = [Job(entry, seed, *places) for entry in entries for seed in seeds]
@@ -43,15 +49,16 @@ def reproduce(options: Options, arguments: Sequence[str]) -> None:
     found: dict[str, dict[int, Result]] = collections.defaultdict(dict)
     with _results(jobs, sweep, options.quick) as results:
         for job, result in results:
-            entry, first = job.entry, job.seed == options.seed
-            out = options.out if first else options.out / f"seed-{job.seed}"
+            entry = job.entry
+            out = options.out if job.seed == options.seed else options.out / f"seed-{job.seed}"
             runner.save(entry, result, out)
-            kinds = [".json", *[".png", ".pdf"] * bool(entry.drawing)]
+            suffixes = [".json", ".png", ".pdf"] if entry.drawing else [".json"]
             title = "\n".join(filter(None, [_title(job, sweep), why_not_current(result)]))
-            _show(title, runner.table_of(entry, result), out / entry.id, kinds)
+            _show(title, runner.table_of(entry, result), out / entry.id, suffixes)
             found[entry.id][job.seed] = result
-            if len(found[entry.id]) == len(seeds) > 1:
-                table = runner.save_spread(entry, [found[entry.id][s] for s in seeds], options.out)
+            if len(seeds) > 1 and len(found[entry.id]) == len(seeds):
+                by_seed = [found[entry.id][seed] for seed in seeds]
+                table = runner.save_spread(entry, by_seed, options.out)
                 path = options.out / f"{entry.id}.spread"
                 _show(f"{entry.id}: the spread over seeds", table, path, [".png", ".pdf"])
 
@@ -60,6 +67,7 @@ def reproduce(options: Options, arguments: Sequence[str]) -> None:
 def _results(
     jobs: Sequence[Job], sweep: SweepOptions, quick: bool
 ) -> Iterator[Iterator[tuple[Job, Result]]]:
+    """Open the processes that the flags ask for, and give each job's result as it finishes."""
     from thesis_repro.runner.cluster import ClusterPool
     from thesis_repro.runner.parallel import run_jobs
     from thesis_repro.runner.pools import LocalPool, Pool, fitting_workers
@@ -67,8 +75,10 @@ def _results(
     # One thread by default, so that the numbers depend neither on the cores nor on the workers.
     threads = sweep.threads or 1
     # Starting workers would take longer than these runs do.
-    brief = quick or not any(job.entry.minutes for job in jobs)
-    workers = sweep.workers or (1 if brief else fitting_workers(threads))
+    is_brief = quick or not any(job.entry.minutes for job in jobs)
+    workers = sweep.workers
+    if not workers:
+        workers = 1 if is_brief else fitting_workers(threads)
     if not sweep.scheduler and workers == 1:
         import_tensorflow(threads)
         yield _serial(jobs, sweep)
@@ -84,6 +94,7 @@ def _results(
 
 
 def _serial(jobs: Sequence[Job], sweep: SweepOptions) -> Iterator[tuple[Job, Result]]:
+    """Yield each job with its result, computed one after the other in this process."""
     from thesis_repro.runner.reproduce import compute
 
     for number, job in enumerate(jobs, 1):
@@ -92,18 +103,21 @@ def _serial(jobs: Sequence[Job], sweep: SweepOptions) -> Iterator[tuple[Job, Res
 
 
 def _title(job: Job, sweep: SweepOptions) -> str:
-    return f"{job.entry.id}: {job.entry.title}" + (f" (seed {job.seed})" if sweep.seeds > 1 else "")
+    title = f"{job.entry.id}: {job.entry.title}"
+    return f"{title} (seed {job.seed})" if sweep.seeds > 1 else title
 
 
-def _show(title: str, table: Table | None, path: Path, kinds: list[str]) -> None:
+def _show(title: str, table: Table | None, path: Path, suffixes: list[str]) -> None:
+    """Print a result's title, its table if it has one, and the files that were written."""
     print(f"\n{title}")
     if table:
         print(f"\n{table.text()}\n\n{textwrap.fill(table.note, 96)}")
-        kinds = [*kinds, ".csv", ".tex"]
-    print(f"Written: {path}{', '.join(kinds)}", flush=True)
+        suffixes = [*suffixes, ".csv", ".tex"]
+    print(f"Written: {path}{', '.join(suffixes)}", flush=True)
 
 
 def report(options: Options, arguments: Sequence[str]) -> None:
+    """Write the report that sets the thesis's claims beside the results in the folder."""
     from thesis_repro.reporting.report import tally, write_report
     from thesis_repro.runner.verdicts import headlines, report_sections
 

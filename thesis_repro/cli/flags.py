@@ -1,10 +1,10 @@
-"""Defines the flags, and turns them into frozen settings."""
+"""This module defines the flags, and turns them into frozen settings."""
 
 import dataclasses
 import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from absl import flags
 
@@ -14,6 +14,8 @@ from thesis_repro.errors import UserError
 from thesis_repro.runner.provenance import SECTIONS
 from thesis_repro.setting_fields import Section
 from thesis_repro.store.features import default_cache_dir
+
+Group = TypeVar("Group", ModelOptions, SweepOptions, TrainingOptions)
 
 QUICK_FLAGFILE = Path(__file__).with_name("quick.flags")
 _DEFINERS = {
@@ -27,7 +29,7 @@ _DEFINERS = {
 
 
 def define_flags() -> flags.FlagValues:
-    """A registry of our own, so that the libraries' global flags stay out of it."""
+    """Return every flag in a registry of our own, which the libraries' flags stay out of."""
     values = flags.FlagValues()
     data_dir = os.environ.get("THESIS_REPRO_DATA", "")
     _define(values, "out", "results", "Folder for results.")
@@ -49,7 +51,7 @@ def define_flags() -> flags.FlagValues:
 
 
 def parse(arguments: Sequence[str], default_id: str = "fig1") -> Options:
-    """Flags given directly beat --quick, and --quick beats a flagfile."""
+    """Return a command line's options. Direct flags beat --quick, and --quick beats a flagfile."""
     values = define_flags()
     stored, direct = _split_flagfiles(arguments)
     try:
@@ -61,38 +63,41 @@ def parse(arguments: Sequence[str], default_id: str = "fig1") -> Options:
         raise UserError(f"{error}\nSee `thesis-repro COMMAND --help` for the flags.") from error
     data_dir = Path(values.data_dir).expanduser() if values.data_dir else None
     return Options(
-        words,
-        given,
-        values.ids or [default_id],
-        Path(values.out).expanduser(),
-        data_dir,
-        Path(values.cache_dir).expanduser(),
-        values.seed,
-        values.quick,
-        [_section(kind, values) for kind in SECTIONS],
-        _group(ModelOptions, values),
-        _group(TrainingOptions, values),
-        _group(SweepOptions, values),
+        words=words,
+        given=given,
+        ids=values.ids or [default_id],
+        out=Path(values.out).expanduser(),
+        data_dir=data_dir,
+        cache_dir=Path(values.cache_dir).expanduser(),
+        seed=values.seed,
+        quick=values.quick,
+        sections=[_section(kind, values) for kind in SECTIONS],
+        own=_group(ModelOptions, values),
+        training=_group(TrainingOptions, values),
+        sweep=_group(SweepOptions, values),
     )
 
 
 def describe_flags(names: Collection[str]) -> str:
+    """Return the help for these flags, each with its default."""
     values = define_flags()
-    return "\n".join(
-        f"  --{name}={values[name].default_as_str or ''}".replace("'", "")
-        + f"\n      {values[name].help}"
-        for name in values
-        if name in names
-    )
+    lines = []
+    for name in values:
+        if name in names:
+            default = (values[name].default_as_str or "").replace("'", "")
+            lines += [f"  --{name}={default}", f"      {values[name].help}"]
+    return "\n".join(lines)
 
 
-def _group(group: Any, values: flags.FlagValues) -> Any:
+def _group(group: type[Group], values: flags.FlagValues) -> Group:
+    """Return a group of options, with each field taken from the flag of its name."""
     return group(**{field.name: values[field.name].value for field in dataclasses.fields(group)})
 
 
 def _define(
-    values: flags.FlagValues, name: str, default: Any, description: str, kind: type | None = None
+    values: flags.FlagValues, name: str, default: object, description: str, kind: type | None = None
 ) -> None:
+    """Define one flag, whose type is `kind`, or else that of its default."""
     define = _DEFINERS[kind or type(default)]
     if isinstance(default, tuple):
         default = [str(item) for item in default]
@@ -100,8 +105,10 @@ def _define(
 
 
 def _split_flagfiles(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The flags in the flagfiles, and the other arguments."""
-    stored, direct, remaining = [], [], iter(arguments)
+    """Return the flags in the flagfiles that the arguments name, and the other arguments."""
+    stored = []
+    direct = []
+    remaining = iter(arguments)
     for argument in remaining:
         name, _, value = argument.partition("=")
         if name in ("--flagfile", "-flagfile"):
@@ -112,18 +119,21 @@ def _split_flagfiles(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def _read_flagfile(path: Path) -> list[str]:
+    """Return a flagfile's flags, without its comments and its empty lines."""
     # absl's own reader takes a byte-order mark for part of the first flag.
     try:
         lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
     except (OSError, UnicodeError) as error:
         raise UserError(f"Cannot read the flagfile {path} as UTF-8 text: {error}.") from error
     found = [line for line in lines if line and not line.startswith(("#", "//"))]
-    if stray := next((line for line in found if not line.startswith("-")), None):
-        raise UserError(f"{path} has the line {stray!r}. Write each line as --name=value.")
+    for line in found:
+        if not line.startswith("-"):
+            raise UserError(f"{path} has the line {line!r}. Write each line as --name=value.")
     return found
 
 
 def _section(kind: type[Section], values: flags.FlagValues) -> Section:
+    """Return a section of settings, with the items of each list in the type of its default."""
     fields = {}
     for field in dataclasses.fields(kind):
         name = kind.prefix + field.name

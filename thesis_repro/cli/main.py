@@ -1,4 +1,4 @@
-"""The `thesis-repro` command."""
+"""This module is the `thesis-repro` command: it finds the subcommand, and reports its errors."""
 
 import io
 import sys
@@ -21,6 +21,8 @@ _CALL = (
 
 
 class Command(NamedTuple):
+    """A command is a function to run, with its help and the flags that it uses."""
+
     run: Callable[[Options, Sequence[str]], int | None]
     arguments: str
     purpose: str
@@ -71,18 +73,26 @@ COMMANDS = {
 
 
 def help_text(name: str | None, *, full: bool) -> str:
+    """Return the help for one command or for all, and if `full` with the experiments' settings."""
     shown = {name: COMMANDS[name]} if name else COMMANDS
     lines = [f"Usage: thesis-repro {name or 'COMMAND'} [FLAGS]", ""]
     lines += [f"  {f'{key} {each.arguments}':<21}{each.purpose}" for key, each in shown.items()]
     if not (name or full):
         return "\n".join([*lines, "", "`thesis-repro COMMAND --help` lists a command's flags."])
-    flags = [flag for c in shown.values() for flag in (*c.flags.split(), *[*c.settings] * full)]
-    more = " (--helpfull adds every experiment's settings)" * (name == "reproduce" and not full)
+    flags: list[str] = []
+    for command in shown.values():
+        flags += command.flags.split()
+        if full:
+            flags += command.settings
+    heading = "Flags:"
+    if name == "reproduce" and not full:
+        heading = "Flags (--helpfull adds every experiment's settings):"
     flagfile = "  --flagfile=FILE\n      Read flags from a file, one on each line."
-    return "\n".join([*lines, "", f"Flags{more}:", flagfile, describe_flags(flags)]).rstrip()
+    return "\n".join([*lines, "", heading, flagfile, describe_flags(flags)]).rstrip()
 
 
 def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> int:
+    """Run a command line, and return its exit status. `reproduce` alone computes `default_id`."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if not arguments or {"-h", "--help", "--helpfull"} & set(arguments):
         name = next((word for word in arguments if word in COMMANDS), None)
@@ -93,15 +103,7 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with as_command():
-            options = parse(arguments, default_id)
-        name, *rest = options.words or [""]
-        if not (command := COMMANDS.get(name)):
-            raise UserError(f"{name!r} is not a command. Use one of: {', '.join(COMMANDS)}.")
-        own = {*command.flags.split(), *command.settings}
-        if others := ", ".join(f"--{flag}" for flag in options.given if flag not in own):
-            print(f"thesis-repro: warning: `{name}` does not use {others}.", file=sys.stderr)
-        with as_command(), features_in(options.cache_dir):
-            return command.run(options, rest) or 0
+            return _run(parse(arguments, default_id))
     except UserError as error:
         print(f"thesis-repro: {error}", file=sys.stderr)
         return 2
@@ -114,3 +116,18 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
     except KeyboardInterrupt:
         print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)
         return 130
+
+
+def _run(options: Options) -> int:
+    """Run the command that the first word names, and return its exit status."""
+    name = options.words[0] if options.words else ""
+    if name not in COMMANDS:
+        raise UserError(f"{name!r} is not a command. Use one of: {', '.join(COMMANDS)}.")
+    command = COMMANDS[name]
+    own = {*command.flags.split(), *command.settings}
+    unused = [f"--{flag}" for flag in options.given if flag not in own]
+    if unused:
+        print(f"thesis-repro: warning: `{name}` does not use {', '.join(unused)}.", file=sys.stderr)
+    with features_in(options.cache_dir):
+        status = command.run(options, options.words[1:])
+    return 0 if status is None else status

@@ -50,7 +50,8 @@ def in_order(table: Given, wanted: Sequence[str] | None, source: str) -> Given:
         return frame[[frame.columns[names.index(name)] for name in wanted]]
     if is_numbered(names) or is_numbered(wanted):
         return table
-    if odd := set(names) ^ set(wanted):
+    odd = set(names) ^ set(wanted)
+    if odd:
         raise UserError(f"{source} and the training data differ in the column {min(odd)!r}.")
     raise UserError(f"{source} has two columns of one name, in another order than in training.")
 

@@ -10,7 +10,6 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
 
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.likeness import Likeness
@@ -204,6 +203,8 @@ def _is_seen_too_often(own: np.ndarray, seen: np.ndarray) -> bool:
     Both arrays have a key for each row. A new row repeats a seen one about as often as a seen row
     repeats another. The test allows for twice that rate, or for half the rate of new rows.
     """
+    from scipy import special  # it is slow to import
+
     _, counts = np.unique(seen, return_counts=True)
     repeated = (counts[counts > 1].sum() + 5) / max(1, len(seen))
     likely = min(1.0, 2 * repeated, (1 + repeated) / 2)

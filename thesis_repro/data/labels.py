@@ -18,7 +18,7 @@ from thesis_repro.data.label_names import (
     written_names,
 )
 from thesis_repro.data.origin import Notation, Origin, origin_of
-from thesis_repro.errors import UserError, quoted
+from thesis_repro.errors import UserError, counted, quoted
 from thesis_repro.wording import argument
 
 # The tasks: an example has one class, any of several labels, or numbers to predict.
@@ -47,8 +47,9 @@ def label_rows(
     if cells.ndim == 1:
         cells = cells[:, None]
     if cells.shape[1:] != (outputs,):
-        noun = "output" if outputs == 1 else "outputs"
-        raise UserError(f"{source} has labels of shape {cells.shape}, for {outputs} {noun}.")
+        raise UserError(
+            f"{source} has labels of shape {cells.shape}, for {counted(outputs, 'output')}."
+        )
     if cells.dtype.kind not in "biuf":
         table = pd.DataFrame(labels if isinstance(labels, pd.Series | pd.DataFrame) else cells)
         if origin.notation is not None:

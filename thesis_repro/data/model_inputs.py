@@ -64,7 +64,8 @@ def input_parts(x: InputsLike, specs: Sequence[InputSpec], source: str) -> list[
     """Split the user's inputs into one part for each of the model's, without converting them."""
     names = [spec.name for spec in specs]
     if isinstance(x, Mapping):
-        if missing := [name for name in names if name not in x]:
+        missing = [name for name in names if name not in x]
+        if missing:
             raise UserError(f"{source} lacks the model's input {missing[0]!r}: it has {[*x]}.")
         return [x[name] for name in names]
     if len(specs) > 1:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import special
 
 if TYPE_CHECKING:
     from scipy import spatial
@@ -129,6 +128,8 @@ def _gaps(
 
 def _is_beyond_chance(gap: _Gap, inside: int, total: int) -> bool:
     """Say whether a gap's inner radius holds too many of the `total` pairs in its outer one."""
+    from scipy import special  # it is slow to import
+
     share = inside / max(1, total)
     chance = 2 ** (-gap.steps / 4)
     nats = total * special.rel_entr([share, 1 - share], [chance, 1 - chance]).sum()

@@ -33,7 +33,7 @@ class TableFlags:
 
 
 class TableReader:
-    """A table reader sets the labels and other named columns apart, and keeps the rest as inputs."""
+    """A table reader sets the labels and other named columns apart. The rest are inputs."""
 
     def __init__(
         self, specs: Sequence[InputSpec], flags: TableFlags, recorded: InputFormat | None = None
@@ -56,13 +56,14 @@ class TableReader:
     def read(self, path: Path) -> tuple[Annotated, pd.Series | pd.DataFrame, pd.Series | None]:
         """Return the inputs, the labels, and any groups. A table of labels alone has no inputs."""
         flags = self._flags
+        label = argument("label")
         if not flags.labels:
             require_present(path)
-            raise UserError(f"{path} is a table, and needs --label, the column of the labels.")
-        file = self._open(path, flags.labels[0], " Set --label to the column of the labels.")
+            raise UserError(f"{path} is a table, and needs {label}, the column of the labels.")
+        file = self._open(path, flags.labels[0], f" Set {label} to the column of the labels.")
         table = file.table
         finder = ColumnFinder(list(table.columns))
-        labels = [finder.require(name, str(path), "--label") for name in flags.labels]
+        labels = [finder.require(name, str(path), label) for name in flags.labels]
         group = [finder.require(flags.group, str(path), argument("group"))] if flags.group else []
         if self._is_first:
             for name in flags.ignore:

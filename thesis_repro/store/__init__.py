@@ -1,1 +1,1 @@
-"""The cache, atomic files, and what one run of an experiment works with."""
+"""This package keeps things on disk: whole files, finished stages and features."""

@@ -1,4 +1,4 @@
-"""Features of single examples, kept on disk, so that a backbone meets each example only once."""
+"""This module keeps features on disk, so that a backbone meets each example only once."""
 
 import contextlib
 import os
@@ -8,18 +8,20 @@ from pathlib import Path
 
 from thesis_repro.errors import UserError
 from thesis_repro.store.files import require_writable
+from thesis_repro.wording import argument
 
 # The last one holds. It is no context variable, because threads that estimate a risk must see it.
 _chosen_folders: list[Path] = []
 
 
 def default_cache_dir() -> Path:
+    """Return the folder of the cache for a user who names none. It may begin with ~."""
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "thesis-repro"
 
 
 @contextlib.contextmanager
 def features_in(cache_dir: Path) -> Iterator[None]:
-    """Within the block, every thread of this process keeps features in this folder."""
+    """Make every thread of this process keep its features in this folder, within the block."""
     _chosen_folders.append(cache_dir)
     try:
         yield
@@ -28,19 +30,31 @@ def features_in(cache_dir: Path) -> Iterator[None]:
 
 
 class FeatureTable:
-    """By each example's fingerprint. Every addition is a transaction, which a kill cannot split."""
+    """A feature table holds one backbone's features, under each example's fingerprint.
+
+    Every addition is a transaction, so a run that is killed leaves none half-written.
+    """
 
     def __init__(self, key: str) -> None:
-        folder = (_chosen_folders[-1] if _chosen_folders else default_cache_dir()).expanduser()
-        require_writable(folder, "--cache_dir")
+        if _chosen_folders:
+            folder = _chosen_folders[-1].expanduser()
+            require_writable(folder, argument("cache_dir"))
+        else:
+            folder = default_cache_dir().expanduser()
+            require_writable(folder, "the variable XDG_CACHE_HOME")
         self.path = folder / f"features-{key[:32]}.sqlite"
 
     def find(self, examples: Sequence[bytes]) -> dict[bytes, bytes]:
+        """Return the features of those of the examples that the table has."""
         query = "SELECT example, features FROM rows WHERE example = ?"
+        found: dict[bytes, bytes] = {}
         with self._opened() as table:
-            return dict(row for each in examples for row in table.execute(query, [each]))
+            for example in examples:
+                found.update(table.execute(query, [example]))
+        return found
 
     def add(self, rows: Mapping[bytes, bytes]) -> None:
+        """Store the features of these examples. Any that the table has already stay."""
         with self._opened() as table:
             table.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?)", rows.items())
 

@@ -1,4 +1,4 @@
-"""Files that are either whole or absent."""
+"""This module reads and writes files so that each is either whole or absent."""
 
 import contextlib
 import glob
@@ -7,11 +7,12 @@ import json
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from thesis_repro.errors import UserError
 
@@ -46,24 +47,29 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
-def require_writable(folder: Path, flag: str) -> None:
-    """Fail now rather than after an hour of computing."""
+def require_writable(folder: Path, named_by: str) -> None:
+    """Refuse a folder that cannot be written now, and not after an hour of computing.
+
+    The message advises to choose another with `named_by`, which is an argument's name.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
             probe.write(b"room")
     except OSError as error:
         raise UserError(
-            f"Cannot write in {folder}: {error.strerror}. Choose another folder with {flag}."
+            f"Cannot write in {folder}: {error.strerror}. Choose another folder with {named_by}."
         ) from error
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a text file in UTF-8, whole or not at all."""
     with atomic_write(path) as stream:
         stream.write(text.encode())
 
 
-def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+def write_arrays(path: Path, arrays: Mapping[str, ArrayLike]) -> None:
+    """Write named arrays as an .npz file, whole or not at all."""
     # By way of memory, because NumPy 1 leaves its archive open and noisy when a write fails.
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)
@@ -71,11 +77,13 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
         stream.write(buffer.getbuffer())
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
+def write_json(path: Path, content: Mapping[str, object]) -> None:
+    """Write a JSON file with the number of the current format, whole or not at all."""
     write_text(path, json.dumps({"format": FORMAT, **content}, indent=1, allow_nan=False) + "\n")
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> Document:
+    """Return the content of a JSON file that `write_json` wrote, in any format that is known."""
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The version of every stage of computation.
+"""This module holds the version of every stage of computation.
 
 Raise a number when that stage's output changes. Its cache entries are then recomputed, and the
 results that used it stop being current.

@@ -1,1 +1,1 @@
-"""The laboratory from Python: its data, and its figures with posteriors of one's own."""
+"""This package opens the thesis's data and figures to Python, for posteriors of one's own."""

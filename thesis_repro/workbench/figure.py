@@ -1,11 +1,10 @@
-"""One of the thesis's Risk-Complexity figures, open to further series."""
+"""This module opens one of the thesis's Risk-Complexity figures to further series."""
 
 import copy
 import functools
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
@@ -14,11 +13,13 @@ from thesis_repro.bounds import choices
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.cli.flags import parse
 from thesis_repro.errors import UserError
+from thesis_repro.gibbs.posterior import Gaussian as CheckedGaussian
 from thesis_repro.gibbs.posterior import kl_divergence, layerwise
 from thesis_repro.lab import series
 from thesis_repro.lab.networks import TrainedNetwork, trained_network
 from thesis_repro.lab.problems import Selection, load_problem
 from thesis_repro.lab.published import published_pac_bayes
+from thesis_repro.lab.results import Result
 from thesis_repro.networks import mlp
 from thesis_repro.reporting import risk_complexity
 from thesis_repro.reporting.labels import OWN
@@ -42,8 +43,8 @@ _TRIED = (
 )
 
 
-def load_figure(id: str = "fig1", **flags: Any) -> "Figure":
-    """Opens one of the thesis's Risk-Complexity figures, to set your own posteriors beside its.
+def load_figure(id: str = "fig1", **flags: object) -> "Figure":
+    """Open one of the thesis's Risk-Complexity figures, to set your own posteriors beside its.
 
     The network and the points are computed when first needed, and share the cache of
     `thesis-repro reproduce`.
@@ -60,17 +61,18 @@ def load_figure(id: str = "fig1", **flags: Any) -> "Figure":
     Raises:
         ValueError: If there is no such figure, or a flag is wrong or is not one of those.
     """
-    known = {e.id: e for e in catalogue.ENTRIES if e.drawing == "reporting.risk_complexity:draw"}
+    drawing = "reporting.risk_complexity:draw"
+    known = {entry.id: entry for entry in catalogue.ENTRIES if entry.drawing == drawing}
     if id not in known:
         raise UserError(f"{id!r} is no Risk-Complexity figure. Use one of: {', '.join(known)}.")
-    if unused := [name for name in flags if name not in _USED_FLAGS]:
+    unused = [name for name in flags if name not in _USED_FLAGS]
+    if unused:
         raise UserError(
             f"load_figure has no use for {', '.join(map(repr, unused))}. It opens the thesis's own "
             "network, and takes only data_dir, cache_dir, seed, quick, flagfile and the "
             "experiments' settings. For a model of your own, call thesis_repro.certify."
         )
-    lists = {k: ",".join(map(str, v)) for k, v in flags.items() if isinstance(v, list | tuple)}
-    options = parse([f"--{name}={value}" for name, value in (flags | lists).items()])
+    options = parse([_as_flag(name, value) for name, value in flags.items()])
     job = Job(known[id], options.seed, options.sections, options.cache_dir, options.data_dir)
     chosen = job.workspace().settings(Selection).datasets
     name, *others = ["mnist10"] if job.entry.needs == MNIST else chosen
@@ -79,8 +81,15 @@ def load_figure(id: str = "fig1", **flags: Any) -> "Figure":
     return Figure(job, name)
 
 
+def _as_flag(name: str, value: object) -> str:
+    """Return a keyword argument as it would be written on the command line."""
+    if isinstance(value, list | tuple):
+        value = ",".join(map(str, value))
+    return f"--{name}={value}"
+
+
 class Figure:
-    """A figure's network, data and points. `load_figure` makes it.
+    """A figure holds a network, its data and its points. `load_figure` makes one.
 
     A network is a list with a matrix for each dense layer: a column for each unit, and the bias
     as its last row. The hidden layers have ReLUs.
@@ -94,36 +103,36 @@ class Figure:
 
     @property
     def data(self) -> tuple[np.ndarray, np.ndarray]:
-        """`x, y` that the network learnt from and the bounds are on; flat pixels from 0 to 1."""
+        """Return the `x, y` of training and of the bounds, with flat pixels from 0 to 1."""
         return self._problem.x.copy(), self._problem.y.copy()
 
     @property
     def test_data(self) -> tuple[np.ndarray, np.ndarray]:
-        """`x, y` of the validation star."""
+        """Return the `x, y` on which the validation star is measured."""
         return self._problem.x_test.copy(), self._problem.y_test.copy()
 
     @property
     def weights(self) -> list[np.ndarray]:
-        """The trained network."""
+        """Return the trained network."""
         return copy.deepcopy(self._network.weights)
 
     @property
     def initial_weights(self) -> list[np.ndarray]:
-        """The network before training, which is the prior's mean."""
+        """Return the network before training, which is the prior's mean."""
         return copy.deepcopy(self._network.initial)
 
     @property
     def model(self) -> keras.Model:
-        """The trained network as a Keras model, which gives logits."""
+        """Return the trained network as a Keras model, which gives logits."""
         return mlp.build_model(self.weights)
 
     @property
-    def points(self) -> dict[str, list[dict[str, Any]]]:
-        """Each series by its method, as the figure's JSON has it. Yours are `own:<name>`."""
+    def points(self) -> dict[str, list[series.Point]]:
+        """Return each series by its method, as the figure's JSON has it. Yours are `own:<name>`."""
         return {each["method"]: copy.deepcopy(each["points"]) for each in self._series}
 
     def add(self, name: str, posteriors: Gaussian | Iterable[Gaussian]) -> list[Certificate]:
-        """Estimates and certifies your posteriors, and adds them to the figure as one series.
+        """Estimate and certify your posteriors, and add them to the figure as one series.
 
         Args:
             name: For the legend. A series of the same name is replaced.
@@ -147,7 +156,7 @@ class Figure:
         return [Certificate.from_dict(copy.deepcopy(each["certificate"])) for each in points]
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Draws the figure with your series, and writes its ledgers for `thesis-repro verify`.
+        """Draw the figure with your series, and write its ledgers for `thesis-repro verify`.
 
         Args:
             folder: It gets `<id>.own.png`, `.pdf` and `.json`.
@@ -155,7 +164,8 @@ class Figure:
         Returns:
             The path of the PNG.
         """
-        require_writable(out := Path(folder).expanduser(), "The folder")
+        out = Path(folder).expanduser()
+        require_writable(out, "`folder`")
         id = f"{self._job.entry.id}.own"
         settings = self._result["settings"] | self._space.used_settings
         result = self._result | {"id": id, "settings": settings, "series": self._series}
@@ -163,12 +173,17 @@ class Figure:
         write_json(out / f"{id}.json", result)
         return out / f"{id}.png"
 
-    def _point(self, posterior: Any, variances: list[float], count: int) -> series.Point:
+    def _point(
+        self, posterior: CheckedGaussian, variances: list[float], count: int
+    ) -> series.Point:
+        """Estimate and certify one of `count` posteriors, whose prior has these variances."""
         problem = self._problem
         kl = kl_divergence(posterior, layerwise(self._network.initial, variances))
-        parts = ((c.variances, c.input_basis, c.output_basis) for c in posterior.covariances)
-        arrays = (np.zeros(0) if a is None else a for part in parts for a in part)
-        digest = digest_arrays([*posterior.mean, *arrays])
+        arrays = list(posterior.mean)
+        for covariance in posterior.covariances:
+            for array in (covariance.variances, covariance.input_basis, covariance.output_basis):
+                arrays.append(np.zeros(0) if array is None else array)
+        digest = digest_arrays(arrays)
         # Its hash names the noise, so no posterior can be fitted to the noise of its own estimate.
         (estimate,) = series.full_estimates(self._space, problem, [posterior], f"own {digest[:16]}")
         unions = *choices.variance_unions(variances), choices.estimates_union(count)
@@ -187,5 +202,5 @@ class Figure:
         return trained_network(self._space, self._problem)
 
     @functools.cached_property
-    def _result(self) -> dict[str, Any]:
+    def _result(self) -> Result:
         return reproduce.compute(self._job.entry, self._job.workspace())

@@ -1,21 +1,22 @@
-"""A posterior as a researcher states it, and its checked form."""
+"""This module holds a posterior as a researcher states it, and checks it against a network."""
 
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from thesis_repro.bounds.choices import PRIOR_VARIANCES, nearest_variance
-from thesis_repro.errors import UserError
+from thesis_repro.errors import UserError, counted
 from thesis_repro.gibbs import posterior
 from thesis_repro.networks.mlp import Weights
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Gaussian:
-    """A Gaussian posterior over a figure's network, with its prior's variance.
+    """This is a Gaussian posterior over a figure's network, with its prior's variance.
 
     Layer i is `mean[i] + U @ (sqrt(variances[i]) * Z) @ V.T`, for a standard normal Z and the
     layer's two bases U and V. All of these may depend on the data in any way.
@@ -31,7 +32,7 @@ class Gaussian:
         output_bases: The same for V.
     """
 
-    variances: Any
+    variances: ArrayLike | Sequence[ArrayLike]
     prior_variance: float | Sequence[float]
     mean: Sequence[np.ndarray] | None = None
     input_bases: Sequence[np.ndarray | None] | None = None
@@ -39,45 +40,81 @@ class Gaussian:
 
 
 def checked(given: Gaussian, trained: Weights) -> tuple[posterior.Gaussian, list[float]]:
-    """In float32, so that the KL is that of the very numbers that are sampled."""
-    names = "mean", "variances", "input_bases", "output_bases"
-    columns = [_for_each_layer(name, getattr(given, name), len(trained)) for name in names]
-    means, covariances = [], []
-    for number, (layer, *parts) in enumerate(zip(trained, *columns, strict=True)):
-        mean, variances, *bases = (None if p is None else np.array(p, np.float32) for p in parts)
-        mean, (rows, units) = layer if mean is None else mean, layer.shape
-        variances = np.atleast_2d(np.array(variances, np.float32).T).T
-        allowed = [layer.shape], [(1, 1), (rows, 1), layer.shape], [(rows,) * 2], [(units,) * 2]
-        for name, array, shapes in zip(names, (mean, variances, *bases), allowed, strict=True):
-            if array is not None and not (array.shape in shapes and np.isfinite(array).all()):
-                raise UserError(
-                    f"`{name}` must be finite, and of shape {' or '.join(map(str, shapes))} for "
-                    f"layer {number}. It has shape {array.shape}."
-                )
-        exact = (None if basis is None else _orthogonal(basis, number) for basis in bases)
-        covariances.append(posterior.Covariance(variances, *exact))
+    """Return a user's posterior once it is known to fit, and the prior's variance for each layer.
+
+    The posterior is in float32, so that the KL is that of the very numbers that are sampled.
+    """
+    count = len(trained)
+    given_means = _arrays_for_each_layer("mean", given.mean, count)
+    given_variances = _arrays_for_each_layer("variances", given.variances, count)
+    input_bases = _arrays_for_each_layer("input_bases", given.input_bases, count)
+    output_bases = _arrays_for_each_layer("output_bases", given.output_bases, count)
+    means = []
+    covariances = []
+    for layer, weights in enumerate(trained):
+        rows, units = weights.shape
+        mean = given_means[layer]
+        if mean is None:
+            mean = weights
+        variances = np.array(given_variances[layer], np.float32)
+        if variances.ndim < 2:
+            variances = variances.reshape(-1, 1)  # one number for the layer, or one for each row
+        _require_shape("mean", mean, [(rows, units)], layer)
+        _require_shape("variances", variances, [(1, 1), (rows, 1), (rows, units)], layer)
+        _require_shape("input_bases", input_bases[layer], [(rows, rows)], layer)
+        _require_shape("output_bases", output_bases[layer], [(units, units)], layer)
+        input_basis = _orthogonal(input_bases[layer], layer)
+        output_basis = _orthogonal(output_bases[layer], layer)
+        covariances.append(posterior.Covariance(variances, input_basis, output_basis))
         means.append(mean)
-    wanted = _for_each_layer("prior_variance", given.prior_variance, len(trained))
+    return posterior.Gaussian(means, covariances), _prior_variances(given, count)
+
+
+def _prior_variances(given: Gaussian, layers: int) -> list[float]:
+    """Return the prior's variance for each layer, and refuse one that is not on the grid."""
+    wanted = cast(list[float], _for_each_layer("prior_variance", given.prior_variance, layers))
     for each in wanted:
         # Moving it to the grid unasked could cost thousands of nats, since every weight pays.
         if not any(math.isclose(each or 0, value, rel_tol=1e-6) for value in PRIOR_VARIANCES):
             raise UserError(
                 f"`prior_variance` must be 2 ** (k / 2) for a whole k from -54 to 13, not {each}."
             )
-    return posterior.Gaussian(means, covariances), [*map(nearest_variance, wanted)]
+    return [nearest_variance(each) for each in wanted]
 
 
-def _orthogonal(basis: np.ndarray, layer: int) -> np.ndarray:
-    """The nearest matrix that is so to rounding. The KL assumes it, and every weight would err."""
+def _require_shape(
+    name: str, array: np.ndarray | None, shapes: Sequence[tuple[int, int]], layer: int
+) -> None:
+    """Refuse an array that is not finite, or has none of these shapes."""
+    if array is not None and not (array.shape in shapes and np.isfinite(array).all()):
+        raise UserError(
+            f"`{name}` must be finite, and of shape {' or '.join(map(str, shapes))} for "
+            f"layer {layer}. It has shape {array.shape}."
+        )
+
+
+def _orthogonal(basis: np.ndarray | None, layer: int) -> np.ndarray | None:
+    """Return the nearest orthogonal matrix, since the KL assumes one to the last digit."""
+    if basis is None:
+        return None
     left, sizes, right = np.linalg.svd(basis.astype(np.float64))
     if np.abs(sizes - 1).max() > 1e-3:
         raise UserError(f"A basis of layer {layer} is not orthogonal.")
     return (left @ right).astype(np.float32)
 
 
-def _for_each_layer(name: str, value: Any, layers: int) -> list[Any]:
-    if not isinstance(value, Sequence) and not np.ndim(value):
+def _arrays_for_each_layer(name: str, value: object, layers: int) -> list[np.ndarray | None]:
+    """Return an array of float32 for each layer, or None where the user gave none."""
+    entries = _for_each_layer(name, value, layers)
+    return [None if entry is None else np.array(entry, np.float32) for entry in entries]
+
+
+def _for_each_layer(name: str, value: object, layers: int) -> list[object]:
+    """Return one entry for each layer. A single value serves them all."""
+    if not isinstance(value, Sequence) and np.ndim(cast(ArrayLike, value)) == 0:
         return [value] * layers
-    if len(value) != layers:
-        raise UserError(f"`{name}` has {len(value)} entries, and the network {layers} layers.")
-    return [*value]
+    entries = list(cast(Sequence[object], value))
+    if len(entries) != layers:
+        has = "1 entry" if len(entries) == 1 else f"{len(entries)} entries"
+        raise UserError(f"`{name}` has {has}, and the network {counted(layers, 'layer')}.")
+    return entries

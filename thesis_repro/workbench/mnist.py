@@ -1,4 +1,4 @@
-"""The copy of MNIST that the package holds."""
+"""This module loads the copy of MNIST that the package holds."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ Split = tuple[np.ndarray, np.ndarray]
 
 
 def load_mnist() -> tuple[Split, Split]:
-    """MNIST's handwritten digits, by LeCun, Cortes and Burges, without a download.
+    """Return MNIST's handwritten digits, by LeCun, Cortes and Burges, without a download.
 
     Returns:
         `(x, y), (x_test, y_test)`, with 60,000 and 10,000 images of 28 x 28 pixels from 0 to 255.

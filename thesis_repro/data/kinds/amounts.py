@@ -1,12 +1,12 @@
-"""Numbers as people write them: with a decimal comma, marks between thousands, or a unit."""
+"""This module reads numbers that have a decimal comma, marks between thousands, or a unit."""
 
 import decimal as decimals
 import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,11 +24,14 @@ _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
 
 class Amount(NamedTuple):
+    """An amount is the number in a cell, with the unit that is written beside it, if any."""
+
     value: float
     unit: str = ""
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    """Return the pattern of an amount that has this decimal mark and this mark for thousands."""
     grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
     in_lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
     return re.compile(
@@ -42,7 +45,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-def amount_in(cell: Any, decimal: str) -> Amount | None:
+def amount_in(cell: object, decimal: str) -> Amount | None:
     """Read a cell with this decimal mark. A gap is NaN, and what is no number gives None."""
     if isinstance(cell, numbers.Real | decimals.Decimal | np.bool_):
         return Amount(float(cell))
@@ -67,7 +70,7 @@ def amount_in(cell: Any, decimal: str) -> Amount | None:
     return Amount(value, unit) if math.isfinite(value) else None
 
 
-def best_reading(cells: Sequence[Any]) -> list[Amount | None]:
+def best_reading(cells: Sequence[object]) -> list[Amount | None]:
     """Read the cells with the decimal mark under which more of them are numbers."""
     with_point = [amount_in(cell, ".") for cell in cells]
     if None not in with_point:
@@ -76,9 +79,10 @@ def best_reading(cells: Sequence[Any]) -> list[Amount | None]:
     return with_comma if with_comma.count(None) < with_point.count(None) else with_point
 
 
-def marks_that_fit(cells: Iterable[Any]) -> list[str]:
+def marks_that_fit(cells: Iterable[object]) -> list[str]:
     """Return the decimal marks with which every cell is a number or a gap."""
-    fitting, seen = list(MARKS), set()
+    fitting = list(MARKS)
+    seen = set()
     for cell in cells:
         if isinstance(cell, str) and cell not in seen:
             seen.add(cell)
@@ -88,19 +92,27 @@ def marks_that_fit(cells: Iterable[Any]) -> list[str]:
     return fitting
 
 
-def marks_shown(columns: Iterable[Any]) -> set[str]:
+def marks_shown(columns: Iterable[pd.Series]) -> set[str]:
     """Return the decimal mark of each column of text that can be read with only one."""
-    texts = (np.asarray(cells) for cells in columns if not is_numeric(cells))
-    fitting = (marks_that_fit(cells) for cells in texts if cells.dtype.kind in "OU")
-    return {marks[0] for marks in fitting if len(marks) == 1}
+    shown = set()
+    for column in columns:
+        if is_numeric(column):
+            continue
+        cells = np.asarray(column)
+        if cells.dtype.kind in "OU":
+            marks = marks_that_fit(cells)
+            if len(marks) == 1:
+                shown.add(marks[0])
+    return shown
 
 
-def is_numeric(cells: Any) -> bool:
+def is_numeric(cells: pd.Series | np.ndarray) -> bool:
     """Say whether the type of a Series or an array is one of numbers or truth values."""
     return bool(cells.dtype.kind in "biuf")
 
 
 def is_one_unit(amounts: Iterable[Amount]) -> bool:
+    """Say whether these amounts can all be taken to have the same unit."""
     return _with_other_unit(list(amounts), "") is None
 
 
@@ -126,37 +138,49 @@ def read_numbers(
     def fault(place: int) -> str:
         return origin.at(cells, int(np.argmax(places == place)))
 
-    marks = [] if notation.is_stated else marks_that_fit(distinct)
-    if not marks and notation.decimal:
-        marks = [notation.decimal]
-    readings = [[amount_in(cell, mark) for cell in distinct] for mark in marks]
-    readings = readings or [best_reading(distinct)]
-    if None in readings[0]:
-        place = readings[0].index(None)
-        advice = f"Mend or empty that cell. {cure}"
-        if isinstance(distinct[place], str) and marks_that_fit([distinct[place]]):
-            advice = f"Use one decimal mark throughout the column (see {argument('decimal')})."
-        raise UserError(f"{fault(place)}, which is no finite number. {advice}")
-    first, last = ([each for each in readings[end] if each] for end in (0, -1))
-    unclear = [i for i, (a, b) in enumerate(zip(first, last, strict=True)) if _differ(a, b)]
-    amounts = first
-    if unclear:
-        place = unclear[0]
-        decimal = notation.decimal_given("," if "," in distinct[place] else ".")
-        if decimal is None:
-            point, comma = argument("decimal", "."), argument("decimal", ",")
-            raise UserError(
-                f"{fault(place)}, which is {first[place].value:.15g} with a decimal point and "
-                f"{last[place].value:.15g} with a decimal comma. "
-                f"Give {point} or {comma} to say which, or turn the column into numbers first."
-            )
-        amounts = first if decimal == "." else last
-    if (stray := _with_other_unit(amounts, unit)) is not None:
+    amounts = _amounts_in(distinct, notation, fault, cure)
+    stray = _with_other_unit(amounts, unit)
+    if stray is not None:
         raise UserError(
             f"{fault(stray)}, whose unit is not that of the column's other amounts, here or in "
             f"training. Write them all in one unit. {cure}"
         )
     return np.array([amount.value for amount in amounts], float)[places]
+
+
+def _amounts_in(
+    cells: Sequence[object], notation: Notation, fault: Callable[[int], str], cure: str
+) -> list[Amount]:
+    """Read all the cells with one decimal mark. `fault` begins a message on the cell at a place."""
+    marks = [] if notation.is_stated else marks_that_fit(cells)
+    if not marks and notation.decimal:
+        marks = [notation.decimal]
+    reading = [amount_in(cell, marks[0]) for cell in cells] if marks else best_reading(cells)
+    if None in reading:
+        place = reading.index(None)
+        advice = f"Mend or empty that cell. {cure}"
+        if isinstance(cells[place], str) and marks_that_fit([cells[place]]):
+            advice = f"Use one decimal mark throughout the column (see {argument('decimal')})."
+        raise UserError(f"{fault(place)}, which is no finite number. {advice}")
+    amounts = [amount for amount in reading if amount]
+    if len(marks) < 2:
+        return amounts
+
+    # Both marks fit every cell, as they do for 1.234. The first reading was with the point.
+    with_comma = [amount for amount in (amount_in(cell, ",") for cell in cells) if amount]
+    for place, (by_point, by_comma) in enumerate(zip(amounts, with_comma, strict=True)):
+        if not _differ(by_point, by_comma):
+            continue
+        decimal = notation.decimal_given("," if "," in str(cells[place]) else ".")
+        if decimal is None:
+            point, comma = argument("decimal", "."), argument("decimal", ",")
+            raise UserError(
+                f"{fault(place)}, which is {by_point.value:.15g} with a decimal point and "
+                f"{by_comma.value:.15g} with a decimal comma. "
+                f"Give {point} or {comma} to say which, or turn the column into numbers first."
+            )
+        return amounts if decimal == "." else with_comma
+    return amounts
 
 
 def _differ(first: Amount, second: Amount) -> bool:
@@ -168,7 +192,8 @@ def _with_other_unit(amounts: Sequence[Amount], unit: str) -> int | None:
     written = next((amount.unit for amount in amounts if amount.unit), "")
     if unit == NO_UNIT:
         # A spreadsheet stores as a bare number what its CSV file writes as $5 or as 12.5%.
-        unit = "" if not written or re.fullmatch(f"%|{_CURRENCY}", written) else NO_UNIT
+        if not written or re.fullmatch(f"%|{_CURRENCY}", written):
+            unit = ""
     elif unit:
         written = unit
     # A currency's sign is often left off, but 13 beside 12% or 5k could mean either of two sizes.

@@ -1,9 +1,7 @@
-"""What a column was taken for, and how its cells are read as a result."""
+"""This module records what a column was taken for, and reads its cells accordingly."""
 
 import dataclasses
 import re
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +12,7 @@ from thesis_repro.data.kinds.dates import TIME_FEATURES, read_times, time_featur
 from thesis_repro.data.kinds.vectors import read_vectors
 from thesis_repro.data.origin import Notation, Origin
 from thesis_repro.errors import UserError, quoted
+from thesis_repro.store.files import Document
 from thesis_repro.wording import argument
 
 NUMBER, AMOUNT, DATE, VECTOR = "number", "amount", "date", "vector"
@@ -32,7 +31,7 @@ _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff0f\u
 
 @dataclasses.dataclass(frozen=True)
 class Column:
-    """Everything that is needed to read a column of new rows as the training rows were read."""
+    """A column holds all that is needed to read new rows as the training rows were read."""
 
     name: str
     kind: str
@@ -49,6 +48,7 @@ class Column:
 
     @property
     def gives_text(self) -> bool:
+        """Say whether the model gets this column as strings, and not as numbers."""
         return self.kind in (CATEGORY, CODE, TEXT, STRING) and not self.one_hot
 
     @property
@@ -67,18 +67,25 @@ class Column:
         """Count the values that one cell becomes."""
         if self.kind == DATE:
             return TIME_FEATURES
-        return self.length if self.kind == VECTOR else len(self.one_hot) or 1
+        if self.kind == VECTOR:
+            return self.length
+        return len(self.one_hot) if self.one_hot else 1
 
-    def to_dict(self) -> dict[str, Any]:
-        """Leave out the fields that have their defaults, since a table may have many columns."""
-        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
-        return {field.name: value for field, value in values if value != field.default}
+    def to_dict(self) -> Document:
+        """Return the fields that differ from their defaults, as a table may have many columns."""
+        saved = {}
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if value != field.default:
+                saved[field.name] = value
+        return saved
 
     @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> "Column":
+    def from_dict(cls, fields: Document) -> "Column":
+        """Return the column that `to_dict` saved."""
         return cls(**{**fields, "one_hot": tuple(fields.get("one_hot", ()))})
 
-    def read(self, cells: Any, origin: Origin, notation: Notation) -> np.ndarray:
+    def read(self, cells: pd.Series, origin: Origin, notation: Notation) -> np.ndarray:
         """Return a number, a row of numbers or a string for each cell."""
         if self.kind == ARRAY:
             return np.asarray(cells)
@@ -100,7 +107,8 @@ class Column:
             return np.asarray(np.equal.outer(texts, np.array(self.one_hot, object))[places])
         return np.asarray(texts[places])
 
-    def _text_of(self, cell: Any) -> str:
+    def _text_of(self, cell: object) -> str:
+        """Return the string that the model gets for a cell, which is empty for a gap."""
         # The vocabulary of a user's model may write an accent either way, so that is left alone.
         text = name_of(cell).strip() if self.kind == STRING else trimmed(name_of(cell))
         if text in GAPS:
@@ -119,6 +127,7 @@ class Column:
         return text
 
     def _cure_for_words(self) -> str:
+        """Return the advice for a word that stands in a column of numbers."""
         if self.decided_by == BY_MODEL:
             return (
                 f"Or leave the column out with {argument('ignore')}, or give the model an input of "
@@ -127,6 +136,7 @@ class Column:
         return f"If the column holds categories, train with {argument('kinds')} to say so."
 
     def _require_written_codes(self, cells: pd.Series, origin: Origin) -> None:
+        """Refuse codes of varying length that have been turned into numbers."""
         if is_numeric(cells) and cells.notna().any():
             raise UserError(
                 f"{origin.name} has numbers in the column {quoted(self.name)}, which held codes in "
@@ -141,4 +151,5 @@ def spaced_out(text: str) -> str:
 
 
 def has_unspaced_script(text: str) -> bool:
+    """Say whether a text has characters of a script without spaces between its words."""
     return bool(_UNSPACED.search(text))

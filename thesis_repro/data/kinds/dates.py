@@ -1,10 +1,9 @@
-"""Dates and times, as text or with a type of their own, and the numbers that stand for them."""
+"""This module reads dates and times, and turns each into the numbers that stand for it."""
 
 import datetime
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +32,7 @@ _FIRST_DAY = np.datetime64("2000-01-01", "s")
 _FIRST_SHORT_YEAR = 69  # as in POSIX, 69 is 1969 and 68 is 2068
 
 
-def looks_like_date(cell: Any) -> bool:
+def looks_like_date(cell: object) -> bool:
     """Say whether a cell has the form of a date or a time of day, in either order of its parts."""
     return any(_written_clearly(cell, day_first) for day_first in (True, False))
 
@@ -45,7 +44,8 @@ def day_comes_first(cells: pd.Series, origin: Origin) -> bool | None:
     distinct, places = distinct_cells(cells)
     unclear = None
     for place, cell in enumerate(distinct):
-        if isinstance(cell, str) and (match := _YEAR_LAST.fullmatch(trimmed(cell))):
+        match = _YEAR_LAST.fullmatch(trimmed(cell)) if isinstance(cell, str) else None
+        if match:
             first, second = int(match[1]), int(match[2])
             if max(first, second) > 12:
                 return first > 12
@@ -71,14 +71,15 @@ def read_times(cells: pd.Series, origin: Origin, day_first: bool | None) -> np.n
     times = _parsed([_written_clearly(cell, day_first) for cell in distinct])
     for place in np.flatnonzero(np.isnat(times)):
         cell = distinct[place]
-        if not (isinstance(cell, str) and is_missing(trimmed(cell))):
-            order = f" with the {'day' if day_first else 'month'} first, as the others have it"
-            raise UserError(
-                f"{origin.at(cells, int(np.argmax(places == place)))}, which is no date"
-                f"{order if _YEAR_LAST.fullmatch(str(cell)) else ''}. Write it as 2024-01-31, or "
-                f"leave the cell empty. To train without dates there, use {argument('kinds')} or "
-                f"{argument('ignore')}."
-            )
+        if isinstance(cell, str) and is_missing(trimmed(cell)):
+            continue
+        fault = f"{origin.at(cells, int(np.argmax(places == place)))}, which is no date"
+        if _YEAR_LAST.fullmatch(str(cell)):
+            fault += f" with the {'day' if day_first else 'month'} first, as the others have it"
+        raise UserError(
+            f"{fault}. Write it as 2024-01-31, or leave the cell empty. To train without dates "
+            f"there, use {argument('kinds')} or {argument('ignore')}."
+        )
     return np.asarray(times[places])
 
 
@@ -100,7 +101,7 @@ def time_features(times: np.ndarray) -> np.ndarray:
     return np.column_stack([elapsed, in_month + 1, weekday, 24 * in_day, cycles])
 
 
-def _written_clearly(cell: Any, day_first: bool) -> str | None:
+def _written_clearly(cell: object, day_first: bool) -> str | None:
     """Return the cell as text that pandas can read in only one way, or None if it is no date."""
     if isinstance(cell, datetime.date | datetime.time | np.datetime64 | pd.Period):
         cell = str(cell.start_time if isinstance(cell, pd.Period) else cell)
@@ -112,7 +113,8 @@ def _written_clearly(cell: Any, day_first: bool) -> str | None:
         return _SHORT_YEAR.sub(lambda found: f"{found[1]}{_whole_year(int(found[2]))}", text)
     if re.fullmatch(_CLOCK, text):
         return f"2000-01-01 {text}" if int(text.partition(":")[0]) < 24 else None
-    if not (match := _YEAR_LAST.fullmatch(text)):
+    match = _YEAR_LAST.fullmatch(text)
+    if not match:
         return None
     first, second, year = int(match[1]), int(match[2]), int(match[3])
     day, month = (first, second) if day_first else (second, first)
@@ -127,6 +129,7 @@ def _whole_year(last_digits: int) -> int:
 
 
 def _parsed(texts: Sequence[str | None]) -> np.ndarray:
+    """Return the time in each text, with NaT where there is none."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cells = pd.Series(texts, dtype=object)
@@ -134,5 +137,5 @@ def _parsed(texts: Sequence[str | None]) -> np.ndarray:
 
 
 def _in_seconds(times: pd.Series) -> np.ndarray:
-    """Formats keep different fractions of a second, so none is kept."""
+    """Return times in whole seconds, since formats keep different fractions of a second."""
     return np.asarray(times.dt.tz_localize(None).to_numpy().astype("datetime64[s]"))

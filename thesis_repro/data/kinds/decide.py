@@ -1,4 +1,4 @@
-"""The one place that decides what a column is.
+"""This module is the one place that decides what a column is.
 
 A column's kind shapes the predictor, so it may not depend on the rows that the bound is on. Each
 function here is given only the column's name, its type, the user's word and the prefix's cells.
@@ -9,7 +9,7 @@ import dataclasses
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,7 @@ from thesis_repro.data.kinds.amounts import (
 )
 from thesis_repro.data.kinds.column import Column, has_unspaced_script, spaced_out
 from thesis_repro.data.kinds.dates import looks_like_date
+from thesis_repro.data.kinds.free_text import is_free_text
 from thesis_repro.data.kinds.vectors import is_gap, vector_in
 from thesis_repro.errors import UserError, quoted
 from thesis_repro.wording import argument
@@ -41,28 +42,38 @@ from thesis_repro.wording import argument
 _DATE_ORDERS = {"day_first": True, "month_first": False}
 # The kinds that a user can ask for.
 STATED_KINDS = (
-    *(kinds.NUMBER, kinds.AMOUNT, kinds.DATE, *_DATE_ORDERS),
-    *(kinds.CATEGORY, kinds.CODE, kinds.TEXT, kinds.VECTOR, kinds.ID),
+    kinds.NUMBER,
+    kinds.AMOUNT,
+    kinds.DATE,
+    *_DATE_ORDERS,
+    kinds.CATEGORY,
+    kinds.CODE,
+    kinds.TEXT,
+    kinds.VECTOR,
+    kinds.ID,
 )
 # If this share of the cells are of one kind, the others are slips, which are refused by their row.
 _NEARLY_ALL = 0.9
-_FEW_VALUES, _MANY_VALUES, _FEW_WORDS = 10, 30, 3
+_FEW_VALUES = 10
+_MANY_VALUES = 30
+_FEW_WORDS = 3
 _VECTORS_SURVEYED = 200
 _LEAST_ROWS_FOR_ID = 20
 _ID_BY_LUCK = 1e-4
 
 
 class _Cells(NamedTuple):
-    """The distinct cells of the prefix that are no gaps, with how often each occurs."""
+    """These are the prefix's distinct cells that are no gaps, with how often each occurs."""
 
-    values: list[Any]
+    values: list[object]
     counts: np.ndarray
     has_na: bool
 
     @classmethod
     def of(cls, cells: pd.Series) -> "_Cells":
+        """Count a column's cells, without the padding round their texts."""
         distinct, places = distinct_cells(cells)
-        counts: collections.Counter[Any] = collections.Counter()
+        counts: collections.Counter[object] = collections.Counter()
         for cell, count in zip(distinct, np.bincount(places), strict=True):
             counts[trimmed(cell) if isinstance(cell, str) else cell] += count
         values = [cell for cell in counts if not (isinstance(cell, str) and is_missing(cell))]
@@ -70,6 +81,7 @@ class _Cells(NamedTuple):
 
     @property
     def texts(self) -> list[str]:
+        """Return each distinct cell as text."""
         return [name_of(cell) for cell in self.values]
 
     def share(self, is_counted: Sequence[bool]) -> float:
@@ -78,6 +90,7 @@ class _Cells(NamedTuple):
 
 
 def require_known_kind(name: str, kind: str) -> None:
+    """Refuse a kind that is not among those that a user can give a column."""
     if kind not in STATED_KINDS:
         raise UserError(
             f"{argument('kinds')} gives the column {quoted(name)} the kind {quoted(kind)}. Use one "
@@ -99,8 +112,10 @@ def decide_column(name: str, prefix: pd.Series, stated: str | None = None) -> Co
         return _with_details(Column(name, stated, kinds.BY_USER), prefix)
     if isinstance(prefix.dtype, pd.CategoricalDtype):
         return _with_details(Column(name, kinds.CATEGORY, kinds.BY_TYPE), prefix)
-    if prefix.dtype.kind in "Mm":
-        return Column(name, kinds.DATE if prefix.dtype.kind == "M" else kinds.NUMBER, kinds.BY_TYPE)
+    if prefix.dtype.kind == "M":
+        return Column(name, kinds.DATE, kinds.BY_TYPE)
+    if prefix.dtype.kind == "m":  # durations
+        return Column(name, kinds.NUMBER, kinds.BY_TYPE)
     if is_numeric(prefix):
         kind = _kind_of_numbers(name, prefix.to_numpy(float, na_value=np.nan))
     elif _vector_length(prefix):
@@ -113,7 +128,7 @@ def decide_column(name: str, prefix: pd.Series, stated: str | None = None) -> Co
 def require_free_text(name: str, prefix: pd.Series) -> None:
     """Refuse the kind text for a column that the built network would take for categories."""
     cells = _Cells.of(prefix)
-    if not _is_free_text([spaced_out(text) for text in cells.texts], cells.counts):
+    if not is_free_text([spaced_out(text) for text in cells.texts], cells.counts):
         raise UserError(
             f"The column {quoted(name)} is too short or repeats too often to be learnt as text, "
             "which has three words on average. Leave it a category, or give "
@@ -155,6 +170,7 @@ def column_for_input(
 
 
 def _kind_of_numbers(name: str, values: np.ndarray) -> str:
+    """Return the kind of a column of numbers, which may be ids or numbered categories."""
     values = values[~np.isnan(values)]
     if not len(values):
         return kinds.EMPTY
@@ -169,28 +185,24 @@ def _kind_of_numbers(name: str, values: np.ndarray) -> str:
 
 
 def _kind_of_cells(name: str, cells: _Cells) -> str:
+    """Return the kind of a column whose type does not settle it, such as one of texts."""
     if not cells.values:
         return kinds.EMPTY
-    rows, texts = cells.counts.sum(), cells.texts
+    rows = cells.counts.sum()
+    texts = cells.texts
     if not _are_numeric_codes(cells):
-        if kind := _numeric_kind(name, cells):
+        kind = _numeric_kind(name, cells)
+        if kind:
             return kind
         if cells.share([looks_like_date(cell) for cell in cells.values]) >= _NEARLY_ALL:
             return kinds.DATE
     if names_an_id(name) and 2 * len(texts) > rows:
         return kinds.ID
-    if _is_free_text([spaced_out(text) for text in texts], cells.counts):
+    if is_free_text([spaced_out(text) for text in texts], cells.counts):
         return kinds.TEXT
     if len(texts) == rows >= _LEAST_ROWS_FOR_ID:
         return kinds.ID  # no value occurs twice, so none can teach anything
     return kinds.CATEGORY
-
-
-def _is_free_text(texts: Sequence[str], counts: np.ndarray) -> bool:
-    """Say whether these texts have several words and seldom repeat, as the built network asks."""
-    seldom_repeats = len(texts) > min(counts.sum() / 2, 1000)
-    words = [len(text.split()) for text in texts]
-    return bool(seldom_repeats and np.average(words, weights=counts) >= 3)
 
 
 def _numeric_kind(name: str, cells: _Cells) -> str | None:
@@ -217,6 +229,7 @@ def _numeric_kind(name: str, cells: _Cells) -> str | None:
 
 
 def _has_usual_unit(amounts: Sequence[Amount | None], cells: _Cells) -> bool:
+    """Say whether there are many amounts, and nearly all rows have the same unit."""
     units = [amount.unit if amount else None for amount in amounts]
     usual = collections.Counter(units).most_common(1)[0][0]
     is_usual = [unit == usual for unit in units]
@@ -242,16 +255,17 @@ def _vector_length(prefix: pd.Series) -> int:
     filled = [cell for cell in prefix.iloc[:_VECTORS_SURVEYED] if not is_gap(cell)]
     vectors = (vector_in(cell) for cell in filled)
     lengths = collections.Counter(len(vector) for vector in vectors if vector is not None)
-    for length, count in lengths.most_common(1):
-        if count >= _NEARLY_ALL * len(filled):
-            return length
-    return 0
+    if not lengths:
+        return 0
+    length, count = lengths.most_common(1)[0]
+    return length if count >= _NEARLY_ALL * len(filled) else 0
 
 
 def _with_details(column: Column, prefix: pd.Series) -> Column:
     """Add what reading a column of this kind needs to know."""
     if column.kind == kinds.VECTOR:
-        if not (length := _vector_length(prefix)):
+        length = _vector_length(prefix)
+        if not length:
             raise UserError(
                 f"{argument('kinds')} calls the column {quoted(column.name)} a vector, but its "
                 "cells are not lists of equally many numbers, such as [0.5, 2]."
@@ -270,7 +284,7 @@ def _with_details(column: Column, prefix: pd.Series) -> Column:
 
 
 def _as_category_or_code(column: Column, cells: _Cells) -> Column:
-    """Codes are categories that are compared just as they are written."""
+    """Return the column as a category, or as a code, which is compared just as it is written."""
     texts = [text for text in cells.texts if text not in GAPS]
     if _are_numeric_codes(cells):
         lengths = {len(text) if text.isdecimal() else 0 for text in texts}
@@ -280,7 +294,7 @@ def _as_category_or_code(column: Column, cells: _Cells) -> Column:
     if not any(isinstance(cell, str) for cell in cells.values):
         # These have lost any leading zeros already, so a later file's 02134 must be this 2134.
         return dataclasses.replace(column, kind=kinds.CATEGORY, has_numbers=True)
-    if _is_free_text(cells.texts, cells.counts):
+    if is_free_text(cells.texts, cells.counts):
         return dataclasses.replace(column, is_joined=True)
     if column.kind == kinds.CODE or (cells.has_na and is_na_a_code(texts)):
         return dataclasses.replace(column, kind=kinds.CODE, keeps_na=True)

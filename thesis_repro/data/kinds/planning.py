@@ -1,15 +1,15 @@
-"""Settles the layout of the first table: for the user's model, or for a network to be built."""
+"""This module settles the first table's layout, for the user's model or for a new network."""
 
 import collections
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from thesis_repro.data.columns import ColumnFinder, columns_of, listed
 from thesis_repro.data.examples import InputSpec
+from thesis_repro.data.given import InputsLike
 from thesis_repro.data.kinds import column as kinds
 from thesis_repro.data.kinds.column import Column
 from thesis_repro.data.kinds.dates import day_comes_first
@@ -33,7 +33,7 @@ _ROWS_SURVEYED = 20_000
 
 @dataclasses.dataclass(frozen=True)
 class TableOptions:
-    """What the user said about the columns."""
+    """These options hold what the user said about the columns."""
 
     kinds: Mapping[str, str] = dataclasses.field(default_factory=dict)
     decimal: str | None = None
@@ -65,23 +65,30 @@ def layout_for_model(
 
     A model with one input takes the `wanted` columns, or else all of them in order.
     """
-    origin, given = origin_of(x, source), columns_of(x, source) or {}
+    origin = origin_of(x, source)
+    given = columns_of(x, source) or {}
     stated = options.stated_kinds(list(given), origin.name)
     names = [name for name in given if stated.get(name) != kinds.ID]
     if takes_columns(specs, names):
         finder = ColumnFinder(names)
-        if missing := [spec.name for spec in specs if finder.find(spec.name) is None]:
+        missing = [spec.name for spec in specs if finder.find(spec.name) is None]
+        if missing:
             raise UserError(
                 f"{origin.name} lacks the model's input {missing[0]!r}: it has {listed(names)}."
             )
-        inputs = {spec.name: [finder.find(spec.name) or ""] for spec in specs}
+        inputs = {spec.name: finder.find_all([spec.name]) for spec in specs}
     else:
         inputs = {specs[0].name: list(wanted or names)}
     columns = {}
     for spec, taken in zip(specs, inputs.values(), strict=True):
         for name in taken:
-            about = len(taken) == 1, origin.is_text_file, stated.get(name)
-            columns[name] = column_for_input(name, spec, *about)
+            columns[name] = column_for_input(
+                name,
+                spec,
+                is_alone=len(taken) == 1,
+                is_trimmed=origin.is_text_file,
+                stated=stated.get(name),
+            )
     for name in given:
         columns.setdefault(name, Column(name, kinds.IGNORED, kinds.BY_MODEL))
     notation = notation_of(x, given, options.decimal, None)
@@ -89,7 +96,11 @@ def layout_for_model(
 
 
 def layout_from_prefix(
-    x: Any, prefix: np.ndarray, options: TableOptions, source: str, has_tokenizer: bool = False
+    x: InputsLike,
+    prefix: np.ndarray,
+    options: TableOptions,
+    source: str,
+    has_tokenizer: bool = False,
 ) -> TableLayout | None:
     """Lay a table out for a network that is yet to be built. Plain arrays give None.
 
@@ -100,7 +111,8 @@ def layout_from_prefix(
         source: What messages call the data.
         has_tokenizer: Whether a pretrained backbone takes the texts, and cuts them up itself.
     """
-    origin, given = origin_of(x, source), columns_of(x, source)
+    origin = origin_of(x, source)
+    given = columns_of(x, source)
     if given is None:
         return None
     stated = options.stated_kinds(list(given), origin.name)
@@ -125,16 +137,16 @@ def layout_from_prefix(
 
 
 def columns_from_prefix(
-    given: Mapping[str, Any], prefix: np.ndarray, stated: Mapping[str, str]
+    given: Mapping[str, pd.Series], prefix: np.ndarray, stated: Mapping[str, str]
 ) -> list[Column]:
     """Decide every column. Each decision is handed the prefix's cells and no others."""
     rows = prefix[:_ROWS_SURVEYED]
-    columns = [
-        decide_column(name, cells.iloc[rows], stated.get(name))
-        if isinstance(cells, pd.Series)
-        else Column(name, kinds.ARRAY, kinds.BY_TYPE)
-        for name, cells in given.items()
-    ]
+    columns = []
+    for name, cells in given.items():
+        if isinstance(cells, pd.Series):
+            columns.append(decide_column(name, cells.iloc[rows], stated.get(name)))
+        else:
+            columns.append(Column(name, kinds.ARRAY, kinds.BY_TYPE))
     categories = [column for column in columns if column.kind in (kinds.CATEGORY, kinds.CODE)]
     if len(categories) <= _MOST_INPUTS:
         return columns
@@ -143,23 +155,34 @@ def columns_from_prefix(
 
 
 def _as_one_hot(column: Column, prefix: pd.Series) -> Column:
+    """Return a category that is handed over as a number for each of its commonest values."""
     counts = collections.Counter(column.read(prefix, Origin("The data"), Notation()).tolist())
     values = tuple(value for value, _ in counts.most_common(_MOST_ONE_HOT))
     return dataclasses.replace(column, one_hot=values)
 
 
 def _inputs_for(columns: Sequence[Column]) -> dict[str, list[str]]:
+    """Return the columns of each input: one each, unless so many that the numbers share one."""
     used = [column for column in columns if column.kind not in kinds.LEFT_OUT]
     if len(used) <= _MOST_INPUTS:
         return {column.name: [column.name] for column in used}
-    inputs = {c.name: [c.name] for c in used if c.gives_text or c.kind == kinds.ARRAY}
-    numbers, name = [column.name for column in used if column.name not in inputs], "numbers"
-    while name in inputs:
-        name += "_"
-    return inputs | {name: numbers} if numbers else inputs
+    inputs = {}
+    numbers = []
+    for column in used:
+        if column.gives_text or column.kind == kinds.ARRAY:
+            inputs[column.name] = [column.name]
+        else:
+            numbers.append(column.name)
+    if numbers:
+        name = "numbers"
+        while name in inputs:
+            name += "_"
+        inputs[name] = numbers
+    return inputs
 
 
 def _checked(layout: TableLayout, origin: Origin) -> TableLayout:
+    """Return the layout, or refuse it if it leaves no column for the model."""
     if layout.used:
         return layout
     message = f"{origin.name} has no column left for the model's inputs."

@@ -1,18 +1,17 @@
-"""Columns with a list of numbers in each cell, such as an embedding."""
+"""This module reads columns with a list of numbers in each cell, such as an embedding."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from thesis_repro.data.cells import is_missing, trimmed
 from thesis_repro.data.origin import Origin
-from thesis_repro.errors import UserError
+from thesis_repro.errors import UserError, counted
 from thesis_repro.wording import argument
 
 
-def vector_in(cell: Any) -> np.ndarray | None:
+def vector_in(cell: object) -> np.ndarray | None:
     """Return the numbers of a list, or of text such as [1.5, 2]. Anything else gives None."""
     if isinstance(cell, str):
         text = trimmed(cell)
@@ -28,7 +27,8 @@ def vector_in(cell: Any) -> np.ndarray | None:
     return vector if vector.ndim == 1 else None
 
 
-def is_gap(cell: Any) -> bool:
+def is_gap(cell: object) -> bool:
+    """Say whether a cell is missing. A list never is, whatever it holds."""
     if isinstance(cell, str):
         return is_missing(trimmed(cell))
     return bool(pd.api.types.is_scalar(cell) and pd.isna(cell))
@@ -43,8 +43,8 @@ def read_vectors(cells: pd.Series, origin: Origin, length: int) -> np.ndarray:
         vector = vector_in(cell)
         if vector is None or len(vector) != length:
             raise UserError(
-                f"{origin.at(cells, row)}, which is no list of {length} numbers. Make the lists "
-                f"equally long, or leave the column out with {argument('ignore')}."
+                f"{origin.at(cells, row)}, which is no list of {counted(length, 'number')}. Make "
+                f"the lists equally long, or leave the column out with {argument('ignore')}."
             )
         vectors[row] = vector
     return vectors

@@ -1,1 +1,1 @@
-"""Tables in files, each read into a DataFrame. What the columns are is decided elsewhere."""
+"""This package reads tables from files. What their columns are is decided in `data.kinds`."""

@@ -1,12 +1,10 @@
-"""Opens a file whose ending, such as .gz or .zip, may say that it is compressed."""
+"""This module opens a file whose ending, such as .gz or .zip, may say that it is compressed."""
 
 import contextlib
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
-
-from fsspec.implementations.local import LocalFileSystem
 
 from thesis_repro.errors import UserError
 
@@ -22,7 +20,14 @@ def format_suffix(path: Path) -> str:
 
 @contextlib.contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """Open a file for reading, and unpack it on the way if it is compressed."""
     compression = _COMPRESSIONS.get(path.suffix.lower())
+    if compression is None:
+        with path.open("rb") as stream:
+            yield stream
+        return
+    from fsspec.implementations.local import LocalFileSystem  # it is slow to import
+
     if compression == "zip":
         _require_one_member(path)
     with LocalFileSystem().open(str(path.absolute()), "rb", compression=compression) as stream:
@@ -30,7 +35,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
 
 
 def _require_one_member(path: Path) -> None:
-    """fsspec would read the first, whatever the others are."""
+    """Refuse an archive of several files, of which fsspec would silently read the first."""
     with zipfile.ZipFile(path) as archive:
         members = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
     if len(members) != 1:

@@ -1,4 +1,4 @@
-"""CSV and TSV as spreadsheets and people save them, compressed or not.
+"""This module reads CSV and TSV files as spreadsheets and people save them, compressed or not.
 
 One parser, the csv module's, finds the header and reads the rows, so that they cannot disagree.
 """
@@ -14,7 +14,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import chardet
 import numpy as np
 import pandas as pd
 
@@ -28,15 +27,18 @@ from thesis_repro.data.readers.plain_numbers import PlainNumbers
 from thesis_repro.data.readers.request import Request
 from thesis_repro.data.spool import Spool
 from thesis_repro.errors import UserError
+from thesis_repro.wording import argument
 
-# Code pages of one byte cannot be told apart reliably, so the others need --encoding.
+# Code pages of one byte cannot be told apart reliably, so the user must name any other.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _SEPARATORS = "\t,;|"
-_BYTES_AT_ONCE, _CELLS_AT_ONCE, _LONGEST_CELL = 100_000, 200_000, 2**31 - 1
+_BYTES_AT_ONCE = 100_000
+_CELLS_AT_ONCE = 200_000
+_LONGEST_CELL = 2**31 - 1
 
 
 class _Columns(NamedTuple):
-    """What one pass over the rows gives. The columns go by their places."""
+    """These are the columns, by their places, that one pass over the rows gives."""
 
     numbers: dict[int, np.ndarray]
     texts: dict[int, np.ndarray]
@@ -59,7 +61,8 @@ def read_delimited(path: Path, request: Request) -> tuple[pd.DataFrame, Origin, 
         shown = plain.marks_shown() | marks_shown(columns.texts.values())
         notation = Notation.settled(shown, file.separator, request.decimal, request.trained)
         notation = dataclasses.replace(notation, encoding=request.encoding or file.earlier_encoding)
-        if not (is_plain := plain.are_plain(notation))[list(columns.numbers)].all():
+        is_plain = plain.are_plain(notation)
+        if not is_plain[list(columns.numbers)].all():
             columns = file.read(is_text | ~is_plain, plain)
     by_place = columns.numbers | columns.texts
     table = pd.DataFrame({name: by_place[place] for place, name in enumerate(names)}, copy=False)
@@ -67,12 +70,14 @@ def read_delimited(path: Path, request: Request) -> tuple[pd.DataFrame, Origin, 
     if file.encoding == "cp1252" and not request.encoding:
         notes.append(
             f"{path.name} is not Unicode, and was read as Windows-1252. If its letters look wrong, "
-            "give its code page, as in --encoding=cp1250."
+            f"give its code page, as in {argument('encoding', 'cp1250')}."
         )
     return table, Origin(str(path), notation, columns.lines), notes
 
 
 class _TextFile:
+    """A text file knows its encoding, separator and header, and can be read several times."""
+
     def __init__(self, path: Path, request: Request) -> None:
         self._path = path
         with open_bytes(path) as stream:
@@ -88,7 +93,8 @@ class _TextFile:
     def read(self, is_text: np.ndarray, plain: PlainNumbers) -> _Columns:
         """Read every row. Besides `is_text`, the columns that the first rows rule out stay text."""
         rows = body_rows(self._rows(self.separator), self.header, str(self._path))
-        size, spool = max(1, _CELLS_AT_ONCE // len(is_text)), Spool()
+        size = max(1, _CELLS_AT_ONCE // len(is_text))
+        spool = Spool()
         texts: dict[int, list[str]] = {}
         lines: list[np.ndarray] = []
         while block := list(itertools.islice(rows, size)):
@@ -114,12 +120,13 @@ class _TextFile:
         with open_bytes(self._path) as stream, io.TextIOWrapper(stream, self.encoding) as text:
             yield text
 
-    def _rows(self, separator: str) -> Iterator[Row]:
+    def _rows(self, separator: str) -> Iterator[Row[str]]:
         """Yield the rows that hold anything, each with the line that it starts on."""
         parse = functools.partial(csv.reader, delimiter=separator, skipinitialspace=True)
         with self._opened() as stream:
             texts, again = itertools.tee(stream)
-            reader, line = parse(texts), 1
+            reader = parse(texts)
+            line = 1
             for row in reader:
                 own_lines = list(itertools.islice(again, reader.line_num + 1 - line))
                 if len(own_lines) > 1:
@@ -129,26 +136,33 @@ class _TextFile:
                         raise csv.Error(
                             f"it has a quote on line {line} that takes in other rows"
                         ) from error
-                if any(cells := list(map(str.strip, row))):
+                cells = list(map(str.strip, row))
+                if any(cells):
                     yield line, cells
                 line = reader.line_num + 1
 
     def _find_header(self, request: Request) -> tuple[str, Header]:
-        """Try each separator. csv.Sniffer would be misled by a title."""
+        """Return the separator that gives the widest header, and that header.
+
+        Each separator is tried, because csv.Sniffer would be misled by a title.
+        """
         found = []
         for separator in _SEPARATORS:
-            if header := find_header(self._regular_rows(separator), request.known):
+            header = find_header(self._regular_rows(separator), request.known)
+            if header:
                 found.append((separator, header))
         if not found:
             with self._opened() as stream:
                 start = stream.read(2000).strip().partition("\n")[0][:120]
-            problem = f"has no header row with a column {request.known!r}." + request.if_unknown
+            if not start:
+                raise UserError(f"{self._path} is empty.")
             raise UserError(
-                f"{self._path} {problem} It starts: {start}" if start else f"{self._path} is empty."
+                f"{self._path} has no header row with a column {request.known!r}."
+                f"{request.if_unknown} It starts: {start}"
             )
         return max(found, key=lambda each: (each[1].width, -each[1].line))
 
-    def _regular_rows(self, separator: str) -> Iterator[Row]:
+    def _regular_rows(self, separator: str) -> Iterator[Row[str]]:
         """Yield the rows up to the first fault, which a wrong separator may well cause."""
         with contextlib.suppress(csv.Error):
             yield from self._rows(separator)
@@ -156,7 +170,8 @@ class _TextFile:
 
 def _survey(stream: BinaryIO) -> tuple[int, bytes]:
     """Return the number of line ends, and the first block of bytes that is more than ASCII."""
-    line_ends, sample = 0, b""
+    line_ends = 0
+    sample = b""
     while block := stream.read(_BYTES_AT_ONCE):
         line_ends += block.count(b"\n")
         if not sample or (sample.isascii() and not block.isascii()):
@@ -165,6 +180,9 @@ def _survey(stream: BinaryIO) -> tuple[int, bytes]:
 
 
 def _codec(path: Path, stated: str | None, sample: bytes) -> str:
+    """Return the codec that the user stated, or else the one that a sample of bytes shows."""
+    import chardet  # it is slow to import
+
     name = stated or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if name is None:
         raise UserError(
@@ -175,19 +193,22 @@ def _codec(path: Path, stated: str | None, sample: bytes) -> str:
     try:
         codec = codecs.lookup(name).name
     except LookupError as error:
-        raise UserError(f"--encoding must be a name such as cp1250, not {name!r}.") from error
+        raise UserError(
+            f"{argument('encoding')} must be a name such as cp1250, not {name!r}."
+        ) from error
     return "utf-8-sig" if codec in ("ascii", "utf-8") else codec
 
 
 @contextlib.contextmanager
 def _parsing(path: Path) -> Iterator[None]:
+    """Allow long cells, and turn a failure to decode or to parse into a message for the user."""
     usual_limit = csv.field_size_limit(_LONGEST_CELL)
     try:
         yield
     except UnicodeError as error:
         raise UserError(
             f"{path} cannot be decoded: {error}. Save it as CSV UTF-8, or give its code page, as "
-            "in --encoding=cp1250."
+            f"in {argument('encoding', 'cp1250')}."
         ) from error
     except csv.Error as error:
         raise UserError(f"{path} is not a regular table: {error}. Is a quote open?") from error

@@ -1,4 +1,4 @@
-"""Tells which columns of a text file lose nothing if they are kept as numbers.
+"""This module tells which columns of a text file lose nothing if they are kept as numbers.
 
 This only saves time and memory. A column is plain if its text, read by `data.kinds`, would give the
 same kind and the same numbers on any prefix. Every other column stays text.
@@ -8,8 +8,6 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import compute
 
 from thesis_repro.data.cells import GAPS
 from thesis_repro.data.origin import Notation
@@ -21,7 +19,7 @@ _GAP = "^(" + "|".join(map(re.escape, sorted(GAPS))) + ")$"
 
 
 class PlainNumbers:
-    """Reads a file's cells as numbers, block by block, and notes how they are written."""
+    """This reader turns cells into numbers, block by block, and notes how they are written."""
 
     def __init__(self, columns: int) -> None:
         self._has_other_cells = np.zeros(columns, bool)
@@ -33,6 +31,9 @@ class PlainNumbers:
 
     def read(self, rows: Sequence[Sequence[str]]) -> np.ndarray:
         """Return a number for each cell, taking any mark for a decimal one, and else NaN."""
+        import pyarrow as pa  # it is slow to import
+        from pyarrow import compute
+
         cells = pa.array([cell for row in rows for cell in row], pa.large_string())
 
         def by_row(values: pa.Array) -> np.ndarray:
@@ -75,6 +76,9 @@ class PlainNumbers:
         is_plain = self.might_be_plain
         for mark, has_mark in self._has_mark.items():
             if notation.decimal_given(mark) != mark:
-                is_clear = self._has_clear_mark & (not notation.is_stated)
-                is_plain = is_plain & (is_clear | ~has_mark)
+                is_right = ~has_mark
+                if not notation.is_stated:
+                    # A column that shows its own mark clearly overrules the table's.
+                    is_right = is_right | self._has_clear_mark
+                is_plain = is_plain & is_right
         return is_plain

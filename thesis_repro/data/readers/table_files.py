@@ -1,4 +1,4 @@
-"""Picks the reader for a table by the ending of its name."""
+"""This module picks the reader for a table by the ending of its name."""
 
 import contextlib
 import lzma
@@ -10,8 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from python_calamine import CalamineError
 
 from thesis_repro.data.column_names import INDEX
 from thesis_repro.data.kinds.amounts import marks_shown
@@ -29,10 +27,11 @@ _SUFFIXES = (
     *typed_files.ARROW_FORMATS,
     *typed_files.JSON_SUFFIXES,
 )
-_DAMAGE = (OSError, EOFError, ValueError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 class TableFile(NamedTuple):
+    """A table file is what was read from a file, with notes for the user."""
+
     table: pd.DataFrame  # with its `Origin` attached, and its rows numbered from 0
     index_columns: tuple[str, ...]  # those of its columns that the file stored as an index
     notes: list[str]
@@ -40,12 +39,14 @@ class TableFile(NamedTuple):
 
 def is_named_as_table(path: Path) -> bool:
     """Say whether the name shows that this is a table. A file with another name may be one too."""
-    path = _file_and_sheet(path)[0]
-    is_known = format_suffix(path) in _SUFFIXES or path.suffix.lower() == ".zip"
-    return typed_files.is_parquet_folder(path) if path.is_dir() else is_known
+    path, _ = _file_and_sheet(path)
+    if path.is_dir():
+        return typed_files.is_parquet_folder(path)
+    return format_suffix(path) in _SUFFIXES or path.suffix.lower() == ".zip"
 
 
 def require_present(path: Path) -> None:
+    """Refuse a path at which there is no file or folder."""
     with _reading(path):
         _file_and_sheet(path)[0].stat()
 
@@ -54,7 +55,8 @@ def read_table(path: Path, request: Request) -> TableFile:
     """Read the table in a file, or in a folder of Parquet parts."""
     require_present(path)
     path, sheet = _file_and_sheet(path)
-    suffix, notes = ".parquet" if path.is_dir() else format_suffix(path), list[str]()
+    suffix = ".parquet" if path.is_dir() else format_suffix(path)
+    notes: list[str] = []
     with _reading(path):
         if suffix in workbooks.SUFFIXES:
             table, lines = workbooks.read_workbook(path, sheet, request)
@@ -93,6 +95,7 @@ def _file_and_sheet(path: Path) -> tuple[Path, str | None]:
 def _typed_origin(
     table: pd.DataFrame, path: Path, request: Request, lines: np.ndarray | None = None
 ) -> Origin:
+    """Return the origin of a table whose format has types, so that only its texts show a mark."""
     shown = marks_shown(cells for _, cells in table.items())
     return Origin(str(path), Notation.settled(shown, None, request.decimal, request.trained), lines)
 
@@ -103,7 +106,8 @@ def _has_content(cells: pd.Series) -> bool:
 
 def _index_as_columns(table: pd.DataFrame) -> tuple[str, ...]:
     """Move the index among the columns, where the checks can see it, and return its names."""
-    index, names = table.index, [INDEX] if INDEX in table else []
+    index = table.index
+    names = [INDEX] if INDEX in table else []
     table.index = pd.RangeIndex(len(table))
     for level, name in enumerate(index.names):
         is_mere_count = name is None and isinstance(index, pd.RangeIndex)
@@ -114,14 +118,26 @@ def _index_as_columns(table: pd.DataFrame) -> tuple[str, ...]:
     return tuple(names)
 
 
+def _signs_of_damage() -> tuple[type[Exception], ...]:
+    """Return the errors that the libraries raise for a file that they cannot read."""
+    # They are slow to import, and this is called only once something has failed.
+    from pyarrow import ArrowException
+    from python_calamine import CalamineError
+
+    of_compression = lzma.LZMAError, zipfile.BadZipFile, zlib.error
+    return OSError, EOFError, ValueError, ArrowException, CalamineError, *of_compression
+
+
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[None]:
+    """Turn a failure to read the file into a message for the user."""
     try:
         yield
     except UserError:
         raise
-    except (*_DAMAGE, CalamineError, pa.ArrowException) as error:
-        if reason := getattr(error, "strerror", None):
+    except _signs_of_damage() as error:
+        reason = getattr(error, "strerror", None)
+        if reason:
             raise UserError(f"Cannot read {path}: {reason}.") from error
         raise UserError(
             f"Cannot read {path}: {first_line(error).rstrip('.')}. Check that it is whole, and "

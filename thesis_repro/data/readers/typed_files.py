@@ -1,4 +1,4 @@
-"""Formats that store a type for each column or cell: Parquet, Feather and JSON Lines."""
+"""This module reads the formats that store types: Parquet, Feather and JSON Lines."""
 
 import json
 from pathlib import Path

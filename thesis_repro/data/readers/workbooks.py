@@ -1,16 +1,19 @@
-"""Excel and OpenDocument workbooks."""
+"""This module reads Excel and OpenDocument workbooks."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineSheet, CalamineWorkbook
 
 from thesis_repro.data.columns import listed
 from thesis_repro.data.readers.grid import Row, body_rows, column_places, find_header
 from thesis_repro.data.readers.request import Request
 from thesis_repro.errors import UserError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -22,12 +25,13 @@ def read_workbook(
 
     Unless `sheet` names one, it is the only sheet whose header has the known column.
     """
+    from python_calamine import CalamineWorkbook  # only workbooks need it
+
     with CalamineWorkbook.from_path(path) as book:
         if sheet is not None and sheet not in book.sheet_names:
             raise UserError(f"{path} has no sheet {sheet!r}. It has {listed(book.sheet_names)}.")
-        sheets = {
-            name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)
-        }
+        wanted = [sheet] if sheet else book.sheet_names
+        sheets = {name: book.get_sheet_by_name(name) for name in wanted}
     headers = {name: find_header(_rows(each), request.known) for name, each in sheets.items()}
     tables = {name: header for name, header in headers.items() if header}
     if not tables:
@@ -46,10 +50,10 @@ def read_workbook(
     return table.mask(table == "").infer_objects(), np.array([line for line, _ in rows], np.int32)
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+def _rows(sheet: "CalamineSheet") -> Iterator[Row[object]]:
     """Yield the rows that hold anything, from the first column that does."""
     first_line = sheet.start[0] + 1 if sheet.start else 1
     for line, row in enumerate(sheet.to_python(), first_line):
-        cells = [cell.strip() if isinstance(cell, str) else cell for cell in row]
+        cells: list[object] = [cell.strip() if isinstance(cell, str) else cell for cell in row]
         if any(cell != "" for cell in cells):
             yield line, cells
