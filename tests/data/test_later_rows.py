@@ -10,7 +10,7 @@ from thesis_repro.data.kinds.layout import TableLayout
 from thesis_repro.data.kinds.planning import TableOptions, layout_from_prefix
 from thesis_repro.data.labels import class_numbers
 from thesis_repro.data.origin import origin_of
-from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.request import TableRequest
 from thesis_repro.data.readers.table_files import read_table
 from thesis_repro.predictors.prediction_columns import order_for_classes
 
@@ -74,8 +74,10 @@ def test_a_year_of_two_digits_is_placed_alike_in_every_form():
 def test_the_training_datas_code_page_is_remembered(tmp_path):
     path = tmp_path / "towns.csv"
     path.write_bytes("town,size\nŁódź,1\nKraków,2\n".encode("cp1250"))
-    first = read_table(path, Request("town", "", None, None, "cp1250", None)).table
-    later = read_table(path, Request("town", "", None, None, None, origin_of(first, "").notation))
+    first = read_table(path, TableRequest("town", "", None, None, "cp1250", None)).table
+    later = read_table(
+        path, TableRequest("town", "", None, None, None, origin_of(first, "").notation)
+    )
     assert later.table["town"].tolist() == ["Łódź", "Kraków"]
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from thesis_repro.data.kinds.planning import TableOptions, layout_from_prefix
 from thesis_repro.data.origin import Notation
-from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.request import TableRequest
 from thesis_repro.data.readers.table_files import read_table
 
 TABLE = pd.DataFrame(
@@ -82,13 +82,13 @@ def inputs_of(table, prefix=None):
 
 def from_text(tmp_path, text, **request):
     (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_table(tmp_path / "t.csv", Request(**request))
+    return read_table(tmp_path / "t.csv", TableRequest(**request))
 
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_what_the_dataframe_gives(name, tmp_path):
     WRITERS[name](TABLE, tmp_path / name)
-    file = read_table(tmp_path / name, Request("kind"))
+    file = read_table(tmp_path / name, TableRequest("kind"))
     assert inputs_of(file.table.drop(columns=list(file.index_columns))) == inputs_of(TABLE)
     assert any("Windows-1252" in note for note in file.notes) == (name == "cp1252.csv")
 
@@ -99,22 +99,22 @@ def test_a_damaged_file_gets_a_message(name, tmp_path):
     path = next(tmp_path.glob("parts/part-*")) if name == "parts" else tmp_path / name
     path.write_bytes(path.read_bytes()[:60])
     with pytest.raises(ValueError, match=f"Cannot read .*{name}"):
-        read_table(tmp_path / name, Request("kind"))
+        read_table(tmp_path / name, TableRequest("kind"))
 
 
 def test_a_bad_line_of_json_is_named(tmp_path):
     (tmp_path / "t.jsonl").write_text('{"a": 1}\n\n// the second\n{"a": 2}\n')
     with pytest.raises(ValueError, match="line 3 is not one whole JSON object"):
-        read_table(tmp_path / "t.jsonl", Request())
+        read_table(tmp_path / "t.jsonl", TableRequest())
 
 
 def test_another_code_page_can_be_named(tmp_path):
     assert from_text(tmp_path, "town,y\nLodz,1\n").notes == []
     text = "town,y\nŁódź,1\n".encode("cp1250")
     assert from_text(tmp_path, text, encoding="cp1250").table["town"][0] == "Łódź"
-    with pytest.raises(ValueError, match="cannot be decoded.*--encoding"):
+    with pytest.raises(ValueError, match="cannot be decoded.*encoding="):
         from_text(tmp_path, text, encoding="utf-8")
-    with pytest.raises(ValueError, match="--encoding must be"):
+    with pytest.raises(ValueError, match="`encoding` must be"):
         from_text(tmp_path, text, encoding="polish")
 
 
@@ -129,19 +129,19 @@ def test_a_choice_between_sheets_or_files_is_the_users(tmp_path):
         TABLE.to_excel(book, sheet_name="train")
         TABLE[:1].to_excel(book, sheet_name="test")
     with pytest.raises(ValueError, match="sheets 'train', 'test'.*book.xlsx#train"):
-        read_table(tmp_path / "book.xlsx", Request("kind"))
-    assert len(read_table(tmp_path / "book.xlsx#test", Request("kind")).table) == 1
+        read_table(tmp_path / "book.xlsx", TableRequest("kind"))
+    assert len(read_table(tmp_path / "book.xlsx#test", TableRequest("kind")).table) == 1
     with zipfile.ZipFile(tmp_path / "both.zip", "w") as archive:
         archive.writestr("test.csv", "kind\na\n")
         archive.writestr("train.csv", "kind\nb\n")
     with pytest.raises(ValueError, match="holds 2 files"):
-        read_table(tmp_path / "both.zip", Request("kind"))
+        read_table(tmp_path / "both.zip", TableRequest("kind"))
 
 
 def test_parquet_keeps_its_index_apart_and_its_declared_categories(tmp_path):
     table = pd.DataFrame({"zip": pd.Categorical([10001, 94110])}, pd.Index([7, 9], name="person"))
     table.to_parquet(tmp_path / "t.parquet")
-    file = read_table(tmp_path / "t.parquet", Request())
+    file = read_table(tmp_path / "t.parquet", TableRequest())
     assert (file.index_columns, file.table["person"].tolist()) == (("person",), [7, 9])
     assert inputs_of(file.table[["zip"]])[0] == ["category"]
 
@@ -214,7 +214,7 @@ def test_keeping_a_column_as_numbers_changes_nothing(
     def outcome(texts):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("thesis_repro.data.readers.delimited._CELLS_AT_ONCE", 9)
-            read = read_table(path, Request("a", texts=texts, decimal=decimal)).table
+            read = read_table(path, TableRequest("a", texts=texts, decimal=decimal)).table
         try:
             return inputs_of(read, np.arange(8))
         except ValueError as error:
@@ -230,7 +230,7 @@ def test_the_numbers_of_a_large_file_stay_out_of_memory(tmp_path, rng, monkeypat
     numbers = rng.normal(size=(4000, 120)).round(4)
     pd.DataFrame(numbers).add_prefix("x").to_csv(tmp_path / "t.csv", index=False)
     tracemalloc.start()
-    table = read_table(tmp_path / "t.csv", Request("x0")).table
+    table = read_table(tmp_path / "t.csv", TableRequest("x0")).table
     layout = layout_from_prefix(table, np.arange(2000), TableOptions(), "The data")
     (joined,) = layout.arrays(table, "The data").values()
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,19 +1,25 @@
-"""This module decodes and resizes image files as Keras's image_dataset_from_directory does."""
+"""This module decodes and resizes image files as Keras's image_dataset_from_directory does.
+
+Only TensorFlow's own decoder and filter give the pixels that such a model learnt from. It and
+Pillow are slow to load, so they are imported only once an image is read.
+"""
 
 import contextlib
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import tensorflow as tf
-from PIL import Image
 
 from thesis_repro.data.examples import InputSpec, require_size
 from thesis_repro.data.folders import Listing
 from thesis_repro.data.spool import Spool
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.progress import track
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 SUFFIXES = {
     *(".bmp", ".gif", ".jpeg", ".jpg", ".png"),
@@ -40,10 +46,7 @@ def read_images(listing: Listing, spec: InputSpec, *, antialias: bool = False) -
     for row in track(range(count), "reading images"):
         pixels = _pixels(listing.path(row), shape[2])
         if odd:
-            pixels = tf.image.resize(pixels, shape[:2], antialias=antialias).numpy()
-            if antialias:
-                # The filter's rounding can take white just past 255.
-                pixels = pixels.clip(0, 255)
+            pixels = _resized(pixels, shape[:2], antialias)
         spool.append(pixels[None])
     return spool.array()
 
@@ -60,6 +63,15 @@ def usual_shape(paths: Iterable[Path], side: int | None = None) -> tuple[int, in
     return height, width, int(channels.max())
 
 
+def _resized(pixels: np.ndarray, size: tuple[int, int], antialias: bool) -> np.ndarray:
+    """Return an image at another height and width."""
+    import tensorflow as tf
+
+    resized: np.ndarray = tf.image.resize(pixels, size, antialias=antialias).numpy()
+    # The filter's rounding can take white just past 255.
+    return resized.clip(0, 255) if antialias else resized
+
+
 def _first_of_another_size(listing: Listing, size: tuple[int, int]) -> Path | None:
     for row in range(len(listing.names)):
         if _header(listing.path(row))[:2] != size:
@@ -69,14 +81,18 @@ def _first_of_another_size(listing: Listing, size: tuple[int, int]) -> Path | No
 
 def _header(path: Path) -> tuple[int, int, int]:
     """Return an image's height, width and channels, without decoding its pixels."""
+    from PIL import Image
+
     with _opened(path) as image:
         channels = 1 if Image.getmodebase(image.mode) == "L" else 3
         return image.height, image.width, channels
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator["Image.Image"]:
     """Open an image, and turn any failure to read it into a message for the user."""
+    from PIL import Image
+
     try:
         with Image.open(path) as image:
             yield image
@@ -98,6 +114,8 @@ def _image_shape(spec: InputSpec, first: Path) -> tuple[int, int, int]:
 
 def _pixels(path: Path, channels: int) -> np.ndarray:
     """Return an image's pixels at its own size, with this many channels."""
+    import tensorflow as tf
+
     with _opened(path) as image:
         # TensorFlow would take no notice of a BMP's palette or bit masks.
         plain_bmp = image.format == "BMP" and image.mode != "P" and not image.info["compression"]
@@ -109,11 +127,13 @@ def _pixels(path: Path, channels: int) -> np.ndarray:
         return np.atleast_3d(np.array(_eight_bits(image).convert(_MODES[channels])))
 
 
-def _eight_bits(image: Image.Image) -> Image.Image:
+def _eight_bits(image: "Image.Image") -> "Image.Image":
     """Return the image with values from 0 to 255, or refuse one whose range is unknown.
 
     Pillow's own conversion clips deep greys to white, and rounds fractions to black.
     """
+    from PIL import Image
+
     values = np.array(image)
     if image.mode.startswith("I;16"):
         return Image.fromarray((values >> 8).astype(np.uint8))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from thesis_repro.data.cells import name_of
-from thesis_repro.data.columns import listed
+from thesis_repro.data.columns import Given, listed
 from thesis_repro.data.given import ClassName, LabelsLike
 from thesis_repro.data.kinds.amounts import read_numbers
 from thesis_repro.data.label_names import (
@@ -26,7 +26,7 @@ CLASSES, LABELS, NUMBERS = "classes", "labels", "numbers"
 _TYPES = {"b": "boolean", "i": "integer", "u": "integer", "f": "float"}
 
 
-def dense(labels: LabelsLike) -> LabelsLike:
+def dense(labels: Given) -> Given | np.ndarray:
     """Return sparse labels, such as MultiLabelBinarizer can give, as an ordinary array."""
     if not hasattr(labels, "toarray"):
         return labels

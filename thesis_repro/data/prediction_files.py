@@ -13,7 +13,7 @@ from thesis_repro.data.cells import as_text
 from thesis_repro.data.column_names import names_an_id
 from thesis_repro.data.given import ColumnLike
 from thesis_repro.data.origin import origin_of
-from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.request import TableRequest
 from thesis_repro.data.readers.table_files import read_table
 from thesis_repro.errors import UserError, quoted
 from thesis_repro.store.files import atomic_write
@@ -24,7 +24,7 @@ _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def read_predictions(
-    path: Path, request: Request, held_out: Mapping[str, pd.Series | np.ndarray]
+    path: Path, request: TableRequest, held_out: Mapping[str, pd.Series | np.ndarray]
 ) -> pd.DataFrame:
     """Return the columns of predictions. Any ids beside them must be those of `held_out`."""
     table, index_columns, _ = read_table(path, request)

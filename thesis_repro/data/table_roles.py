@@ -14,7 +14,7 @@ from thesis_repro.data.examples import InputSpec
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds import column as kinds
 from thesis_repro.data.origin import Notation, origin_of
-from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.request import TableRequest
 from thesis_repro.data.readers.table_files import TableFile, read_table, require_present
 from thesis_repro.errors import UserError
 from thesis_repro.wording import argument
@@ -94,7 +94,7 @@ class TableReader:
 
     def _open(self, path: Path, known: str | None, if_unknown: str) -> TableFile:
         """Read the table whose header has the `known` column, and keep its notes and notation."""
-        request = Request(
+        request = TableRequest(
             known=known,
             if_unknown=if_unknown,
             texts=self._written_columns(),

@@ -23,7 +23,7 @@ from thesis_repro.data.folders import Listing, list_files, read_texts
 from thesis_repro.data.groups import GroupNumbers
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.prediction_files import read_predictions
-from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.request import TableRequest
 from thesis_repro.data.readers.table_files import is_named_as_table
 from thesis_repro.data.spool import Spool
 from thesis_repro.data.table_roles import TableFlags, TableReader
@@ -110,7 +110,7 @@ class DataReader:
         """Return the predictions in a table, which go with the `held_out` data that was read."""
         given = annotated(held_out.x)
         columns = {**(columns_of(given.inputs, "--holdout") or {}), **given.other_columns}
-        request = Request(decimal=self.flags.decimal, encoding=self.flags.encoding)
+        request = TableRequest(decimal=self.flags.decimal, encoding=self.flags.encoding)
         return read_predictions(path, request, columns)
 
     def _labelled(self, name: str, path: Path, held_out: bool) -> Data | None:

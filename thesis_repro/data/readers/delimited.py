@@ -24,7 +24,7 @@ from thesis_repro.data.origin import Notation, Origin
 from thesis_repro.data.readers.compressed import open_bytes
 from thesis_repro.data.readers.grid import Header, Row, body_rows, column_places, find_header
 from thesis_repro.data.readers.plain_numbers import PlainNumbers
-from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.request import TableRequest
 from thesis_repro.data.spool import Spool
 from thesis_repro.errors import UserError
 from thesis_repro.wording import argument
@@ -45,7 +45,7 @@ class _Columns(NamedTuple):
     lines: np.ndarray
 
 
-def read_delimited(path: Path, request: Request) -> tuple[pd.DataFrame, Origin, list[str]]:
+def read_delimited(path: Path, request: TableRequest) -> tuple[pd.DataFrame, Origin, list[str]]:
     """Return the table, its origin, and notes. Plain numbers stay in a temporary file."""
     with _parsing(path):
         file = _TextFile(path, request)
@@ -78,7 +78,7 @@ def read_delimited(path: Path, request: Request) -> tuple[pd.DataFrame, Origin, 
 class _TextFile:
     """A text file knows its encoding, separator and header, and can be read several times."""
 
-    def __init__(self, path: Path, request: Request) -> None:
+    def __init__(self, path: Path, request: TableRequest) -> None:
         self._path = path
         with open_bytes(path) as stream:
             line_ends, sample = _survey(stream)
@@ -141,7 +141,7 @@ class _TextFile:
                     yield line, cells
                 line = reader.line_num + 1
 
-    def _find_header(self, request: Request) -> tuple[str, Header]:
+    def _find_header(self, request: TableRequest) -> tuple[str, Header]:
         """Return the separator that gives the widest header, and that header.
 
         Each separator is tried, because csv.Sniffer would be misled by a title.

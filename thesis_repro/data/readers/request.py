@@ -7,7 +7,7 @@ from thesis_repro.data.origin import Notation
 
 
 @dataclasses.dataclass(frozen=True)
-class Request:
+class TableRequest:
     """A request says how to find a table's header, and how to read its cells."""
 
     known: str | None = None  # a column whose name marks the header, which is else the first row

@@ -17,7 +17,7 @@ from thesis_repro.data.origin import Notation, Origin
 from thesis_repro.data.readers import typed_files, workbooks
 from thesis_repro.data.readers.compressed import format_suffix
 from thesis_repro.data.readers.delimited import read_delimited
-from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.request import TableRequest
 from thesis_repro.errors import UserError, first_line, quoted
 
 _SUFFIXES = (
@@ -51,7 +51,7 @@ def require_present(path: Path) -> None:
         _file_and_sheet(path)[0].stat()
 
 
-def read_table(path: Path, request: Request) -> TableFile:
+def read_table(path: Path, request: TableRequest) -> TableFile:
     """Read the table in a file, or in a folder of Parquet parts."""
     require_present(path)
     path, sheet = _file_and_sheet(path)
@@ -93,7 +93,7 @@ def _file_and_sheet(path: Path) -> tuple[Path, str | None]:
 
 
 def _typed_origin(
-    table: pd.DataFrame, path: Path, request: Request, lines: np.ndarray | None = None
+    table: pd.DataFrame, path: Path, request: TableRequest, lines: np.ndarray | None = None
 ) -> Origin:
     """Return the origin of a table whose format has types, so that only its texts show a mark."""
     shown = marks_shown(cells for _, cells in table.items())

@@ -9,7 +9,7 @@ import pandas as pd
 
 from thesis_repro.data.columns import listed
 from thesis_repro.data.readers.grid import Row, body_rows, column_places, find_header
-from thesis_repro.data.readers.request import Request
+from thesis_repro.data.readers.request import TableRequest
 from thesis_repro.errors import UserError
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def read_workbook(
-    path: Path, sheet: str | None, request: Request
+    path: Path, sheet: str | None, request: TableRequest
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Return the table, and the number of each of its rows in the sheet.
 

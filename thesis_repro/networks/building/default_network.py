@@ -12,6 +12,7 @@ import keras
 import numpy as np
 
 from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.data.kinds.free_text import holds_free_text
 from thesis_repro.data.labels import NUMBERS
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.loss import Loss
@@ -131,10 +132,8 @@ def _is_image(spec: InputSpec) -> bool:
 
 
 def _is_free_text(spec: InputSpec, texts: list[str]) -> bool:
-    """Free text has several words, and seldom repeats."""
-    lengths = _lengths(texts)
-    is_varied = len({*texts}) > min(len(lengths) / 2, 1000)
-    return bool(spec.shape in ((), (1,)) and lengths and is_varied and np.mean(lengths) >= 3)
+    """Say whether an input is one string for each example, and holds free text."""
+    return spec.shape in ((), (1,)) and holds_free_text(texts)
 
 
 def _lengths(texts: list[str]) -> list[int]:
