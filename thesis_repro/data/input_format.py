@@ -8,7 +8,7 @@ import pandas as pd
 
 from thesis_repro.data.columns import Names, column_names, is_numbered
 from thesis_repro.data.examples import Examples, InputSpec
-from thesis_repro.data.given import ClassName, InputsLike
+from thesis_repro.data.given import InputsLike
 from thesis_repro.data.kinds.layout import TableLayout
 from thesis_repro.data.kinds.planning import TableOptions, layout_for_model
 from thesis_repro.data.model_inputs import checked_examples, input_arrays, is_table, takes_columns
@@ -21,7 +21,7 @@ class InputFormat(NamedTuple):
     It is saved with a result, so that `verify` and `predict` read rows as training did.
     """
 
-    classes: list[ClassName] | None = None
+    classes: list[str] | None = None
     divide_by: float = 1.0
     columns: Sequence[Names] = ()  # for each input that takes several columns, their names
     table: TableLayout | None = None
