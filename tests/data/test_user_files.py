@@ -153,7 +153,7 @@ def test_no_file_of_a_folder_is_dropped_in_silence(tmp_path):
     (root / "b" / "4.heic").write_text("")
     reader = DataReader([InputSpec("input", (4, 4, 1), "float32")])
     assert reader.read(str(root)).y.tolist() == ["a", "a", "b"]
-    assert "1 files" in reader.notes[0] and "4.heic" in reader.notes[0]
+    assert "1 file in" in reader.notes[0] and "4.heic" in reader.notes[0]
     with pytest.raises(UserError, match="splits, not classes: test, train"):
         reader.read(str(root.parent))
 
