@@ -74,6 +74,46 @@ def record_calls(folder: Path) -> None:
             (folder / f"call.{name}.{call}.json").write_text(json.dumps(result.to_dict()))
 
 
+def record_other_calls(folder: Path) -> None:
+    """Record the calls with other losses, classes, groups, draws, tables and saved predictions."""
+    import keras
+    import pandas as pd
+
+    rng = np.random.default_rng(1)
+    y = rng.integers(3, size=900)
+    x = (rng.normal(size=(900, 8)) + 2 * np.eye(8)[y]).astype(np.float32)
+    x[880:] = x[860:880]
+    keras.utils.set_random_seed(0)
+    model, init = (keras.Sequential([keras.Input((8,)), keras.layers.Dense(3)]) for _ in "ab")
+    model.set_weights(init.get_weights())
+    model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    model.fit(x[:500], y[:500], epochs=20, verbose=0)
+    scores, training, test = (
+        model.predict(x[500:], verbose=0),
+        (x[:500], y[:500]),
+        (x[500:], y[500:]),
+    )
+    table = pd.DataFrame(x[:500]).add_prefix("c").assign(kind=rng.choice(["a", "b"], 500))
+    costs, groups = [[0, 1, 2], [1, 0, 1], [2, 1, 0]], np.arange(500) // 2
+    certify, train = thesis_repro.certify, thesis_repro.train
+    results = {
+        "holdout": certify(model, holdout=test, per_class=True),
+        "predictions": certify(scores, holdout=test, loss="top_k:2"),
+        "blind": certify(scores.argmax(axis=1), holdout=(None, y[500:])),
+        "costs": certify(model, *training, holdout=test, init=init, loss=costs),
+        "draws": certify(model, *training, init=init, draws=3, per_class=True),
+        "unlabelled": certify(model, *training, unlabelled=x[500:]),
+        "groups": train(model, *training, groups=groups, epochs=3),
+        "private": train(model, *training, prior_kind="private", epochs=3, draws=2, per_class=True),
+        "init": train(model, *training, prior_kind="init", epochs=3, class_weight="balanced"),
+        "table": train(None, table, y[:500], draws=2),
+        "images": train(None, rng.random((200, 12, 12, 1)), y[:200], epochs=1),
+    }
+    for name, result in results.items():
+        content = result.to_dict() | {"summary": str(result)}
+        (folder / f"other.{name}.json").write_text(json.dumps(content))
+
+
 def differences(before: Any, after: Any, place: str) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(after, dict):
         for key in sorted({*before, *after} - _UNSTEADY):
@@ -99,6 +139,7 @@ if __name__ == "__main__":
         warnings.simplefilter("ignore")
         record_entries(first, second[0] if second else None)
         record_calls(first)
+        record_other_calls(first)
     else:
         found = list(differences(read(first), read(second[0]), ""))
         print(*found, f"{len(found)} differences in {len(read(first))} files", sep="\n")

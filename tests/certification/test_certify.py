@@ -289,7 +289,9 @@ def test_odd_data_gets_notes_and_a_vacuous_bound_gets_advice(case):
 def test_memory_does_not_grow_with_the_data(zoo, rng, monkeypatch):
     # Tracing allocations is slow, and the search sees only a subset of a fixed size.
     monkeypatch.setattr(search, "DENSE_EFFORT", search.Effort(100, 1, 0))
-    monkeypatch.setattr("thesis_repro.certification.certify.default_plan", lambda *_: Plan(1))
+    monkeypatch.setattr(
+        "thesis_repro.certification.with_training_data.default_plan", lambda *_: Plan(1)
+    )
     model, peaks = zoo.chain((500,), layers.Dense(2)), []
     # With two chunks at once, the peak depends on whether their peaks happen to coincide.
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")

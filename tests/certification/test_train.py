@@ -13,7 +13,7 @@ import thesis_repro
 from thesis_repro import train
 from thesis_repro.bounds import holdout_bound, kl_inverse
 from thesis_repro.certification.learners.options import TrainingOptions
-from thesis_repro.certification.train import prepare
+from thesis_repro.certification.train import learner_named
 from thesis_repro.cli.main import main
 from thesis_repro.data.arguments import Intake, prefix_split
 from thesis_repro.predictors.keras_model import KerasPredictor
@@ -28,7 +28,8 @@ def weights(model):
 def prior_of(model, x, y, kind, seed=0):
     given = KerasPredictor(model)
     examples = Intake(given, None).examples(x, y, "x")
-    return prepare(given, examples, TrainingOptions(kind, epochs=2), seed, None).model()
+    options = TrainingOptions(kind, epochs=2)
+    return learner_named(kind)(given, examples, options, seed, None).prior_model()
 
 
 @pytest.fixture(scope="module")

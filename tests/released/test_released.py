@@ -62,8 +62,8 @@ SIGNATURES_0_2_0 = SIGNATURES_0_1_0 | {
     "bounds.Certificate.recompute": "self *",
     "bounds.Certificate.to_dict": "self *",
     "certification.result.Certification.save": "self folder *",
-    "certification.posterior.Posterior.predict": "self x seed *",
-    "certification.posterior.Posterior.sample": "self seed *",
+    "certification.pac_bayes.posterior.Posterior.predict": "self x seed *",
+    "certification.pac_bayes.posterior.Posterior.sample": "self seed *",
     "workbench.figure.Figure.add": "self name posteriors *",
     "workbench.figure.Figure.save": "self folder *",
 }

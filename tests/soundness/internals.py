@@ -10,7 +10,7 @@ import thesis_repro
 
 _NAMES = {
     "check_ledgers": "certification.verify:check_ledgers",
-    "kinds": "certification.learners:PRIOR_KINDS",
+    "kinds": "certification.learners:LEARNERS",
     # For the economies.
     "Plan": "gibbs.keras_engine:Plan",
     "default_plan": "gibbs.keras_engine:default_plan",
@@ -74,6 +74,8 @@ def _import_users():
     return (
         thesis_repro.certify,
         thesis_repro.train,
+        pkgutil.resolve_name("thesis_repro.certification.with_training_data"),
+        pkgutil.resolve_name("thesis_repro.certification.certified_predictor"),
         *map(pkgutil.resolve_name, get("kinds").values()),
     )
 

@@ -1,15 +1,6 @@
-"""Plain words: what a bound assumes."""
+"""The sentences in which a ledger says what its bound assumes."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-
-from thesis_repro.certification.checks.weight_coverage import describe
 from thesis_repro.data.duplicates import INDEPENDENT
-from thesis_repro.networks.graph.model_graph import Graph, layer_label
-from thesis_repro.networks.graph.pretrained import backbones_in
-from thesis_repro.networks.graph.tracing import Constant
 
 REPEATS = {
     None: (
@@ -32,10 +23,6 @@ FIXED_SURROGATE = (
     "kept the best, divide delta by k."
 )
 FIXED_LOSS = "The loss, with its costs, tolerance or cap, was fixed without the n examples."
-FIXED_PREDICTOR = (
-    "Each prediction comes from its own row alone, by one model and threshold that were fixed "
-    "without these rows. Predictions from cross-validation do not."
-)
 UNLABELLED = (
     "The unlabelled inputs are independent draws from the same distribution, and played no part in "
     "training or choosing the model or the surrogate."
@@ -55,28 +42,3 @@ PRIORS = {
         "without regard to their inputs or labels."
     ),
 }
-
-
-def caveats(
-    frozen: Sequence[Any], arrays: Sequence[Constant], vocabularies: Sequence[Any] = ()
-) -> list[str]:
-    """On the numbers that cost nothing, since no check can tell what they have seen."""
-    found = []
-    if frozen:
-        found.append(f"The frozen weights or preset statistics in {_listed(frozen)}")
-    if vocabularies:
-        found.append(f"The vocabulary or bins of {_listed(vocabularies)}")
-    found += [*dict.fromkeys(map(describe, arrays))]
-    return [
-        f"{each} must never have seen this data. That cannot be checked, and the bounds rest on it."
-        for each in found
-    ]
-
-
-def backbone_caveats(steps: Graph) -> list[str]:
-    """For a bound that only runs a model, whose owner may not know what its backbone saw."""
-    return caveats([], [Constant(layer, np.zeros(0)) for layer in backbones_in(steps)])
-
-
-def _listed(layers: Sequence[Any]) -> str:
-    return layer_label(layers[0]) + f" and {len(layers) - 1} more" * (len(layers) > 1)

@@ -1,56 +1,64 @@
-"""A model, or its predictions, and a test set: the hold-out bound alone, with all of delta."""
+"""Read and check a test set that came without training data, and open its ledgers.
+
+Nothing here imports TensorFlow, unless the model or the data is TensorFlow's.
+"""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from thesis_repro.bounds.ledger import UNTOUCHED
+from thesis_repro.bounds.ledger import UNTOUCHED, Ledger
 from thesis_repro.certification import assumptions
 from thesis_repro.certification.checks import data_warnings
 from thesis_repro.certification.checks.column_warnings import about_columns
 from thesis_repro.certification.checks.data_checks import about_test_set_alone
 from thesis_repro.certification.checks.early_stopping import validated_on
 from thesis_repro.certification.checks.fit_warnings import Survey
-from thesis_repro.certification.checks.honest_repeats import details_if_honest
 from thesis_repro.certification.checks.objections import Objection, require_answered
-from thesis_repro.certification.delta_plan import DeltaPlan
-from thesis_repro.certification.result import Certification, details_of
+from thesis_repro.certification.delta_plan import Claim, DeltaPlan
+from thesis_repro.certification.exact_bounds import exact_bounds
+from thesis_repro.certification.request import Request
+from thesis_repro.certification.result import Certification
+from thesis_repro.certification.result_details import details_of
 from thesis_repro.data.annotated import annotated
 from thesis_repro.data.arguments import Intake, held_out_sample
 from thesis_repro.data.duplicates import INDEPENDENT, Sample, sample_of
 from thesis_repro.data.examples import Examples
-from thesis_repro.data.groups import set_apart
-from thesis_repro.errors import UserError
 from thesis_repro.metrics.evaluation import Scored
-from thesis_repro.metrics.loss import Loss
-from thesis_repro.networks.graph.opaque_model import as_functional
-from thesis_repro.networks.graph.pretrained import backbone_hashes
-from thesis_repro.predictors.keras_model import KerasPredictor
-from thesis_repro.predictors.saved_predictions import Predictions, are_predictions
+from thesis_repro.predictors.adapters import predictor_of
+from thesis_repro.predictors.protocol import Predictor
+
+HELD_OUT_MODEL = Claim("the model, on its test set")
 
 
-def predictor_of(
-    model: Any, holdout: Any, loss: Loss, classes: Sequence[Any] | None, groups: Any
-) -> tuple[KerasPredictor | Predictions, Any, Sequence[Any] | None]:
-    """With the held-out data and the names of the classes, as it reads them."""
-    if not isinstance(holdout, tuple | list) or len(holdout) not in (2, 3):
-        if are_predictions(model):
-            raise UserError("With predictions, holdout is (x, y) or (None, y), in their order.")
-        return KerasPredictor(as_functional(model, holdout), loss=loss), holdout, classes
-    given, rest = annotated(holdout[0]), list(holdout[1:])
-    x = given.inputs
-    if isinstance(groups, str) and len(rest) == 1:
-        x, column = set_apart(x, groups, "The held-out data")
-        rest.append(column)
-    predictor: KerasPredictor | Predictions
-    if are_predictions(model):
-        predictor = Predictions(model, (x, *rest), loss, classes)
-        (x, *rest), classes = predictor.holdout, predictor.names
-    else:
-        predictor = KerasPredictor(as_functional(model, x), loss=loss)
-    return predictor, (dataclasses.replace(given, inputs=x), *rest), classes
+def certify_held_out(model: object, holdout: Any, request: Request) -> Certification:
+    """Return the hold-out bound, which has all of delta, once the test set passes its checks."""
+    predictor, holdout, classes = predictor_of(
+        model, holdout, request.loss, request.classes, request.groups
+    )
+    plan = request.plan(predictor, [HELD_OUT_MODEL])
+    intake = dataclasses.replace(request, classes=classes).intake(predictor)
+    examples = intake.held_out(holdout, request.groups)
+    plan.require_covered(examples)
+    sample = _sample(predictor, examples, training_rows_beside(holdout, intake, examples), request)
+    require_answered(objections_to_test_set(model, predictor, sample), plan.assumed)
+
+    scored = Scored.of(predictor.scorer(examples), predictor.loss, examples)
+    bounds = exact_bounds(plan, _ledger(plan, predictor, sample), sample, scored)
+
+    survey = Survey(scored, examples, examples, predictor, intake.reading.classes)
+    notes = intake.notes + survey.about_fit("the held-out data")
+    notes += data_warnings.about_samples({"model": sample})
+    notes += data_warnings.about_gaps(predictor, examples)
+    networks: dict[str, Any] = {}
+    if predictor.runs_on_tensorflow:
+        notes += about_columns(examples, intake.reading.columns)
+        networks["model"] = predictor
+    details = details_of(predictor, examples, plan, intake.reading)
+    details |= {"training_data": False, **bounds.details}
+    return Certification.of(bounds.certificates, [], predictor.caveats, notes, details, networks)
 
 
 def training_rows_beside(holdout: Any, intake: Intake, examples: Examples) -> Examples | None:
@@ -65,57 +73,36 @@ def training_rows_beside(holdout: Any, intake: Intake, examples: Examples) -> Ex
 
 
 def objections_to_test_set(
-    model: Any, predictor: KerasPredictor | Predictions, sample: Sample
+    model: object, predictor: Predictor, sample: Sample
 ) -> Iterator[Objection]:
     """Yield the objections to a test set that came alone. `model` is as the user gave it."""
-    has_inputs = isinstance(predictor, KerasPredictor) or predictor.has_inputs
-    yield from about_test_set_alone(sample, has_inputs=has_inputs)
-    if isinstance(predictor, KerasPredictor):
-        yield from validated_on(model, predictor, sample.examples)
+    yield from about_test_set_alone(sample, has_inputs=predictor.has_inputs)
+    yield from validated_on(model, predictor, sample.examples)
 
 
-def certify_held_out(
-    model: Any,
-    predictor: KerasPredictor | Predictions,
-    intake: Intake,
-    holdout: Any,
-    groups: Any,
-    terms: DeltaPlan,
-    repeats: str | None,
-    allow_overlap: bool,
-) -> Certification:
-    """Return the hold-out bound, once the test set has passed its checks."""
-    examples, loss = intake.held_out(holdout, groups), predictor.loss
-    terms.require_covered(examples)
-    is_blind = isinstance(predictor, Predictions) and not predictor.has_inputs
-    training = training_rows_beside(holdout, intake, examples)
+def _sample(
+    predictor: Predictor, examples: Examples, training: Examples | None, request: Request
+) -> Sample:
     if training:
-        sample = held_out_sample(examples, training, repeats, allow_overlap)
-    else:
-        sample = sample_of(examples, None, repeats or (INDEPENDENT if is_blind else None))
-    require_answered(objections_to_test_set(model, predictor, sample), terms.assumed)
-    ledger = terms.ledger(sample, loss, 1)
-    if is_blind:
+        return held_out_sample(examples, training, request.repeats, request.allow_overlap)
+    if not predictor.has_inputs:
+        return sample_of(examples, None, request.repeats or INDEPENDENT)
+    return sample_of(examples, None, request.repeats)
+
+
+def _ledger(plan: DeltaPlan, predictor: Predictor, sample: Sample) -> Ledger:
+    ledger = plan.ledger(HELD_OUT_MODEL, sample, predictor.loss)
+    if not predictor.has_inputs:
+        # The first assumption says how copies were counted, and none could be looked for.
         others = ledger.assumptions[1:]
         ledger = dataclasses.replace(ledger, assumptions=[assumptions.NO_INPUTS, *others])
-    if isinstance(predictor, Predictions):
-        ledger, caveats = ledger.adding(assumptions=[assumptions.FIXED_PREDICTOR]), []
-    else:
-        caveats = assumptions.backbone_caveats(predictor.graph)
-        ledger = ledger.adding(hashes=backbone_hashes(predictor.graph), assumptions=caveats)
-    ledger = ledger.adding(
-        hashes={"model": predictor.digest},
-        assumptions=[UNTOUCHED, assumptions.NO_TRAINING_DATA],
+    return ledger.adding(
+        hashes={**predictor.backbone_hashes, "model": predictor.digest},
+        assumptions=[
+            *predictor.assumptions,
+            *predictor.caveats,
+            UNTOUCHED,
+            assumptions.NO_TRAINING_DATA,
+        ],
         covers="model",
     )
-    scored = Scored.of(predictor.scorer(examples), loss, examples)
-    survey = Survey(scored, examples, examples, predictor, intake.reading.classes)
-    noted = survey.about_fit("the held-out data") + data_warnings.about_samples({"model": sample})
-    if isinstance(predictor, KerasPredictor):
-        noted += data_warnings.about_gaps(predictor, examples)
-        noted += about_columns(examples, intake.reading.columns)
-    details = details_of(predictor, examples, terms, intake.reading) | {"training_data": False}
-    details |= details_if_honest(ledger, sample, scored)
-    networks = {"model": predictor} if isinstance(predictor, KerasPredictor) else {}
-    certificates = terms.exact(ledger, sample, scored)
-    return Certification.of(certificates, [], caveats, intake.notes + noted, details, networks)

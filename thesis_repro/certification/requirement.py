@@ -1,12 +1,12 @@
-"""Decides whether a result meets the user's requirement, as `--require` asks."""
+"""Decide whether a result of `certify` or `train` meets the user's requirement."""
 
 import datetime
-from typing import Any
 
+from thesis_repro.store.files import Document
 from thesis_repro.summary import text
 
 
-def verdict_on(content: dict[str, Any], limit: float) -> dict[str, Any]:
+def verdict_on(content: Document, limit: float) -> Document:
     """Return the record of a requirement: its `limit`, whether it is `met`, why, and the `date`.
 
     The result's first bound, and any for that predictor's classes, must be at most `limit`, in the

@@ -1,17 +1,18 @@
-"""A bound on any model that can be run: a surrogate's own, plus how often the two disagree."""
+"""Bound any model that can be run, by a surrogate's bound plus how often the two disagree."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import keras
 import numpy as np
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.certification import assumptions
 from thesis_repro.certification.checks import data_warnings
-from thesis_repro.certification.learners.architecture import Architecture, initial_model
+from thesis_repro.certification.learners.architecture import initial_model
 from thesis_repro.certification.learners.options import TrainingOptions
-from thesis_repro.certification.learners.prefix import PrefixPrior
+from thesis_repro.certification.learners.prefix import PrefixLearner
 from thesis_repro.certification.learners.starting_model import ready_for, runnable
 from thesis_repro.data.arguments import held_out_sample, prefix_split
 from thesis_repro.data.duplicates import Sample
@@ -21,14 +22,16 @@ from thesis_repro.data.model_inputs import fitted_to
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.evaluation import Scored
 from thesis_repro.networks.building.default_network import default_network
-from thesis_repro.networks.graph.pretrained import backbone_hashes
 from thesis_repro.networks.training import require_finite
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.wording import argument
 
 _OPTIONS = TrainingOptions("prefix", prefix_fraction=0.7)
 
 
 class Compared(NamedTuple):
+    """A comparison gives the model's certificate, the surrogate, and their notes."""
+
     certificate: Certificate
     surrogate: KerasPredictor
     caveats: list[str]
@@ -42,7 +45,10 @@ def unlabelled_sample(
     repeats: str | None,
     allow_overlap: bool,
 ) -> Sample:
-    """The model's own answers stand in for the labels, which near-copies are expected to share."""
+    """Return the unlabelled inputs with their copies marked.
+
+    The model's own answers stand in for the labels, which near-copies are expected to share.
+    """
     model.loss.excess(*np.zeros((2, 1, model.classes)))  # a loss without one is refused now
 
     if unlabelled.digest_of_inputs == training.digest_of_inputs:
@@ -60,33 +66,35 @@ def unlabelled_sample(
 
 def compare(
     model: KerasPredictor,
-    given: Any,
+    given: keras.Model | None,
     examples: Examples,
     unlabelled: Sample,
     seed: int,
     open_ledger: Callable[[Sample], Ledger],
 ) -> Compared:
-    """The surrogate learns from a prefix alone. Of the model it takes at most the architecture."""
-    architecture, noted = _architecture(model, given, examples, seed)
-    seen = fitted_to(examples, architecture.given.specs, "For the surrogate, the data")
-    kind = PrefixPrior(architecture, seen, _OPTIONS, unlabelled.repeats)
-    trained = kind.model()
-    require_finite(trained.get_weights(), "the size of the inputs (see --divide_by)")
-    surrogate, rest = KerasPredictor(trained, loss=model.loss), kind.sample
+    """Train a surrogate, and return the bound that its disagreement gives for the model.
+
+    The surrogate learns from a prefix alone. Of the model it takes at most the architecture.
+    """
+    learner, noted = _learner(model, given, examples, seed, unlabelled.repeats)
+    architecture = learner.architecture
+    trained = learner.prior_model()
+    require_finite(trained.get_weights(), f"the size of the inputs (see {argument('divide_by')})")
+    surrogate = KerasPredictor(trained, loss=model.loss)
+    rest = learner.sample
     risk = Scored.of(surrogate.scorer(rest.examples), model.loss, rest.examples).risk(rest)
-    inputs, assumed = unlabelled.examples, [assumptions.UNLABELLED, assumptions.FIXED_SURROGATE]
-    caveats = [*dict.fromkeys(assumptions.backbone_caveats(model.graph) + architecture.caveats)]
-    ledger = kind.paying(open_ledger(rest)).adding(
+    caveats = [*dict.fromkeys(model.caveats + architecture.caveats)]
+    ledger = learner.paying_for_sizes(open_ledger(rest)).adding(
         hashes={
             "model": model.digest,
             "surrogate": surrogate.digest,
-            "unlabelled": inputs.digest_of_inputs,
-            **backbone_hashes(model.graph),
+            "unlabelled": unlabelled.examples.digest_of_inputs,
+            **model.backbone_hashes,
             **{f"surrogate_{name}": digest for name, digest in architecture.hashes.items()},
         },
-        assumptions=[*assumed, *caveats],
+        assumptions=[assumptions.UNLABELLED, assumptions.FIXED_SURROGATE, *caveats],
         covers="model",
-        prefix=len(kind.prefix),
+        prefix=len(learner.prefix),
     )
     certificate = ledger.disagreement(risk, _gap(model, surrogate, unlabelled), unlabelled.n)
     noted += data_warnings.about_samples({"unlabelled": unlabelled, "surrogate": rest})
@@ -94,6 +102,7 @@ def compare(
 
 
 def _gap(model: KerasPredictor, surrogate: KerasPredictor, sample: Sample) -> float:
+    """Return the mean of the most that the model can lose beyond the surrogate on an input."""
     inputs = sample.examples
     views = inputs, fitted_to(inputs, surrogate.specs, "For the surrogate, the unlabelled data")
     own, other = model.scorer(views[0]), surrogate.scorer(views[1])
@@ -104,12 +113,17 @@ def _gap(model: KerasPredictor, surrogate: KerasPredictor, sample: Sample) -> fl
     return float(sample.errors(lambda part: gaps[part.rows].sum())) / sample.n
 
 
-def _architecture(
-    model: KerasPredictor, given: Any, examples: Examples, seed: int
-) -> tuple[Architecture, list[str]]:
+def _learner(
+    model: KerasPredictor,
+    given: keras.Model | None,
+    examples: Examples,
+    seed: int,
+    repeats: str | None,
+) -> tuple[PrefixLearner, list[str]]:
+    """Return the learner of the surrogate, with a note if its architecture is not the model's."""
     prefix = prefix_split(examples, _OPTIONS.prefix_size(len(examples)), seed)[0]
 
-    def checked(network: Any) -> Architecture:
+    def checked(network: keras.Model) -> PrefixLearner:
         own = runnable(KerasPredictor(network, "The surrogate", model.loss))
         if own.classes != model.classes or len(own.specs) != len(model.specs):
             raise UserError(
@@ -117,7 +131,7 @@ def _architecture(
                 f"model has {len(model.specs)} and {model.classes}."
             )
         seen = fitted_to(examples, own.specs, "For the surrogate, the data")
-        return Architecture(ready_for(own, prefix), seen, seed)
+        return PrefixLearner(ready_for(own, prefix), seen, _OPTIONS, seed, repeats)
 
     if given is not None:
         return checked(given), []
@@ -125,11 +139,12 @@ def _architecture(
     try:
         if model.flaw:
             raise UserError(model.flaw)
-        if not (found := checked(initial_model(model, seed))).caveats:
+        found = checked(initial_model(model, seed))
+        if not found.architecture.caveats:
             return found, []
         reason = "It has frozen weights or constant arrays. If those never saw this data, give it"
     except UserError as error:
         reason = f"{str(error).split('. ')[0].rstrip('.')}. For a tighter bound, give a similar one"
     note = f"The surrogate is a plain network, since the model's cannot start afresh. {reason}"
     plain = default_network(prefix, model.classes, model.loss, by_name=False)
-    return checked(plain), [f"{note} as --surrogate."]
+    return checked(plain), [f"{note} as {argument('surrogate')}."]

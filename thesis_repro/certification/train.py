@@ -1,10 +1,12 @@
-"""`train`: a predictor and its certificate, from an architecture and data."""
+"""`train` makes a predictor and its certificates, from an architecture and data."""
+
+from __future__ import annotations
 
 import dataclasses
 import os
 import pkgutil
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import keras
 
@@ -13,38 +15,40 @@ from thesis_repro.certification.checks import data_warnings
 from thesis_repro.certification.checks.column_warnings import about_columns, about_lone_labels
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.checks.fit_warnings import Survey
-from thesis_repro.certification.checks.honest_repeats import details_if_honest
 from thesis_repro.certification.checks.objections import require_answered, words_given
 from thesis_repro.certification.delta_plan import DeltaPlan
-from thesis_repro.certification.learners import PRIOR_KINDS, starting_model
-from thesis_repro.certification.learners.architecture import Architecture
+from thesis_repro.certification.learners import LEARNERS, starting_model
+from thesis_repro.certification.learners.built_network import BlendLearner, BuiltNetworkLearner
 from thesis_repro.certification.learners.class_weights import weighted_loss
-from thesis_repro.certification.learners.initial import InitialPrior
+from thesis_repro.certification.learners.learner import Learner, Learnt
 from thesis_repro.certification.learners.options import TrainingOptions
-from thesis_repro.certification.learners.prefix import blend_on_prefix
-from thesis_repro.certification.pac_bayes import fitters, one_draw, pipeline
-from thesis_repro.certification.result import Certification, details_of
-from thesis_repro.data.annotated import annotated, ignored_names, ignoring
-from thesis_repro.data.arguments import Intake, prefix_split
-from thesis_repro.data.examples import Examples
+from thesis_repro.certification.request import Request
+from thesis_repro.certification.result import Certification
+from thesis_repro.certification.result_details import details_of
+from thesis_repro.data.annotated import Annotated, annotated, ignored_names, ignoring
 from thesis_repro.data.input_format import InputFormat
+from thesis_repro.data.kinds.layout import TableLayout
 from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.errors import UserError
-from thesis_repro.gibbs.keras_engine import default_plan, head_plan
-from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.metrics.evaluation import Scored
 from thesis_repro.metrics.loss import loss_named
-from thesis_repro.networks.training import require_finite
+from thesis_repro.networks.backbone import Backbone
 from thesis_repro.predictors.keras_model import KerasPredictor
-from thesis_repro.store.hashing import random_stream
-from thesis_repro.wording import in_callers_words
+
+if TYPE_CHECKING:
+    from thesis_repro.argument_types import (
+        ClassName,
+        ClassWeights,
+        Column,
+        Inputs,
+        Labels,
+        LossName,
+    )
 
 
-@in_callers_words
 def train(
-    model: Any = None,
-    x: Any = None,
-    y: Any = None,
+    model: keras.Model | None = None,
+    x: Inputs | None = None,
+    y: Labels | None = None,
     *,
     prior_kind: str = "prefix",
     prefix_fraction: float | None = None,
@@ -53,14 +57,14 @@ def train(
     noise_multiplier: float | None = None,
     delta: float = 0.05,
     seed: int = 0,
-    classes: Sequence[Any] | None = None,
+    classes: Sequence[ClassName] | None = None,
     divide_by: float = 1.0,
     repeats: str | None = None,
-    loss: Any = None,
+    loss: LossName | None = None,
     draws: int = 0,
     per_class: bool = False,
-    class_weight: Any = None,
-    groups: Any = None,
+    class_weight: ClassWeights | None = None,
+    groups: Column | None = None,
     backbone: str | os.PathLike[str] | None = None,
     backbone_size: int | None = None,
     ignore: Sequence[str] = (),
@@ -68,7 +72,7 @@ def train(
     kinds: Mapping[str, str] | None = None,
     decimal: str | None = None,
 ) -> Certification:
-    """Trains a model in a way that allows a tight proof, and proves upper bounds on its error.
+    """Train a model in a way that allows a tight proof, and prove upper bounds on its error.
 
     By default it learns from a random half of the data, and the other half gives the bound on
     `result.model`. All the bounds hold together, except with probability `delta`, if the examples
@@ -131,133 +135,118 @@ def train(
     options = TrainingOptions(prior_kind, prefix_fraction, epochs, rate, noise_multiplier)
     if x is None:
         raise UserError("Give the data as x and y. For a network of ours, call train(None, x, y).")
-    ignore = ignored_names(ignore, groups)
-    data, assumed = annotated(ignoring(x, ignore, must_exist=True)), words_given(assume)
-    design, is_built = [assumptions.FIXED_TRAINING], model is None
-    front = starting_model.backbone_named(backbone, backbone_size, model, divide_by)
-    table_options, layout = TableOptions(kinds or {}, decimal), None
-    if is_built:
-        built = starting_model.build(
-            data.inputs, y, groups, classes, loss_named(loss), options, seed, front, table_options
-        )
-        model, (x, y), classes = built.model, built.data, built.classes
-        data = dataclasses.replace(data, inputs=x)
-        options = dataclasses.replace(options, epochs=options.epochs or built.epochs)
-        design += built.assumptions
-        layout = built.layout
-    given = classifier = starting_model.runnable(KerasPredictor(model, loss=loss_named(loss)))
-    terms = DeltaPlan.of(classifier, delta, seed, draws, per_class, assumed)
-    intake = Intake(
-        classifier, classes, divide_by, like=InputFormat(table=layout), options=table_options
+    data = annotated(ignoring(x, ignored_names(ignore, groups), must_exist=True))
+    request = Request(
+        loss=loss_named(loss),
+        delta=delta,
+        seed=seed,
+        classes=classes,
+        divide_by=divide_by,
+        repeats=repeats,
+        groups=groups,
+        assume=words_given(assume),
+        table_options=TableOptions(kinds or {}, decimal),
+        draws=draws,
+        per_class=per_class,
     )
-    examples = intake.examples(data, y, "The data", groups)
-    terms.require_covered(examples)
-    if options.prior_kind == "prefix" and not is_built:
-        size = options.prefix_size(examples.unit_count)
-        classifier = starting_model.ready_for(given, prefix_split(examples, size, terms.seed)[0])
-    elif examples.has_gap.any() and options.prior_kind != "prefix":
-        raise UserError("The data has gaps, which only --prior_kind=prefix can fill.")
-    kind = prepare(classifier, examples, options, terms.seed, repeats)
-    require_answered(TrainingChecks.of(kind.sample).about_training_data(), assumed)
+    front = starting_model.backbone_named(backbone, backbone_size, model, divide_by)
+
+    # 1. Settle the architecture, and the way to learn.
+    start = _Start(model, data, y, options, request, learner_named(options.prior_kind))
+    if model is None:
+        start = _with_built_network(start, front)
+    given = starting_model.runnable(KerasPredictor(start.model, loss=request.loss))
+
+    # 2. Split delta among the learner's claims.
+    plan = request.plan(given, start.learner.claims)
+
+    # 3. Read the data, split it, and check it.
+    intake = start.request.intake(given, InputFormat(table=start.layout))
+    examples = intake.examples(start.x, start.y, "The data", groups)
+    plan.require_covered(examples)
+    ready = start.learner.ready_for(given, examples, start.options, plan.seed)
+    learner = start.learner(ready, examples, start.options, plan.seed, repeats)
+    require_answered(TrainingChecks.of(learner.sample).about_training_data(), plan.assumed)
+
+    # 4. Learn, and prove the claims.
     if class_weight is not None:
-        kind.loss = weighted_loss(kind, class_weight, intake.reading.classes)
-    trained = blend_on_prefix(kind) if is_built and built.is_blend else kind.model()
-    if is_built:
-        kind.spare_tokens = []  # the prefix gave every size
-    result = certify_training(kind, trained, terms, intake.reading, design)
+        learner.loss = weighted_loss(learner, class_weight, intake.reading.classes)
+    learnt = learner.learn(plan, intake.reading, [assumptions.FIXED_TRAINING, *start.assumptions])
+    result = result_of(learner, learnt, plan, intake.reading)
     result.details["hashes"]["architecture"] = given.digest
     return result.noting(intake.notes).announced()
 
 
-def prepare(
-    given: KerasPredictor,
-    examples: Examples,
-    options: TrainingOptions,
-    seed: int,
-    repeats: str | None,
-) -> InitialPrior:
-    """The first of two steps. Only the second scores a trained network on the bound's examples."""
-    kind: type[InitialPrior] = pkgutil.resolve_name(PRIOR_KINDS[options.prior_kind])
-    return kind(Architecture(given, examples, seed), examples, options, repeats)
+def learner_named(prior_kind: str) -> type[Learner]:
+    """Return the class that learns for this value of `prior_kind`."""
+    learner: type[Learner] = pkgutil.resolve_name(LEARNERS[prior_kind])
+    return learner
 
 
-def certify_training(
-    kind: InitialPrior,
-    model: keras.Model,
-    terms: DeltaPlan,
-    reading: InputFormat,
-    design: Sequence[str],
+def result_of(
+    learner: Learner, learnt: Learnt, plan: DeltaPlan, input_format: InputFormat
 ) -> Certification:
-    """`model` is the prior's network, and `design` says how the set-up was chosen."""
-    architecture, sample, name = kind.architecture, kind.sample, kind.options.prior_kind
-    require_finite(model.get_weights(), "--rate")
-    # A trained prior keeps its body: noise there would add risk, and moving it would add KL.
-    noisy = architecture.learnt[-1:] if kind.is_trained else architecture.learnt
-    network = architecture.with_noise_on(model, noisy, sample.examples, kind.loss)
-    kind.keep_features(network)
-    # The certificates of a private prior share their privacy events.
-    paid_by = ("sample",) if kind.mechanism else ("sample", "monte_carlo")
-    kinds = 1 + kind.is_trained + (terms.draws > 0)
-    ledger = kind.paying(terms.ledger(sample, kind.loss, kinds, *paid_by)).adding(
-        assumptions=[*design, *architecture.caveats],
-        hashes=architecture.hashes,
-        mechanism=kind.mechanism,
-    )
-    exact, if_honest = [], {}
-    if kind.is_trained:
-        own = ledger.adding(hashes={"model": network.classifier.digest}, covers="model")
-        scored = Scored.of(network.scorer(network.mean), kind.loss, sample.examples)
-        exact = terms.exact(own, sample, scored)
-        if_honest = details_if_honest(own, sample, scored)
-    variance = kind.variance(network) if network.head else None
-    prior = pipeline.Prior(name, network, network.mean, sample, ledger, variance)
-    (fit,) = _fitter(kind, network, sum(each.max_information for each in exact[:1]))(prior)
-    require_finite(fit.gaussian.mean, "--rate")
-    if not kind.is_trained:
-        # The initial weights predict nothing, so the model to keep is the posterior's centre.
-        centre = architecture.with_noise_on(
-            network.realise(fit.gaussian.mean), noisy, kind.examples, kind.loss
-        )
-        centre.share_features(network)
-        prior = pipeline.Prior(name, centre, network.mean, sample, ledger, variance)
-    plan = (head_plan if network.head else default_plan)(network, sample.n)
-    rng = random_stream(kind.seed, "estimate")
-    (candidate,) = pipeline.certified_posteriors(prior, [fit], plan, rng, reading)
-    final = prior.network
-    if not kind.is_trained:
-        scored = Scored.of(final.scorer(final.mean), kind.loss, sample.examples)
-    further = one_draw.from_tightest([candidate], terms)
-    final.drop_features()
+    """Return what a learner proved as a result, with the record of its training and the notes."""
+    sample, examples = learner.sample, learner.examples
+    training = dataclasses.asdict(learner.options)
+    training |= {"prefix": learner.prefix.unit_count, **learnt.training}
+    if learner.loss.class_weights:
+        training["class_weight"] = [float(weight) for weight in learner.loss.class_weights]
+    details = details_of(learnt.model, examples, plan, input_format, [sample])
+    details |= {"training": training, **learnt.details}
 
-    details = details_of(final.classifier, kind.examples, terms, reading, [sample])
-    details["training"] = dataclasses.asdict(kind.options) | {"prefix": kind.prefix.unit_count}
-    if architecture.blanks:
-        details["training"]["adapted"] = [layer.name for layer in architecture.blanks]
-    if kind.loss.class_weights:
-        details["training"]["class_weight"] = [*map(float, kind.loss.class_weights)]
-    noted = data_warnings.about_samples({"prior" if kind.prefix else name: sample})
-    noted += about_columns(kind.examples, reading.columns)
-    noted += about_lone_labels(kind.examples, reading.classes)
-    noted += data_warnings.about_gaps(final.classifier, sample.examples)
-    survey = Survey(scored, sample.examples, sample.examples, final.classifier, reading.classes)
+    sample_name = "prior" if learner.prefix else learner.options.prior_kind
+    notes = data_warnings.about_samples({sample_name: sample})
+    notes += about_columns(examples, input_format.columns)
+    notes += about_lone_labels(examples, input_format.classes)
+    notes += data_warnings.about_gaps(learnt.model, sample.examples)
+    survey = Survey(
+        learnt.scored, sample.examples, sample.examples, learnt.model, input_format.classes
+    )
+    notes += survey.about_rare_classes()
     return Certification.of(
-        exact + further.certificates,
-        [candidate.posterior],
-        architecture.caveats,
-        noted + survey.about_rare_classes(),
-        details | if_honest,
-        further.networks,
+        learnt.certificates, learnt.posteriors, learnt.caveats, notes, details, learnt.networks
     )
 
 
-def _fitter(
-    kind: InitialPrior, network: StochasticModel, max_information: float
-) -> pipeline.Fitter:
-    if network.head:
-        return fitters.HeadDescent(max_information)
-    if kind.is_trained:
-        descent = fitters.warm_descent(network)
-    else:
-        options, n = kind.options, len(kind.sample.examples)
-        descent = fitters.cold_descent(network, n, options.epochs, options.rate)
-    return fitters.AdamDescent(descent, random_stream(kind.seed, "fit"))
+class _Start(NamedTuple):
+    """Training starts from these. Building a network for the user changes several of them."""
+
+    model: keras.Model
+    x: Annotated
+    y: Any
+    options: TrainingOptions
+    request: Request
+    learner: type[Learner]
+    layout: TableLayout | None = None
+    assumptions: Sequence[str] = ()
+
+
+def _with_built_network(start: _Start, backbone: Backbone | None) -> _Start:
+    """Return the start with a network of ours for the data, and the learner that trains it."""
+    request, options = start.request, start.options
+    built = starting_model.build(
+        start.x.inputs,
+        start.y,
+        request.groups,
+        request.classes,
+        request.loss,
+        options,
+        request.seed,
+        backbone,
+        request.table_options,
+    )
+    learner = start.learner
+    if options.prior_kind == "prefix":
+        learner = BlendLearner if built.is_blend else BuiltNetworkLearner
+    x, y = built.data
+    return _Start(
+        built.model,
+        dataclasses.replace(start.x, inputs=x),
+        y,
+        dataclasses.replace(options, epochs=options.epochs or built.epochs),
+        dataclasses.replace(request, classes=built.classes),
+        learner,
+        built.layout,
+        built.assumptions,
+    )

@@ -1,4 +1,4 @@
-"""What the flags say, apart from the experiments' settings."""
+"""These classes hold what the flags say, apart from the experiments' settings."""
 
 import dataclasses
 import math
@@ -18,7 +18,7 @@ def _flag(description: str, default: Any = None) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class ModelOptions:
-    """The flags of the commands for a user's own model."""
+    """These are the flags of the commands for a user's own model."""
 
     model: str | None = _flag(
         "Your model, as a .keras or .h5 file; or its predictions for --holdout, as .npy or a table."
@@ -80,6 +80,7 @@ class ModelOptions:
 
     @property
     def kind_by_column(self) -> dict[str, str]:
+        """This has the kind that --kinds gives each of its columns."""
         parts = (each.rpartition(":") for each in self.kinds)
         return {name: kind.strip() for name, _, kind in parts}
 
@@ -111,7 +112,7 @@ class ModelOptions:
 
 @dataclasses.dataclass(frozen=True)
 class SweepOptions:
-    """The flags that say how often and where the experiments run."""
+    """These flags say how often and where the experiments run."""
 
     seeds: int = _flag("Repeat with this many seeds, from --seed up, and draw the spread.", 1)
     workers: int = _flag(
@@ -134,6 +135,8 @@ class SweepOptions:
 
 @dataclasses.dataclass(frozen=True)
 class Options:
+    """This is a whole command line, parsed."""
+
     words: Sequence[str]  # the command and its arguments
     given: Sequence[str]  # the flags that were set
     ids: Sequence[str]

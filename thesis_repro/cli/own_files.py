@@ -1,4 +1,4 @@
-"""Opens the files that the flags name. TensorFlow must have been started."""
+"""Open the files that the flags name."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +8,12 @@ from thesis_repro.cli.options import ModelOptions
 from thesis_repro.errors import UserError
 
 if TYPE_CHECKING:
+    import keras
+    import numpy as np
+
     from thesis_repro.data.input_format import InputFormat
     from thesis_repro.data.table_roles import TableFlags
+    from thesis_repro.data.user_files import DataReader
 
 
 def table_flags(given: ModelOptions, several_labels: bool = False) -> "TableFlags":
@@ -21,62 +25,97 @@ def table_flags(given: ModelOptions, several_labels: bool = False) -> "TableFlag
     return TableFlags(*roles, given.kind_by_column, given.decimal, given.encoding)
 
 
+def has_saved_predictions(given: ModelOptions) -> bool:
+    """Tell whether --model names a file of predictions, which needs no TensorFlow."""
+    from thesis_repro.data.readers.table_files import is_named_as_table
+
+    if not given.model:
+        return False
+    path = Path(given.model).expanduser()
+    return is_named_as_table(path) or path.suffix.lower() == ".npy"
+
+
 def load_files(
     given: ModelOptions,
     loss: str | None,
-    prefix: Callable[[Any], Any] | None = None,
+    prefix: "Callable[[np.ndarray], np.ndarray] | None" = None,
     recorded: "InputFormat | None" = None,
 ) -> tuple[dict[str, Any], list[str]]:
-    """Under the names of the arguments of `certify`, with what the reader noticed.
+    """Return the files' contents as arguments of `certify`, and what their reader noticed.
 
-    Without a model, `prefix` gives the rows that may shape one. `recorded` is how a saved result
-    read the same files.
+    Unless the model is a file of predictions, TensorFlow must have been started.
+
+    Args:
+        given: The flags.
+        loss: The name of the loss, which decides whether --label may name several columns.
+        prefix: Where a model is yet to be built, this gives the rows that may shape it.
+        recorded: How a saved result read the same files.
     """
-    from thesis_repro.certification.learners.starting_model import backbone_named
     from thesis_repro.data.labels import CLASSES
-    from thesis_repro.data.readers.table_files import is_named_as_table
-    from thesis_repro.data.user_files import DataReader, read_npy, read_rows
+    from thesis_repro.data.user_files import DataReader, read_rows
     from thesis_repro.metrics.loss import loss_named
-    from thesis_repro.networks.graph.pretrained import needs_antialiasing
+
+    flags = table_flags(given, loss_named(loss).task != CLASSES)
+    if has_saved_predictions(given):
+        if given.data or not given.holdout:
+            raise UserError(
+                "Saved predictions go with --holdout alone: all else must run the model."
+            )
+        reader = DataReader([], flags, recorded)
+        holdout = reader.read_test_set_alone(given.holdout)
+        model = reader.read_predictions(Path(given.model or "").expanduser(), holdout)
+        files: dict[str, Any] = {"x": None, "y": None, "groups": None, "holdout": holdout}
+    else:
+        model = _load_model(given, given.model)
+        reader = _reader_for(model, given, flags, recorded, prefix)
+        files = _read_data(reader, given)
+    files |= {
+        "model": model,
+        "unlabelled": reader.read_inputs(given.unlabelled) if given.unlabelled else None,
+        "prior_rows": None if given.prior_rows is None else read_rows(given.prior_rows),
+        "init": _load_model(given, given.init, like=model),
+        "prior": _load_model(given, given.prior, like=model),
+        "surrogate": _load_model(given, given.surrogate),
+        "classes": given.classes or reader.classes,
+    }
+    return files, reader.notes
+
+
+def _load_model(
+    given: ModelOptions, name: str | None, like: "keras.Model | None" = None
+) -> "keras.Model | None":
+    if not name:
+        return None
     from thesis_repro.networks.model_files import load_model
+
+    return load_model(Path(name).expanduser(), allow_code=given.allow_code, like=like)
+
+
+def _reader_for(
+    model: "keras.Model | None",
+    given: ModelOptions,
+    flags: "TableFlags",
+    recorded: "InputFormat | None",
+    prefix: "Callable[[np.ndarray], np.ndarray] | None",
+) -> "DataReader":
+    """Return a reader whose examples fit the model, or the backbone that one will be built on."""
+    from thesis_repro.certification.learners.starting_model import backbone_named
+    from thesis_repro.data.user_files import DataReader
+    from thesis_repro.networks.graph.pretrained import needs_antialiasing
     from thesis_repro.predictors.keras_model import input_specs
 
-    def load(name: str | None, like: Any = None) -> Any:
-        if not name:
-            return None
-        return load_model(Path(name).expanduser(), allow_code=given.allow_code, like=like)
-
-    model_path = Path(given.model or "none").expanduser()
-    is_table = bool(given.model) and is_named_as_table(model_path)
-    is_saved = is_table or model_path.suffix.lower() == ".npy"
-    if is_saved and (given.data or not given.holdout):
-        raise UserError("Saved predictions go with --holdout alone: all else must run the model.")
-    model = None if is_saved else load(given.model)
     specs = [] if model is None else input_specs(model)
-    flags = table_flags(given, loss_named(loss).task != CLASSES)
-    front = backbone_named(given.backbone, given.backbone_size, model, given.divide_by)
-    antialias = needs_antialiasing(front or model)
-    reader = DataReader(specs, flags, recorded, prefix, front.size if front else None, antialias)
+    backbone = backbone_named(given.backbone, given.backbone_size, model, given.divide_by)
+    side = backbone.size if backbone else None
+    return DataReader(specs, flags, recorded, prefix, side, needs_antialiasing(backbone or model))
+
+
+def _read_data(reader: "DataReader", given: ModelOptions) -> dict[str, Any]:
+    """Return the training data and the test set. The first settles how the second is read."""
     x, y, groups = reader.read(given.data) if given.data else (None, None, None)
     holdout = None
     if given.holdout and given.data:
         holdout = reader.read(given.holdout, held_out=True)
     elif given.holdout:
         holdout = reader.read_test_set_alone(given.holdout)
-    if is_saved:
-        model = (
-            reader.read_predictions(model_path, holdout) if is_table else read_npy(str(model_path))
-        )
-    files = {
-        "model": model,
-        "x": x,
-        "y": y,
-        "groups": groups,
-        "holdout": holdout,
-        "unlabelled": reader.read_inputs(given.unlabelled) if given.unlabelled else None,
-        "prior_rows": None if given.prior_rows is None else read_rows(given.prior_rows),
-        "init": load(given.init, model),
-        "prior": load(given.prior, model),
-        "surrogate": load(given.surrogate),
-    }
-    return files | {"classes": given.classes or reader.classes}, reader.notes
+    return {"x": x, "y": y, "groups": groups, "holdout": holdout}

@@ -1,4 +1,4 @@
-"""The commands for a user's own model."""
+"""This module has the commands for a user's own model."""
 
 import dataclasses
 import warnings
@@ -10,7 +10,7 @@ import numpy as np
 
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.cli.options import ModelOptions, Options
-from thesis_repro.cli.own_files import load_files
+from thesis_repro.cli.own_files import has_saved_predictions, load_files
 from thesis_repro.errors import UserError
 from thesis_repro.setting_fields import Confidence
 from thesis_repro.startup import import_tensorflow
@@ -18,6 +18,7 @@ from thesis_repro.store.files import read_json, require_writable
 
 
 def certify(options: Options, arguments: Sequence[str]) -> int:
+    """Run `thesis-repro certify`, and return its exit status."""
     given = options.own
     if arguments or not (given.model and (given.data or given.holdout)):
         raise UserError(
@@ -36,6 +37,7 @@ def certify(options: Options, arguments: Sequence[str]) -> int:
 
 
 def train(options: Options, arguments: Sequence[str]) -> int:
+    """Run `thesis-repro train`, and return its exit status."""
     given = options.own
     if arguments or not given.data:
         raise UserError("`train` takes only flags, and needs --data=FILE.")
@@ -72,15 +74,14 @@ def train(options: Options, arguments: Sequence[str]) -> int:
 
 
 def _loss(options: Options) -> str:
-    """Its full name. The first step that needs TensorFlow."""
-    import_tensorflow(options.sweep.threads)
+    """Return the full name of the loss, once --require is shown to fit it."""
     from thesis_repro.data.user_files import read_npy
     from thesis_repro.metrics.loss import loss_named
 
     text, limit = options.own.loss, options.own.require
     loss = loss_named(read_npy(text) if text and text.lower().endswith(".npy") else text)
     if limit is not None and limit >= loss.top:
-        share = ", as 0.05 is for 5%" * (loss.unit == "%")
+        share = ", as 0.05 is for 5%" if loss.unit == "%" else ""
         raise UserError(
             f"Every model meets --require={limit:g}. Give less than {loss.top:g}{share}."
         )
@@ -91,6 +92,8 @@ def _prepare(options: Options) -> None:
     if options.sweep.seeds > 1 or options.sweep.workers > 1 or options.sweep.scheduler:
         raise UserError("--seeds, --workers and --scheduler are only for `reproduce`.")
     require_writable(options.out, "--out")
+    if not has_saved_predictions(options.own):
+        import_tensorflow(options.sweep.threads)
 
 
 def _run(function: Callable[..., Any], options: Options, notes: list[str], **arguments: Any) -> int:
@@ -129,6 +132,7 @@ def _run(function: Callable[..., Any], options: Options, notes: list[str], **arg
 
 
 def verify(options: Options, arguments: Sequence[str]) -> int:
+    """Run `thesis-repro verify`, and return its exit status."""
     from thesis_repro.certification.saving.folder import model_path
     from thesis_repro.certification.verify import check_ledgers, subjects_of
     from thesis_repro.certification.verify.findings import FILE, Finding, Report, Settled

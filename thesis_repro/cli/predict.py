@@ -1,4 +1,4 @@
-"""The command that predicts with a saved result."""
+"""This module has the command that predicts with a saved result."""
 
 import sys
 import textwrap
@@ -16,6 +16,7 @@ from thesis_repro.store.files import require_writable
 
 
 def predict(options: Options, arguments: Sequence[str]) -> int:
+    """Run `thesis-repro predict`, and return its exit status."""
     given = options.own
     if len(arguments) != 1 or not given.data:
         raise UserError("`predict` takes the folder of a result, and needs --data=FILE.")

@@ -1,4 +1,4 @@
-"""Turns the data arguments of `certify`, `train` and `verify` into checked examples."""
+"""Turn the data arguments of the public calls into checked examples."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
-import tensorflow as tf
 
 from thesis_repro.data.annotated import annotated, table_of
 from thesis_repro.data.columns import column_names, columns_of, in_order, own_names
-from thesis_repro.data.datasets import read_dataset, read_inputs
 from thesis_repro.data.duplicates import Sample, if_honest, sample_of
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data.groups import GroupNumbers, require_aligned, require_whole_groups, set_apart
@@ -24,35 +22,52 @@ from thesis_repro.data.model_inputs import checked_examples, input_parts, is_tab
 from thesis_repro.data.origin import Notation, origin_of
 from thesis_repro.data.totals import require_no_totals
 from thesis_repro.errors import UserError
+from thesis_repro.other_libraries import is_dataset
 from thesis_repro.store.hashing import random_stream
+from thesis_repro.wording import argument
 
 if TYPE_CHECKING:
     from thesis_repro.metrics.loss import Loss
 
 
-class Predictor(Protocol):
+class TakesExamples(Protocol):
+    """Examples are read to fit these three properties of a predictor."""
+
     @property
-    def specs(self) -> Sequence[InputSpec]: ...
+    def specs(self) -> Sequence[InputSpec]:
+        """These are the inputs that it takes."""
+
     @property
-    def loss(self) -> "Loss": ...
+    def loss(self) -> "Loss":
+        """This loss decides what form the labels have."""
+
     @property
-    def classes(self) -> int: ...
+    def classes(self) -> int:
+        """This is how many scores it gives each example."""
 
 
 class Intake:
-    """The training data comes first, because it settles the names of classes and columns."""
+    """An intake reads all the data of one call in the same way.
+
+    The first set that it reads settles the names of the classes and of the columns, so the
+    training data must come first.
+
+    Attributes:
+        reading: What has been settled about how inputs and labels are read.
+        notes: What was put right while reading.
+    """
 
     def __init__(
         self,
-        classifier: Predictor,
+        predictor: TakesExamples,
         classes: Sequence[Any] | None,
         divide_by: float = 1.0,
         *,
         like: InputFormat | None = None,
         options: TableOptions | None = None,
     ) -> None:
-        """`like` is how the training data was read, where that is settled already."""
-        self._classifier, self._options = classifier, options or TableOptions()
+        """Prepare to read for a predictor. `like` is how its training data was read, if known."""
+        self._predictor, self._options = predictor, options or TableOptions()
         self._group_numbers = GroupNumbers()
         self._is_first = True
         self._label_order: list[str] | None = None
@@ -61,15 +76,20 @@ class Intake:
         self.notes: list[str] = []
 
     def examples(self, x: Any, y: Any, source: str, groups: Any = None) -> Examples:
-        specs = self._classifier.specs
+        """Return labelled examples. `source` is what a message calls them."""
+        specs = self._predictor.specs
         x, other_columns, y = annotated(x).inputs, annotated(x).other_columns, dense(y)
-        if isinstance(x, tf.data.Dataset) == (y is not None):
+        if is_dataset(x) == (y is not None):
             raise UserError(
                 f"{source} must be arrays x and y, or a tf.data.Dataset of pairs alone."
             )
         if y is None and groups is not None and not isinstance(groups, str):
-            raise UserError("A tf.data.Dataset may shuffle, so --group must name one of its keys.")
+            raise UserError(
+                f"A tf.data.Dataset may shuffle, so {argument('group')} must name one of its keys."
+            )
         if y is None:
+            from thesis_repro.data.datasets import read_dataset
+
             x, y = read_dataset(x, specs, source)
         x, groups = set_apart(x, groups, source)
         require_aligned(groups, [y, *(x.values() if isinstance(x, dict) else [x])], source)
@@ -88,14 +108,17 @@ class Intake:
         return dataclasses.replace(found, groups=self._group_numbers(groups, len(found), source))
 
     def held_out(self, holdout: Any, groups: Any = None) -> Examples:
-        """It may bring groups of its own, in place of these."""
-        parts = (holdout, None) if isinstance(holdout, tf.data.Dataset) else holdout
+        """Return the examples of a test set, whose own groups take the place of `groups`."""
+        parts = (holdout, None) if is_dataset(holdout) else holdout
         if not isinstance(parts, tuple | list) or len(parts) not in (2, 3):
-            raise UserError("--holdout must be (x, y), (x, y, groups) or a tf.data.Dataset.")
+            raise UserError(
+                f"{argument('holdout')} must be (x, y), (x, y, groups) or a tf.data.Dataset."
+            )
         x, y, groups = (*parts, groups)[:3]
         return self.examples(x, y, "The held-out data", groups)
 
     def held_out_beside(self, holdout: Any, training: Examples, groups: Any) -> Examples:
+        """Return the examples of a test set that shares no group with the training data."""
         found = self.held_out(holdout, groups if isinstance(groups, str) else None)
         if (found.groups is None) != (training.groups is None):
             raise UserError(
@@ -105,10 +128,12 @@ class Intake:
         return found
 
     def unlabelled(self, x: Any) -> Examples:
-        """Their labels are all 0."""
-        specs, source = self._classifier.specs, "The unlabelled data"
+        """Return examples for inputs without labels. Each gets the label 0."""
+        specs, source = self._predictor.specs, "The unlabelled data"
         x, other_columns = annotated(x).inputs, annotated(x).other_columns
-        if isinstance(x, tf.data.Dataset):
+        if is_dataset(x):
+            from thesis_repro.data.datasets import read_inputs
+
             x = read_inputs(x, specs, source)
         found = self.reading.unlabelled(x, specs, source, self._options)
         return self._with_table(found, x, table_of(x, other_columns), source)
@@ -117,11 +142,13 @@ class Intake:
         self, x: Any, source: str, other_columns: Mapping[str, Any], groups: Any
     ) -> None:
         """Record which columns each input takes, and how they are read."""
-        specs = self._classifier.specs
+        specs = self._predictor.specs
         layout = self.reading.layout_for(x, specs, source, self._options)
         if layout is None:
             if self._options.kinds:
-                raise UserError(f"--kinds names columns, and {source.lower()} is no table.")
+                raise UserError(
+                    f"{argument('kinds')} names columns, and {source.lower()} is no table."
+                )
             columns = [column_names(part) for part in input_parts(x, specs, source)]
         else:
             left_out = dict.fromkeys(other_columns, IGNORED)
@@ -136,7 +163,7 @@ class Intake:
 
     def _labels(self, y: Any, source: str, notation: Notation) -> np.ndarray:
         """Return the labels as the loss takes them, and record how the first ones were written."""
-        task, outputs = self._classifier.loss.task, self._classifier.classes
+        task, outputs = self._predictor.loss.task, self._predictor.classes
         names, label_columns = self.reading.classes, self.reading.label_columns
         if isinstance(y, pd.DataFrame) and y.shape[1] > 1:
             self._label_order = self._label_order or label_columns or column_names(y)
@@ -183,6 +210,7 @@ def held_out_sample(
     allow_overlap: bool,
     kind: str = "held-out",
 ) -> Sample:
+    """Return fresh examples with their copies marked, or refuse rows that training had too."""
     sample = sample_of(held_out, training, repeats)
     rows = np.flatnonzero(np.isin(held_out.fingerprints, training.fingerprints))
     if rows.size and not (allow_overlap or repeats):
@@ -190,13 +218,13 @@ def held_out_sample(
         raise UserError(
             f"The {kind} data overlaps the training data: {len(rows):,} of its rows also occur "
             f"there, first row {rows[0]} as training row {twin}. {if_honest()} Otherwise count "
-            "those rows as errors with --allow_overlap."
+            f"those rows as errors with {argument('allow_overlap')}."
         )
     return sample
 
 
 def prefix_split(examples: Examples, size: int, seed: int) -> tuple[Examples, Examples]:
-    """The prefix and the rest. Only the seed decides, because files are often sorted."""
+    """Return the prefix and the rest. Only the seed decides, because files are often sorted."""
     rows = prefix_rows(examples.units, size, seed)
     is_rest = np.ones(len(examples), bool)
     is_rest[rows] = False
@@ -204,7 +232,7 @@ def prefix_split(examples: Examples, size: int, seed: int) -> tuple[Examples, Ex
 
 
 def prefix_rows(units: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """Those of `size` whole groups, or that many single rows, in a random order."""
+    """Return the rows of `size` whole groups, or that many single rows, in a random order."""
     distinct, places = np.unique(units, return_inverse=True)
     ranks = np.argsort(random_stream(seed, "prefix").permutation(len(distinct)))[places]
     return np.argsort(ranks, kind="stable")[: np.sum(ranks < size)]

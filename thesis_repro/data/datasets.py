@@ -1,4 +1,4 @@
-"""Stores the examples of a tf.data.Dataset, so that every pass sees the same ones."""
+"""Store the examples of a tf.data.Dataset, so that every pass sees the same ones."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from thesis_repro.errors import UserError, first_line
 def read_dataset(
     dataset: tf.data.Dataset, specs: Sequence[InputSpec], source: str
 ) -> tuple[Any, np.ndarray]:
-    """The inputs, in the data set's structure, and the labels. It may be batched or not."""
+    """Return the inputs, in the data set's structure, and the labels. It may be batched or not."""
     elements = dataset.element_spec
     if not isinstance(elements, tuple) or len(elements) != 2:
         raise UserError(f"{source} must yield (inputs, label) pairs, with no sample weights.")
@@ -73,7 +73,7 @@ def _checksum(batch: Sequence[np.ndarray]) -> int:
 
 
 def read_inputs(dataset: tf.data.Dataset, specs: Sequence[InputSpec], source: str) -> Any:
-    """From a data set that may have labels, or inputs alone."""
+    """Return the inputs of a data set that may have labels, or inputs alone."""
     elements = dataset.element_spec
     if isinstance(elements, tuple) and len(elements) == 2 != len(specs):
         return read_dataset(dataset, specs, source)[0]

@@ -1,4 +1,4 @@
-"""Finds the inputs and labels in the file or folder that a user names. Nothing is unpickled."""
+"""Find the inputs and labels in the file or folder that a flag names. Nothing is unpickled."""
 
 import contextlib
 import dataclasses
@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from thesis_repro.data import images
 from thesis_repro.data.annotated import Annotated, annotated
 from thesis_repro.data.column_names import SUBFOLDER
 from thesis_repro.data.columns import columns_of
@@ -37,6 +36,8 @@ _IMAGES_FOR_SHAPE = 1000
 
 
 class Data(NamedTuple):
+    """A file's data is its inputs, its labels and any groups."""
+
     x: Any
     y: Any
     groups: Any = None
@@ -44,7 +45,7 @@ class Data(NamedTuple):
 
 @dataclasses.dataclass
 class DataReader:
-    """Reads the training data, and then any other data, which must be like it."""
+    """A reader reads the training data, and then any other data, which must be like it."""
 
     specs: Sequence[InputSpec]  # none for saved predictions, or for a model that is yet to be built
     flags: TableFlags = dataclasses.field(default_factory=TableFlags)
@@ -73,7 +74,9 @@ class DataReader:
             return Data(x, y, groups)
         if self.ignore or (self.group and found.groups is None):
             flag = "--ignore" if self.ignore else "--group"
-            folders = ", and its classes have no subfolders" * (path.is_dir() and not self.ignore)
+            folders = ""
+            if path.is_dir() and not self.ignore:
+                folders = ", and its classes have no subfolders"
             raise UserError(f"{flag} names a column, and {name} is no table{folders}.")
         return found
 
@@ -96,7 +99,7 @@ class DataReader:
         return found._replace(x=Annotated(found.x, {}, inputs)) if is_comparable else found
 
     def read_inputs(self, name: str) -> Any:
-        """Any labels beside them are left alone."""
+        """Return the inputs in a file or a folder. Any labels beside them are left alone."""
         if is_named_as_table(path := Path(name).expanduser()):
             return self._tables.read_inputs(path)
         if path.is_dir():
@@ -107,14 +110,16 @@ class DataReader:
         return found.x if isinstance(found, Data) else found
 
     def read_predictions(self, path: Path, held_out: Any) -> Any:
-        """Return the predictions in a table, which go with the `held_out` data that was read."""
+        """Return the predictions in a file, which go with the `held_out` data that was read."""
+        if not is_named_as_table(path):
+            return read_npy(str(path))
         given = annotated(held_out.x)
         columns = {**(columns_of(given.inputs, "--holdout") or {}), **given.other_columns}
         request = TableRequest(decimal=self.flags.decimal, encoding=self.flags.encoding)
         return read_predictions(path, request, columns)
 
     def _labelled(self, name: str, path: Path, held_out: bool) -> Data | None:
-        """None for a table."""
+        """Return the data in a folder or in arrays, or None for a table."""
         if is_named_as_table(path):
             return None
         if not path.exists() and name.lower().count(".npy") == 2:
@@ -134,6 +139,8 @@ class DataReader:
     def _folder(self, path: Path, labelled: bool) -> Data:
         if not (self.specs or self.prefix):
             raise UserError(f"The files in {path} have no order for the predictions to follow.")
+        from thesis_repro.data import images  # it decodes with TensorFlow
+
         is_text = bool(self.specs and self.specs[0].is_text)
         listing = list_files(path, {".txt"} if is_text else images.SUFFIXES, labelled)
         if not (listing.names or self.specs):
@@ -157,6 +164,8 @@ class DataReader:
         return Data(x, y, groups)
 
     def _images(self, listing: Listing, groups: np.ndarray | None) -> np.ndarray:
+        from thesis_repro.data import images
+
         if self.specs:
             return images.read_images(listing, self.specs[0], antialias=self.antialias)
         assert self.prefix
@@ -168,7 +177,7 @@ class DataReader:
         return images.read_images(listing, spec, antialias=self.antialias)
 
     def _arrays(self, path: Path, splits: Sequence[str], labelled: bool) -> Any:
-        """An archive's inputs and labels, a single array, or None for another kind of file."""
+        """Return an archive's inputs and labels, a single array, or None for another file."""
         with _reading(path):
             try:
                 found = np.load(path, mmap_mode="r", allow_pickle=False)
@@ -201,7 +210,7 @@ class DataReader:
 
 
 def read_rows(text: str) -> np.ndarray:
-    """Row numbers, from a file or from a list such as 0:1000,1500. `none` means no rows."""
+    """Return row numbers, from a file or from a list such as 0:1000,1500. `none` means no rows."""
     path = Path(text).expanduser()
     if text.lower().endswith(".npy"):
         return np.array(read_npy(text))
@@ -235,7 +244,7 @@ def _pick(names: Sequence[str], stems: Sequence[str], splits: Sequence[str]) -> 
 
 
 def _member(archive: zipfile.ZipFile, member: str, path: Path) -> np.ndarray:
-    """Unpacked to disk. Its header comes first, so that a refusal is quick."""
+    """Return an archive's array, unpacked to disk. Its header is checked first, to refuse fast."""
     with archive.open(member) as stream:
         wide = np.lib.format.read_magic(stream) > (1, 0)
         read = np.lib.format.read_array_header_2_0 if wide else np.lib.format.read_array_header_1_0
@@ -248,6 +257,7 @@ def _member(archive: zipfile.ZipFile, member: str, path: Path) -> np.ndarray:
 
 
 def read_npy(name: str) -> np.ndarray:
+    """Return the array in a .npy file, mapped into memory."""
     with _reading(path := Path(name).expanduser()):
         return np.lib.format.open_memmap(path, mode="r")
 

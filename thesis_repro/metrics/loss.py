@@ -1,4 +1,4 @@
-"""What a prediction costs. Every risk in a certificate is the mean of one of these."""
+"""A loss says what a prediction costs. A certificate's risk is the mean of a loss."""
 
 import dataclasses
 import json
@@ -10,13 +10,17 @@ import numpy as np
 
 from thesis_repro.data.labels import CLASSES
 from thesis_repro.errors import UserError
+from thesis_repro.wording import argument
 
 _MOST_GUESSES = 50
 
 
 @dataclasses.dataclass(frozen=True)
 class Loss:
-    """Where the label is one class, a loss needs only `of`. Subclasses serve the other tasks."""
+    """A loss gives each example a number from 0 to `top`, from its scores and its label.
+
+    Where the label is one class, a loss needs only `of`. Subclasses serve the other tasks.
+    """
 
     name: str
     words: str  # its mean, as the summary calls it
@@ -29,27 +33,29 @@ class Loss:
     class_weights: tuple[float, ...] | None = None  # they shape training, and enter no bound
 
     def each(self, scores: Any, y: Any) -> np.ndarray:
-        """Of each example, in units of `top`. A NaN has the largest loss."""
+        """Return the loss of each example, in units of `top`. A NaN has the largest loss."""
         scores = np.asarray(scores)
         return self._scaled(self.of(scores, np.asarray(y)), scores)
 
     def total(self, scores: Any, y: Any) -> float:
+        """Return the sum of the examples' losses, in units of `top`."""
         return float(self.each(scores, y).sum())
 
     def mean(self, scores: Any, y: Any) -> float:
+        """Return the mean of the examples' losses, in units of `top`."""
         return self.total(scores, y) / len(y)
 
     def excess(self, scores: Any, others: Any) -> np.ndarray:
-        """For each example, the most that `scores` can lose beyond `others`, by any label."""
+        """Return for each example the most that `scores` can lose beyond `others`, by any label."""
         scores, others = np.asarray(scores), np.asarray(others)
         return self._scaled(self._excess(scores, others), np.hstack([scores, others]))
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        """The predictions that this loss judges."""
+        """Return the predictions that this loss judges."""
         return scores.argmax(axis=1)
 
     def of_guessing(self, y: np.ndarray, outputs: int) -> float:
-        """The risk of a good prediction that ignores the input."""
+        """Return the risk of a good prediction that ignores the input."""
         counts = np.bincount(y, minlength=outputs)
         ranks = np.argsort(np.argsort(counts))
         favourites = np.equal.outer(np.argsort(-counts)[:_MOST_GUESSES], np.arange(outputs))
@@ -57,16 +63,16 @@ class Loss:
         return float(np.min(self._by_class(guesses) @ counts) / self.top / len(y))
 
     def require_outputs(self, count: int) -> None:
-        """Refuses a model with this many scores if the loss does not fit it."""
+        """Refuse a model with this many scores if the loss does not fit it."""
 
     def as_inputs(self) -> dict[str, Any]:
-        """For a ledger, which names any loss but the 0-1 loss."""
+        """Return the fields by which a ledger names this loss. The 0-1 loss needs none."""
         about = {"words": self.words, "unit": self.unit, "binary": self.binary}
         entry = {"name": self.name, "range": [0, self.top], **about}
         return {} if self.name == "zero_one" else {"loss": entry}
 
     def _by_class(self, scores: np.ndarray) -> np.ndarray:
-        """A column for each class that could be the label."""
+        """Return the losses with a column for each class that could be the label."""
         labels = (np.full(len(scores), label) for label in range(scores.shape[1]))
         return self.top * np.column_stack([self.each(scores, y) for y in labels])
 
@@ -87,11 +93,13 @@ class TopK(Loss):
     """The label must be among the k highest scores. A tie counts against it."""
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
+        """Return the class with the highest score, or the k such classes."""
         if self.name == "zero_one":
             return super().decide(scores)
         return np.argsort(-scores, axis=1)[:, : self.parameter]
 
     def require_outputs(self, count: int) -> None:
+        """Refuse a model with no more than k classes, since it could never be wrong."""
         if count <= self.parameter:
             raise UserError(f"The loss {self.name} needs more than the model's {count} classes.")
 
@@ -101,7 +109,7 @@ class TopK(Loss):
 
 
 def is_wrong(scores: np.ndarray, y: np.ndarray, k: int = 1) -> np.ndarray:
-    """A tie or a NaN is an error."""
+    """Tell for each example whether its label misses the k highest scores. A tie is a miss."""
     own = np.take_along_axis(scores, y[:, None], axis=1)
     return np.sum(scores < own, axis=1) < scores.shape[1] - k
 
@@ -120,13 +128,17 @@ LOSSES = {
 
 
 def loss_named(given: Any) -> Loss:
-    """From a name, with its parameter if it takes one, or from a matrix of costs."""
+    """Return the loss for a name, with its parameter if it takes one, or for a matrix of costs."""
     if given is None:
         return ZERO_ONE
     text = given if isinstance(given, str) else _matrix_as_text(given)
-    name, colon, parameter = ("costs", ":", text) if text.startswith("[") else text.partition(":")
+    if text.startswith("["):
+        text = f"costs:{text}"
+    name, colon, parameter = text.partition(":")
     if name not in LOSSES:
-        raise UserError(f"--loss must be one of {', '.join(LOSSES)}, not {text[:60]!r}.")
+        raise UserError(
+            f"{argument('loss')} must be one of {', '.join(LOSSES)}, not {text[:60]!r}."
+        )
     found = pkgutil.resolve_name(LOSSES[name])
     if isinstance(found, Loss) and colon:
         raise UserError(f"The loss {name} takes no parameter.")

@@ -1,4 +1,4 @@
-"""The losses besides the 0-1 loss."""
+"""This module has the losses besides the 0-1 loss."""
 
 import functools
 import json
@@ -14,6 +14,7 @@ _MOST_SLACK = 1e-3  # of a tolerance, however coarse the floats are
 
 
 def top_k(text: str) -> Loss:
+    """Return the loss `top_k:K`, which is 1 unless the label is among the K highest scores."""
     if not text.strip().isdecimal() or not (k := int(text)):
         raise UserError(f"The loss top_k needs a whole number, as in top_k:5, not {text!r}.")
     wrong = functools.partial(is_wrong, k=k)
@@ -27,7 +28,7 @@ class _Costs(Loss):
 
 
 def costs(text: str) -> Loss:
-    """A row for each true class, and a column for each predicted one."""
+    """Return the loss for a matrix with a row for each true class, and a column for each guess."""
     try:
         matrix = np.array(json.loads(text), np.float64)
     except (TypeError, ValueError):
@@ -40,7 +41,7 @@ def costs(text: str) -> Loss:
         )
 
     def cost(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """A tie costs as much as the dearest of the tied classes."""
+        """Return each example's cost. A tie costs as much as the dearest of the tied classes."""
         return np.max(matrix[y] * (scores == scores.max(axis=1, keepdims=True)), axis=1)
 
     stakes = np.maximum(matrix.sum(axis=1), 1e-3 * top)
@@ -98,10 +99,11 @@ class _Absolute(_Regression):
 
 
 def tolerance(text: str) -> Loss:
+    """Return the loss `tolerance:MISS`, which is 1 if any output misses its target by more."""
     reach = _positive(text, "tolerance", "the largest miss that counts as right")
 
     def misses(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """In binary, 0.8 - 0.7 exceeds 0.1. What only the rounding of a float adds is no miss."""
+        """Tell which examples miss. That 0.8 - 0.7 exceeds 0.1 in binary is no miss."""
         with np.errstate(invalid="ignore"):
             rounding = np.spacing(abs(scores)) + np.spacing(abs(y)) + np.spacing(reach)
             slack = np.fmin(rounding, _MOST_SLACK * reach)
@@ -112,6 +114,7 @@ def tolerance(text: str) -> Loss:
 
 
 def absolute(text: str) -> Loss:
+    """Return the loss `absolute:CAP`, which is the absolute error up to that cap."""
     cap = _positive(text, "absolute", "the most that one miss can cost")
     words = f"mean absolute error, with each example's capped at {cap:.15g},"
     return _Absolute(f"absolute:{cap!r}", words, _distance, cap, "", False, NUMBERS, cap)

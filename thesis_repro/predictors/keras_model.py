@@ -1,4 +1,4 @@
-"""A private copy of a user's Keras classifier, checked at the door."""
+"""This module runs a private copy of a user's Keras model, which is checked as it comes in."""
 
 import functools
 import math
@@ -8,8 +8,10 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from scipy import special
 
 from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.data.labels import LABELS, NUMBERS
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.metrics.evaluation import Scorer
 from thesis_repro.metrics.loss import ZERO_ONE, Loss
@@ -17,19 +19,32 @@ from thesis_repro.networks import compat
 from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.graph import model_graph, vocabularies
 from thesis_repro.networks.graph.copying import copy_model, set_weights
+from thesis_repro.networks.graph.decisions import threshold_of
 from thesis_repro.networks.graph.frozen_part import FrozenPart
 from thesis_repro.networks.graph.model_graph import layer_label
 from thesis_repro.networks.graph.pretrained import backbone_hashes
 from thesis_repro.networks.graph.purity import PROBE_SIZE, close, require_model, require_pure
 from thesis_repro.networks.scattering import Scattering2D
 from thesis_repro.networks.tasks import TASKS
+from thesis_repro.predictors.caveats import backbone_caveats
+from thesis_repro.predictors.protocol import Predictor
 from thesis_repro.store.hashing import digest_arrays, digest_json
 
 _VALUES_PER_CHUNK, _TRACED_AT_ONCE = 8_000_000, 2000
 
 
-class KerasPredictor:
-    """Where no copy computes what the model does, the model itself runs, and `flaw` says why."""
+class KerasPredictor(Predictor):
+    """This runs a private copy of a user's Keras model, which may classify or predict numbers.
+
+    Attributes:
+        original: The model as the user gave it.
+        model: The copy. Where no copy computes what the original does, it is the original.
+        flaw: The reason why there is no copy, or an empty text.
+        graph: The steps of `model`.
+        task: What its outputs mean.
+    """
+
+    runs_on_tensorflow = True
 
     def __init__(self, model: Any, role: str = "The model", loss: Loss = ZERO_ONE) -> None:
         self.specs = input_specs(model, role)
@@ -54,23 +69,55 @@ class KerasPredictor:
 
     @property
     def name(self) -> str:
+        """The summary calls the model by its name and its number of weights."""
         count = sum(math.prod(w.shape) for layer in self.graph.weighted for w in layer.weights)
         return f"{self.original.name}, with {count:,} weights"
 
     @functools.cached_property
     def digest(self) -> str:
+        """This is the hash of the model's weights."""
         return digest_arrays(
             a for layer in self.graph.weighted for a in model_graph.weights_of(layer)
         )
 
     @property
     def hashes(self) -> dict[str, str]:
+        """A result records these hashes of the weights, the vocabularies and the backbones."""
         learnt = [*map(vocabularies.vocabulary_of, self.graph.vocabularies)]
         lists = {"vocabularies": digest_json(learnt)} if learnt else {}
-        return {"model": self.digest, **lists, **backbone_hashes(self.graph)}
+        return {"model": self.digest, **lists, **self.backbone_hashes}
+
+    @property
+    def backbone_hashes(self) -> dict[str, str]:
+        """Each ledger records these hashes of the model's backbones."""
+        return backbone_hashes(self.graph)
+
+    @property
+    def caveats(self) -> list[str]:
+        """No check can tell what the model's backbones were trained on."""
+        return backbone_caveats(self.graph)
+
+    def probabilities(self, scores: np.ndarray, shapes: Sequence[Sequence[int]]) -> np.ndarray:
+        """Return the probabilities that these scores stand for, for inputs of these shapes."""
+        scores = scores.astype(np.float64)
+        if self.loss.task == NUMBERS:
+            raise UserError("A model that predicts numbers has no probabilities. Use predict.")
+        if self.loss.task == LABELS:
+            # Each score is an output less the value at which its label begins to apply.
+            is_sigmoid = threshold_of(self.graph) > 0
+            return np.asarray(scores + 0.5 if is_sigmoid else special.expit(scores))
+        # Made-up inputs tell probabilities from logits, whichever rows are being predicted.
+        inputs = self.blank_inputs(shapes)
+        made_up = np.asarray(self.outputs(inputs), np.float64).reshape(len(inputs[0]), -1)
+        if made_up.shape[1] == 1 and threshold_of(self.graph) > 0:
+            return np.column_stack([1 - scores[:, 1], scores[:, 1]])
+        is_softmax = made_up.min() >= 0 and np.allclose(made_up.sum(axis=1), 1, atol=0.01)
+        if is_softmax and made_up.shape[1] > 1:
+            return scores
+        return np.asarray(special.softmax(scores, axis=1))
 
     def blank_inputs(self, shapes: Sequence[Sequence[Any]]) -> list[np.ndarray]:
-        """Made-up examples of these shapes, the same on every machine, at three scales."""
+        """Return made-up examples of these shapes at three scales, the same on every machine."""
         # An embedding takes small whole numbers, even from an input of floats.
         embeds = any(isinstance(p, compat.TAKE_INDICES) for p in compat.parts_of(self.model))
         found = []
@@ -86,26 +133,26 @@ class KerasPredictor:
         return found
 
     def _token_for(self, slot: model_graph.Slot, spec: InputSpec) -> Any:
-        """For text, and for a lookup that fails on what it does not know."""
+        """Return a token for an input of text, or for a lookup that fails on unknown ones."""
         for step in self.graph.steps:
             if slot in step.inputs and getattr(step.layer, "num_oov_indices", None) == 0:
                 return vocabularies.vocabulary_of(step.layer).entries[0]
         return "1" if spec.is_text else None
 
     def signature(self, shapes: Sequence[Sequence[Any]]) -> list[list[float]]:
-        """Some outputs for those examples. Unlike `digest`, they tell architectures apart."""
+        """Return outputs for made-up examples. Unlike `digest`, they tell architectures apart."""
         outputs = self.outputs(self.blank_inputs(shapes))
         return np.nan_to_num(np.asarray(outputs, np.float32)).reshape(3, -1)[:, :10].tolist()
 
     def is_recorded(self, record: Mapping[str, Any]) -> bool:
-        """Whether this is the model that a certificate.json is about."""
+        """Tell whether this is the model that a certificate.json is about."""
         if any(record["hashes"].get(name, own) != own for name, own in self.hashes.items()):
             return False
         rows = zip(self.signature(record["input_shapes"]), record["signature"], strict=True)
         return all(np.allclose(own, other, 0, 0.02 * np.abs(other).max()) for own, other in rows)
 
     def probe(self, inputs: Sequence[np.ndarray]) -> model_graph.Values:
-        """Every tensor for a few examples. Refuses a model that is not a function of each alone."""
+        """Return every tensor for a few examples, if each one's outputs depend on it alone."""
         rows = np.resize(np.arange(len(inputs[0])), PROBE_SIZE)
         before = [layer.get_weights() for layer in self.graph.weighted]
         whole, again, alone = (
@@ -132,10 +179,16 @@ class KerasPredictor:
         self.task.observe(outputs)
         return whole
 
+    def copy_of_model(self) -> keras.Model:
+        """Return a copy of the network, which its new owner may change."""
+        return copy_model(self.model)
+
     def outputs(self, inputs: Sequence[np.ndarray]) -> tf.Tensor:
+        """Return the model's outputs for these inputs, in inference mode."""
         return _call(self.model, [*map(tf.constant, inputs)])
 
     def outputs_with_weights_of(self, other: "KerasPredictor", inputs: Sequence[np.ndarray]) -> Any:
+        """Return the outputs that this architecture gives with another predictor's weights."""
         model = copy_model(self.model)
         for own, twin in zip(model_graph.Graph(model).weighted, other.graph.weighted, strict=True):
             if isinstance(own, keras.layers.Normalization):
@@ -157,6 +210,7 @@ class KerasPredictor:
         return model_graph.run(self.graph.steps, given, call)
 
     def scorer(self, examples: Examples) -> Scorer:
+        """Return a function that gives the scores of any part of these examples."""
         size = self.chunk_size(probed := self.probe(examples.inputs(slice(PROBE_SIZE))))
         if not self.flaw and (cut := FrozenPart(self.graph, [], probed)).backbone and not cut.back:
             return self.guarded(lambda part: cut.gather(part, size, cut.front)[0], 20 * size)
@@ -169,16 +223,20 @@ class KerasPredictor:
         )
 
     def guarded(self, outputs: Callable[[Examples], tf.Tensor], chunk: int) -> Scorer:
-        """With scores of NaN where a gap is left unfilled."""
+        """Return a scorer from these outputs, which gives NaN where a gap is left unfilled."""
 
         def scores(part: Examples) -> Any:
-            found, is_lost = self.scores(outputs(part)), self.unfilled(part)
+            try:
+                found = self.scores(outputs(part))
+                is_lost = self.unfilled(part)
+            except tf.errors.InvalidArgumentError as error:
+                raise UserError(f"The model fails on some inputs: {first_line(error)}") from error
             return np.where(is_lost[:, None], np.nan, found) if is_lost.any() else found
 
         return Scorer(scores, chunk)
 
     def unfilled(self, examples: Examples) -> np.ndarray:
-        """For each example, whether a gap reaches a layer with weights, or the output.
+        """Tell for each example whether a gap reaches a layer with weights, or the output.
 
         What comes of it then depends on how the model is run: a fused ReLU turns NaN into 0.
         """
@@ -195,7 +253,7 @@ class KerasPredictor:
         return found
 
     def chunk_size(self, probed: model_graph.Values, extra: int = 0) -> int:
-        """How many examples to run at once, if each also needs `extra` values of working space."""
+        """Return how many examples to run at once, if each needs `extra` values of space too."""
         tensors = [value for value in probed.values() if isinstance(value, tf.Tensor)]
         each = sum(tensor.shape.num_elements() for tensor in tensors) // PROBE_SIZE + extra
         each += sum(
@@ -205,11 +263,12 @@ class KerasPredictor:
 
     @property
     def needs_compiling(self) -> bool:
-        """Dense layers run as fast without, and compiling would dominate a small job."""
+        """This is false for Dense layers alone, which run as fast without being compiled."""
         return any(type(layer) is not keras.layers.Dense for layer in self.graph.weighted)
 
 
 def input_specs(model: Any, role: str = "The model") -> list[InputSpec]:
+    """Return the name, the shape and the type of each of a model's inputs."""
     require_model(model, role)
     structure = compat.input_structure(model)
     keys = sorted(structure) if isinstance(structure, dict) else []

@@ -1,4 +1,4 @@
-"""Matches the named columns of saved predictions to the classes, or to the columns of labels."""
+"""Match the named columns of saved predictions to the classes, or to the columns of labels."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from thesis_repro.data.cells import name_of
 from thesis_repro.data.columns import listed
 from thesis_repro.data.label_names import are_numbers, in_sorted_order, places_among
 from thesis_repro.errors import UserError
+from thesis_repro.wording import argument
 
 
 def order_for_labels(columns: Sequence[str], labels: Sequence[str]) -> list[int]:
@@ -48,11 +49,13 @@ def order_for_classes(
         if are_numbers(seen) and not any(re.search(r"\d", name) for name in columns):
             raise UserError(
                 f"The predictions have the columns {listed(columns)}, but the labels are numbers. "
-                "List the classes with --classes, starting with the one that has the number 0."
+                f"List the classes with {argument('classes')}, starting with the one that has the "
+                "number 0."
             )
         raise UserError(
             f"The predictions have the columns {listed(columns)}, which are not named for the "
-            f"classes {listed(seen)}. Rename them, or list their classes in order with --classes."
+            f"classes {listed(seen)}. Rename them, or list their classes in order with "
+            f"{argument('classes')}."
         )
     for names in _readings(columns):
         for place, named in enumerate(places_among(listed_names, names)):

@@ -1,12 +1,11 @@
-"""Saved predictions, from any framework, which stand in for a model on held-out data."""
+"""Saved predictions from any framework stand in for a model on held-out data."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import tensorflow as tf
 
 from thesis_repro.data.cells import name_of, number_in
 from thesis_repro.data.columns import column_names, columns_of, own_names
@@ -24,17 +23,19 @@ from thesis_repro.predictors.prediction_columns import (
     order_for_classes,
     order_for_labels,
 )
+from thesis_repro.predictors.protocol import Predictor
 from thesis_repro.store.hashing import digest_arrays
+from thesis_repro.wording import argument
 
 _SOURCE, _MOST_CLASSES, _VALUES_PER_CHUNK = "The predictions", 100_000, 2_000_000
+_FIXED_PREDICTOR = (
+    "Each prediction comes from its own row alone, by one model and threshold that were fixed "
+    "without these rows. Predictions from cross-validation do not."
+)
 
 
-def are_predictions(model: Any) -> bool:
-    return isinstance(dense(model), np.ndarray | list | pd.Series | pd.DataFrame | tf.Tensor)
-
-
-class Predictions:
-    """One for each row of `holdout`, whose inputs serve only to find copies, and may be None.
+class Predictions(Predictor):
+    """There is one prediction for each row of `holdout`, whose inputs serve only to find copies.
 
     Attributes:
         classes: The number of scores that each example has.
@@ -49,7 +50,7 @@ class Predictions:
         _require_aligned(values, y)
         self.has_inputs = x is not None
         self.holdout = (x if self.has_inputs else np.arange(len(y))[:, None]), y, *groups
-        self.specs, self.name = specs_for_copies(self.holdout[0]), "saved predictions"
+        self.specs = specs_for_copies(self.holdout[0])
         self._is_named = loss.task == CLASSES and _are_classes(values)
         self._score_type: Any = np.float64
         if self._is_named:
@@ -58,15 +59,24 @@ class Predictions:
             self._read_scores(values, y)
         loss.require_outputs(self.classes)
 
+    @property
+    def name(self) -> str:
+        """The summary calls the predictions by this name."""
+        return "saved predictions"
+
     @functools.cached_property
     def digest(self) -> str:
+        """This is the hash of the predictions."""
         return digest_arrays([self._values])
 
     @property
-    def hashes(self) -> dict[str, str]:
-        return {"model": self.digest}
+    def assumptions(self) -> list[str]:
+        """Nothing shows how the predictions were made, so a bound assumes it."""
+        return [_FIXED_PREDICTOR]
 
     def scorer(self, examples: Examples) -> Scorer:
+        """Return a function that looks the examples' scores up by their rows."""
+
         def scores(part: Examples) -> np.ndarray:
             values = self._values[part.rows]
             if self._is_named:
@@ -75,11 +85,9 @@ class Predictions:
 
         return Scorer(scores, max(1, _VALUES_PER_CHUNK // self.classes))
 
-    def signature(self, shapes: Any) -> list[Any]:
-        return []
-
-    def is_recorded(self, record: Mapping[str, Any]) -> bool:
-        return bool(self.digest == record["hashes"]["model"])
+    def probabilities(self, scores: np.ndarray, shapes: Sequence[Sequence[int]]) -> np.ndarray:
+        """Refuse, because a result about saved predictions cannot predict."""
+        raise UserError("Saved predictions have no probabilities.")
 
     def _read_classes(self, predicted: Any, y: Any) -> None:
         if self.loss.name.startswith("top_k"):
@@ -97,7 +105,9 @@ class Predictions:
                 self.names = (is_one_hot and own_names(y)) or seen
                 self.classes = len(self.names)
         if self.classes > _MOST_CLASSES:
-            raise UserError(f"{_SOURCE} name {self.classes:,} classes. List them with --classes.")
+            raise UserError(
+                f"{_SOURCE} name {self.classes:,} classes. List them with {argument('classes')}."
+            )
         self._values = class_numbers(predicted, self.classes, self.names, _SOURCE)[0][:, None]
 
     def _read_scores(self, given: Any, y: Any) -> None:
@@ -136,7 +146,7 @@ class Predictions:
         return order
 
     def _is_named_for_first_class(self, given: Any, y: Any) -> bool:
-        """A single probability is that of the second class, unless its name says otherwise."""
+        """Tell whether a lone probability is named for the first class, and not the second."""
         if isinstance(given, pd.DataFrame):
             given = given.iloc[:, 0]
         if not isinstance(given, pd.Series):
@@ -192,7 +202,7 @@ def specs_for_copies(x: Any) -> list[InputSpec]:
 
 
 def _holds_numbers(cells: pd.Series) -> bool:
-    """Amounts stay text, which finds their copies just as well and raises no question."""
+    """Tell whether every cell is a plain number. Amounts stay text, which finds copies as well."""
     if is_numeric(cells):
         return True
     return all(isinstance(c, str) and number_in(c) is not None for c in cells)

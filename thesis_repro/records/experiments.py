@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from thesis_repro.certification.delta_plan import DeltaPlan
-from thesis_repro.certification.learners.initial import InitialPrior
-from thesis_repro.certification.train import certify_training, prepare
+from thesis_repro.certification.delta_plan import DRAWN_NETWORK, DeltaPlan
+from thesis_repro.certification.learners.learner import Learner
+from thesis_repro.certification.learners.prefix import PrefixLearner
+from thesis_repro.certification.train import learner_named, result_of
 from thesis_repro.data.duplicates import INDEPENDENT
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.data.input_format import InputFormat
@@ -69,7 +70,12 @@ class Cell:
         delta, has_prefix = self._space.settings(Confidence).delta, self._has_prefix
         # With a prefix, the prior's own network is the deterministic one.
         draws = 0 if has_prefix else math.ceil(self._settings.scale * designs.DRAWS)
-        terms = DeltaPlan(delta, self._space.seed, draws, design=designs.SCORED[self._method])
+        claims = tuple(learner_named(self._options.prior_kind).claims)
+        if draws:
+            claims += (DRAWN_NETWORK,)
+        terms = DeltaPlan(
+            claims, delta, self._space.seed, draws, design=designs.SCORED[self._method]
+        )
         # Only a prefix prior is slow enough to be a stage of its own.
         weights = self.prefix_prior()["weights"] if has_prefix else None
         key = [self._key, dataclasses.astuple(terms)]
@@ -86,11 +92,12 @@ class Cell:
 
         def compute() -> dict[str, Any]:
             kind = self._kind()
+            assert isinstance(kind, PrefixLearner)
             if isinstance(self._design, convnet.Convolutional):
                 model = copy_model(kind.start)
                 convnet.train(model, self._design, kind.prefix, self._space.random("prior"))
             else:
-                model = kind.model()
+                model = kind.prior_model()
             error = keras_engine.exact_risk(KerasPredictor(model), self._examples("test"))
             return {"weights": model.get_weights(), "test_error": error}
 
@@ -102,10 +109,14 @@ class Cell:
 
     def _certify(self, weights: list[np.ndarray] | None, terms: DeltaPlan) -> dict[str, Any]:
         kind = self._kind()
-        prior = kind.model() if weights is None else copy_model(kind.start)
-        if weights:
+        if weights is None:
+            learnt = kind.learn(terms, InputFormat(), self._explored())
+        else:
+            assert isinstance(kind, PrefixLearner)
+            prior = copy_model(kind.start)
             prior.set_weights(weights)
-        result = certify_training(kind, prior, terms, InputFormat(), self._explored())
+            learnt = kind.certify_prior(prior, terms, InputFormat(), self._explored())
+        result = result_of(kind, learnt, terms, InputFormat())
         network, gaussian = result.posterior.network, result.posterior.stored.gaussian
         network.keep_features(test := self._examples("test"))
         plan, rng = keras_engine.head_plan(network, len(test)), self._space.random("test")
@@ -135,12 +146,12 @@ class Cell:
         found = [EXPLORED, *[SAME_PREFIX if same else OTHER_PREFIX] * self._has_prefix]
         return found + [EARLIER] * (designs.SCORED[self._method] > 1)
 
-    def _kind(self) -> InitialPrior:
+    def _kind(self) -> Learner:
         examples = self._examples("train")
         shape = examples.specs[0].shape
         model = designs.build(self._design, self._method, shape)
         # The standard data sets were not oversampled.
-        return prepare(
+        return learner_named(self._options.prior_kind)(
             KerasPredictor(model), examples, self._options, self._space.seed, INDEPENDENT
         )
 

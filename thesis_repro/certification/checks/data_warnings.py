@@ -1,10 +1,10 @@
-"""Notes on what was put right in the data. No bound is in doubt because of them."""
+"""These notes say what was put right in the data. No bound is in doubt because of them."""
 
 from collections.abc import Mapping
 
 from thesis_repro.data.duplicates import IF_COPIES, Sample, if_honest
 from thesis_repro.data.examples import Examples
-from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.predictors.protocol import Predictor
 
 _ROWS = {
     "model": "held-out rows",
@@ -44,10 +44,10 @@ def about_samples(samples: Mapping[str, Sample]) -> list[str]:
     return found
 
 
-def about_gaps(classifier: KerasPredictor, *sets: Examples) -> list[str]:
+def about_gaps(predictor: Predictor, *sets: Examples) -> list[str]:
     """Return a note on the first of these sets that has gaps which the model does not fill."""
     for examples in sets:
-        holed = examples.subset(classifier.unfilled(examples))
+        holed = examples.subset(predictor.unfilled(examples))
         if holed:
             return [
                 f"{len(holed):,} rows have gaps, such as row {holed.rows[0]}, which the model does "

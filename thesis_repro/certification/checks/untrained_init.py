@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from thesis_repro.certification.checks.weight_coverage import describe
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import Uncertifiable
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.graph.tracing import Constant
 from thesis_repro.networks.mlp import Weights
+from thesis_repro.predictors.caveats import describe
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.wording import argument
 

@@ -17,6 +17,7 @@ from thesis_repro.networks.graph.model_graph import layer_label
 from thesis_repro.networks.graph.purity import close
 from thesis_repro.networks.graph.tracing import Constant, reads_of
 from thesis_repro.networks.scattering import Scattering2D
+from thesis_repro.predictors.caveats import describe
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.wording import argument
 
@@ -143,11 +144,3 @@ def require_priors_behaviour(
             f"{argument(kind)} computes, so they differ in more than weights. Build both in the "
             "same way."
         )
-
-
-def describe(constant: Constant) -> str:
-    layer, value = constant
-    if type(layer) is Backbone:
-        return layer.title
-    what = f"array of shape {value.shape}" if value.size > 1 else f"{value.item():g}"
-    return f"The constant {what} in {layer_label(layer)}"

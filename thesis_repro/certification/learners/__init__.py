@@ -1,7 +1,8 @@
-"""The ways in which `train` makes a prior. They go by name, because each imports TensorFlow."""
+"""The ways in which `train` can learn. They are listed by name, because each imports TensorFlow."""
 
-PRIOR_KINDS = {
-    "init": "thesis_repro.certification.learners.initial:InitialPrior",
-    "prefix": "thesis_repro.certification.learners.prefix:PrefixPrior",
-    "private": "thesis_repro.certification.learners.private:PrivatePrior",
+# For each value of `prior_kind`, its subclass of `Learner`.
+LEARNERS = {
+    "init": "thesis_repro.certification.learners.initial:InitialLearner",
+    "prefix": "thesis_repro.certification.learners.prefix:PrefixLearner",
+    "private": "thesis_repro.certification.learners.private:PrivateLearner",
 }

@@ -1,4 +1,4 @@
-"""A user's model as an architecture alone: what training may start from without seeing data."""
+"""Reduce a user's model to its architecture, which training may start from without a cost."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import keras
 import numpy as np
 
-from thesis_repro.certification import assumptions
 from thesis_repro.certification.checks import untrained_init, vocabulary_guards, weight_coverage
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.data.examples import Examples
@@ -21,16 +20,29 @@ from thesis_repro.networks.graph.model_graph import layer_label
 from thesis_repro.networks.graph.pretrained import backbone_hashes
 from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.graph.tracing import Constant
+from thesis_repro.predictors.caveats import caveats_on
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.wording import argument
 
 
 class Architecture:
-    """Refuses one that shows that it holds something of the data, and names what else might."""
+    """An architecture is a model with fresh weights, and nothing in it that saw the data.
+
+    Attributes:
+        given: The user's model.
+        start: A copy whose trainable weights were drawn from the seed.
+        first: That copy as a predictor.
+        learnt: The positions, among the layers with weights, of those that training moves.
+        blanks: The layers whose vocabularies are yet to be learnt.
+        caveats: The sentences about numbers in the model that no check can vouch for.
+        hashes: The hashes of its backbones.
+    """
 
     def __init__(self, given: KerasPredictor, examples: Examples, seed: int) -> None:
-        self.given, self.seed, inputs = given, seed, examples.inputs(slice(PROBE_SIZE))
+        """Draw fresh weights, and refuse a model which shows that it holds some of the data."""
+        self.given = given
+        inputs = examples.inputs(slice(PROBE_SIZE))
         given.probe(inputs)
         if given.flaw:
             raise UserError(given.flaw)
@@ -58,10 +70,11 @@ class Architecture:
             network = self.with_noise_on(self.start, self.learnt, examples)
             untrained_init.require_innocence(network, network.mean, examples, arrays, seed)
         kept = _kept_layers(given)
-        self.caveats = assumptions.caveats(kept, [*account.assumed, *arrays], lists)
+        self.caveats = caveats_on(kept, [*account.assumed, *arrays], lists)
         self.hashes = backbone_hashes(given.graph, kept)
 
     def require_no_blanks(self) -> None:
+        """Refuse a vocabulary that is yet to be learnt, for a learner that has no prefix."""
         for layer in self.blanks:
             raise UserError(
                 f"Layer {layer_label(layer)} has a vocabulary or bins, which only "
@@ -75,6 +88,7 @@ class Architecture:
         probe: Examples | Sequence[np.ndarray],
         loss: Loss | None = None,
     ) -> StochasticModel:
+        """Return the model with noise on the layers at the positions `noisy`, and on no others."""
         classifier = KerasPredictor(model, loss=loss or self.given.loss)
         frozen = [i for i in range(len(classifier.graph.weighted)) if i not in noisy]
         inputs = probe.inputs(slice(PROBE_SIZE)) if isinstance(probe, Examples) else probe
@@ -82,11 +96,12 @@ class Architecture:
 
 
 def initial_model(classifier: KerasPredictor, seed: int) -> keras.Model:
+    """Return a copy of the model whose trainable weights are drawn from the seed."""
     return fresh_copy(classifier.model, random_stream(seed, "initial weights"))
 
 
 def learnt_positions(classifier: KerasPredictor) -> list[int]:
-    """Among the layers with weights, those that descent moves. The architecture alone decides."""
+    """Return the positions, among the layers with weights, of those that descent moves."""
     return [i for i, layer in enumerate(classifier.graph.weighted) if layer.trainable_weights]
 
 
@@ -95,7 +110,7 @@ def _is_of_feature_space(layer: Any) -> bool:
 
 
 def _kept_layers(classifier: KerasPredictor) -> list[Any]:
-    """The layers whose numbers come from the user: frozen ones, and preset statistics."""
+    """Return the layers whose numbers come from the user: frozen ones, and preset statistics."""
     parts = [part for layer in classifier.graph.weighted for part in compat.parts_of(layer)]
     return [
         part
@@ -105,7 +120,7 @@ def _kept_layers(classifier: KerasPredictor) -> list[Any]:
 
 
 def _preset_weights(first: KerasPredictor, seed: int) -> list[Constant]:
-    """Arrays that another seed draws just the same, as a Constant initialiser does."""
+    """Return the arrays that another seed draws just the same, as a Constant initialiser does."""
     other, found = model_graph.Graph(initial_model(first, seed + 1)), []
     for layer, twin in zip(first.graph.weighted, other.weighted, strict=True):
         kept = {

@@ -1,61 +1,59 @@
-"""A prior at the initial weights. Every other kind of prior overrides a part of it."""
+"""Learn a posterior from all the examples, with its prior at the initial weights.
+
+This is the method of Dziugaite and Roy (2017).
+"""
+
+import dataclasses
+from collections.abc import Sequence
 
 import keras
 
-from thesis_repro.bounds.choices import size_unions
-from thesis_repro.bounds.ledger import Ledger
-from thesis_repro.bounds.privacy import Mechanism
-from thesis_repro.certification.learners.architecture import Architecture
-from thesis_repro.certification.learners.options import TrainingOptions
-from thesis_repro.data.arguments import prefix_split
-from thesis_repro.data.duplicates import sample_of
-from thesis_repro.data.examples import Examples
-from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.certification.delta_plan import DeltaPlan
+from thesis_repro.certification.learners.gaussian import POSTERIOR, GaussianLearner
+from thesis_repro.certification.learners.learner import Learnt
+from thesis_repro.certification.pac_bayes import fitters, one_draw, pipeline
+from thesis_repro.data.input_format import InputFormat
+from thesis_repro.metrics.evaluation import Scored
 
 
-class InitialPrior:
-    """A prior may use `start`, `seed` and `prefix` freely, and the sample only by `mechanism`."""
+class InitialLearner(GaussianLearner):
+    """Every layer that learns takes noise, and the bound is on the posterior alone."""
 
-    # A trained prior gets a certificate of its own, and only its last layer takes noise.
-    is_trained = False
-    adapts = False  # whether it learns the model's vocabularies
+    claims = (POSTERIOR,)
+    trains_prior = False
 
-    def __init__(
-        self,
-        architecture: Architecture,
-        examples: Examples,
-        options: TrainingOptions,
-        repeats: str | None,
-    ) -> None:
-        self.architecture, self.examples, self.options = architecture, examples, options
-        self.loss = architecture.given.loss
-        self.start, self.seed = architecture.start, architecture.seed
-        self.spare_tokens: list[int | None] = []  # see size_unions
-        if not self.adapts:
-            architecture.require_no_blanks()
-        self.prefix, rest = prefix_split(examples, self.prefix_size(), self.seed)
-        self.sample = sample_of(rest, self.prefix, repeats)
-
-    def prefix_size(self) -> int:
-        """How many rows or groups it may learn from, which the bound then leaves out."""
-        return 0
-
-    def model(self) -> keras.Model:
-        """The network at the prior's mean."""
+    def prior_model(self) -> keras.Model:
+        """Return the network at the prior's mean. It may depend on the seed, and on no example."""
         return self.start
 
-    @property
-    def mechanism(self) -> Mechanism | None:
-        return None
+    def learn(self, plan: DeltaPlan, input_format: InputFormat, design: Sequence[str]) -> Learnt:
+        """Minimise the bound by descent from the initial weights, and certify the posterior."""
+        architecture, sample, options = self.architecture, self.sample, self.options
+        network = architecture.with_noise_on(
+            self.prior_model(), architecture.learnt, sample.examples, self.loss
+        )
+        network.keep_features(sample.examples)
+        ledger = self.open_ledger(plan, POSTERIOR, design)
+        prior = pipeline.Prior(options.prior_kind, network, network.mean, sample, ledger)
+        descent = fitters.cold_descent(network, len(sample.examples), options.epochs, options.rate)
+        fit = self.fit_posterior(prior, descent)
 
-    def paying(self, ledger: Ledger) -> Ledger:
-        """For the sizes of the vocabularies, which the user may have taken from all the data."""
-        spare = self.spare_tokens
-        return ledger.adding(*size_unions(spare), spare_tokens=spare) if spare else ledger
-
-    def variance(self, network: StochasticModel) -> float | None:
-        """The prior's variance for a last Dense layer, if it is settled without the sample."""
-        return None
-
-    def keep_features(self, network: StochasticModel) -> None:
-        network.keep_features(self.sample.examples)
+        # The initial weights predict nothing, so the model to keep is the posterior's centre.
+        centre = architecture.with_noise_on(
+            network.realise(fit.gaussian.mean), architecture.learnt, self.examples, self.loss
+        )
+        centre.share_features(network)
+        prior = dataclasses.replace(prior, network=centre)
+        candidate = self.certify_posterior(prior, fit, input_format)
+        scored = Scored.of(centre.scorer(centre.mean), self.loss, sample.examples)
+        extra = one_draw.from_tightest([candidate], plan)
+        centre.drop_features()
+        return Learnt(
+            model=centre.classifier,
+            scored=scored,
+            certificates=extra.certificates,
+            posteriors=[candidate.posterior],
+            networks=extra.networks,
+            caveats=architecture.caveats,
+            training=self.training_record(),
+        )

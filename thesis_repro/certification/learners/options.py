@@ -1,10 +1,10 @@
-"""The options of `train`. None stands for a value that is chosen from the model and n."""
+"""This module has the options of `train`."""
 
 import dataclasses
 import numbers
 from typing import Any
 
-from thesis_repro.certification.learners import PRIOR_KINDS
+from thesis_repro.certification.learners import LEARNERS
 from thesis_repro.errors import UserError
 from thesis_repro.setting_fields import POSITIVE, PROBABILITY, Rule, setting
 from thesis_repro.wording import argument
@@ -20,10 +20,12 @@ def _optional(kind: type, description: str, rule: Rule = POSITIVE) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class TrainingOptions:
+    """These options shape training. None stands for a value that follows from the model and n."""
+
     prior_kind: str = setting(
         "prefix",
         "For `train`, the prior: init, prefix or private.",
-        Rule(f"one of {', '.join(PRIOR_KINDS)}", PRIOR_KINDS.__contains__),
+        Rule(f"one of {', '.join(LEARNERS)}", LEARNERS.__contains__),
     )
     prefix_fraction: float | None = _optional(
         float,
@@ -35,7 +37,9 @@ class TrainingOptions:
     noise_multiplier: float | None = _optional(float, "DP-SGD's noise; by default, chosen from n.")
 
     def prefix_size(self, count: int) -> int:
-        if not 0 < (size := round((self.prefix_fraction or 0.5) * count)) < count:
+        """Return how many of `count` rows or groups the prefix takes."""
+        size = round((self.prefix_fraction or 0.5) * count)
+        if not 0 < size < count:
             raise UserError(
                 f"A prefix of {size} out of {count} examples leaves one part empty. Give more "
                 f"data, or change {argument('prefix_fraction')}."

@@ -1,4 +1,4 @@
-"""A prior from ordinary training on a prefix, with dropout, batch statistics and augmentation."""
+"""Train a prior on a prefix in the usual way, with dropout, batch statistics and augmentation."""
 
 import math
 from typing import Any
@@ -8,12 +8,14 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.choices import nearest_variance
-from thesis_repro.certification.learners.initial import InitialPrior
+from thesis_repro.certification.learners import starting_model
+from thesis_repro.certification.learners.options import TrainingOptions
+from thesis_repro.certification.learners.trained_prior import TrainedPriorLearner
+from thesis_repro.data.arguments import prefix_split
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks import convolutions
 from thesis_repro.networks.building.adaptation import adapt
-from thesis_repro.networks.building.blend.network import trained_blend
 from thesis_repro.networks.graph.frozen_part import VALUES_IN_MEMORY, FrozenPart, rows_of
 from thesis_repro.networks.graph.pretrained import changes_in_training
 from thesis_repro.networks.training import Minimiser
@@ -27,33 +29,36 @@ _RATE, _WEIGHT_DECAY, _SMOOTHING = 0.004, 0.05, 0.1
 _QUIET_LOGITS = 0.1
 
 
-class PrefixPrior(InitialPrior):
-    is_trained = adapts = True
+class PrefixLearner(TrainedPriorLearner):
+    """This learner trains on a random part of the data, and proves its bounds on the rest."""
+
+    adapts_vocabularies = True
+
+    @classmethod
+    def ready_for(
+        cls, given: KerasPredictor, examples: Examples, options: TrainingOptions, seed: int
+    ) -> KerasPredictor:
+        """Return the architecture, behind layers that fill gaps if the prefix has any."""
+        prefix, _ = prefix_split(examples, options.prefix_size(examples.unit_count), seed)
+        return starting_model.ready_for(given, prefix)
 
     def prefix_size(self) -> int:
+        """Return the number of rows or groups that the option `prefix_fraction` sets aside."""
         return self.options.prefix_size(self.examples.unit_count)
 
-    def model(self) -> keras.Model:
-        rng, options = random_stream(self.seed, "prior", "prefix"), self.options
-        classifier = KerasPredictor(self.start, loss=self.loss)
-        self.spare_tokens = adapt(classifier, self.prefix)
-        classifier = KerasPredictor(classifier.model, loss=self.loss)
-        return train_on_prefix(classifier, self.prefix, options.epochs, options.rate, rng)
+    def prior_model(self) -> keras.Model:
+        """Adapt the network's preprocessing to the prefix, train it there, and return it."""
+        network = KerasPredictor(self.start, loss=self.loss)
+        self.spare_tokens = adapt(network, self.prefix)
+        adapted = KerasPredictor(network.model, loss=self.loss)
+        rng = random_stream(self.seed, "prior", "prefix")
+        return train_on_prefix(adapted, self.prefix, self.options.epochs, self.options.rate, rng)
 
-    def variance(self, network: StochasticModel) -> float:
-        """At which the noise hardly changes the scores on the prefix."""
+    def prior_variance(self, network: StochasticModel) -> float:
+        """Return the variance at which noise hardly changes the scores on the prefix."""
         features = network.features_of(self.prefix.subset(slice(1000)))[0]
         energy = float(tf.reduce_mean(tf.reduce_sum(tf.square(features), axis=1))) + 1
         return nearest_variance(_QUIET_LOGITS**2 / energy)
-
-
-def blend_on_prefix(prior: InitialPrior) -> keras.Model:
-    """Train a prior whose architecture is a blank blend. This takes the place of its `model()`."""
-    # Copying a model costs more than fitting a small blend, so the checked copy itself is adapted.
-    blank = prior.architecture.first
-    adapt(blank, prior.prefix)
-    rng, options = random_stream(prior.seed, "prior", "blend"), prior.options
-    return trained_blend(blank.model, prior.prefix, prior.loss, options.epochs, options.rate, rng)
 
 
 def train_on_prefix(
@@ -63,7 +68,10 @@ def train_on_prefix(
     rate: float | None,
     rng: np.random.Generator,
 ) -> keras.Model:
-    """AdamW, with a rate that rises and then falls to zero. Nothing here sees another example."""
+    """Train the model by AdamW, with a rate that rises and then falls to zero, and return it.
+
+    Nothing here sees an example outside the prefix.
+    """
     steps, probed = classifier.graph, classifier.probe(prefix.inputs(slice(1)))
     cut = FrozenPart(steps, [*filter(changes_in_training, steps.layers)], probed)
 

@@ -1,4 +1,4 @@
-"""A prior from DP-SGD on all the data, in inference mode, with settings that need no tuning."""
+"""Train a prior by DP-SGD on all the data, with settings that need no tuning."""
 
 import functools
 import math
@@ -7,26 +7,32 @@ import keras
 import numpy as np
 
 from thesis_repro.bounds.privacy import Mechanism
-from thesis_repro.certification.learners.initial import InitialPrior
+from thesis_repro.certification.delta_plan import Claim
+from thesis_repro.certification.learners.trained_prior import TrainedPriorLearner
 from thesis_repro.data.duplicates import IF_COPIES, if_honest
 from thesis_repro.dp.sgd import PrivateTrainer, Recipe, sampling_rate
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.noisy_layers import NoisyLinear
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.store.hashing import random_stream
+from thesis_repro.wording import argument
 
 _EPOCHS, _LEAST_STEPS, _BATCH_SIZE = 12, 300, 1000
 _AVERAGED = 0.4
 
 
-class PrivatePrior(InitialPrior):
-    is_trained = True
+class PrivateLearner(TrainedPriorLearner):
+    """This learner trains on all the examples, so privately that the bounds can use them too."""
 
-    def model(self) -> keras.Model:
+    # Both claims rest on the same run, so they share its privacy events, and divide only the rest.
+    claims = (Claim("the trained network"), Claim("the posterior"))
+
+    def prior_model(self) -> keras.Model:
+        """Train the network by DP-SGD, and return it."""
         if self.examples.groups is not None:
             raise UserError(
-                "DP-SGD hides one row at a time, so it proves nothing with --group. Use "
-                "--prior_kind=prefix or --prior_kind=init."
+                f"DP-SGD hides one row at a time, so it proves nothing with {argument('group')}. "
+                f"Use {argument('prior_kind', 'prefix')} or {argument('prior_kind', 'init')}."
             )
         if self.sample.has_copies:
             raise UserError(
@@ -42,15 +48,20 @@ class PrivatePrior(InitialPrior):
 
     @property
     def mechanism(self) -> Mechanism:
+        """This is the run of DP-SGD, which the ledgers pay for."""
         return self._recipe.mechanism
 
     def keep_features(self, network: StochasticModel) -> None:
-        examples, same = self.sample.examples, network.positions == self._first.positions
-        network.keep_features(examples, self._first.features_of(examples) if same else None)
+        """Store the sample's features, reusing those of training if the same layers give them."""
+        examples = self.sample.examples
+        if network.positions == self._first.positions:
+            network.keep_features(examples, self._first.features_of(examples))
+        else:
+            network.keep_features(examples)
 
     @functools.cached_property
     def _first(self) -> StochasticModel:
-        """The initial network. Its probe is made up, so that nothing in it depends on the data."""
+        """This is the initial network. Its probe is made up, so nothing in it saw the data."""
         blank = self.architecture.given.blank_inputs(self.examples.shapes)
         return self.architecture.with_noise_on(
             self.start, self.architecture.learnt, blank, self.loss
@@ -69,7 +80,10 @@ def private_recipe(
     rate: float | None,
     noise_multiplier: float | None,
 ) -> Recipe:
-    """From the architecture and n alone. It expects inputs whose entries are of about size 1."""
+    """Return DP-SGD's settings, from the architecture and n alone.
+
+    They suit inputs whose entries are of about size 1.
+    """
     sampled = sampling_rate(min(_BATCH_SIZE, math.ceil(n / 25)), n)
     steps = math.ceil(epochs / sampled if epochs else max(_LEAST_STEPS, _EPOCHS / sampled))
     # The whole run tells about as much of one example as a single Gaussian of this

@@ -1,4 +1,4 @@
-"""The model that `train` starts from: the user's, made ready for its data, or a new one."""
+"""Prepare the model that `train` starts from: the user's own, or one that is built for the data."""
 
 import math
 import os
@@ -40,6 +40,8 @@ _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 20, 300, 20_000
 
 
 class Built(NamedTuple):
+    """This is a network that was built for some data, with all that its building settled."""
+
     model: keras.Model
     data: tuple[Any, Any]  # x and y, since a tf.data.Dataset is read only once
     classes: Sequence[Any] | None
@@ -49,21 +51,24 @@ class Built(NamedTuple):
     is_blend: bool = False
 
 
-class _Plan(NamedTuple):
+class _PlannedNetwork(NamedTuple):
     specs: list[InputSpec]
     loss: Loss
     classes: int
 
 
 def runnable(classifier: KerasPredictor) -> KerasPredictor:
-    """A layer without a vocabulary cannot run, but its copy has a blank one."""
+    """Return a predictor that can run, by giving each layer without a vocabulary a blank one."""
     if classifier.flaw or not classifier.graph.vocabularies:
         return classifier
     return KerasPredictor(classifier.model, loss=classifier.loss)
 
 
 def ready_for(classifier: KerasPredictor, prefix: Examples) -> KerasPredictor:
-    """Whether it fills gaps is a choice too, so only the prefix decides."""
+    """Return the model, behind layers that fill gaps if the prefix has any.
+
+    Whether to fill gaps is a choice too, so only the prefix may decide it.
+    """
     if not prefix.has_gap.any():
         return classifier
     return KerasPredictor(
@@ -72,6 +77,7 @@ def ready_for(classifier: KerasPredictor, prefix: Examples) -> KerasPredictor:
 
 
 def backbone_named(source: Any, size: int | None, model: Any, divide_by: float) -> Backbone | None:
+    """Return the backbone that the arguments name, if any, or refuse arguments that clash."""
     if source is None and size is not None:
         raise UserError(f"{argument('backbone_size')} needs {argument('backbone')}.")
     if source is not None and model is not None:
@@ -98,7 +104,10 @@ def build(
     backbone: Backbone | None,
     table_options: TableOptions,
 ) -> Built:
-    """The prefix alone decides what each column is, and every size but the number of classes."""
+    """Build a network for the data.
+
+    The prefix alone decides what each column is, and every size but the number of classes.
+    """
     if options.prior_kind != "prefix" and not backbone:
         raise UserError(
             f"{argument('prior_kind', options.prior_kind)} needs {argument('model')} or "
@@ -116,25 +125,25 @@ def build(
     if backbone and options.prior_kind != "prefix":
         outputs, classes = outputs_for(y, loss.task, classes, np.arange(0))
         model = linear_network(backbone, _only_spec(inputs, backbone), outputs, is_table(inputs))
-        return Built(model, (x, y), classes, None, [_KNOWN_CLASSES] * (loss.task == CLASSES))
+        assumed = [_KNOWN_CLASSES] if loss.task == CLASSES else []
+        return Built(model, (x, y), classes, None, assumed)
     units = np.arange(len(y)) if labels is None else GroupNumbers()(labels, len(y), _SOURCE)
     size = options.prefix_size(len(np.unique(units)))
     rows, has_tokenizer = prefix_rows(units, size, seed), bool(backbone and backbone.is_text)
     outputs, classes = outputs_for(y, loss.task, classes, rows)
     layout = layout_from_prefix(inputs, rows, table_options, _SOURCE, has_tokenizer)
-    plan = _Plan(_specs(inputs, layout, rows), loss, outputs)
+    plan = _PlannedNetwork(_specs(inputs, layout, rows), loss, outputs)
     intake = Intake(plan, classes, like=InputFormat(table=layout), options=table_options)
     prefix = prefix_split(intake.examples(x, y, _SOURCE, groups), size, seed)[0]
     lacks_class = loss.task == CLASSES and len(np.unique(prefix.labels())) < outputs
+    assumed = [_RARE_CLASS] if lacks_class else []
     if not backbone and suits_blend(prefix, outputs):
         model = blank_blend(prefix, outputs, loss, is_table(inputs))
-        return Built(
-            model, (x, y), classes, None, [_RARE_CLASS] * lacks_class, layout, is_blend=True
-        )
+        return Built(model, (x, y), classes, None, assumed, layout, is_blend=True)
     steps = math.ceil(len(prefix) / 64)
     epochs = math.ceil(np.clip(_EPOCHS * steps, _LEAST_STEPS, _MOST_STEPS) / steps)
     model = default_network(prefix, outputs, loss, is_table(inputs), backbone)
-    return Built(model, (x, y), classes, epochs, [_RARE_CLASS] * lacks_class, layout)
+    return Built(model, (x, y), classes, epochs, assumed, layout)
 
 
 def _arrays(x: Any) -> dict[str, np.ndarray]:
@@ -176,7 +185,7 @@ def _specs(x: Any, layout: TableLayout | None, prefix: np.ndarray) -> list[Input
 
 
 def _array_spec(name: str, values: Any, prefix: np.ndarray) -> InputSpec:
-    """An array of objects, such as DataFrame.values, holds numbers if its prefix does."""
+    """Describe an array. An array of objects holds numbers if its prefix does."""
     array = np.asarray(values)
     if len(array) <= prefix.max():
         raise UserError(f"{_SOURCE} has fewer inputs than labels.")

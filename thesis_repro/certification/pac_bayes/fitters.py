@@ -1,4 +1,4 @@
-"""The ways from a prior to posteriors. A poor one costs only tightness."""
+"""Each fitter leads from a prior to posteriors. A poor one costs only tightness."""
 
 import dataclasses
 import math
@@ -22,18 +22,21 @@ _MOST_HEAD_ROWS = 60_000  # it holds them all in memory
 
 @dataclasses.dataclass
 class CurvatureSearch:
-    """Keeps the model as the mean, and shapes the noise by the curvature of the loss."""
+    """This fitter keeps the model as the mean, and shapes the noise by the loss's curvature."""
 
     delta: float  # what the search expects its bound to get
     seed: int
     screened: list[tuple[str, float, float]] = dataclasses.field(default_factory=list)
 
     def __call__(self, prior: Prior) -> list[Fit]:
+        """Return the best posterior that the search finds in each family."""
         network = prior.network
         target = Target(network, network.mean, prior.mean, prior.examples_to_fit())
         search = Search(target, self.delta, self.seed)
-        # Elsewhere a full estimate costs far more than the search, so only the winner gets one.
-        trials = search.best_of_each_family()[: None if network.is_dense else 1]
+        trials = search.best_of_each_family()
+        if not network.is_dense:
+            # A full estimate costs far more than the search here, so only the winner gets one.
+            trials = trials[:1]
         self.screened += search.screened
         return [
             Fit(t.family.name, t.posterior(), t.variances, choices.variance_unions(t.variances))
@@ -43,11 +46,12 @@ class CurvatureSearch:
 
 @dataclasses.dataclass
 class HeadDescent:
-    """L-BFGS on the bound itself, where only a last Dense layer is noisy."""
+    """This fitter minimises the bound by L-BFGS, where only a last Dense layer is noisy."""
 
     max_information: float
 
     def __call__(self, prior: Prior) -> list[Fit]:
+        """Return the one posterior that the minimisation ends at."""
         network, examples = prior.network, prior.examples_to_fit()
         n = len(examples)
         examples = examples.subset(slice(None, None, math.ceil(n / _MOST_HEAD_ROWS)))
@@ -70,12 +74,13 @@ class HeadDescent:
 
 @dataclasses.dataclass
 class AdamDescent:
-    """A diagonal Gaussian over any layers, with one prior variance for them all."""
+    """This fitter learns a diagonal Gaussian over any layers, with one prior variance for all."""
 
     descent: Descent
     rng: np.random.Generator
 
     def __call__(self, prior: Prior) -> list[Fit]:
+        """Return the one posterior that the descent ends at."""
         network, examples = prior.network, prior.examples_to_fit()
         learnt = minimise_bound(network, prior.mean, examples, self.descent, self.rng)
         variance = [learnt.prior_variance]
@@ -86,19 +91,19 @@ class AdamDescent:
 def cold_descent(
     network: StochasticModel, n: int, epochs: int | None, rate: float | None
 ) -> Descent:
-    """From the initial weights."""
+    """Return the settings for a descent that starts at the initial weights."""
     steps = math.ceil((epochs or _EPOCHS) * n / min(_BATCH_SIZE, n))
     steps = steps if epochs else max(steps, _LEAST_STEPS)
     return Descent(steps, rate or _COLD_RATE, _BATCH_SIZE, _first_variance(network))
 
 
 def warm_descent(network: StochasticModel) -> Descent:
-    """From a trained prior, which wants little noise and little movement."""
+    """Return the settings for a trained prior, which wants little noise and little movement."""
     variance = choices.nearest_variance(_first_variance(network) / 100)
     return Descent(_WARM_STEPS, _WARM_RATE, _BATCH_SIZE, variance)
 
 
 def _first_variance(network: StochasticModel) -> float:
-    """Noise of about the size of the prior's own weights."""
+    """Return the declared variance whose noise is of about the size of the prior's weights."""
     energy = np.mean(np.concatenate([np.square(matrix).ravel() for matrix in network.mean]))
     return choices.nearest_variance(float(energy) or 1.0)

@@ -1,4 +1,4 @@
-"""Which prior the arguments of `certify` support, and which layers it leaves frozen."""
+"""Find the prior that the arguments of `certify` support, and the layers that it leaves frozen."""
 
 import itertools
 from collections.abc import Collection, Iterator
@@ -9,7 +9,6 @@ import numpy as np
 
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.unions import Union
-from thesis_repro.certification import assumptions
 from thesis_repro.certification.checks import untrained_init, vocabulary_guards, weight_coverage
 from thesis_repro.certification.checks.fit_warnings import about_init
 from thesis_repro.certification.checks.objections import UNTRAINED_INIT, Objection, require_answered
@@ -22,6 +21,7 @@ from thesis_repro.networks.graph import model_graph
 from thesis_repro.networks.graph.model_graph import layer_label
 from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.mlp import Weights
+from thesis_repro.predictors.caveats import caveats_on
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.wording import argument
 
@@ -29,7 +29,7 @@ MAX_NOISY_WEIGHTS = 20_000_000
 
 
 class PriorSpec(NamedTuple):
-    """A prior's mean that has passed every guard. Its variances come from the declared grid."""
+    """This is a prior's mean that has passed every check. Its variances come from the grid."""
 
     network: StochasticModel
     mean: Weights
@@ -43,7 +43,7 @@ def in_words(kind: str) -> str:
 
 
 def twin(kind: str, classifier: KerasPredictor, model: Any) -> KerasPredictor:
-    """Refuses a prior of another architecture, or one that training changed with the model."""
+    """Return a prior as a predictor, or refuse one that differs in shape or trained with it."""
     source = KerasPredictor(model, argument(kind), classifier.loss)
     pairs = list(itertools.zip_longest(classifier.graph.weighted, source.graph.weighted))
     for own, other in pairs:
@@ -89,7 +89,7 @@ def prior_spec_of(
     lists = vocabulary_guards.require_priors_vocabularies(kind, classifier, source, examples)
     if source is None:
         zeros = [*map(np.zeros_like, network.mean)]
-        return PriorSpec(network, zeros, [], assumptions.caveats([], account.assumed, lists))
+        return PriorSpec(network, zeros, [], caveats_on([], account.assumed, lists))
     weight_coverage.require_priors_behaviour(classifier, source, examples.inputs(slice(64)), kind)
     weights, layers = network.read(source), classifier.graph.weighted
     if kind == "init":
@@ -99,7 +99,7 @@ def prior_spec_of(
         require_answered(_about_initial_weights(classifier, source, examples, seed), assumed)
     pairs = zip(network.noisy_layers, weights, strict=True)
     mean = [np.zeros_like(w) if _is_suspect(kind, noisy.layer) else w for noisy, w in pairs]
-    caveats = assumptions.caveats([layers[position] for position in frozen], account.assumed, lists)
+    caveats = caveats_on([layers[position] for position in frozen], account.assumed, lists)
     return PriorSpec(network, mean, choices.frozen_unions(frozen, len(layers)), caveats)
 
 
@@ -142,7 +142,10 @@ def _has_bias_at_zero(own: Any, other: Any) -> bool:
 def noisy_network(
     classifier: KerasPredictor, frozen: list[int], inputs: list[np.ndarray]
 ) -> tuple[StochasticModel, weight_coverage.Account]:
-    """With every guard that needs no prior."""
+    """Return the model with noise on all but the `frozen` layers, once it passes the checks.
+
+    These are the checks that need no prior.
+    """
     account = weight_coverage.account_for(classifier, inputs)
     noisy = [layer for i, layer in enumerate(classifier.graph.weighted) if i not in frozen]
     weight_coverage.require_no_copied_weights(account, noisy)
@@ -160,7 +163,7 @@ def noisy_network(
 
 
 def frozen_layers(kind: str, classifier: KerasPredictor, source: KerasPredictor) -> list[int]:
-    """The positions of the layers whose every number equals the prior's."""
+    """Return the positions of the layers whose every number equals the prior's."""
     pairs = list(zip(classifier.graph.weighted, source.graph.weighted, strict=True))
     frozen = [i for i, pair in enumerate(pairs) if _same(*pair) and not _is_suspect(kind, pair[0])]
     if len(pairs) > choices.MOST_LAYERS_FROZEN_FREELY:
@@ -182,7 +185,7 @@ def require_unexposed(
 
 
 def _moved_biases(classifier: KerasPredictor, source: KerasPredictor) -> list[bool]:
-    """For each layer, whether the source's bias, which training moved on, had already left zero."""
+    """Tell for each layer whether the source's bias had left zero before training moved it on."""
     return [
         isinstance(getattr(own, "bias_initializer", None), keras.initializers.Zeros)
         and getattr(other, "bias", None) is not None
@@ -193,7 +196,7 @@ def _moved_biases(classifier: KerasPredictor, source: KerasPredictor) -> list[bo
 
 
 def _is_suspect(kind: str, layer: Any) -> bool:
-    """People adapt a Normalization layer on their data before they save the initial weights."""
+    """Tell whether initial weights may have seen the data, as an adapted Normalization has."""
     parts = compat.parts_of(layer)
     return kind == "init" and any(isinstance(part, keras.layers.Normalization) for part in parts)
 

@@ -1,4 +1,7 @@
-"""The one road to a certificate: Prior -> Fitter -> Fit -> estimate -> Ledger -> Certificate."""
+"""Turn a prior and its fitted posteriors into certificates.
+
+Every PAC-Bayes bound takes these steps: Prior, Fitter, Fit, estimate, Ledger, Certificate.
+"""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -26,7 +29,9 @@ from thesis_repro.store.hashing import random_stream
 
 @dataclasses.dataclass(frozen=True)
 class Prior:
-    kind: str  # zero, or the argument or the --prior_kind that gave it
+    """A prior is a Gaussian's mean, with the examples that it may be used on and its cost."""
+
+    kind: str  # zero, or the argument or the `prior_kind` that gave it
     network: StochasticModel
     mean: Weights
     sample: Sample  # the examples that it never saw, or saw only privately
@@ -34,7 +39,7 @@ class Prior:
     variance: float | None = None  # otherwise a fitter picks from the declared grid, and pays
 
     def examples_to_fit(self) -> Examples:
-        """One row of each group, so that a fitter weighs the KL as the bound will."""
+        """Return one row of each group, so that a fitter weighs the KL as the bound will."""
         examples = self.sample.examples.one_row_each()
         if (is_lost := self.network.classifier.unfilled(examples)).all():
             raise Uncertifiable("Every row has a gap that the model does not fill.")
@@ -42,6 +47,8 @@ class Prior:
 
 
 class Fit(NamedTuple):
+    """A fit is a posterior that a fitter proposes, with the prior variances that it chose."""
+
     family: str
     gaussian: Gaussian
     prior_variances: list[float]  # one for each noisy layer
@@ -52,28 +59,30 @@ Fitter = Callable[[Prior], list[Fit]]
 
 
 class Candidate(NamedTuple):
-    """A certified posterior, with all that its further certificates need."""
+    """A candidate is a certified posterior, with all that its further certificates need."""
 
     posterior: Posterior
     ledger: Ledger  # with what its prior costs, and nothing of its estimate
     sample: Sample
-    plan: keras_engine.Plan
+    sampling: keras_engine.Plan
 
     @property
     def prior_variances(self) -> list[float]:
+        """These are the prior's variances, one for each noisy layer."""
         return list(self.ledger.inputs["prior_variances"])
 
 
 def certified_posteriors(
     prior: Prior,
     fits: Sequence[Fit],
-    plan: keras_engine.Plan,
+    sampling: keras_engine.Plan,
     rng: np.random.Generator,
     reading: InputFormat,
 ) -> list[Candidate]:
-    """Each fit's risk is estimated with fresh noise, which no fitter has seen."""
-    network, examples, plan = prior.network, prior.sample.examples, plan.for_groups(prior.sample)
-    predictors = keras_engine.gibbs(network, [fit.gaussian for fit in fits], plan, rng)
+    """Certify each fit, from an estimate of its risk with fresh noise that no fitter has seen."""
+    network, examples = prior.network, prior.sample.examples
+    sampling = sampling.for_groups(prior.sample)
+    predictors = keras_engine.gibbs(network, [fit.gaussian for fit in fits], sampling, rng)
     ledger = prior.ledger.adding(
         hashes={"model": network.classifier.digest},
         covers="posterior",
@@ -82,7 +91,8 @@ def certified_posteriors(
         noisy_layers=[noisy.layer.name for noisy in network.noisy_layers],
         frozen=network.frozen,
     )
-    seen, found = np.setdiff1d(np.arange(len(examples.y)), examples.rows), []
+    seen = np.setdiff1d(np.arange(len(examples.y)), examples.rows)
+    found = []
     for fit, estimate in zip(fits, keras_engine.estimate(predictors, prior.sample), strict=True):
         stored = Stored(fit.gaussian, prior.mean, seen)
         own = ledger.adding(
@@ -91,20 +101,27 @@ def certified_posteriors(
             posterior=fit.family,
             prior_variances=fit.prior_variances,
         )
-        paid = own.adding(*[choices.estimates_union(len(fits))] * (len(fits) > 1), **plan._asdict())
+        paid = own.adding(**sampling._asdict())
+        if len(fits) > 1:
+            paid = paid.adding(choices.estimates_union(len(fits)))
         certificate = paid.gibbs(estimate, stored.kl(fit.prior_variances))
         posterior = Posterior(certificate, stored, network, reading)
-        found.append(Candidate(posterior, own, prior.sample, plan))
+        found.append(Candidate(posterior, own, prior.sample, sampling))
     return found
 
 
-def by_class(best: Candidate, terms: DeltaPlan) -> list[Certificate]:
-    """Each class is estimated afresh, so the choice of this posterior costs nothing more."""
+def by_class(best: Candidate, plan: DeltaPlan) -> list[Certificate]:
+    """Return a posterior's bounds by class.
+
+    Each class is estimated afresh, so the choice of this posterior costs nothing more.
+    """
     posterior, found = best.posterior, []
-    for ledger, part in terms.by_class(best.ledger, best.sample):
-        plan = best.plan.for_part(part.n, best.sample.n / terms.classes)
-        rng = random_stream(terms.seed, "estimate", "class", ledger.inputs["class"])
-        predictors = keras_engine.gibbs(posterior.network, [posterior.stored.gaussian], plan, rng)
+    for ledger, part in plan.by_class(best.ledger, best.sample):
+        sampling = best.sampling.for_part(part.n, best.sample.n / plan.classes)
+        rng = random_stream(plan.seed, "estimate", "class", ledger.inputs["class"])
+        predictors = keras_engine.gibbs(
+            posterior.network, [posterior.stored.gaussian], sampling, rng
+        )
         (estimate,) = keras_engine.estimate(predictors, part)
-        found.append(ledger.adding(**plan._asdict()).gibbs(estimate, posterior.certificate.kl))
+        found.append(ledger.adding(**sampling._asdict()).gibbs(estimate, posterior.certificate.kl))
     return found

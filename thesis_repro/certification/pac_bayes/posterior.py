@@ -1,7 +1,7 @@
-"""A certified posterior: the classifier that a PAC-Bayes certificate is about, ready to deploy."""
+"""This module has the certified posterior, which is what a PAC-Bayes certificate is about."""
 
 import dataclasses
-from typing import Any
+from typing import TYPE_CHECKING
 
 import keras
 import numpy as np
@@ -12,12 +12,14 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.gibbs.layer_gaussian import layer_gaussians
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.wording import in_callers_words
+
+if TYPE_CHECKING:
+    from thesis_repro.argument_types import Inputs
 
 
 @dataclasses.dataclass(frozen=True)
 class Posterior:
-    """A classifier that draws fresh weights for each prediction.
+    """A posterior is a classifier that draws fresh weights for each prediction.
 
     Attributes:
         certificate: The bound on its risk.
@@ -30,12 +32,11 @@ class Posterior:
 
     @property
     def kl(self) -> float:
-        """From the prior, in nats, computed afresh from the weights and the variances."""
+        """This is its KL divergence from the prior in nats, computed afresh from the weights."""
         return self.stored.kl(self.certificate.inputs["prior_variances"])
 
-    @in_callers_words
-    def predict(self, x: Any, seed: int | None = None) -> np.ndarray:
-        """The prediction for each example, under weights that are drawn afresh for it.
+    def predict(self, x: "Inputs", seed: int | None = None) -> np.ndarray:
+        """Return the prediction for each example, under weights that are drawn afresh for it.
 
         Args:
             x: Inputs like the training data's. `divide_by` is applied to them.
@@ -51,18 +52,17 @@ class Posterior:
     def scores(self, examples: Examples, seed: int | None) -> np.ndarray:
         """Return the scores of each example, under weights that are drawn afresh for it."""
         network, rng = self.network, np.random.default_rng(seed)
-        gaussians, shared, found = (
-            layer_gaussians(self.stored.gaussian),
-            not network.per_example,
-            [],
-        )
+        gaussians = layer_gaussians(self.stored.gaussian)
+        # Where a batch would share one draw, each example must be a batch of its own.
+        shared = not network.per_example
+        found = []
         for rows in examples.chunks(1 if shared else network.chunk):
             features = network.features(examples.inputs(rows))
             found.append(np.asarray(network.sampled_scores(features, gaussians, rng, shared)))
         return np.concatenate(found)
 
     def sample(self, seed: int | None = None) -> keras.Model:
-        """Draws one network. The bound is on the mean error of such networks, not on each.
+        """Draw one network. The bound is on the mean error of such networks, not on each.
 
         Args:
             seed: For the draw.

@@ -1,4 +1,4 @@
-"""Which rows a user means by `prior_rows`. pandas names rows by label, and NumPy by position."""
+"""Find the rows that `prior_rows` means. pandas names rows by label, and NumPy by position."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _MASK = "a mask, such as frame.index.isin(labels)"
 def split_at_prior_rows(
     examples: Examples, prior_rows: Any, x: Any = None, y: Any = None
 ) -> tuple[Examples, Examples]:
-    """The rows that the prior saw, and the rest. `x` and `y` are as the user gave them."""
+    """Return the rows that the prior saw, and the rest. `x` and `y` are as the user gave them."""
     count = len(examples)
     rows = _positions(prior_rows, _indexes(x, y), count)
     if rows.size in (1, 2):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.certification import assumptions
 from thesis_repro.certification.checks import weight_coverage
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.certification.pac_bayes.posterior import Posterior
@@ -18,12 +17,11 @@ from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.metrics.loss import loss_named
 from thesis_repro.networks.model_files import load_model
+from thesis_repro.predictors.caveats import caveats_on
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.files import read_json
-from thesis_repro.wording import in_callers_words
 
 
-@in_callers_words
 def load_posterior(
     folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
 ) -> Posterior:
@@ -51,7 +49,7 @@ def verified_content(folder: Path) -> dict[str, Any]:
         if finding.failure:
             raise UserError(f"{path} does not verify. {finding.subject}: {finding.failure}.")
     for text in voiding_warnings(content):
-        warnings.warn(f"This bound is no certificate, so compute it again. {text}", stacklevel=4)
+        warnings.warn(f"This bound is no certificate, so compute it again. {text}", stacklevel=3)
     return content
 
 
@@ -85,6 +83,6 @@ def posterior_in(folder: Path, content: dict[str, Any], model: Any, allow_code: 
     except Uncertifiable as error:
         raise UserError(f"The bound in {path} is not proved. {error}") from error
     if "caveats" not in content:
-        for text in assumptions.caveats([], account.arrays):
-            warnings.warn(text, stacklevel=4)
+        for text in caveats_on([], account.arrays):
+            warnings.warn(text, stacklevel=3)
     return Posterior(certificate, stored, network, InputFormat.recorded_in(content))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.certification.predicting import NO_MODEL, ROLES, CertifiedPredictor, Predicting
+from thesis_repro.certification.certified_predictor import CertifiedPredictor
+from thesis_repro.certification.predicting import NO_MODEL, ROLES, Predicting
 from thesis_repro.certification.saving.folder import LEDGER, model_path
 from thesis_repro.certification.saving.saved_posterior import posterior_in, verified_content
 from thesis_repro.certification.verify.standing import voiding_warnings
@@ -19,7 +20,7 @@ from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.summary.text import answer, headline
-from thesis_repro.wording import argument, in_callers_words
+from thesis_repro.wording import argument
 
 _VOIDED = (
     "No certificate covers these predictions: an earlier release issued this result beside a "
@@ -49,7 +50,6 @@ class SavedResult(Predicting):
         return self._statement
 
 
-@in_callers_words
 def load(
     folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
 ) -> SavedResult:

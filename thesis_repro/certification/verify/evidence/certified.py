@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from thesis_repro.certification import assumptions
 from thesis_repro.certification.holdout import objections_to_test_set
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.certification.saving.posterior_files import read_stored
@@ -18,6 +17,7 @@ from thesis_repro.certification.verify.evidence.posteriors import (
 from thesis_repro.certification.verify.findings import Settled, StoredLedger, require
 from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.groups import require_whole_groups
+from thesis_repro.predictors.caveats import caveats_on
 from thesis_repro.store.files import Document
 from thesis_repro.wording import argument
 
@@ -126,7 +126,7 @@ def _prior_on_trust(evidence: Evidence, kind: str, posterior: OpenPosterior) -> 
     frozen = [graph.weighted[position] for position in posterior.network.frozen]
     return [
         f"Give {argument(kind)} to check the prior's mean, its constants and its frozen layers.",
-        *assumptions.caveats(frozen, posterior.account.assumed, graph.vocabularies),
+        *caveats_on(frozen, posterior.account.assumed, graph.vocabularies),
     ]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.checks.objections import Objection, require_answered, words_given
-from thesis_repro.certification.holdout import predictor_of, training_rows_beside
+from thesis_repro.certification.holdout import training_rows_beside
 from thesis_repro.certification.learners.starting_model import runnable
 from thesis_repro.certification.pac_bayes.prior_rows import split_at_prior_rows
 from thesis_repro.certification.saving.folder import model_path
@@ -25,6 +25,7 @@ from thesis_repro.metrics.loss import loss_named
 from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.model_files import load_model
+from thesis_repro.predictors.adapters import predictor_of
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.predictors.saved_predictions import Predictions
 from thesis_repro.store.files import Document

@@ -9,7 +9,6 @@ import math
 import keras
 import numpy as np
 
-from thesis_repro.certification import assumptions
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.learners.architecture import Architecture, initial_model
 from thesis_repro.certification.learners.starting_model import ready_for
@@ -31,6 +30,7 @@ from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.building.adaptation import vocabulary_from
 from thesis_repro.networks.graph import vocabularies
 from thesis_repro.networks.graph.purity import close
+from thesis_repro.predictors.caveats import caveats_on
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.files import Document
 
@@ -129,7 +129,7 @@ def _check_vocabularies(
         else:
             is_same = np.array_equal(saved, again)
         require(is_same, f"the prefix gives {layer.name!r} another vocabulary")
-    return assumptions.caveats([], [], kept)
+    return caveats_on([], [], kept)
 
 
 def _check_prior(

@@ -1,0 +1,93 @@
+"""What a bound needs to know of the thing that predicts."""
+
+import abc
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.metrics.evaluation import Scorer
+from thesis_repro.metrics.loss import Loss
+
+
+class Predictor(abc.ABC):
+    """A predictor gives scores for examples, has a fingerprint, and says what it assumes.
+
+    Attributes:
+        specs: The inputs that it takes, by which the examples are read.
+        loss: The loss that judges its scores.
+        classes: How many scores it gives each example.
+        has_inputs: False if the examples came without inputs, so that no check can read them.
+        runs_on_tensorflow: Whether it is a Keras network, which a result can save and run again.
+    """
+
+    specs: Sequence[InputSpec]
+    loss: Loss
+    classes: int
+    has_inputs = True
+    runs_on_tensorflow = False
+
+    @property
+    @abc.abstractmethod
+    def name(self) -> str:
+        """The summary calls the predictor by this name."""
+
+    @property
+    @abc.abstractmethod
+    def digest(self) -> str:
+        """This hash changes whenever the predictor's weights or predictions do."""
+
+    @abc.abstractmethod
+    def scorer(self, examples: Examples) -> Scorer:
+        """Return a function that gives the scores of any part of these examples."""
+
+    @abc.abstractmethod
+    def probabilities(self, scores: np.ndarray, shapes: Sequence[Sequence[int]]) -> np.ndarray:
+        """Return the probabilities that these scores stand for, for inputs of these shapes."""
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        """A result records these hashes of the predictor."""
+        return {"model": self.digest}
+
+    @property
+    def backbone_hashes(self) -> dict[str, str]:
+        """Each ledger records these hashes of the pretrained networks inside the predictor."""
+        return {}
+
+    @property
+    def assumptions(self) -> list[str]:
+        """A bound on this kind of predictor rests on these sentences."""
+        return []
+
+    @property
+    def caveats(self) -> list[str]:
+        """No check can see these assumptions, so the summary puts them beside its first bound."""
+        return []
+
+    def signature(self, shapes: Sequence[Sequence[int]]) -> list[list[float]]:
+        """Return some outputs for made-up inputs, or nothing if it cannot be run on those."""
+        return []
+
+    def is_recorded(self, record: Mapping[str, Any]) -> bool:
+        """Tell whether this is the predictor that a certificate.json is about."""
+        return bool(self.digest == record["hashes"]["model"])
+
+    def unfilled(self, examples: Examples) -> np.ndarray:
+        """Tell for each example whether it has a gap that leaves the predictor without a score."""
+        return np.zeros(len(examples), bool)
+
+
+class Adapted(NamedTuple):
+    """An adapter returns a user's model as a predictor, with the test set as that reads it.
+
+    Attributes:
+        predictor: The predictor.
+        holdout: The test set, as `(x, y)`, `(x, y, groups)` or a `tf.data.Dataset`.
+        classes: The names of the classes in the order of the scores, if they are known.
+    """
+
+    predictor: Predictor
+    holdout: Any
+    classes: Sequence[Any] | None
