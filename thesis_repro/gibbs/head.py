@@ -25,6 +25,8 @@ ITERATIONS = 60
 
 
 class HeadPrior(NamedTuple):
+    """The isotropic prior on a last layer, and the other terms of the bound to be minimised."""
+
     mean: np.ndarray
     variance: float
     is_fixed: bool = False  # otherwise the descent moves the variance along its grid
@@ -35,20 +37,26 @@ class HeadPrior(NamedTuple):
 def fit_head(
     rows: np.ndarray, y: np.ndarray, prior: HeadPrior, class_weights: Sequence[float] | None = None
 ) -> tuple[Gaussian, float]:
-    """The posterior and the prior's variance. `rows` has the layer's inputs, and a 1 for a bias."""
+    """Return the posterior with the least bound that descent finds, and the prior's variance.
+
+    `rows` has the layer's inputs, and a column of ones if it has a bias.
+    """
     energies, basis = _principal_axes(rows)
     weights = np.take(class_weights, y) if class_weights else np.ones(len(y))
     objective = _Objective(rows, basis, y, (weights / weights.mean()).astype(np.float32), prior)
     # The directions that carry the most noise into the scores start with the least variance.
     shrink = 1 / (1 + 0.002 * len(y) * energies / max(energies.sum(), 1e-30))
     units = np.sqrt(shrink)[:, None] * np.ones(prior.mean.shape)
-    start = np.log(units**2) * (not prior.is_fixed)
+    start = np.zeros(units.shape) if prior.is_fixed else np.log(units**2)
     point = np.concatenate([np.zeros(units.size), start.ravel(), [math.log(prior.variance)]])
+    iterations = ITERATIONS
     if not prior.is_fixed:
+        # The prior's variance first moves freely. A short second descent holds it on its grid.
         point = objective.descend(point, units, ITERATIONS, PRIOR_VARIANCES)
+        iterations = ITERATIONS // 6
     variance = nearest_variance(math.exp(point[-1]))
     point[-1] = math.log(variance)
-    point = objective.descend(point, units, ITERATIONS // (1 if prior.is_fixed else 6), [variance])
+    point = objective.descend(point, units, iterations, [variance])
     shifts, log_ratios = point[:-1].reshape(2, *units.shape)
     shift = math.sqrt(variance) * units * shifts
     mean = prior.mean + (shift if basis is None else basis @ shift)
@@ -57,7 +65,10 @@ def fit_head(
 
 
 def gibbs_errors(means: tf.Tensor, variances: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-    """For each example, the probability that independent Gaussian scores name a wrong class."""
+    """Return each example's probability that independent Gaussian scores name a wrong class.
+
+    With several scores, the integral over the true class's is by Gauss-Hermite quadrature.
+    """
     deviations = tf.sqrt(variances + 1e-30)
     if means.shape[1] == 1:
         return _normal_cdf(tf.cast(1 - 2 * y, tf.float32) * (means / deviations)[:, 0])
@@ -74,6 +85,10 @@ def _normal_cdf(x: tf.Tensor) -> tf.Tensor:
 
 
 def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the rows' mean square along each principal axis, and those axes.
+
+    Very wide rows keep their own axes, for which the basis is None.
+    """
     some = rows[:: math.ceil(len(rows) / _MOMENT_ROWS)]
     if rows.shape[1] > _MOST_ROTATED:
         return np.mean(np.square(some), axis=0), None
@@ -82,7 +97,11 @@ def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
 
 
 class _Objective:
-    """The bound, of shifts and log variances in the prior's units, and its own log variance."""
+    """The bound as a function of one vector, the point.
+
+    A point holds the shifts of the mean, then the logarithms of the variances, both in the prior's
+    units, and last the logarithm of the prior's variance.
+    """
 
     def __init__(
         self,
@@ -92,7 +111,10 @@ class _Objective:
         weights: np.ndarray,
         prior: HeadPrior,
     ) -> None:
-        self._n, self._rows, self._nats, self._chunks = prior.n or len(y), len(y), prior.nats, []
+        self._n = prior.n or len(y)
+        self._rows = len(y)
+        self._nats = prior.nats
+        self._chunks = []
         self._measure = tf.function(_risk_and_slopes)
         for start in range(0, len(y), _CHUNK):
             part, *labels = (each[start : start + _CHUNK] for each in (rows, y, weights))
@@ -102,6 +124,7 @@ class _Objective:
     def descend(
         self, point: np.ndarray, units: np.ndarray, iterations: int, variances: Sequence[float]
     ) -> np.ndarray:
+        """Return a better point, whose prior variance lies within the range of `variances`."""
         ends = np.tile([-25.0, 5.0], (len(point), 1))
         ends[: units.size] = -np.inf, np.inf
         ends[-1] = np.log([min(variances), max(variances)])
@@ -123,6 +146,7 @@ class _Objective:
         return np.asarray(found.x * steps)
 
     def _evaluate(self, point: np.ndarray, units: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the bound at this point, and its gradient."""
         shifts, log_ratios = point[:-1].reshape(2, *units.shape)
         shifts = units * shifts
         given = [tf.constant(a, tf.float32) for a in (shifts, log_ratios, point[-1])]
@@ -146,6 +170,7 @@ class _Objective:
 def _risk_and_slopes(
     rows: tf.Tensor, prior_scores: tf.Tensor, y: tf.Tensor, weights: tf.Tensor, *point: tf.Tensor
 ) -> list[tf.Tensor]:
+    """Return a chunk's summed Gibbs error, and its gradient for each part of the point."""
     with tf.GradientTape() as tape:
         tape.watch(point)
         shifts, log_ratios, log_variance = point

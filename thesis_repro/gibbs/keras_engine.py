@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -17,6 +17,7 @@ from thesis_repro.gibbs.noisy_layers import NoisyLinear, first_input
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, new_seed
 from thesis_repro.metrics.evaluation import Scored
+from thesis_repro.networks.compat import Args, Kwargs
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.progress import track
@@ -29,17 +30,20 @@ _GROUP_PASSES = 20
 
 
 class Plan(NamedTuple):
-    """Fixed before any noise is drawn. It gives passes * n / block independent samples."""
+    """How a risk is sampled, which is fixed before any noise is drawn.
+
+    It gives passes * n / block independent samples.
+    """
 
     passes: int
     block: int = 1  # the most examples that share a draw
 
     def for_part(self, size: int, share: float) -> "Plan":
-        """For `size` examples, so that they get about as many samples as `share` of them would."""
+        """Return a plan that gives `size` examples about as many samples as `share` would get."""
         return Plan(self.passes * min(100, math.ceil(share / size)), min(self.block, size))
 
     def for_groups(self, sample: Sample) -> "Plan":
-        """A pass reads every row, however few groups they make."""
+        """Return a plan with fewer passes where groups are large, since a pass reads every row."""
         if sample.examples.groups is None:
             return self
         affordable = math.ceil(self.passes * sample.n / len(sample.examples))
@@ -47,7 +51,7 @@ class Plan(NamedTuple):
 
 
 class PredictorGroup(NamedTuple):
-    """One or more, which read the examples together."""
+    """One or more predictors, which read the examples together."""
 
     losses: Callable[[Examples, int], list[float]]  # of each on a chunk, given the chunk's place
     chunk: int
@@ -57,50 +61,56 @@ class PredictorGroup(NamedTuple):
 
 
 def estimate(predictors: PredictorGroup, sample: Sample | Examples) -> list[Estimate]:
-    """Every example is used exactly `plan.passes` times."""
-    (passes, block), done = predictors.plan, 0
+    """Return each predictor's empirical risk, using every example exactly `plan.passes` times."""
+    passes, block = predictors.plan
+    chunk = max(1, predictors.chunk // block) * block
+    done = 0  # examples so far, which gives each chunk a place of its own
 
-    def total(examples: Examples) -> np.ndarray:
+    def total_losses(examples: Examples) -> np.ndarray:
         nonlocal done
-        start, done = done, done + len(examples)
+        start = done
+        done += len(examples)
 
-        def one(rows: slice) -> list[float]:
+        def chunk_losses(rows: slice) -> list[float]:
             return predictors.losses(examples.subset(rows), start + rows.start)
 
-        first, *others = examples.chunks(max(1, predictors.chunk // block) * block)
-        found = one(first)  # alone, because it compiles
-        results = side_by_side(one, others, predictors.threads)
+        first, *others = examples.chunks(chunk)
+        found = chunk_losses(first)  # alone, because it compiles
+        results = side_by_side(chunk_losses, others, predictors.threads)
         return np.sum([found, *track(results, "estimating the risk", len(others))], axis=0)
 
     if isinstance(sample, Examples):
-        return [Estimate(float(each), passes * len(sample), block) for each in total(sample)]
-    totals = np.broadcast_to(sample.errors(total, passes), predictors.size)
+        return [Estimate(float(each), passes * len(sample), block) for each in total_losses(sample)]
+    totals = np.broadcast_to(sample.errors(total_losses, passes), predictors.size)
     return [Estimate(float(each), passes * sample.n, block) for each in totals]
 
 
 def exact_risk(classifier: KerasPredictor, examples: Examples) -> float:
-    """Of the model itself."""
+    """Return the empirical risk of the model itself."""
     return Scored.of(classifier.scorer(examples), classifier.loss, examples).mean(examples)
 
 
 def risk_at(network: StochasticModel, weights: Weights, examples: Examples) -> float:
-    """Of the network with these matrices and no noise."""
+    """Return the empirical risk of the network with these matrices and no noise."""
     return Scored.of(network.scorer(weights), network.classifier.loss, examples).mean(examples)
 
 
 def gibbs(
     network: StochasticModel, posteriors: Sequence[Gaussian], plan: Plan, rng: np.random.Generator
 ) -> PredictorGroup:
-    """Each chunk passes the frozen front once, for all the posteriors."""
+    """Return the posteriors' Gibbs classifiers, which share each run of the frozen front."""
     memo = RecentResults(8 * len(network.noisy_layers))
     gaussians = [layer_gaussians(posterior, memo) for posterior in posteriors]
     # Chunks that run side by side need a stream each. With features in memory they take turns.
     key = None if network.keeps_features else int(rng.integers(2**63))
 
     def losses(part: Examples, place: int) -> list[float]:
+        # An example with a gap that the model cannot fill counts as an error in every pass.
         is_lost = network.classifier.unfilled(part)
         lost = float(plan.passes * is_lost.sum())
-        if not (part := part.subset(~is_lost) if lost else part):
+        if lost:
+            part = part.subset(~is_lost)
+        if not part:
             return [lost] * len(gaussians)
         features, y = network.features_of(part), part.labels()
         noise = rng if key is None else random_stream(key, place)
@@ -111,7 +121,7 @@ def gibbs(
 
 
 def default_plan(network: StochasticModel, n: int) -> Plan:
-    """Enough samples that the Monte Carlo term is small beside the rest of the bound."""
+    """Return a plan whose Monte Carlo term is small beside the rest of the bound."""
     if network.per_example:
         wanted = min(150_000, 100 * n) if network.is_dense else min(50_000, 20 * n)
         return Plan(math.ceil(wanted / n))
@@ -122,7 +132,7 @@ def default_plan(network: StochasticModel, n: int) -> Plan:
 
 
 def head_plan(network: StochasticModel, n: int) -> Plan:
-    """For one posterior on a last Dense layer, whose samples are cheap."""
+    """Return the plan for one posterior on a last Dense layer, whose samples are cheap."""
     samples = min(HEAD_SAMPLES, 40 * HEAD_SAMPLES // network.classifier.classes)
     return Plan(min(500, math.ceil(samples / n)))
 
@@ -135,21 +145,25 @@ def count_errors(
     plan: Plan,
     rng: np.random.Generator,
 ) -> float:
-    """The loss in `plan.passes` passes over these features."""
+    """Return the summed loss of `plan.passes` passes over these features."""
     shared = plan.block > 1 or not network.per_example
     if network.head and not shared:
         return _count_head_errors(network, gaussians[0], features, y, plan.passes, rng)
-    size, errors = plan.block if shared else network.chunk, 0.0
-    for start in range(0, plan.passes * len(y), size):
-        stop = min(start + size, plan.passes * len(y))
-        ends = start % len(y), start % len(y) + stop - start
-        batch = [network.memo(_cycled, tensor, *ends) for tensor in features]
+    size = plan.block if shared else network.chunk
+    samples = plan.passes * len(y)
+    errors = 0.0
+    for done in range(0, samples, size):
+        # A batch may run on from the end of one pass into the next.
+        start = done % len(y)
+        stop = start + min(size, samples - done)
+        batch = [network.memo(_cycled, tensor, start, stop) for tensor in features]
         scores = network.sampled_scores(batch, gaussians, rng, shared)
-        errors += network.classifier.loss.total(scores, y[np.arange(*ends) % len(y)])
+        errors += network.classifier.loss.total(scores, y[np.arange(start, stop) % len(y)])
     return errors
 
 
 def _cycled(rows: tf.Tensor, start: int, stop: int) -> tf.Tensor:
+    """Return the rows from `start` to `stop`, going on with the first after the last."""
     whole = (start, stop) == (0, len(rows))
     return rows if whole else tf.gather(rows, np.arange(start, stop) % len(rows))
 
@@ -162,9 +176,9 @@ def _count_head_errors(
     passes: int,
     rng: np.random.Generator,
 ) -> float:
-    """Where only the last layer is noisy, the passes share its means and variances."""
+    """Return the summed loss where only the last layer is noisy, so passes share its moments."""
 
-    def run_noisy(_: int, noisy: NoisyLinear, args: Any, kwargs: Any) -> tf.Tensor:
+    def run_noisy(_: int, noisy: NoisyLinear, args: Args, kwargs: Kwargs) -> tf.Tensor:
         x = first_input(args, kwargs)
         rows = noisy.extend(tf.cast(x, tf.float32))
         return noisy.finish(x, gaussian.draw_products(rows, new_seed(rng), passes))

@@ -1,7 +1,8 @@
 """One layer's Gaussian as tensors, and the two exact ways to sample it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from thesis_repro.gibbs.memo import Memo, no_memo
@@ -11,7 +12,7 @@ from thesis_repro.networks import kernel_ops
 
 
 class LayerGaussian(NamedTuple):
-    """The fields mean what they do in `Covariance`."""
+    """The Gaussian over one layer's matrix. The fields mean what they do in `Covariance`."""
 
     mean: tf.Tensor
     variances: tf.Tensor
@@ -20,10 +21,11 @@ class LayerGaussian(NamedTuple):
 
     @property
     def is_rotated(self) -> bool:
+        """Whether the covariance has other axes than the weights'."""
         return self.input_basis is not None or self.output_basis is not None
 
     def draw(self, seed: tf.Tensor, count: tf.Tensor | None = None) -> tf.Tensor:
-        """One matrix of weights, or `count` independent ones."""
+        """Return one matrix of weights, or `count` independent ones."""
         rows, columns = self.mean.shape
         size = 1 if count is None else count
         if not self.is_rotated:
@@ -41,7 +43,7 @@ class LayerGaussian(NamedTuple):
     def draw_products(
         self, inputs: tf.Tensor, seed: tf.Tensor, passes: int = 1, memo: Memo = no_memo
     ) -> tf.Tensor:
-        """Each row of `inputs` times a matrix of its own, without drawing the matrices.
+        """Return each row of `inputs` times a matrix of its own, without drawing the matrices.
 
         The rows of further passes follow those of the first, and cost only their noise.
         """
@@ -53,29 +55,30 @@ class LayerGaussian(NamedTuple):
         deviations = memo(_deviations, energy, self.variances)
         if passes > 1:
             products, deviations = (tf.tile(each, (passes, 1)) for each in (products, deviations))
-        noise = deviations * tf.ensure_shape(
-            kernel_ops.random(tf.shape(products), seed), products.shape
-        )
+        normals = kernel_ops.random(tf.shape(products), seed)
+        noise = deviations * tf.ensure_shape(normals, products.shape)
         if self.output_basis is not None:
             noise = tf.matmul(noise, self.output_basis, transpose_b=True)
         return products + noise
 
 
-def standard_normal(shape: tuple[Any, ...], seed: tf.Tensor) -> tf.Tensor:
+def standard_normal(shape: kernel_ops.Sizes, seed: tf.Tensor) -> tf.Tensor:
+    """Return the standard normals from which whole matrices are drawn."""
     return kernel_ops.random(shape, seed, fill_normal_by_halves)
 
 
 def layer_gaussians(posterior: Gaussian, memo: Memo = no_memo) -> list[LayerGaussian]:
-    """With one memo, posteriors that share an array share its tensor."""
+    """Return the posterior as tensors. With one memo, those that share an array share a tensor."""
     gaussians = []
     for mean, covariance in zip(posterior.mean, posterior.covariances, strict=True):
         covariance.require_orthogonal()
         parts = mean, covariance.variances, covariance.input_basis, covariance.output_basis
-        gaussians.append(LayerGaussian(*(p if p is None else memo(_tensor, p) for p in parts)))
+        tensors = [None if part is None else memo(_tensor, part) for part in parts]
+        gaussians.append(LayerGaussian(*tensors))
     return gaussians
 
 
-def _tensor(array: Any) -> tf.Tensor:
+def _tensor(array: np.ndarray) -> tf.Tensor:
     return tf.constant(array, tf.float32)
 
 
@@ -88,5 +91,8 @@ def _squares(rows: tf.Tensor, basis: tf.Tensor | None) -> tf.Tensor:
 
 
 def _deviations(energy: tf.Tensor, variances: tf.Tensor) -> tf.Tensor:
+    """Return the products' standard deviations, given the inputs' squares along the axes."""
+    is_isotropic = variances.shape[0] == 1
+    product_variances = energy * variances if is_isotropic else energy @ variances
     # The square root has no gradient at 0, which a layer without a bias can meet.
-    return tf.sqrt((energy * variances if variances.shape[0] == 1 else energy @ variances) + 1e-30)
+    return tf.sqrt(product_variances + 1e-30)

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 import numpy as np
@@ -25,6 +24,8 @@ _ROUND = 20  # steps between updates of the KL's weight
 
 @dataclasses.dataclass(frozen=True)
 class Descent:
+    """The settings of one descent on the bound."""
+
     steps: int
     rate: float
     batch_size: int
@@ -42,16 +43,20 @@ class Learnt:
 
     @property
     def prior_variance(self) -> float:
+        """The variance of the prior, on its grid."""
         return PRIOR_VARIANCES[self.variance_step]
 
     def posterior(self) -> Gaussian:
+        """Return the posterior in the weights' own units."""
         deviation = np.float32(math.sqrt(self.prior_variance))
         mean = [m + deviation * u for m, u in zip(self.prior_mean, self.shifts, strict=True)]
         return diagonal(mean, [deviation**2 * np.exp(ratio) for ratio in self.log_ratios])
 
     def shrunk(self, factor: float) -> "Learnt":
-        shifts, ratios = ([factor * a for a in each] for each in (self.shifts, self.log_ratios))
-        return dataclasses.replace(self, shifts=shifts, log_ratios=ratios)
+        """Return the posterior that lies this share of the way from the prior to this one."""
+        shifts = [factor * shift for shift in self.shifts]
+        log_ratios = [factor * ratio for ratio in self.log_ratios]
+        return dataclasses.replace(self, shifts=shifts, log_ratios=log_ratios)
 
 
 def minimise_bound(
@@ -76,25 +81,29 @@ def minimise_bound(
 
 
 def kl_weight(risk: float, kl: float, n: int) -> float:
-    """What one nat costs in the master bound, in units of empirical risk: 1 / (beta n)."""
+    """Return what one nat costs in the master bound, in units of empirical risk: 1 / (beta n)."""
     risk = min(max(risk, 1 / n), 0.9)
     bound = min(master_bound(risk, kl=kl, n=n, delta=1e-4), 0.99)
     return 1 / (n * math.log(bound * (1 - risk) / (risk * (1 - bound))))
 
 
 class _Objective:
+    """The variables of a descent, and the loss that stands in for the bound."""
+
     def __init__(
         self, network: StochasticModel, prior_mean: Weights, first_variance: float, n: int
     ) -> None:
         self._network, self._prior_mean, self._n = network, prior_mean, n
-        self._shifts, self._log_ratios = (
-            [tf.Variable(tf.zeros(layer.shape)) for layer in prior_mean] for _ in range(2)
-        )
+        self._shifts = [tf.Variable(tf.zeros(layer.shape)) for layer in prior_mean]
+        self._log_ratios = [tf.Variable(tf.zeros(layer.shape)) for layer in prior_mean]
         self._log_variance = tf.Variable(math.log(first_variance))
-        self._weight, self._power, self._risk = tf.Variable(0.0), tf.Variable(1.0), tf.Variable(0.5)
+        self._kl_weight = tf.Variable(0.0)
+        self._power = tf.Variable(1.0)  # of the smooth risk
+        self._risk = tf.Variable(0.5)  # a running mean over the recent batches
         self.variables = [*self._shifts, *self._log_ratios, self._log_variance]
 
     def loss(self, features: Features, y: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """Return the batch's smooth risk under one draw, plus the weighted KL."""
         # The variance is always on its grid, and its gradient passes straight through the rounding.
         snapped = tf.gather(np.log(PRIOR_VARIANCES, dtype=np.float32), self._variance_step())
         variance = tf.exp(self._log_variance + tf.stop_gradient(snapped - self._log_variance))
@@ -104,13 +113,13 @@ class _Objective:
         ]
         # Adam's epsilon expects gradients of about this size.
         return self._n * (
-            self._sampled_risk(features, y, gaussians, seed) + self._weight * self._kl()
+            self._sampled_risk(features, y, gaussians, seed) + self._kl_weight * self._kl()
         )
 
     def _sampled_risk(
         self, features: Features, y: tf.Tensor, gaussians: Sequence[LayerGaussian], seed: tf.Tensor
     ) -> tf.Tensor:
-        """Only its gradient matters."""
+        """Return a value whose gradient is that of the smooth risk under one draw."""
         network = self._network
 
         def risk(outputs: tf.Tensor) -> tf.Tensor:
@@ -123,7 +132,7 @@ class _Objective:
         # No gradient passes through an assignment to a layer, so it is carried across.
         seeds = tf.random.experimental.stateless_split(seed, len(gaussians))
         drawn = [gaussian.draw(seeds[index]) for index, gaussian in enumerate(gaussians)]
-        slopes = network.gradients(features, [*map(tf.stop_gradient, drawn)], risk)
+        slopes = network.gradients(features, [tf.stop_gradient(each) for each in drawn], risk)
         pairs = zip(slopes, drawn, strict=True)
         return sum(tf.reduce_sum(tf.stop_gradient(slope) * matrix) for slope, matrix in pairs)
 
@@ -131,14 +140,18 @@ class _Objective:
         ratios = (tf.reduce_sum(tf.math.expm1(ratio) - ratio) / 2 for ratio in self._log_ratios)
         return tf.add_n([*map(tf.nn.l2_loss, self._shifts), *ratios])
 
-    def _variance_step(self) -> Any:
+    def _variance_step(self) -> tf.Tensor:
+        """Return the position on the grid that is nearest to the prior's variance."""
         return tf.argmin(abs(np.log(PRIOR_VARIANCES, dtype=np.float32) - self._log_variance))
 
     def reweigh(self, progress: float) -> None:
-        self._weight.assign(kl_weight(float(self._risk), max(0.0, float(self._kl())), self._n))
+        """Update the KL's weight and the risk's power, when this share of the steps is done."""
+        self._kl_weight.assign(kl_weight(float(self._risk), max(0.0, float(self._kl())), self._n))
         # The 0-1 loss has no gradient for an example that is far wrong, as most are at first.
         self._power.assign(min(1.0, 0.2 + 2 * progress))
 
     def learnt(self) -> Learnt:
-        shifts, ratios = ([v.numpy() for v in each] for each in (self._shifts, self._log_ratios))
-        return Learnt(self._prior_mean, int(self._variance_step()), shifts, ratios)
+        """Return the posterior that the variables stand for now."""
+        shifts = [variable.numpy() for variable in self._shifts]
+        log_ratios = [variable.numpy() for variable in self._log_ratios]
+        return Learnt(self._prior_mean, int(self._variance_step()), shifts, log_ratios)

@@ -4,7 +4,7 @@ It shapes posteriors and enters no bound, so an approximation costs only tightne
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -14,6 +14,7 @@ from thesis_repro.cores import side_by_side
 from thesis_repro.gibbs.layer_gaussian import LayerGaussian
 from thesis_repro.gibbs.noisy_layers import NoisyLayer, NoisyLinear, first_input
 from thesis_repro.gibbs.stochastic import Features, StochasticModel, as_matrix, new_seed
+from thesis_repro.networks.compat import Args, Kwargs, Nested
 from thesis_repro.progress import track
 
 # Beyond these sizes a factor's eigenvectors cost too much to find, or to apply to each kernel.
@@ -21,12 +22,14 @@ _WIDEST_DENSE, _WIDEST_SHARED = 4096, 600
 
 
 class Factor(NamedTuple):
+    """The eigenvalues and eigenvectors of one Kronecker factor."""
+
     values: np.ndarray
     basis: np.ndarray
 
 
 class Curvature(NamedTuple):
-    """One layer's. Only Dense layers and convolutions of moderate width have factors."""
+    """One layer's Fisher. Only Dense layers and convolutions of moderate width have factors."""
 
     diagonal: np.ndarray
     inputs: Factor | None = None
@@ -40,22 +43,26 @@ def model_curvature(
     rng: np.random.Generator,
     factors: bool = True,
 ) -> list[Curvature]:
-    """The Fisher, averaged over weights drawn from `gaussians`, with labels from the network."""
+    """Return each noisy layer's Fisher, averaged over weights drawn from `gaussians`.
+
+    The labels are drawn from the network's own predictions.
+    """
 
     def moments(
         batch: Features, gaussians: Sequence[LayerGaussian], seed: tf.Tensor, factors: bool
-    ) -> Any:
+    ) -> list[list[tf.Tensor]]:
         return _moments(network, batch, gaussians, seed, factors)
 
-    size, count = 100 if network.is_dense else 25, len(features[0])
+    size = 100 if network.is_dense else 25
+    count = len(features[0])
     seeds = {start: new_seed(rng) for start in range(0, count, size)}
 
-    def one(start: int) -> Any:
+    def batch_moments(start: int) -> list[list[tf.Tensor]]:
         batch = [tensor[start : start + size] for tensor in features]
         return network.call(moments, batch, list(gaussians), seeds[start], factors)
 
-    totals = one(0)  # alone, because it compiles
-    others = side_by_side(one, [*seeds][1:], network.threads)
+    totals = batch_moments(0)  # alone, because it compiles
+    others = side_by_side(batch_moments, list(seeds)[1:], network.threads)
     for found in track(others, "curvature", len(seeds) - 1):
         totals = tf.nest.map_structure(tf.add, totals, found)
     means = tf.nest.map_structure(
@@ -71,14 +78,14 @@ def _moments(
     seed: tf.Tensor,
     factors: bool,
 ) -> list[list[tf.Tensor]]:
-    """For each noisy, sums over the batch: the squared gradient, then its factors if any."""
+    """Return, for each noisy layer, a batch's summed squared gradient and then any factors."""
     *seeds, label_seed = tf.unstack(
         tf.random.experimental.stateless_split(seed, len(gaussians) + 1)
     )
     weights = [gaussian.draw(each) for gaussian, each in zip(gaussians, seeds, strict=True)]
     inputs, products = {}, {}
 
-    def run_noisy(index: int, noisy: NoisyLayer, args: Any, kwargs: Any) -> Any:
+    def run_noisy(index: int, noisy: NoisyLayer, args: Args, kwargs: Kwargs) -> Nested:
         if not isinstance(noisy, NoisyLinear):
             return noisy.apply(args, kwargs, weights[index])
         x = first_input(args, kwargs)
@@ -108,9 +115,9 @@ def _moments(
 def _linear_moments(
     noisy: NoisyLinear, x: tf.Tensor, errors: tf.Tensor, squares: tf.Tensor, factors: bool
 ) -> list[tf.Tensor]:
-    factored = factors and max(squares.shape) <= (
-        _WIDEST_DENSE if noisy.meets_once else _WIDEST_SHARED
-    )
+    """Return those sums for a Dense layer or a convolution, from its inputs and errors."""
+    widest = _WIDEST_DENSE if noisy.meets_once else _WIDEST_SHARED
+    factored = factors and max(squares.shape) <= widest
     if not (factored or noisy.meets_once):
         return [squares]
     rows, errors = noisy.extend(x), tf.reshape(errors, (-1, squares.shape[1]))
@@ -124,5 +131,6 @@ def _linear_moments(
 
 
 def eigen_factor(factor: np.ndarray) -> Factor:
+    """Return the eigenvalues and eigenvectors of a positive semi-definite matrix."""
     values, basis = linalg.eigh(factor.astype(np.float64), driver="evd")
     return Factor(np.maximum(values, 0), np.ascontiguousarray(basis, np.float32))

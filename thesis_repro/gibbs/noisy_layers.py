@@ -1,9 +1,8 @@
-"""How each kind of Keras layer takes noise. Every noisy sees its layer's weights as one matrix."""
+"""How each kind of Keras layer takes noise. Each class sees its layer's weights as one matrix."""
 
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 import numpy as np
@@ -14,6 +13,7 @@ from thesis_repro.gibbs.layer_gaussian import LayerGaussian
 from thesis_repro.gibbs.memo import Memo, no_memo
 from thesis_repro.kernels import patches
 from thesis_repro.networks import compat, kernel_ops
+from thesis_repro.networks.compat import Args, Kwargs, Layer, Nested
 from thesis_repro.networks.graph import model_graph
 from thesis_repro.networks.graph.copying import set_weights
 from thesis_repro.networks.graph.model_graph import layer_label
@@ -25,44 +25,49 @@ _LARGEST_SCALE = 1e7  # Keras's Normalization never divides by less than its inv
 
 
 class NoisyLayer:
-    """Any layer. Its weights are assigned to it, so the examples of a block share them."""
+    """Any layer with noise. Weights are assigned to it, so the examples of a block share them.
+
+    `per_example` says whether each example of a batch can have weights of its own instead.
+    """
 
     per_example = False
     workspace = 0  # values that one example needs, beyond its activations
 
-    def __init__(self, layer: Any) -> None:
+    def __init__(self, layer: Layer) -> None:
         self.layer = layer
 
-    def read(self, layer: Any) -> np.ndarray:
-        """The matrix of `layer`: this noisy's own, or its counterpart in a prior."""
+    def read(self, layer: Layer) -> np.ndarray:
+        """Return the matrix of `layer`, which is this one's own or its counterpart in a prior."""
         return np.concatenate([array.ravel() for array in model_graph.weights_of(layer)])[:, None]
 
-    def write(self, layer: Any, matrix: np.ndarray) -> None:
+    def write(self, layer: Layer, matrix: np.ndarray) -> None:
+        """Give `layer` the weights in this matrix."""
         set_weights(layer, [part.numpy() for part in self._parts(matrix)])
 
     def shuffled(self, matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """With the entries of each of the layer's arrays in a random order."""
+        """Return the matrix with the entries of each of the layer's arrays in a random order."""
         ends = np.cumsum([array.size for array in model_graph.weights_of(self.layer)])
         parts = np.split(matrix.ravel(), ends[:-1])
-        return np.concatenate([*map(rng.permutation, parts)]).reshape(matrix.shape)
+        return np.concatenate([rng.permutation(each) for each in parts]).reshape(matrix.shape)
 
-    def apply(self, args: Any, kwargs: Any, weights: tf.Tensor) -> Any:
+    def apply(self, args: Args, kwargs: Kwargs, weights: tf.Tensor) -> Nested:
+        """Return the layer's outputs with this matrix as its weights."""
         for variable, part in zip(self.variables, self._parts(weights), strict=True):
             variable.assign(tf.cast(part, variable.dtype))
         return self.layer(*args, **kwargs)
 
     def sample(
-        self, args: Any, kwargs: Any, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
-    ) -> Any:
-        """The outputs under fresh weights. Every use of the layer must pass the same seed."""
+        self, args: Args, kwargs: Kwargs, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
+    ) -> Nested:
+        """Return the outputs under fresh weights. Each use of the layer needs the same seed."""
         return self.apply(args, kwargs, gaussian.draw(seed))
 
     @property
     def variables(self) -> list[tf.Variable]:
-        """Where the gradient for the weights arrives, if not at the matrix itself."""
+        """The variables at which the weights' gradient arrives, if not at the matrix itself."""
         return [compat.raw(variable) for variable in self.layer.weights]
 
-    def _parts(self, matrix: Any) -> list[tf.Tensor]:
+    def _parts(self, matrix: np.ndarray | tf.Tensor) -> list[tf.Tensor]:
         shapes = [tuple(variable.shape) for variable in self.layer.weights]
         parts = tf.split(tf.reshape(matrix, [-1]), [math.prod(shape) for shape in shapes])
         return [tf.reshape(part, shape) for part, shape in zip(parts, shapes, strict=True)]
@@ -71,25 +76,28 @@ class NoisyLayer:
 class _RecomputedLayer(NoisyLayer):
     """A layer whose computation we repeat, so that each example can have weights of its own."""
 
-    def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
+    def __init__(self, layer: Layer, inputs: Sequence[tf.Tensor]) -> None:
         super().__init__(layer)
         self.per_example = all(x.shape[0] == PROBE_SIZE for x in inputs)
 
-    def apply(self, args: Any, kwargs: Any, weights: tf.Tensor) -> tf.Tensor:
-        """`weights` is one matrix, or one for each example."""
+    def apply(self, args: Args, kwargs: Kwargs, weights: tf.Tensor) -> tf.Tensor:
+        """Return the outputs under `weights`, which is one matrix or one for each example."""
         x = first_input(args, kwargs)
         return self.finish(x, self.transform(tf.cast(x, tf.float32), weights))
 
     def sample(
-        self, args: Any, kwargs: Any, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
-    ) -> Any:
+        self, args: Args, kwargs: Kwargs, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
+    ) -> Nested:
+        """Return the outputs under one `shared` draw, or under a draw for each example."""
         count = None if shared else tf.shape(first_input(args, kwargs))[0]
         return self.apply(args, kwargs, gaussian.draw(seed, count))
 
     def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        """Return the outputs before the activation."""
         raise NotImplementedError
 
     def finish(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        """Return the outputs with the layer's type and activation, and with the mask of `x`."""
         outputs = tf.cast(outputs, self.layer.compute_dtype)
         if hasattr(self.layer, "activation"):
             outputs = self.layer.activation(outputs)
@@ -99,13 +107,14 @@ class _RecomputedLayer(NoisyLayer):
 
     @property
     def variables(self) -> list[tf.Variable]:
+        """No variables, because the gradient arrives at the matrix itself."""
         return []
 
 
 class NoisyLinear(_RecomputedLayer):
     """A Dense layer. The matrix is its kernel, with its bias as a last row."""
 
-    def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
+    def __init__(self, layer: Layer, inputs: Sequence[tf.Tensor]) -> None:
         super().__init__(layer, inputs)
         self.fan_in = math.prod(layer.kernel.shape[:-1])
         # Then an example meets each weight once, and its pre-activations can be sampled instead.
@@ -114,24 +123,26 @@ class NoisyLinear(_RecomputedLayer):
         size = math.prod(layer.kernel.shape)
         self.workspace = 2 * self.fan_in if self.meets_once else 2 * size
 
-    def read(self, layer: Any) -> np.ndarray:
+    def read(self, layer: Layer) -> np.ndarray:
+        """Return the kernel with a column for each unit, and the bias as a last row."""
         return np.vstack(
             [array.reshape(-1, array.shape[-1]) for array in model_graph.weights_of(layer)]
         )
 
     def extend(self, x: tf.Tensor) -> tf.Tensor:
-        """What the matrix multiplies, a row for each use: with a 1 for the bias, if it has one."""
+        """Return the rows that the matrix multiplies, each ending in a 1 if there is a bias."""
         rows = tf.reshape(x, (-1, self.fan_in))
         return tf.concat([rows, tf.ones_like(rows[:, :1])], 1) if self.layer.use_bias else rows
 
     def gradient_of_each(self, x: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:
-        """For the matrix, from the gradient at the outputs of `transform`."""
+        """Return each example's gradient for the matrix, given that at `transform`'s outputs."""
         rows, errors = (_by_example(x, each) for each in (self.extend(x), errors))
         return tf.matmul(rows, errors, transpose_a=True)
 
     def sample(
-        self, args: Any, kwargs: Any, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
-    ) -> Any:
+        self, args: Args, kwargs: Kwargs, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
+    ) -> Nested:
+        """Return the outputs under fresh weights, drawing only products where that is exact."""
         if not self.meets_once:
             return super().sample(args, kwargs, gaussian, seed, shared)
         x = first_input(args, kwargs)
@@ -140,13 +151,15 @@ class NoisyLinear(_RecomputedLayer):
         return self.finish(x, gaussian.draw_products(rows, seed, memo=memo))
 
     def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        """Return the pre-activations under one matrix, or under one for each example."""
         if weights.shape.rank == 2:
             outputs = self._multiply(x, tf.slice(weights, (0, 0), (self.fan_in, -1)))
             return tf.nn.bias_add(outputs, weights[-1]) if self.layer.use_bias else outputs
         return self._multiply_each(x, weights)
 
     def _multiply_each(self, x: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
-        outputs, units = _by_example(x, self.extend(x)) @ matrices, matrices.shape[-1:]
+        outputs = _by_example(x, self.extend(x)) @ matrices
+        units = matrices.shape[-1:]
         outputs = tf.reshape(outputs, tf.concat([tf.shape(x)[:-1], units], 0))
         return tf.ensure_shape(outputs, x.shape[:-1].concatenate(units))
 
@@ -157,31 +170,34 @@ class NoisyLinear(_RecomputedLayer):
 class NoisyConvolution(NoisyLinear):
     """Conv1D or Conv2D: a Dense layer on patches. One dimension counts as an image of one row."""
 
-    def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
+    def __init__(self, layer: Layer, inputs: Sequence[tf.Tensor]) -> None:
         super().__init__(layer, inputs)
-        self._size, self._strides, self._rates = (
-            (1, *values)[-2:] for values in (layer.kernel_size, layer.strides, layer.dilation_rate)
-        )
+        self._size = _as_pair(layer.kernel_size)
+        self._strides = _as_pair(layer.strides)
+        self._rates = _as_pair(layer.dilation_rate)
         self._padding = "SAME" if layer.padding == "same" else "VALID"
-        self._probed, self._places = (
-            [x.shape[1:] for x in inputs],
-            functools.cache(self._find_places),
-        )
-        self.workspace += len(self._taps(inputs[0])[1]) * self.fan_in
+        self._probed_shapes = [x.shape[1:] for x in inputs]
+        self._places = functools.cache(self._find_places)
+        _, places, _ = self._taps(inputs[0])
+        self.workspace += len(places) * self.fan_in
 
     def extend(self, x: tf.Tensor) -> tf.Tensor:
+        """Return the patches of all the images as rows, each ending in a 1 if there is a bias."""
         x, places, _ = self._taps(x)
         rows = kernel_ops.on_patches(patches.fill_patches, x, places, shape=places.shape)
         return tf.reshape(rows, (-1, places.shape[1]))
 
     def gradient_of_each(self, x: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:
-        (x, places, _), errors = self._taps(x), _by_example(x, errors)
+        """Return each image's gradient for the matrix, summed over the filter's positions."""
+        errors = _by_example(x, errors)
+        x, places, _ = self._taps(x)
         shape = places.shape[1], errors.shape[2]
         return kernel_ops.on_patches(patches.gradient_of_each, x, places, errors, shape=shape)
 
     def sample(
-        self, args: Any, kwargs: Any, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
-    ) -> Any:
+        self, args: Args, kwargs: Kwargs, gaussian: LayerGaussian, seed: tf.Tensor, shared: bool
+    ) -> Nested:
+        """Return the outputs under fresh weights, drawn an image at a time where they can be."""
         if shared or gaussian.is_rotated:
             return super().sample(args, kwargs, gaussian, seed, shared)
         x, deviations = first_input(args, kwargs), tf.sqrt(gaussian.variances)
@@ -193,21 +209,26 @@ class NoisyConvolution(NoisyLinear):
     def _multiply_each(self, x: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
         return self._convolve(patches.convolve_each, x, matrices)
 
-    def _convolve(self, fill: Any, x: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
-        (x, places, positions), filters = self._taps(x), self.layer.filters
+    def _convolve(self, fill: kernel_ops.Fill, x: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
+        x, places, positions = self._taps(x)
+        filters = self.layer.filters
         outputs = kernel_ops.on_patches(fill, x, places, *others, shape=(len(places), filters))
         return tf.reshape(outputs, (-1, *positions, filters))
 
     def _taps(self, x: tf.Tensor) -> tuple[tf.Tensor, np.ndarray, tuple[int, ...]]:
-        """The input with its shape known, each position's places in it, and their layout."""
+        """Return the input with its shape known, each position's places in it, and their layout."""
         own = x.shape[1:]
         if not own.is_fully_defined():
-            x = tf.ensure_shape(x, [None, *next(filter(own.is_compatible_with, self._probed))])
+            known = next(shape for shape in self._probed_shapes if own.is_compatible_with(shape))
+            x = tf.ensure_shape(x, [None, *known])
         places = self._places(*x.shape[1:])
         return x, places.reshape(-1, places.shape[-1]), places.shape[4 - x.shape.rank : 2]
 
     def _find_places(self, *shape: int) -> np.ndarray:
-        """Extracting patches is slow, so it is done once, to the numbers of an input's values."""
+        """Return, for each position of the filter, the places of its taps in a flat input.
+
+        Extracting patches is slow, so it is done once, on an input whose values count up from 1.
+        """
         window = ([1, *values, 1] for values in (self._size, self._strides, self._rates))
         with tf.init_scope():
             numbers = self._as_images(tf.reshape(tf.range(1, math.prod(shape) + 1), (1, *shape)))
@@ -234,16 +255,19 @@ class NoisyNormaliser(_RecomputedLayer):
     A layer without gamma cannot hold a negative scale, so its row has the scales' logarithms.
     """
 
-    def __init__(self, layer: Any, inputs: Sequence[tf.Tensor]) -> None:
+    def __init__(self, layer: Layer, inputs: Sequence[tf.Tensor]) -> None:
         super().__init__(layer, inputs)
         self._is_batch_norm = isinstance(layer, keras.layers.BatchNormalization)
         self._logarithmic = not (self._is_batch_norm and layer.scale)
 
-    def read(self, layer: Any) -> np.ndarray:
+    def read(self, layer: Layer) -> np.ndarray:
+        """Return the scales and the shifts that the layer applies in inference, as two rows."""
         if self._is_batch_norm:
             mean, variance = _flat(layer.moving_mean), _flat(layer.moving_variance)
-            scale = (_flat(layer.gamma) if layer.scale else 1) / np.sqrt(variance + layer.epsilon)
-            shift = (_flat(layer.beta) if layer.center else 0) - mean * scale
+            gamma = _flat(layer.gamma) if layer.scale else 1
+            beta = _flat(layer.beta) if layer.center else 0
+            scale = gamma / np.sqrt(variance + layer.epsilon)
+            shift = beta - mean * scale
         else:
             mean, variance = _flat(layer.mean), _flat(layer.variance)
             # A constant column becomes zero at any scale, and a huge one would amplify the noise.
@@ -251,7 +275,8 @@ class NoisyNormaliser(_RecomputedLayer):
             shift = -mean * scale
         return np.stack([np.log(scale) if self._logarithmic else scale, shift])
 
-    def write(self, layer: Any, matrix: np.ndarray) -> None:
+    def write(self, layer: Layer, matrix: np.ndarray) -> None:
+        """Give `layer` statistics and weights with which it applies these scales and shifts."""
         scale, shift = _flat(self._scale(matrix[0])), _flat(matrix[1])
         if not self._is_batch_norm:
             compat.set_statistics(layer, -shift / scale, scale**-2.0)
@@ -269,20 +294,22 @@ class NoisyNormaliser(_RecomputedLayer):
                 variable.assign(tf.cast(row.reshape(variable.shape), variable.dtype))
 
     def shuffled(self, matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return a batch normalisation's rows each in a random order, and others as they are."""
         return rng.permuted(matrix, axis=1) if self._is_batch_norm else matrix
 
     def transform(self, x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        """Return the inputs scaled and shifted, by one matrix or by one for each example."""
         axes = {axis % x.shape.rank for axis in tf.nest.flatten(self.layer.axis)}
         shape = [-1, *(x.shape[axis] if axis in axes else 1 for axis in range(1, x.shape.rank))]
         scale, shift = (tf.reshape(row, shape) for row in tf.unstack(weights, axis=-2))
         return x * self._scale(scale) + shift
 
-    def _scale(self, row: Any) -> Any:
+    def _scale(self, row: np.ndarray | tf.Tensor) -> tf.Tensor:
         return tf.minimum(tf.exp(row), _LARGEST_SCALE) if self._logarithmic else row
 
 
-def noisy_layer_for(layer: Any, inputs: Sequence[tf.Tensor]) -> NoisyLayer:
-    """`inputs` has the probe's input for each use of the layer."""
+def noisy_layer_for(layer: Layer, inputs: Sequence[tf.Tensor]) -> NoisyLayer:
+    """Return the noisy form of a layer. `inputs` has the probe's input for each use of it."""
     kind = type(layer)
     if kind in _NORMALISERS and not getattr(layer, "invert", False):
         return NoisyNormaliser(layer, inputs)
@@ -297,23 +324,39 @@ def noisy_layer_for(layer: Any, inputs: Sequence[tf.Tensor]) -> NoisyLayer:
         raise UserError(
             f"Layer {layer_label(layer)} has whole-number weights, which take no noise."
         )
-    plain = len(arrays) == 1 + getattr(layer, "use_bias", 0) and layer.compute_dtype == "float32"
-    if plain and kind is keras.layers.Dense:
-        return NoisyLinear(layer, inputs)
-    convolves = plain and kind in (keras.layers.Conv1D, keras.layers.Conv2D) and layer.groups == 1
-    ranks = {x.shape.rank for x in inputs} if convolves else None
-    if convolves and layer.data_format == "channels_last" and ranks == {layer.rank + 2}:
-        return NoisyConvolution(layer, inputs)
+    # Adapters, quantisation and mixed precision change the computation that we would repeat.
+    usual_arrays = 2 if getattr(layer, "use_bias", False) else 1
+    if len(arrays) == usual_arrays and layer.compute_dtype == "float32":
+        if kind is keras.layers.Dense:
+            return NoisyLinear(layer, inputs)
+        if _is_plain_convolution(layer, inputs):
+            return NoisyConvolution(layer, inputs)
     return NoisyLayer(layer)
 
 
-def first_input(args: Any, kwargs: Any) -> Any:
+def _is_plain_convolution(layer: Layer, inputs: Sequence[tf.Tensor]) -> bool:
+    return (
+        type(layer) in (keras.layers.Conv1D, keras.layers.Conv2D)
+        and layer.groups == 1
+        and layer.data_format == "channels_last"
+        and {x.shape.rank for x in inputs} == {layer.rank + 2}
+    )
+
+
+def _as_pair(values: Sequence[int]) -> tuple[int, ...]:
+    """Return a setting for height and width. One dimension counts as an image of one row."""
+    return (1, *values) if len(values) == 1 else tuple(values)
+
+
+def first_input(args: Args, kwargs: Kwargs) -> Nested:
+    """Return the first argument of a layer's call, whether it came by position or by name."""
     return args[0] if args else kwargs.get("inputs")
 
 
 def _by_example(x: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Return the rows grouped by the example of `x` that they belong to."""
     return tf.reshape(rows, (tf.shape(x)[0], -1, rows.shape[-1]))
 
 
-def _flat(values: Any) -> np.ndarray:
+def _flat(values: np.ndarray | tf.Tensor) -> np.ndarray:
     return np.array(values).astype(np.float64).ravel()

@@ -10,8 +10,9 @@ from thesis_repro.networks.mlp import Weights
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Covariance:
-    """A layer's noise is input_basis @ (sqrt(variances) * Z) @ output_basis.T, Z standard normal.
+    """The covariance of one layer's matrix.
 
+    Its noise is input_basis @ (sqrt(variances) * Z) @ output_basis.T, with Z standard normal.
     Both bases are orthogonal, and None stands for the identity. The shape of `variances` gives
     the family: (1, 1) isotropic; (inputs + 1, 1) with an input basis, sK-FAC; (inputs + 1, units)
     diagonal, or Kronecker with both bases.
@@ -28,12 +29,15 @@ class Covariance:
             raise ValueError("every variance must be positive and finite")
 
     def rotate(self, noise: np.ndarray) -> np.ndarray:
-        """From the covariance's own axes to the weights'."""
+        """Return noise along the covariance's own axes as noise on the weights."""
         noise = noise if self.input_basis is None else self.input_basis @ noise
         return noise if self.output_basis is None else noise @ self.output_basis.T
 
     def require_orthogonal(self) -> None:
-        """The KL assumes it. A few random vectors check it far faster than the full product."""
+        """Refuse a basis that is not orthogonal, since the KL assumes that it is.
+
+        A few random vectors check that far faster than the full product would.
+        """
         for basis in (self.input_basis, self.output_basis):
             if basis is not None:
                 probes = np.random.default_rng(0).standard_normal((len(basis), 4), np.float32)
@@ -58,7 +62,7 @@ class Gaussian:
                 )
 
     def sample(self, rng: np.random.Generator) -> Weights:
-        """One whole network."""
+        """Return the weights of one whole network, drawn at random."""
         weights = []
         for layer, covariance in zip(self.mean, self.covariances, strict=True):
             noise = rng.standard_normal(layer.shape, np.float32)
@@ -68,20 +72,22 @@ class Gaussian:
 
 
 def isotropic(mean: Weights, variance: float) -> Gaussian:
+    """Return the Gaussian with this one variance for every weight."""
     return Gaussian(mean, [Covariance(np.full((1, 1), variance))] * len(mean))
 
 
 def layerwise(mean: Weights, variances: Sequence[float]) -> Gaussian:
-    """Isotropic within each layer."""
+    """Return the Gaussian with one variance for each layer."""
     return Gaussian(mean, [Covariance(np.full((1, 1), variance)) for variance in variances])
 
 
 def diagonal(mean: Weights, variances: Sequence[np.ndarray]) -> Gaussian:
+    """Return the Gaussian with a variance for each weight."""
     return Gaussian(mean, [Covariance(layer) for layer in variances])
 
 
 def kl_divergence(posterior: Gaussian, prior: Gaussian) -> float:
-    """KL(posterior || prior) in nats, accumulated in float64."""
+    """Return KL(posterior || prior) in nats, accumulated in float64."""
     total = 0.0
     layers = zip(posterior.mean, posterior.covariances, prior.mean, prior.covariances, strict=True)
     for mean, own, prior_mean, other in layers:

@@ -31,6 +31,8 @@ _LEAST_GAIN = 1e-4
 
 
 class Effort(NamedTuple):
+    """How many examples a search judges on, how many share a draw, and how long it goes on."""
+
     examples: int
     block: int
     trials: int  # for each family, after the first scan
@@ -42,6 +44,8 @@ OTHER_EFFORT = Effort(examples=1000, block=25, trials=8)
 
 
 class Target(NamedTuple):
+    """The trained network round which posteriors are sought, with its prior's mean."""
+
     network: StochasticModel
     mean: Weights
     prior_mean: Weights
@@ -49,16 +53,21 @@ class Target(NamedTuple):
 
 
 class Position(NamedTuple):
+    """A point on the grid that is searched, or a move from one point to another."""
+
     weight_step: int  # the KL's weight is 2 ** weight_step / n
     variance_steps: tuple[int, ...]  # for each layer, a position on the grid of prior variances
 
     @property
     def prior_variances(self) -> list[float]:
+        """The prior variance of each layer."""
         return [choices.PRIOR_VARIANCES[step] for step in self.variance_steps]
 
 
 @dataclasses.dataclass(frozen=True)
 class ScreenedPosterior:
+    """A posterior that the search has tried, with its risk and bound on the subset."""
+
     family: PosteriorFamily
     position: Position
     n: int
@@ -67,18 +76,24 @@ class ScreenedPosterior:
 
     @property
     def kl_weight(self) -> float:
+        """The weight of the KL in the quadratic objective, thesis (2.5)."""
         return 2.0**self.position.weight_step / self.n
 
     @property
     def variances(self) -> list[float]:
+        """The prior variance of each layer."""
         return self.position.prior_variances
 
     def posterior(self) -> Gaussian:
+        """Return the posterior itself, which is too large to keep for every trial."""
         return self.family.posterior(self.kl_weight, self.variances)
 
 
 class Search:
-    """With `per_layer`, each layer may have a prior variance of its own."""
+    """A search for the posterior with the least bound in each family.
+
+    With `per_layer`, each layer may have a prior variance of its own.
+    """
 
     def __init__(self, target: Target, delta: float, seed: int, *, per_layer: bool = True) -> None:
         self._network, self._mean, self._prior_mean, examples = target
@@ -96,7 +111,10 @@ class Search:
         self.screened: list[tuple[str, float, float]] = []  # family, risk and bound
 
     def best_of_each_family(self, names: Collection[str] = FAMILIES) -> list[ScreenedPosterior]:
-        """The best first. `names` goes from the simplest family to the richest."""
+        """Return the best posterior of each family, with the least bound first.
+
+        `names` must go from the simplest family to the richest.
+        """
         # The curvature at the weights themselves understates what noise meets further out. So it
         # serves only to find a posterior, over which the curvature is then averaged.
         richest = self._families(isotropic(self._mean, 1e-20), names)[-1]
@@ -110,27 +128,28 @@ class Search:
         return sorted(found, key=lambda trial: trial.bound)
 
     def risk(self, posterior: Gaussian) -> float:
-        """On the subset. Every call has the same noise, so that differences stand out."""
-        rng, gaussians = (
-            random_stream(self._seed, "screening"),
-            layer_gaussians(posterior, self._memo),
-        )
+        """Return the Gibbs risk on the subset.
+
+        Every call has the same noise, so that differences between posteriors stand out.
+        """
+        rng = random_stream(self._seed, "screening")
+        gaussians = layer_gaussians(posterior, self._memo)
         errors = count_errors(self._network, gaussians, self._features, self._y, self._plan, rng)
         return errors / (self._plan.passes * len(self._y))
 
     def _families(self, noise: Gaussian, names: Collection[str]) -> list[PosteriorFamily]:
+        """Return the named families, for the curvature averaged over weights from `noise`."""
         rng, factors = random_stream(self._seed, "curvature"), bool(FACTORED & set(names))
         found = model_curvature(self._network, self._features, layer_gaussians(noise), rng, factors)
         return families(self._mean, found, names)
 
     def _scan(self, family: PosteriorFamily, weight_steps: range) -> ScreenedPosterior:
-        positions = [self._predicted(family, step) for step in weight_steps]
-        return min(
-            (self._try(family, position) for position in positions), key=lambda trial: trial.bound
-        )
+        """Try these weights of the KL, each with its predicted variances, and return the best."""
+        trials = [self._try(family, self._predicted(family, step)) for step in weight_steps]
+        return min(trials, key=lambda trial: trial.bound)
 
     def _predicted(self, family: PosteriorFamily, weight_step: int) -> Position:
-        """The prior variances that the quadratic objective favours, with their price included."""
+        """Return the prior variances that the quadratic objective favours, at their price."""
         objectives = family.objectives(2.0**weight_step / self._n, self._shifts)
         layers, total = len(objectives), objectives.sum(axis=0)
         gain = (total.min() - objectives.min(axis=1).sum()) / 2
@@ -140,15 +159,10 @@ class Search:
         return Position(weight_step, (int(total.argmin()),) * layers)
 
     def _refine(self, best: ScreenedPosterior) -> ScreenedPosterior:
-        """Step to a better neighbour, and try the same step again first."""
+        """Step to better neighbours while trials remain, repeating a good move first."""
         seen, moves = {best.position}, list(self._moves(best.position))
         while len(seen) <= self._effort.trials:
-            untried = (
-                (move, position) for move in moves if (position := _moved(best.position, move))
-            )
-            step = next(
-                ((move, position) for move, position in untried if position not in seen), None
-            )
+            step = _first_untried(best.position, moves, seen)
             if step is None:
                 break
             move, position = step
@@ -162,27 +176,39 @@ class Search:
         return best
 
     def _moves(self, position: Position) -> Iterator[Position]:
+        """Yield the moves to a position's neighbours: for all layers at once, then for each."""
         layers = len(position.variance_steps)
         for weight, variance in ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, 1)):
             yield Position(weight, (variance,) * layers)
         if len(set(position.variance_steps)) > 1:
             for layer in np.argsort([-mean.size for mean in self._mean]):
                 for sign in (-1, 1):
-                    yield Position(0, tuple(sign * int(index == layer) for index in range(layers)))
+                    steps = [0] * layers
+                    steps[layer] = sign
+                    yield Position(0, tuple(steps))
 
     def _try(self, family: PosteriorFamily, position: Position) -> ScreenedPosterior:
+        """Screen the family's posterior at this position."""
         variances = position.prior_variances
         posterior = family.posterior(2.0**position.weight_step / self._n, variances)
         prior = layerwise(self._prior_mean, variances)
-        parts = lambda: self.risk(posterior), lambda: kl_divergence(posterior, prior)
-        risk, kl = side_by_side(lambda part: part(), parts)
+        jobs = [lambda: self.risk(posterior), lambda: kl_divergence(posterior, prior)]
+        risk, kl = side_by_side(lambda job: job(), jobs)
         share = self._delta / event_count("sample", choices.variance_unions(variances))
         bound = master_bound(risk, kl=kl, n=self._n, delta=share)
         self.screened.append((family.name, risk, bound))
         return ScreenedPosterior(family, position, self._n, risk, bound)
 
 
-def _moved(position: Position, move: Position) -> Position | None:
-    steps = tuple(map(sum, zip(position.variance_steps, move.variance_steps, strict=True)))
-    inside = min(steps) >= 0 and max(steps) < len(choices.PRIOR_VARIANCES)
-    return Position(position.weight_step + move.weight_step, steps) if inside else None
+def _first_untried(
+    start: Position, moves: list[Position], seen: set[Position]
+) -> tuple[Position, Position] | None:
+    """Return the first move that leads to a new position on the grid, and that position."""
+    for move in moves:
+        pairs = zip(start.variance_steps, move.variance_steps, strict=True)
+        steps = tuple(step + change for step, change in pairs)
+        position = Position(start.weight_step + move.weight_step, steps)
+        is_on_grid = min(steps) >= 0 and max(steps) < len(choices.PRIOR_VARIANCES)
+        if is_on_grid and position not in seen:
+            return move, position
+    return None

@@ -1,7 +1,6 @@
 """A Keras classifier whose weights are drawn from a Gaussian, with its frozen front set apart."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 import keras
 import numpy as np
@@ -13,6 +12,7 @@ from thesis_repro.gibbs.layer_gaussian import LayerGaussian
 from thesis_repro.gibbs.memo import Memo, RecentResults, no_memo
 from thesis_repro.gibbs.noisy_layers import NoisyLayer, NoisyLinear, first_input, noisy_layer_for
 from thesis_repro.metrics.evaluation import Scorer
+from thesis_repro.networks.compat import Args, Kwargs, Layer, Nested
 from thesis_repro.networks.graph import model_graph
 from thesis_repro.networks.graph.copying import copy_model
 from thesis_repro.networks.graph.frozen_part import Features, FrozenPart, Kept, rows_of
@@ -20,17 +20,26 @@ from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.mlp import Weights
 from thesis_repro.predictors.keras_model import KerasPredictor
 
-_REMEMBERED = 16
+# Gives a noisy layer's outputs from its index, the noisy layer, and its call's `Args` and `Kwargs`.
+RunNoisy = Callable[..., Nested]
+
+_REMEMBERED_RESULTS = 16
+# After these activations the highest output is still that of the highest logit.
 _KEEP_ORDER = (None, keras.activations.linear, keras.activations.softmax, keras.activations.sigmoid)
 
 
 class StochasticModel:
-    """`frozen` has the positions, among the layers with weights, of those that take no noise."""
+    """A classifier that can be run with other weights, or with random ones.
+
+    `frozen` has the positions, among the layers with weights, of those that take no noise. Each of
+    the others has an entry in `noisy_layers`, and its own weights as a matrix in `mean`. `inputs`
+    are a few examples on which the model is probed.
+    """
 
     def __init__(
         self, classifier: KerasPredictor, frozen: Collection[int], inputs: Sequence[np.ndarray]
     ) -> None:
-        # A copy of its own, because some sites assign to their layers.
+        # A copy of its own, because some noisy layers assign to their layers.
         self.classifier, self._graph = classifier, model_graph.Graph(copy_model(classifier.model))
         classifier.probe(inputs)
         self.frozen = sorted(frozen)
@@ -38,7 +47,7 @@ class StochasticModel:
         layers = [self._graph.weighted[position] for position in self.positions]
         seen: dict[int, list[tf.Tensor]] = {}
 
-        def note(layer: Any, args: Any, kwargs: Any) -> Any:
+        def note(layer: Layer, args: Args, kwargs: Kwargs) -> Nested:
             seen.setdefault(id(layer), []).append(first_input(args, kwargs))
             return layer(*args, **kwargs)
 
@@ -55,7 +64,7 @@ class StochasticModel:
         self.feature_size = self._frozen_part.size
         self._kept: tuple[Examples, Kept] | None
         self.drop_features()
-        self._compiled: dict[Any, Any] = {}
+        self._compiled: dict[Hashable, Callable[..., Nested]] = {}
 
     @property
     def per_example(self) -> bool:
@@ -64,7 +73,7 @@ class StochasticModel:
 
     @property
     def threads(self) -> int:
-        """One batch keeps few cores busy. But a noisy that assigns to its layer must take turns."""
+        """The number of batches to run at once. Layers that are assigned to must take turns."""
         return 3 if self.per_example else 1
 
     @property
@@ -75,37 +84,41 @@ class StochasticModel:
 
     @property
     def head(self) -> NoisyLinear | None:
-        """The only noisy, if it is a Dense layer whose products are the logits of classes."""
-        if self.classifier.loss.task != CLASSES:
+        """The only noisy layer, if it is a Dense one whose products are the logits of classes."""
+        if self.classifier.loss.task != CLASSES or len(self.noisy_layers) > 1:
             return None
-        noisy, (first, *rest) = self.noisy_layers[0], self._frozen_part.back
-        if len(self.noisy_layers) > 1 or not self.is_dense or not isinstance(noisy, NoisyLinear):
+        noisy = self.noisy_layers[0]
+        if not self.is_dense or not isinstance(noisy, NoisyLinear):
             return None
+        first, *rest = [step.layer for step in self._frozen_part.back]
         closing = (keras.layers.Activation, keras.layers.Softmax)
-        if first.layer is not noisy.layer or not all(isinstance(s.layer, closing) for s in rest):
+        if first is not noisy.layer or not all(isinstance(layer, closing) for layer in rest):
             return None
-        functions = (getattr(step.layer, "activation", None) for step in self._frozen_part.back)
-        return noisy if all(function in _KEEP_ORDER for function in functions) else None
+        activations = [getattr(layer, "activation", None) for layer in (first, *rest)]
+        return noisy if all(function in _KEEP_ORDER for function in activations) else None
 
     def read(self, classifier: KerasPredictor) -> Weights:
-        """The matrices of the noisy layers in a classifier of the same architecture."""
+        """Return the matrices of the noisy layers in a classifier of the same architecture."""
         layers = (classifier.graph.weighted[position] for position in self.positions)
         pairs = zip(self.noisy_layers, layers, strict=True)
         return [noisy.read(layer).astype(np.float32) for noisy, layer in pairs]
 
     def realise(self, weights: Weights) -> keras.Model:
-        """A new Keras model with these matrices."""
+        """Return a new Keras model with these matrices."""
         model = copy_model(self.classifier.model)
         layers = model_graph.Graph(model).weighted
         for noisy, position, matrix in zip(self.noisy_layers, self.positions, weights, strict=True):
             noisy.write(layers[position], matrix)
         return model
 
-    def features(self, inputs: Sequence[Any]) -> Features:
-        """What the front hands to the noisy layers."""
-        return list(self.call(self._frozen_part.front, [*map(tf.convert_to_tensor, inputs)]))
+    def features(self, inputs: Sequence[np.ndarray | tf.Tensor]) -> Features:
+        """Return what the frozen front hands to the noisy layers for a batch of inputs."""
+        return list(
+            self.call(self._frozen_part.front, [tf.convert_to_tensor(each) for each in inputs])
+        )
 
     def features_of(self, examples: Examples) -> Features:
+        """Return the features of these examples, from the kept ones if they are among them."""
         if self._kept and examples.arrays is self._kept[0].arrays:
             kept, features = self._kept
             places = np.searchsorted(kept.rows, examples.rows)
@@ -118,32 +131,34 @@ class StochasticModel:
         return self._frozen_part.gather(examples, self.chunk, self.features)
 
     def keep_features(self, examples: Examples, features: Features | None = None) -> None:
-        """For examples in ascending order, which many passes will read."""
-        self._kept = (
-            examples,
-            features or self._frozen_part.keep(examples, self.chunk, self.features),
-        )
+        """Keep the features of examples that many passes will read. Their rows must ascend."""
+        kept = features or self._frozen_part.keep(examples, self.chunk, self.features)
+        self._kept = examples, kept
 
     def share_features(self, other: "StochasticModel") -> None:
-        """With a network that has the same front."""
+        """Use the kept features of a network that has the same front."""
         self._kept = other._kept
 
     def drop_features(self) -> None:
+        """Forget the kept features, and the products that were computed from them."""
         self._kept = None
         # Many posteriors and passes meet the same features, and share the first layer's products.
-        self.memo: Memo = no_memo if self.classifier.needs_compiling else RecentResults(_REMEMBERED)
+        self.memo: Memo = (
+            no_memo if self.classifier.needs_compiling else RecentResults(_REMEMBERED_RESULTS)
+        )
         if self.noisy_layers and isinstance(self.noisy_layers[0], NoisyLinear):
             self.noisy_layers[0].memo = self.memo
 
     @property
     def keeps_features(self) -> bool:
+        """Whether some examples' features are kept."""
         return self._kept is not None
 
-    def outputs(self, features: Features, run_noisy: Callable[..., Any]) -> Any:
+    def outputs(self, features: Features, run_noisy: RunNoisy) -> tf.Tensor:
         """Run the back, with `run_noisy` in place of each noisy layer."""
         indices = {id(noisy.layer): index for index, noisy in enumerate(self.noisy_layers)}
 
-        def caller(layer: Any, args: Any, kwargs: Any) -> Any:
+        def caller(layer: Layer, args: Args, kwargs: Kwargs) -> Nested:
             index = indices.get(id(layer))
             if index is None:
                 return layer(*args, **kwargs)
@@ -154,13 +169,15 @@ class StochasticModel:
     def sampled_outputs(
         self, features: Features, gaussians: Sequence[LayerGaussian], seed: tf.Tensor, shared: bool
     ) -> tf.Tensor:
-        """Unless the examples may have a `shared` draw, each gets an independent network."""
+        """Return the outputs with an independent network for each example, or a `shared` one."""
         if not (shared or self.per_example):
             raise ValueError("this model has layers whose draws a whole batch must share")
         seeds = tf.random.experimental.stateless_split(seed, len(self.noisy_layers))
-        return self.outputs(
-            features, lambda i, noisy, *given: noisy.sample(*given, gaussians[i], seeds[i], shared)
-        )
+
+        def run_noisy(index: int, noisy: NoisyLayer, args: Args, kwargs: Kwargs) -> Nested:
+            return noisy.sample(args, kwargs, gaussians[index], seeds[index], shared)
+
+        return self.outputs(features, run_noisy)
 
     def sampled_scores(
         self,
@@ -169,21 +186,24 @@ class StochasticModel:
         rng: np.random.Generator,
         shared: bool,
     ) -> tf.Tensor:
+        """Return the scores that the loss judges, under new noise from `rng`."""
         return self.call(self._sampled_scores, features, list(gaussians), new_seed(rng), shared)
 
     def outputs_at(self, weights: Weights, features: Features) -> tf.Tensor:
-        """With these matrices and no noise."""
-        return self.call(self._plain_outputs, features, [*map(tf.constant, weights)])
+        """Return the outputs with these matrices and no noise."""
+        return self.call(self._plain_outputs, features, [tf.constant(each) for each in weights])
 
     def scorer(self, weights: Weights) -> Scorer:
-        """With these matrices and no noise."""
+        """Return a scorer of examples for the network with these matrices and no noise."""
         return self.classifier.guarded(
             lambda part: self.outputs_at(weights, self.features_of(part)), self.chunk
         )
 
     def outputs_and_last_inputs(self, weights: Weights, features: Features) -> list[tf.Tensor]:
-        """With up to 256 of the numbers that reach the last noisy layer, in a row for each."""
-        return list(self.call(self._with_last_inputs, features, [*map(tf.constant, weights)]))
+        """Return the outputs, and up to 256 of each example's inputs to the last noisy layer."""
+        return list(
+            self.call(self._with_last_inputs, features, [tf.constant(each) for each in weights])
+        )
 
     def gradients(
         self,
@@ -191,7 +211,7 @@ class StochasticModel:
         weights: Sequence[tf.Tensor],
         loss: Callable[[tf.Tensor], tf.Tensor],
     ) -> list[tf.Tensor]:
-        """Of a function of the outputs, for each matrix, also where a noisy assigns it."""
+        """Return each matrix's gradient of `loss`, which is a function of the outputs."""
         sources = [
             noisy.variables or [w] for noisy, w in zip(self.noisy_layers, weights, strict=True)
         ]
@@ -201,7 +221,7 @@ class StochasticModel:
         found = tape.gradient(value, sources, unconnected_gradients="zero")
         return [as_matrix(parts, w.shape) for parts, w in zip(found, weights, strict=True)]
 
-    def call(self, function: Callable[..., Any], batch: Features, *others: Any) -> Any:
+    def call(self, function: Callable[..., Nested], batch: Features, *others: Nested) -> Nested:
         """Run a function of a batch, compiled once for all batch sizes if compiling pays."""
         if not self.classifier.needs_compiling:
             return function(batch, *others)
@@ -216,12 +236,15 @@ class StochasticModel:
         return self._compiled[key](batch, *others)
 
     def _plain_outputs(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
-        return self.outputs(features, lambda i, noisy, *given: noisy.apply(*given, weights[i]))
+        def run_noisy(index: int, noisy: NoisyLayer, args: Args, kwargs: Kwargs) -> Nested:
+            return noisy.apply(args, kwargs, weights[index])
+
+        return self.outputs(features, run_noisy)
 
     def _with_last_inputs(self, features: Features, weights: Sequence[tf.Tensor]) -> Features:
         seen = [tf.zeros((tf.shape(features[0])[0], 1))]
 
-        def run_noisy(index: int, noisy: NoisyLayer, args: Any, kwargs: Any) -> Any:
+        def run_noisy(index: int, noisy: NoisyLayer, args: Args, kwargs: Kwargs) -> Nested:
             if noisy.per_example:
                 seen.append(tf.cast(first_input(args, kwargs), tf.float32))
             return noisy.apply(args, kwargs, weights[index])
@@ -235,19 +258,24 @@ class StochasticModel:
         return self.classifier.scores(self.sampled_outputs(features, gaussians, seed, shared))
 
 
-def as_matrix(gradients: Sequence[Any], shape: tf.TensorShape) -> tf.Tensor:
-    """The gradients of a layer's variables, some of them sparse, in the layout of its noisy."""
+def as_matrix(
+    gradients: Sequence[tf.Tensor | tf.IndexedSlices], shape: tf.TensorShape
+) -> tf.Tensor:
+    """Return the gradients of a layer's variables, some of them sparse, as one matrix."""
     parts = [tf.reshape(tf.cast(tf.convert_to_tensor(g), tf.float32), [-1]) for g in gradients]
     return tf.reshape(tf.concat(parts, 0), shape)
 
 
 def new_seed(rng: np.random.Generator) -> tf.Tensor:
+    """Return a seed for TensorFlow's stateless generators."""
     return tf.constant(rng.integers(2**63, size=2))
 
 
-def _kind(value: Any, first_axis: int = 0) -> Any:
+def _kind(value: Hashable, first_axis: int = 0) -> Hashable:
+    """Return what a compiled function depends on: a tensor's shape and type, or a plain value."""
     return (tuple(value.shape)[first_axis:], value.dtype) if isinstance(value, tf.Tensor) else value
 
 
-def _spec(value: Any) -> Any:
+def _spec(value: object) -> object:
+    """Return a tensor's specification, and any other value as it is."""
     return tf.TensorSpec(value.shape, value.dtype) if isinstance(value, tf.Tensor) else value

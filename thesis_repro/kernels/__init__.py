@@ -1,1 +1,1 @@
-"""The inner loops that the libraries run slowly on a CPU, compiled by Numba. Arrays in and out."""
+"""Numba compiles the inner loops that the libraries run slowly on a CPU. They work on arrays."""

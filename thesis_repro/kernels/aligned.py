@@ -1,14 +1,15 @@
 """Arrays that TensorFlow can take over without a copy."""
 
 import math
-from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
-_ALIGNMENT = 64
+_ALIGNMENT = 64  # bytes
 
 
-def empty(*shape: int, dtype: Any = np.float32) -> np.ndarray:
+def empty(*shape: int, dtype: npt.DTypeLike = np.float32) -> np.ndarray:
+    """Return an uninitialised array that starts at an address which TensorFlow accepts."""
     size = np.dtype(dtype).itemsize * math.prod(shape)
     raw = np.empty(size + _ALIGNMENT, np.uint8)
     start = -raw.ctypes.data % _ALIGNMENT
@@ -16,12 +17,14 @@ def empty(*shape: int, dtype: Any = np.float32) -> np.ndarray:
 
 
 def take(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """array[rows]."""
+    """Return `array[rows]` as an aligned array."""
     out = empty(len(rows), *array.shape[1:], dtype=array.dtype)
     return np.take(array, rows, axis=0, out=out, mode="clip")  # the default mode would buffer
 
 
 def is_aligned(array: np.ndarray) -> bool:
-    """Whether it is laid out as `empty` lays one out."""
-    plain = array.dtype == np.float32 and array.flags.c_contiguous and array.flags.writeable
-    return bool(plain and array.size) and array.ctypes.data % _ALIGNMENT == 0
+    """Return whether the array is laid out as `empty` lays out one of float32."""
+    if array.dtype != np.float32 or array.size == 0:
+        return False
+    is_plain = array.flags.c_contiguous and array.flags.writeable
+    return is_plain and array.ctypes.data % _ALIGNMENT == 0

@@ -1,4 +1,8 @@
-"""How a loop is compiled."""
+"""The decorators that compile a loop.
+
+`exact_kernel` keeps the order of the arithmetic. `kernel` lets the compiler reorder it, so that
+sums use the vector unit. `inline` is the same for a helper that only other kernels call.
+"""
 
 import functools
 from collections.abc import Callable
@@ -12,7 +16,7 @@ _REORDERING = {"contract", "reassoc"}
 
 
 def exact_kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compiled at its first call, and kept on disk for later processes."""
+    """Return the function compiled at its first call, and kept on disk for later processes."""
     try:
         return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:

@@ -20,7 +20,7 @@ _MANTISSA = u32(2**23 - 1)
 
 @kernel
 def fill_normal(seed: np.ndarray, out: np.ndarray) -> None:
-    """The values of tf.random.stateless_normal, up to rounding."""
+    """Fill `out` with the values of `tf.random.stateless_normal`, up to rounding."""
     words, values = np.empty(_RUN, u32), np.empty(_RUN, f32)
     for start in range(0, len(out), _RUN):
         _fill_words(seed, start // 4, words)
@@ -32,7 +32,10 @@ def fill_normal(seed: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def fill_normal_by_halves(seed: np.ndarray, out: np.ndarray) -> None:
-    """The stream's first half gives the radii, and its second the angles. Cosines come first."""
+    """Fill the first half of `out` with the transform's cosines, and the second with its sines.
+
+    The first half of the random stream gives the radii, and its second half the angles.
+    """
     half = (len(out) + 1) // 2
     fill_halves(seed, half, 0, out[:half], out[half:])
 
@@ -41,9 +44,15 @@ def fill_normal_by_halves(seed: np.ndarray, out: np.ndarray) -> None:
 def fill_halves(
     seed: np.ndarray, half: int, first: int, cosines: np.ndarray, sines: np.ndarray
 ) -> None:
-    """Some of those values: the cosines from `first` on, and the sines from `half + first` on."""
+    """Fill in one stretch of each half of what `fill_normal_by_halves` gives.
+
+    `cosines` gets the values from `first` on, and `sines` those from `half + first` on.
+    """
+    # Words come in blocks of four, and a stretch may start inside a block.
     early, late = np.empty(_RUN + 4, u32), np.empty(_RUN + 4, u32)
-    radii, angles, spare = early[first % 4 :], late[(half + first) % 4 :], np.empty(_RUN, f32)
+    radii = early[first % 4 :]
+    angles = late[(half + first) % 4 :]
+    spare = np.empty(_RUN, f32)  # for a last run that has fewer sines than cosines
     for start in range(0, len(cosines), _RUN):
         _fill_words(seed, (first + start) // 4, early)
         _fill_words(seed, (half + first + start) // 4, late)
@@ -57,7 +66,7 @@ def fill_halves(
 
 @kernel
 def fill_signs(seed: np.ndarray, out: np.ndarray) -> None:
-    """The values of tfp.random.rademacher, which spends two words on each."""
+    """Fill `out` with the values of `tfp.random.rademacher`, which spends two words on each."""
     words = np.empty(2 * _RUN, u32)
     for start in range(0, len(out), _RUN):
         _fill_words(seed, start // 2, words)
@@ -74,6 +83,7 @@ def _copy(values: np.ndarray, out: np.ndarray) -> None:
 
 @inline
 def _fill_words(seed: np.ndarray, first_block: int, out: np.ndarray) -> None:
+    """Fill `out` with the seed's random words, four to a block, from this block on."""
     # One block under a fixed key scrambles the seed into a key and the counter's upper half.
     key0, key1, upper0, upper1 = _philox(
         u32(seed[0]), u32(seed[0] >> 32), u32(seed[1]), u32(seed[1] >> 32), 0x3EC8F720, 0x02461E29
@@ -86,6 +96,7 @@ def _fill_words(seed: np.ndarray, first_block: int, out: np.ndarray) -> None:
 
 @inline
 def _philox(a: u32, b: u32, c: u32, d: u32, key0: int, key1: int) -> tuple[u32, u32, u32, u32]:
+    """Return the four words that ten rounds of Philox make of a counter and a key."""
     # In 64-bit lanes whose upper halves are ignored, which saves the vector unit its shuffles.
     w, x, y, z, low = u64(a), u64(b), u64(c), u64(d), u64(2**32 - 1)
     for turn in range(10):
@@ -98,12 +109,16 @@ def _philox(a: u32, b: u32, c: u32, d: u32, key0: int, key1: int) -> tuple[u32, 
 
 @inline
 def _uniform(word: u32) -> f32:
+    """Return a number in [0, 1) from the word's lowest 23 bits."""
     return f32(np.int32(word & _MANTISSA)) * f32(2.0**-23)
 
 
 @inline
 def _box_muller(uniform: f32, word: u32) -> tuple[f32, f32]:
-    """The C library's logarithm and sine cannot be vectorised. These series can."""
+    """Return two independent normals: a radius times the sine and the cosine of an angle.
+
+    The C library's logarithm and sine cannot be vectorised, so power series stand in for them.
+    """
     radius = np.sqrt(f32(-2) * _log(uniform))
     angle = np.int32(word & _MANTISSA)
     quarter = np.int32((angle + 2**20) >> 21)
@@ -124,7 +139,10 @@ def _box_muller(uniform: f32, word: u32) -> tuple[f32, f32]:
 
 @inline
 def _log(x: f32) -> f32:
-    """x = m 2^e with m within a factor sqrt(2) of 1, and ln m = 2 artanh((m - 1) / (m + 1))."""
+    """Return the natural logarithm.
+
+    Write x = m 2^e with m within a factor sqrt(2) of 1. Then ln m = 2 artanh((m - 1) / (m + 1)).
+    """
     bits = f32(x).view(np.int32)
     exponent = np.int32(np.int32(bits - 0x3F3504F3) >> 23)
     m = np.int32(bits - (exponent << 23)).view(f32)

@@ -1,1 +1,1 @@
-"""Keras architectures and ordinary training."""
+"""Keras models: their layers, their files, reading their graphs, building and training them."""

@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from thesis_repro.errors import UserError
+from thesis_repro.networks.compat import Config, Shape
 from thesis_repro.networks.presets import loading, recipes, sources
 from thesis_repro.wording import argument
 
@@ -66,11 +67,13 @@ class Backbone(keras.layers.Layer):
             # A model of release 0.2.0 names no recipe, and its hash shows that it has the first.
             request = loading.matching(request, sha256, [recipe] if recipe else [*recipes.RECIPES])
         self.source, self.revision, self._asked_size, self.recipe = request
-        _, self.is_text, self.size, self.sha256, self.width = loading.load(request)
+        loaded = loading.load(request)
+        self.is_text, self.size = loaded.is_text, loaded.size
+        self.sha256, self.width = loaded.sha256, loaded.width
 
     @property
     def title(self) -> str:
-        """What a ledger calls it. The first recipe keeps the words that its ledgers have."""
+        """The name that a ledger gives it. The first recipe keeps the words of its ledgers."""
         is_named = self.revision and self.recipe != recipes.FIRST
         revision = f" at revision {self.revision}" if is_named else ""
         return f"The backbone {self.source}{revision} (SHA-256 {self.sha256[:16]}...)"
@@ -84,28 +87,37 @@ class Backbone(keras.layers.Layer):
     def _request(self) -> loading.BackboneRequest:
         return loading.BackboneRequest(self.source, self.revision, self._asked_size, self.recipe)
 
-    def build(self, shape: Any) -> None:
+    def build(self, shape: Shape) -> None:
+        """Refuse inputs that are not the texts or the images that this network takes."""
         sizes = tuple(shape)[1:]
-        is_image = len(sizes) == 2 or (len(sizes) == 3 and sizes[2] in (1, 3))
-        if not (sizes in ((), (1,)) if self.is_text else is_image):
-            wanted = "one text" if self.is_text else "an image with 1 or 3 channels"
+        if self.is_text:
+            wanted = "one text"
+            fits = sizes in ((), (1,))
+        else:
+            wanted = "an image with 1 or 3 channels"
+            fits = len(sizes) == 2 or (len(sizes) == 3 and sizes[2] in (1, 3))
+        if not fits:
             raise UserError(f"{self.source} takes {wanted} for each example, not shape {sizes}.")
         # For a transformer's attention, or a convolution's first maps.
         self.workspace = 5000 * self.size if self.is_text else 10 * self.size**2
         super().build(shape)
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        """Return a row of features for each example, with mean 0 and variance 1."""
         # Not an attribute, so that Keras neither saves the weights nor lets anything change them.
         features = tf.cast(loading.load(self._request).features(inputs), tf.float32)
         features -= tf.reduce_mean(features, 1, keepdims=True)
         return features * tf.math.rsqrt(tf.reduce_mean(features**2, 1, keepdims=True) + 1e-12)
 
-    def compute_output_shape(self, shape: Any) -> tuple[Any, int]:
+    def compute_output_shape(self, shape: Shape) -> tuple[int | None, int]:
+        """Return the shape of the features."""
         return shape[0], self.width
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
+        """Return what a saved model needs to fetch the same network again."""
         return {**super().get_config(), **self._request._asdict(), "sha256": self.sha256}
 
 
 def is_installed() -> bool:
+    """Return whether keras-hub, which a backbone needs, is installed."""
     return importlib.util.find_spec("keras_hub") is not None

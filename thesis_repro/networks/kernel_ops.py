@@ -1,16 +1,22 @@
 """The kernels as TensorFlow operations, for eager code and graphs alike. None has a gradient."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from thesis_repro.kernels import aligned, normals
 
+# A kernel that writes its result into its last argument.
+Fill = Callable[..., None]
+Sizes = tf.Tensor | Sequence[int | tf.Tensor]
 
-def random(shape: Any, seed: Any, fill: Any = normals.fill_normal) -> tf.Tensor:
-    """By one of `kernels.normals`. The default gives what tf.random.stateless_normal does."""
+
+def random(shape: Sizes, seed: tf.Tensor, fill: Fill = normals.fill_normal) -> tf.Tensor:
+    """Return random numbers from one of the kernels in `kernels.normals`.
+
+    The default gives what `tf.random.stateless_normal` does.
+    """
 
     def draw(size: np.ndarray, key: np.ndarray) -> np.ndarray:
         out = aligned.empty(int(size))
@@ -22,9 +28,9 @@ def random(shape: Any, seed: Any, fill: Any = normals.fill_normal) -> tf.Tensor:
 
 
 def on_patches(
-    fill: Any, images: tf.Tensor, places: np.ndarray, *others: tf.Tensor, shape: Sequence[int]
+    fill: Fill, images: tf.Tensor, places: np.ndarray, *others: tf.Tensor, shape: Sequence[int]
 ) -> tf.Tensor:
-    """One of `kernels.patches`, which gives an array of this shape for each image."""
+    """Run a kernel of `kernels.patches`, and return an array of `shape` for each image."""
 
     def run(flat: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
         out = aligned.empty(len(flat), *shape)
@@ -32,21 +38,26 @@ def on_patches(
         return out
 
     flat = tf.reshape(images, (-1, images.shape[1:].num_elements()))
-    return call(run, [*map(tf.stop_gradient, (flat, *others))], [[images.shape[0], *shape]])[0]
+    inputs = [tf.stop_gradient(tensor) for tensor in (flat, *others)]
+    return call(run, inputs, [[images.shape[0], *shape]])[0]
 
 
-def share(array: Any) -> tf.Tensor:
-    """A tensor over the array's own memory where that can be. Do not change the array after."""
+def share(array: np.ndarray | tf.Tensor) -> tf.Tensor:
+    """Return a tensor over the array's own memory where that can be, so do not change the array."""
     if isinstance(array, np.ndarray) and aligned.is_aligned(array):
         return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
     return tf.convert_to_tensor(array)
 
 
 def call(
-    function: Callable[..., Any], inputs: Sequence[Any], shapes: Sequence[Any]
+    function: Callable[..., np.ndarray | list[np.ndarray]],
+    inputs: Sequence[tf.Tensor],
+    shapes: Sequence[Sequence[int | None]],
 ) -> list[tf.Tensor]:
-    """A pure function from arrays to one or more of float32, with these shapes."""
+    """Run a pure function of arrays, and return its float32 results, which have these shapes."""
     if tf.executing_eagerly():
-        return [*map(share, tf.nest.flatten(function(*map(np.asarray, inputs))))]
+        results = function(*[np.asarray(tensor) for tensor in inputs])
+        return [share(array) for array in tf.nest.flatten(results)]
     found = tf.numpy_function(function, inputs, [tf.float32] * len(shapes), stateful=False)
-    return [*map(tf.ensure_shape, tf.nest.flatten(found), shapes)]
+    pairs = zip(tf.nest.flatten(found), shapes, strict=True)
+    return [tf.ensure_shape(tensor, shape) for tensor, shape in pairs]

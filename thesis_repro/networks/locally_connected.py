@@ -1,15 +1,18 @@
 """A locally connected layer: a convolution whose filters are not shared between positions."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from thesis_repro.networks.compat import Config, Shape
+
 
 def patch_indices(height: int, width: int, size: tuple[int, int]) -> np.ndarray:
-    """For each output position, the flat indices of the pixels under its filter."""
+    """Return, for each output position, the flat indices of the pixels under its filter."""
     pixels = np.arange(height * width).reshape(height, width)
     return np.lib.stride_tricks.sliding_window_view(pixels, size).reshape(-1, size[0] * size[1])
 
@@ -33,9 +36,9 @@ class LocallyConnected2D(keras.layers.Layer):
         self,
         filters: int,
         kernel_size: int | tuple[int, int],
-        activation: Any = None,
+        activation: str | Callable[[tf.Tensor], tf.Tensor] | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
+        kernel_initializer: str | keras.initializers.Initializer = "glorot_uniform",
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -44,7 +47,8 @@ class LocallyConnected2D(keras.layers.Layer):
         self.activation = keras.activations.get(activation)
         self.kernel_initializer = keras.initializers.get(kernel_initializer)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shape) -> None:
+        """Create a filter for each output position."""
         if len(input_shape) != 4 or None in tuple(input_shape)[1:]:
             raise ValueError(f"{self.name!r} needs images of a fixed size, not {input_shape}")
         _, height, width, channels = input_shape
@@ -66,6 +70,7 @@ class LocallyConnected2D(keras.layers.Layer):
             self.bias = self.add_weight(name="bias", shape=self._output, initializer="zeros")
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        """Return the activated feature maps of a batch of images."""
         _, height, width, channels = inputs.shape
         columns = tf.transpose(tf.reshape(inputs, (-1, height * width * channels)))
         outputs = self.with_batch_last(tf.reshape(columns, (height, width, channels, -1)))
@@ -73,8 +78,12 @@ class LocallyConnected2D(keras.layers.Layer):
         return self.activation(tf.reshape(rows, (-1, *self._output)))
 
     def with_batch_last(self, maps: tf.Tensor) -> tf.Tensor:
-        """Before the activation. In this order a patch is a few contiguous blocks to gather."""
-        (height, width, channels, _), (positions, fan_in, _) = maps.shape, self.kernel.shape
+        """Return the outputs before the activation, for maps whose last axis is the batch.
+
+        In this order a patch is a few contiguous blocks, which are quick to gather.
+        """
+        height, width, channels, _ = maps.shape
+        positions, fan_in, _ = self.kernel.shape
         pixels = tf.reshape(maps, (height * width, channels, -1))
         patches = tf.reshape(tf.gather(pixels, self._patches), (positions, fan_in, -1))
         outputs = tf.matmul(self.kernel, patches, transpose_a=True)
@@ -82,7 +91,8 @@ class LocallyConnected2D(keras.layers.Layer):
             outputs += tf.reshape(self.bias, (positions, self.filters, 1))
         return tf.reshape(outputs, (*self._output, -1))
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
+        """Return the arguments that rebuild this layer."""
         return super().get_config() | {
             "filters": self.filters,
             "kernel_size": self.kernel_size,

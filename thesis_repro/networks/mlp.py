@@ -13,7 +13,7 @@ Weights = list[np.ndarray]
 
 
 def initial_weights(widths: Sequence[int], rng: np.random.Generator) -> Weights:
-    """Keras's default (Glorot uniform, zero biases), drawn from `rng` alone."""
+    """Return Keras's default weights (Glorot uniform, zero biases), drawn from `rng` alone."""
     weights = []
     for inputs, units in itertools.pairwise(widths):
         limit = np.sqrt(6 / (inputs + units))
@@ -23,7 +23,7 @@ def initial_weights(widths: Sequence[int], rng: np.random.Generator) -> Weights:
 
 
 def build_model(weights: Weights) -> keras.Model:
-    """A Keras model with these weights, whose outputs are logits."""
+    """Return a Keras model with these weights, whose outputs are logits."""
     inputs = outputs = keras.Input((len(weights[0]) - 1,))
     for depth, layer in enumerate(weights, 1):
         activation = "relu" if depth < len(weights) else None
@@ -34,18 +34,18 @@ def build_model(weights: Weights) -> keras.Model:
 
 
 def split_biases(weights: Weights) -> list[np.ndarray]:
-    """Kernel, bias, kernel, bias: the order of Keras's variables."""
+    """Return the arrays in the order of Keras's variables: kernel, bias, kernel, bias."""
     return [part for layer in weights for part in (layer[:-1], layer[-1])]
 
 
 def join_biases(parts: Sequence[np.ndarray]) -> Weights:
-    """A convolution's kernel becomes a matrix with one column for each filter."""
+    """Return one matrix for each kernel and its bias. A convolution has a column per filter."""
     pairs = zip(parts[::2], parts[1::2], strict=True)
     return [np.vstack([np.reshape(kernel, (-1, len(bias))), bias]) for kernel, bias in pairs]
 
 
 def activations(weights: Weights, x: np.ndarray) -> list[np.ndarray]:
-    """The input of every layer, then the logits."""
+    """Return the input of every layer, and then the logits."""
     values = [x]
     for depth, layer in enumerate(weights, 1):
         output = values[-1] @ layer[:-1] + layer[-1]
@@ -54,19 +54,22 @@ def activations(weights: Weights, x: np.ndarray) -> list[np.ndarray]:
 
 
 def margins(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The true class's logit minus the best of the others."""
+    """Return, for each example, the true class's logit minus the best of the others."""
     is_true = np.eye(logits.shape[1], dtype=bool)[y]
     return logits[is_true] - np.where(is_true, -np.inf, logits).max(axis=1)
 
 
 def error_rate(weights: Weights, x: np.ndarray, y: np.ndarray) -> float:
+    """Return the share of the examples that the network gets wrong."""
     return ZERO_ONE.mean(activations(weights, x)[-1], y)
 
 
 def squared_distance(first: Weights, second: Weights) -> float:
+    """Return the squared Euclidean distance between two networks, summed in float64."""
     pairs = zip(first, second, strict=True)
     return float(sum(np.sum((a.astype(np.float64) - b) ** 2) for a, b in pairs))
 
 
 def is_finite(weights: Weights) -> bool:
+    """Return whether every weight is finite."""
     return all(np.isfinite(layer).all() for layer in weights)

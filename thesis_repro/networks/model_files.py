@@ -9,7 +9,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import h5py
 import keras
@@ -29,8 +29,10 @@ from thesis_repro.wording import argument
 _STACKS = {2: "thesis", 3: "current"}
 
 
-def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> keras.Model:
-    """Weights alone are loaded into a copy of the model `like`."""
+def load_model(
+    path: Path, *, allow_code: bool = False, like: keras.Model | None = None
+) -> keras.Model:
+    """Return the model in a file or folder. Weights alone go into a copy of the model `like`."""
     with tempfile.TemporaryDirectory() as folder, _quiet():
         try:
             saved = _inspect(path, Path(folder), allow_code)
@@ -49,52 +51,58 @@ def load_model(path: Path, *, allow_code: bool = False, like: Any = None) -> ker
             raise UserError(f"{path} holds weights but no architecture. Save it with model.save().")
         try:
             if saved.config is None:
-                return _filled(fresh_copy(like, np.random.default_rng(0)), saved.path)
+                return _with_weights_from(fresh_copy(like, np.random.default_rng(0)), saved.path)
             return keras.models.load_model(str(saved.path), compile=False, safe_mode=not allow_code)
         except Exception as error:
-            if own := next((e for e in _causes(error) if isinstance(e, UserError)), None):
-                raise UserError(f"Cannot load {path}. {own}") from error
+            for cause in _causes(error):
+                if isinstance(cause, UserError):
+                    raise UserError(f"Cannot load {path}. {cause}") from error
             if saved.keras_major != compat.KERAS_MAJOR:
-                raise UserError(_other_stack(path, saved.keras_major)) from error
+                raise UserError(_other_stack_message(path, saved.keras_major)) from error
             raise UserError(
                 f"Keras cannot load {path}: {first_line(_causes(error)[-1])}\nIf it needs classes "
                 "of your own, load it in Python and call thesis_repro.certify."
             ) from error
 
 
-class _Saved(NamedTuple):
+class _SavedFile(NamedTuple):
     path: Path
-    config: Any  # None if there are only weights
+    config: object  # as read from JSON, or None if there are only weights
     keras_major: int
 
 
-def _inspect(path: Path, folder: Path, allow_code: bool) -> _Saved:
-    """Keras picks its reader by a file's name, so it gets a copy named for what was inspected."""
+def _inspect(path: Path, folder: Path, allow_code: bool) -> _SavedFile:
+    """Read a saved model's config and version without letting Keras load it.
+
+    Keras picks its reader by a file's name, so it gets a copy in `folder` that is named for what
+    was inspected.
+    """
     if (path / "saved_model.pb").exists():
         if compat.KERAS_MAJOR != 2:
-            raise UserError(_other_stack(path, 2))
+            raise UserError(_other_stack_message(path, 2))
         if not allow_code:
             raise UserError(
                 f"{path} is a SavedModel, which can run code. To trust it, "
                 f"{argument('allow_code')}."
             )
-        return _Saved(path, {}, 2)
+        return _SavedFile(path, {}, 2)
     if (path / "config.json").exists():
         parts = ("config.json", "metadata.json", "model.weights.*", "assets/**/*")
         with zipfile.ZipFile(folder / "model.keras", "w", strict_timestamps=False) as archive:
-            for file in (file for part in parts for file in path.glob(part)):
-                archive.write(file, file.relative_to(path))
+            for part in parts:
+                for file in path.glob(part):
+                    archive.write(file, file.relative_to(path))
         return _inspect_zip(folder / "model.keras")
     if h5py.is_hdf5(path):
         with h5py.File(path, "r") as hdf5:
             config, version = hdf5.attrs.get("model_config"), hdf5.attrs.get("keras_version")
             name = "model.h5" if config or "layer_names" in hdf5.attrs else "model.weights.h5"
         major = int(version[:1]) if version else compat.KERAS_MAJOR
-        return _Saved(shutil.copyfile(path, folder / name), json.loads(config or "null"), major)
+        return _SavedFile(shutil.copyfile(path, folder / name), json.loads(config or "null"), major)
     if zipfile.is_zipfile(path):
         return _inspect_zip(shutil.copyfile(path, folder / "model.keras"))
     if (index := Path(str(path).removesuffix(".index") + ".index")).is_file():
-        return _Saved(index, None, 2)
+        return _SavedFile(index, None, 2)
     if not path.exists():
         raise UserError(f"Cannot load {path}, which does not exist.")
     raise ValueError(
@@ -102,15 +110,15 @@ def _inspect(path: Path, folder: Path, allow_code: bool) -> _Saved:
     )
 
 
-def _inspect_zip(path: Path) -> _Saved:
+def _inspect_zip(path: Path) -> _SavedFile:
     with zipfile.ZipFile(path) as archive:
         if "model.weights.npz" in archive.namelist():
             raise ValueError("Keras would unpickle its weights; save it again in the default way")
         version = json.loads(archive.read("metadata.json"))["keras_version"]
-        return _Saved(path, json.loads(archive.read("config.json")), int(version[0]))
+        return _SavedFile(path, json.loads(archive.read("config.json")), int(version[0]))
 
 
-def _filled(model: keras.Model, weights: Path) -> keras.Model:
+def _with_weights_from(model: keras.Model, weights: Path) -> keras.Model:
     if weights.suffix != ".index":
         model.load_weights(str(weights))
         return model
@@ -124,7 +132,7 @@ def _filled(model: keras.Model, weights: Path) -> keras.Model:
     return model
 
 
-def _other_stack(path: Path, major: int) -> str:
+def _other_stack_message(path: Path, major: int) -> str:
     return (
         f"{path} was saved by Keras {major}, and Keras {keras.__version__} cannot load it. Install "
         f"thesis-repro under Python {'3.11' if major == 2 else '3.12 or later'}, or in a checkout "
@@ -133,14 +141,18 @@ def _other_stack(path: Path, major: int) -> str:
 
 
 def _causes(error: BaseException) -> list[BaseException]:
-    """Keras wraps a layer's error in those of the models that hold it."""
-    inner = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
-    return [error, *(_causes(inner) if inner else [])]
+    """Return the error and its causes. Keras wraps a layer's in those of the models round it."""
+    inner = error.__cause__
+    if inner is None and not error.__suppress_context__:
+        inner = error.__context__
+    if inner is None:
+        return [error]
+    return [error, *_causes(inner)]
 
 
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
-    """Without Keras's remarks about optimizers and old formats."""
+    """Silence Keras's remarks about optimizers and old formats."""
     logger = logging.getLogger("absl")
     level = logger.level
     logger.setLevel(logging.ERROR)

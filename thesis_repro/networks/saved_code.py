@@ -1,7 +1,6 @@
 """Finds what would run code in a saved model's config."""
 
 import re
-from typing import Any
 
 _CODE_CLASSES = {"Lambda", "__lambda__", "TFSMLayer", "TensorFlowOpLayer", "TorchModuleWrapper"}
 # Keras imports whatever module a file names, and calls what it finds there.
@@ -19,8 +18,8 @@ _SAFE_OPERATIONS = re.compile(
 )
 
 
-def find_code(config: Any, layer: str = "the model") -> str | None:
-    """Describes the first thing in a model's config that would run code, if there is one."""
+def find_code(config: object, layer: str = "the model") -> str | None:
+    """Describe the first thing in a model's config that would run code, or return None."""
     if isinstance(config, dict):
         kind, own = config.get("class_name"), config.get("config")
         settings = own if isinstance(own, dict) else {}
@@ -38,5 +37,7 @@ def find_code(config: Any, layer: str = "the model") -> str | None:
         # Loading skips the optimizer, the loss and the metrics.
         config = [value for key, value in config.items() if key != "compile_config"]
     if isinstance(config, list):
-        return next(filter(None, (find_code(item, layer) for item in config)), None)
+        for item in config:
+            if code := find_code(item, layer):
+                return code
     return None

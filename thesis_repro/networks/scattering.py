@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import linalg
 
+from thesis_repro.networks.compat import Config, Shape
 from thesis_repro.networks.deskewing import deskewed
 
 _COARSE_ANGLES = 4  # of the second order, and of the colours
@@ -20,7 +21,10 @@ _SMALLEST_SIDE = 8
 
 
 def morlet_filters(scale: int, angles: int) -> np.ndarray:
-    """A kernel for one input channel: the real parts, then the imaginary parts. Each sums to 0."""
+    """Return a kernel for one channel: the wavelets' real parts, then their imaginary parts.
+
+    Each filter sums to 0.
+    """
     width, frequency = 0.8 * 2**scale, 0.75 * math.pi / 2**scale
     radius = math.ceil(3.2 * width)
     rows, columns = np.mgrid[-radius : radius + 1, -radius : radius + 1][..., None, None]
@@ -36,7 +40,7 @@ def morlet_filters(scale: int, angles: int) -> np.ndarray:
 
 @keras.utils.register_keras_serializable(package="thesis_repro")
 class Scattering2D(keras.layers.Layer):
-    """From images, channels last, to `cells` x `cells` feature vectors with entries of size 1.
+    """A layer that turns images, channels last, into `cells` x `cells` vectors of features.
 
     Args:
         cells: The side of the grid that the features are pooled on.
@@ -69,7 +73,8 @@ class Scattering2D(keras.layers.Layer):
         self.cells, self.angles, self.per_cell = cells, angles, per_cell
         self.order, self.gamma, self.mirror, self.deskew = order, gamma, mirror, deskew
 
-    def build(self, shape: Any) -> None:
+    def build(self, shape: Shape) -> None:
+        """Refuse inputs that are not images of a known, large enough size."""
         if len(shape) != 4 or None in tuple(shape)[1:] or min(shape[1:3]) < _SMALLEST_SIDE:
             raise ValueError(
                 f"Scattering2D takes images of a known shape (height, width, channels), with "
@@ -79,6 +84,7 @@ class Scattering2D(keras.layers.Layer):
         super().build(shape)
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
+        """Return the features of a batch of images. Their entries are about 1 in size."""
         images = tf.cast(images, tf.float32)
         if self.gamma != 1:
             images = tf.sign(images) * tf.abs(images) ** self.gamma
@@ -107,16 +113,19 @@ class Scattering2D(keras.layers.Layer):
         floor += 1e-4 * tf.reduce_mean(tf.abs(images), axis=(1, 2, 3), keepdims=True) + 1e-20
         return tf.concat([_normalise(group, floor, self.per_cell) for group in groups], axis=3)
 
-    def compute_output_shape(self, shape: Any) -> tuple[Any, ...]:
+    def compute_output_shape(self, shape: Shape) -> tuple[int | None, ...]:
+        """Return the shape of the features."""
         colour = (shape[3] - 1) * (2 + 4 * _COARSE_ANGLES)
         grey = self.angles * (8 + _COARSE_ANGLES * (self.order - 1))
         return shape[0], self.cells, self.cells, grey + colour
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
+        """Return the arguments that rebuild this layer."""
         own = "cells", "angles", "per_cell", "order", "gamma", "mirror", "deskew"
         return {**super().get_config(), **{name: getattr(self, name) for name in own}}
 
     def _rectify(self, maps: tf.Tensor) -> tf.Tensor:
+        """Return the pooled positive parts of the maps, and then their pooled negative parts."""
         return tf.concat([self._pool(tf.nn.relu(maps)), self._pool(tf.nn.relu(-maps))], axis=3)
 
     def _pool(self, maps: tf.Tensor) -> tf.Tensor:
@@ -125,7 +134,7 @@ class Scattering2D(keras.layers.Layer):
 
 
 def _filter(maps: tf.Tensor, scale: int, angles: int) -> tf.Tensor:
-    """Every wavelet of this scale on each channel, at a stride of 2^scale."""
+    """Apply every wavelet of this scale to each channel, at a stride of 2^scale."""
     kernel = morlet_filters(scale, angles)
     _, height, width, channels = maps.shape
     planes = tf.reshape(tf.transpose(maps, (0, 3, 1, 2)), (-1, height, width, 1))
@@ -142,6 +151,7 @@ def _modulus(real: tf.Tensor, imaginary: tf.Tensor) -> tf.Tensor:
 
 
 def _gaussian_windows(cells: int, size: int) -> np.ndarray:
+    """Return, for each cell along one side, the weights with which it averages the pixels."""
     gaps = np.arange(0.5, cells)[:, None] - np.arange(0.5, size) * cells / size
     exponents = (gaps / _POOL_WIDTH) ** 2 / 2
     windows = np.exp(exponents.min(axis=1, keepdims=True) - exponents)
@@ -149,8 +159,9 @@ def _gaussian_windows(cells: int, size: int) -> np.ndarray:
 
 
 def _normalise(group: tf.Tensor, floor: tf.Tensor, per_cell: bool) -> tf.Tensor:
-    """Centred square roots, with a mean square of about 1 over each image."""
-    roots, axes = tf.sqrt(group + floor), [3] if per_cell else [1, 2, 3]
+    """Return the features' centred square roots, with a mean square of about 1 in each image."""
+    roots = tf.sqrt(group + floor)
+    axes = [3] if per_cell else [1, 2, 3]
     contrast = tf.reduce_mean(group, axes, keepdims=True)
     contrast += 0.3 * tf.reduce_mean(contrast, (1, 2), keepdims=True) + floor
     cells = (roots - tf.reduce_mean(roots, axes, keepdims=True)) * tf.math.rsqrt(contrast)

@@ -16,42 +16,48 @@ _SHARPNESS = 6.0
 
 
 class PredictionTask:
+    """The meaning of a model's outputs, and the smooth losses that suit it."""
+
     def __init__(self, steps: Graph, outputs: int, loss: Loss) -> None:
         self.width, self._loss = outputs, loss  # the number of scores
 
     def observe(self, outputs: np.ndarray) -> None:
-        """Sees the outputs for a few examples."""
+        """Learn what form the outputs have, from those of a few examples."""
 
     def scores(self, outputs: tf.Tensor) -> tf.Tensor:
-        """What the loss judges."""
+        """Return the scores that the loss judges, with a row for each example."""
         return tf.reshape(tf.cast(outputs, tf.float32), (-1, self.width))
 
     def logits(self, outputs: tf.Tensor) -> tf.Tensor:
-        """What `surprise` takes."""
+        """Return the outputs in the form that `surprise` takes."""
         return self.scores(outputs)
 
     def surprise(self, logits: tf.Tensor, y: tf.Tensor, smoothing: float = 0) -> tf.Tensor:
-        """The training loss of each example."""
+        """Return the training loss of each example."""
         raise NotImplementedError
 
     def sampled_surprise(self, logits: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-        """A sum over the examples, whose squared gradient estimates the Fisher information."""
+        """Return a sum over the examples, whose squared gradient estimates the Fisher matrix."""
         raise NotImplementedError
 
     def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
-        """(1 - p^q) / q: the training loss at q = 0, and near a bounded loss at q = 1."""
+        """Return the mean of (1 - p^q) / q, where -ln p is the surprise and q is `power`.
+
+        It is the training loss at q = 0, and near a bounded loss at q = 1.
+        """
         return tf.reduce_mean(_softened(self.surprise(logits, y), power)) / power
 
     def rough_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        """Return an estimate of the batch's risk, which needs no gradient."""
         return self.smooth_risk(logits, y, tf.constant(1.0))
 
     def as_columns(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The labels as numbers that good logits would follow, and which logits those are."""
+        """Return the labels as numbers that good logits would follow, and those logits' places."""
         return y.astype(np.float32), np.arange(self.width)
 
 
 class OneClass(PredictionTask):
-    """The highest score is the prediction."""
+    """The task in which each example has one class, and the highest score predicts it."""
 
     def __init__(self, steps: Graph, outputs: int, loss: Loss) -> None:
         super().__init__(steps, max(2, outputs), loss)
@@ -59,12 +65,14 @@ class OneClass(PredictionTask):
         self._gives_probabilities = self._threshold == 0.5
 
     def observe(self, outputs: np.ndarray) -> None:
+        """Note whether the outputs are probabilities: not negative, and with a sum of 1."""
         outputs = outputs[np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)]
         if self._threshold is None and len(outputs):
             sums = np.allclose(outputs.sum(axis=1), 1, atol=0.01)
             self._gives_probabilities = bool(sums and outputs.min() >= 0)
 
     def scores(self, outputs: tf.Tensor) -> tf.Tensor:
+        """Return a score for each class. A single output competes with its threshold."""
         outputs = tf.cast(outputs, tf.float32)
         if self._threshold is None:
             return outputs
@@ -72,11 +80,14 @@ class OneClass(PredictionTask):
         return tf.concat([tf.zeros_like(column) + self._threshold, column], axis=1)
 
     def logits(self, outputs: tf.Tensor) -> tf.Tensor:
+        """Return a logit for each class, also where the model ends in a softmax or a sigmoid."""
         logits = getattr(outputs, "_keras_logits", None)
         if logits is not None:
             outputs = tf.cast(logits, tf.float32)
-            single = self._threshold is not None
-            return tf.pad(tf.reshape(outputs, (-1, 1)), [(0, 0), (1, 0)]) if single else outputs
+            if self._threshold is None:
+                return outputs
+            # A single logit is that of class 1, against a 0 for class 0.
+            return tf.pad(tf.reshape(outputs, (-1, 1)), [(0, 0), (1, 0)])
         scores = self.scores(outputs)
         if not self._gives_probabilities:
             return scores
@@ -85,6 +96,7 @@ class OneClass(PredictionTask):
         return tf.math.log(scores + 1e-20)
 
     def surprise(self, logits: tf.Tensor, y: tf.Tensor, smoothing: float = 0) -> tf.Tensor:
+        """Return each example's cross-entropy, times the weight of its class."""
         if smoothing:
             targets = (1 - smoothing) * tf.one_hot(y, self.width) + smoothing / self.width
             found = tf.nn.softmax_cross_entropy_with_logits(targets, logits)
@@ -93,21 +105,25 @@ class OneClass(PredictionTask):
         return found * self._weights(y) if self._loss.class_weights else found
 
     def sampled_surprise(self, logits: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """Return the summed cross-entropy for labels drawn from the model's own predictions."""
         labels = tf.random.stateless_categorical(logits, 1, seed)[:, 0]
         labels = tf.minimum(labels, self.width - 1)  # logits of NaN give no class
         mean = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
         return mean * tf.cast(tf.shape(logits)[0], tf.float32)
 
     def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
+        """Return the smooth risk of the logits, rescaled so that their size does not matter."""
         sharp = _sharpened(logits - tf.reduce_mean(logits, axis=1, keepdims=True))
         surprise = tf.nn.sparse_softmax_cross_entropy_with_logits(y, sharp)
         return self._mean(_softened(surprise, power), y) / power
 
     def rough_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        """Return the batch's error rate, in which a tie is an error."""
         beaten = tf.math.count_nonzero(logits < tf.gather(logits, y[:, None], batch_dims=1), 1)
         return self._mean(tf.cast(beaten < self.width - 1, tf.float32), y)
 
     def as_columns(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a column of 0 and 1 for each class that occurs, and those classes."""
         return (y[:, None] == np.unique(y)).astype(np.float32), np.unique(y)
 
     def _weights(self, y: tf.Tensor) -> tf.Tensor:
@@ -120,7 +136,7 @@ class OneClass(PredictionTask):
 
 
 class SeveralLabels(PredictionTask):
-    """Each output is a sigmoid or a logit. Its score is positive where the label applies."""
+    """The task in which any of several labels may apply, each with a sigmoid or a logit."""
 
     def __init__(self, steps: Graph, outputs: int, loss: Loss) -> None:
         super().__init__(steps, outputs, loss)
@@ -133,9 +149,11 @@ class SeveralLabels(PredictionTask):
             ) from error
 
     def scores(self, outputs: tf.Tensor) -> tf.Tensor:
+        """Return a score for each label, which is positive where the label is predicted."""
         return super().scores(outputs) - self._threshold
 
     def logits(self, outputs: tf.Tensor) -> tf.Tensor:
+        """Return a logit for each label, also where the model ends in a sigmoid."""
         logits = getattr(outputs, "_keras_logits", None)
         values = super().scores(outputs if logits is None else logits)
         if logits is None and self._threshold:
@@ -143,26 +161,31 @@ class SeveralLabels(PredictionTask):
         return values
 
     def surprise(self, logits: tf.Tensor, y: tf.Tensor, smoothing: float = 0) -> tf.Tensor:
+        """Return each example's binary cross-entropy, averaged over the labels."""
         targets = (1 - smoothing) * tf.cast(y, tf.float32) + smoothing / 2
         return tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(targets, logits), axis=1)
 
     def sampled_surprise(self, logits: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """Return the summed surprise for labels drawn from the model's own predictions."""
         labels = tf.random.stateless_uniform(tf.shape(logits), seed) < tf.sigmoid(logits)
         return tf.reduce_sum(self.surprise(logits, labels)) * self.width**0.5
 
     def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
+        """Return the smooth risk of the logits, rescaled so that their size does not matter."""
         each = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(y, tf.float32), _sharpened(logits))
         return tf.reduce_mean(_softened(each, power)) / power
 
 
 class Numbers(PredictionTask):
-    """Regression. Misses are measured in units of the loss's tolerance or cap."""
+    """The task of regression. Misses are measured in units of the loss's tolerance or cap."""
 
     def surprise(self, logits: tf.Tensor, y: tf.Tensor, smoothing: float = 0) -> tf.Tensor:
+        """Return each example's mean absolute miss, rounded off near zero."""
         misses = (logits - tf.cast(y, tf.float32)) / self._loss.parameter
         return tf.reduce_mean(tf.sqrt(tf.square(misses) + 0.01) - 0.1, axis=1)
 
     def sampled_surprise(self, logits: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """Return a sum whose gradient is that of a Gaussian likelihood at sampled targets."""
         noise = tf.random.stateless_normal(tf.shape(logits), seed)
         return tf.reduce_sum(noise * logits) * 3 / (self._loss.parameter * self.width**0.5)
 
@@ -175,8 +198,10 @@ TASKS: dict[str, type[PredictionTask]] = {
 
 
 def _sharpened(logits: tf.Tensor) -> tf.Tensor:
+    """Return the logits rescaled to a fixed root mean square over the batch."""
     return _SHARPNESS * logits * tf.math.rsqrt(tf.reduce_mean(tf.square(logits)) + 1e-12)
 
 
 def _softened(surprise: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
+    """Return 1 - p^power, where -ln p is the surprise."""
     return -tf.math.expm1(-power * surprise)

@@ -1,14 +1,16 @@
 """Ordinary training by minibatches."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from thesis_repro.errors import UserError
 from thesis_repro.networks import compat, kernel_ops, mlp
+from thesis_repro.networks.compat import Nested
 from thesis_repro.progress import track
 
 # The loss of a batch, from its inputs, its labels and a seed for stateless noise.
@@ -16,6 +18,7 @@ BatchLoss = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor]
 
 
 def cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """Return the mean cross-entropy of a batch, for labels that are whole numbers."""
     return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(y, logits))
 
 
@@ -26,7 +29,7 @@ class Minimiser:
         self,
         loss: BatchLoss,
         variables: Sequence[tf.Variable],
-        optimizer: Any,
+        optimizer: keras.optimizers.Optimizer,
         after_step: Callable[[], None] = lambda: None,
     ) -> None:
         watched = [compat.raw(variable) for variable in variables]
@@ -51,7 +54,7 @@ class Minimiser:
 
     def run(
         self,
-        x: Any,
+        x: Nested,
         y: np.ndarray,
         *,
         epochs: int,
@@ -59,24 +62,32 @@ class Minimiser:
         rng: np.random.Generator,
         label: str = "training",
     ) -> None:
+        """Train for this many epochs, each in a new random order."""
         inputs = tf.nest.map_structure(kernel_ops.share, x)
         for _ in track(range(epochs), label):
             key = rng.integers(2**62)
             self.follow(inputs, y, rng.permutation(len(y)), batch_size, key)
 
     def follow(
-        self, x: Any, y: np.ndarray, order: np.ndarray, batch_size: int, key: Any = 0
+        self,
+        x: Nested,
+        y: np.ndarray,
+        order: np.ndarray,
+        batch_size: int,
+        key: int | np.integer = 0,
     ) -> None:
         """Take the rows in this order. A loss with noise in it needs a new `key` each time."""
         self._epoch(x, y, order, tf.constant(batch_size, tf.int64), tf.constant(key, tf.int64))
 
 
 def batches(n: int, length: int, rng: np.random.Generator) -> np.ndarray:
-    """This many rows, from one shuffled epoch after another."""
-    return np.concatenate([rng.permutation(n) for _ in range(-(-length // n))])[:length]
+    """Return `length` of the `n` rows' numbers, from one shuffled epoch after another."""
+    epochs = math.ceil(length / n)
+    return np.concatenate([rng.permutation(n) for _ in range(epochs)])[:length]
 
 
-def require_finite(weights: mlp.Weights, flag: str) -> mlp.Weights:
+def require_finite(weights: mlp.Weights, rate_name: str) -> mlp.Weights:
+    """Return the weights, or refuse them if training diverged and name the rate to lower."""
     if not mlp.is_finite(weights):
-        raise UserError(f"Training diverged: the weights are not finite. Lower {flag}.")
+        raise UserError(f"Training diverged: the weights are not finite. Lower {rate_name}.")
     return weights

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import keras
 import numpy as np
@@ -12,15 +12,19 @@ import tensorflow as tf
 from thesis_repro.data.examples import Examples
 from thesis_repro.networks import compat
 from thesis_repro.networks.building.imputation import filled_input
+from thesis_repro.networks.compat import Layer
 from thesis_repro.networks.graph import model_graph, vocabularies
 
 if TYPE_CHECKING:
     from thesis_repro.predictors.keras_model import KerasPredictor
 
-_BATCH, _LONG_LIST, _MOSTLY = 1000, 20, 0.9
+_BATCH = 1000
+_LONG_LIST = 20  # entries, from which a match with the data is no coincidence
+_MOSTLY = 0.9  # the share of a vocabulary that the data must hold to be its source
 
 
-def awaits_adapting(layer: Any) -> bool:
+def awaits_adapting(layer: Layer) -> bool:
+    """Return whether this is a Normalization layer that still has mean 0 and variance 1."""
     if not (isinstance(layer, keras.layers.Normalization) and layer.weights):
         return False
     mean, variance = model_graph.weights_of(layer)
@@ -28,15 +32,17 @@ def awaits_adapting(layer: Any) -> bool:
 
 
 def adapt(classifier: KerasPredictor, examples: Examples) -> list[int | None]:
-    """Every layer that awaits it, in order.
+    """Adapt every layer that awaits it to these examples, in the model's order.
 
-    Returns how much larger each vocabulary is than these examples make it: None if at its cap.
+    Return, for each vocabulary, how many more entries it has than these examples fill. That is None
+    for one whose size is its `max_tokens`.
     """
     spare: list[int | None] = []
     for layer in classifier.graph.layers:
         if vocabularies.is_learnt(layer):
             learnt = vocabulary_from(classifier, layer, examples)
-            vocabularies.assign(layer, own := vocabularies.fitted(layer, learnt))
+            own = vocabularies.fitted(layer, learnt)
+            vocabularies.assign(layer, own)
             is_capped = layer.get_config().get("max_tokens") == len(own.reserved + own.entries)
             if not vocabularies.has_bins(layer):
                 excess = len(own.entries) - len(learnt.entries)
@@ -49,16 +55,18 @@ def adapt(classifier: KerasPredictor, examples: Examples) -> list[int | None]:
 
 
 def vocabulary_from(
-    classifier: KerasPredictor, layer: Any, examples: Examples
+    classifier: KerasPredictor, layer: Layer, examples: Examples
 ) -> vocabularies.Vocabulary:
+    """Return the vocabulary that the layer would learn from these examples."""
     batches = _inputs_of(classifier, layer, examples)
     if vocabularies.has_bins(layer):
-        batches = (tf.boolean_mask(b, b == b) for b in batches)
+        # Only a gap, which is a NaN, differs from itself.
+        batches = (tf.boolean_mask(batch, batch == batch) for batch in batches)
     return vocabularies.learn(layer, batches)
 
 
-def layer_adapted_on(classifier: KerasPredictor, examples: Examples) -> Any:
-    """A Normalization layer that has the means of exactly these examples, if there is one."""
+def layer_adapted_on(classifier: KerasPredictor, examples: Examples) -> Layer | None:
+    """Return a Normalization layer that has the means of exactly these examples, or None."""
     for layer in classifier.graph.weighted:
         if isinstance(layer, keras.layers.Normalization):
             mean, variance = model_graph.weights_of(layer)
@@ -69,20 +77,26 @@ def layer_adapted_on(classifier: KerasPredictor, examples: Examples) -> Any:
     return None
 
 
-def is_shaped_by(classifier: KerasPredictor, layer: Any, examples: Examples, own: Examples) -> bool:
-    """Whether its vocabulary shows that it saw more of these examples than its `own`."""
+def is_shaped_by(
+    classifier: KerasPredictor, layer: Layer, examples: Examples, own: Examples
+) -> bool:
+    """Return whether the layer's vocabulary shows that it saw more examples than its `own`."""
     if getattr(layer, "invert", False):
         return False
     entries = vocabularies.vocabulary_of(layer).entries
     whole = vocabulary_from(classifier, layer, examples).entries
     allowed = vocabulary_from(classifier, layer, own).entries if own else []
     if vocabularies.has_bins(layer):
-        is_whole = np.allclose(entries, whole, 1e-6, 0) and np.any(np.mod(entries, 0.5))
-        return bool(is_whole and not (allowed and np.allclose(entries, allowed, 1e-6, 0)))
-    known = [*filter({*whole}.__contains__, entries)]
+        # Whole numbers and halves may well be boundaries that were chosen by hand.
+        if not (np.allclose(entries, whole, 1e-6, 0) and np.any(np.mod(entries, 0.5))):
+            return False
+        return not (allowed and np.allclose(entries, allowed, 1e-6, 0))
+    in_data = set(whole)
+    known = [entry for entry in entries if entry in in_data]
     if known == allowed[: len(known)]:
         return False
-    is_in_order, strays = known == whole[: len(known)], len({*known} - {*allowed})
+    is_in_order = known == whole[: len(known)]
+    strays = len(set(known) - set(allowed))
     if own and layer.trainable:
         return is_in_order or strays > 0
     if len(known) < _MOSTLY * len(entries):
@@ -91,7 +105,8 @@ def is_shaped_by(classifier: KerasPredictor, layer: Any, examples: Examples, own
     return strays >= _LONG_LIST and (is_in_order or strays > len(examples) / 10)
 
 
-def _inputs_of(classifier: KerasPredictor, layer: Any, examples: Examples) -> Iterator[tf.Tensor]:
+def _inputs_of(classifier: KerasPredictor, layer: Layer, examples: Examples) -> Iterator[tf.Tensor]:
+    """Yield what reaches the layer from these examples, in batches, for each use of the layer."""
     steps = classifier.graph
     for step in (each for each in steps.steps if each.layer is layer):
         place = filled_input(layer)
@@ -100,19 +115,24 @@ def _inputs_of(classifier: KerasPredictor, layer: Any, examples: Examples) -> It
         needed = {slot, *(each for earlier in before for each in earlier.inputs)}
         for rows in examples.chunks(_BATCH if len(examples.arrays) > 1 else _BATCH // 4):
             pairs = zip(steps.inputs, examples.inputs(rows), strict=True)
-            yield model_graph.run(before, {s: tf.constant(x) for s, x in pairs if s in needed})[
-                slot
-            ]
+            given = {source: tf.constant(x) for source, x in pairs if source in needed}
+            yield model_graph.run(before, given)[slot]
 
 
-def _moments(classifier: KerasPredictor, layer: Any, examples: Examples) -> tuple[np.ndarray, ...]:
-    """The mean and the variance of what reaches the layer, but for gaps, in its own shape."""
+def _moments(
+    classifier: KerasPredictor, layer: Layer, examples: Examples
+) -> tuple[np.ndarray, ...]:
+    """Return the mean and the variance of what reaches the layer, with gaps left out."""
     shape = model_graph.weights_of(layer)[0].shape
-    axes, totals = tuple(np.flatnonzero(np.equal(shape, 1))), np.zeros((3, *shape))
+    axes = tuple(np.flatnonzero(np.equal(shape, 1)))
+    counts, sums, squares = np.zeros((3, *shape))
     for batch in _inputs_of(classifier, layer, examples):
         part = np.asarray(batch, np.float64)
         # A table's column may come without its last axis.
         part = part.reshape(*part.shape, *[1] * (len(shape) - part.ndim))
-        totals += [np.nansum(each, axes, keepdims=True) for each in (part == part, part, part**2)]
-    mean, square = totals[1:] / np.maximum(totals[0], 1)
-    return mean, np.maximum(square - mean**2, 0)
+        counts += np.sum(~np.isnan(part), axes, keepdims=True)
+        sums += np.nansum(part, axes, keepdims=True)
+        squares += np.nansum(part**2, axes, keepdims=True)
+    counts = np.maximum(counts, 1)
+    mean = sums / counts
+    return mean, np.maximum(squares / counts - mean**2, 0)

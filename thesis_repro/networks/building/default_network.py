@@ -6,7 +6,6 @@ It learns by gradient descent alone. For numbers and categories alone, `train` p
 import collections
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 import numpy as np
@@ -18,6 +17,7 @@ from thesis_repro.errors import UserError
 from thesis_repro.metrics.loss import Loss
 from thesis_repro.networks import compat
 from thesis_repro.networks.backbone import Backbone
+from thesis_repro.networks.compat import Nested, Symbolic
 
 layers = keras.layers
 
@@ -25,9 +25,9 @@ _FILTERS, _LEAST_SIDE = (32, 64, 96), 4
 _UNITS, _DROPOUT = 128, 0.2
 _BENDS, _MOST_BENT = 8, 200  # for each column of numbers, in a table of up to so many
 _MOST_CATEGORIES, _MOST_WORDS, _LONGEST_TEXT, _WORD_SIZE = 200, 20_000, 500, 32
-_SURVEYED = 20_000
+_SURVEYED_ROWS = 20_000
 # Keras gives these names to layers, and allows each only once.
-_TAKEN = re.compile(
+_TAKEN_NAMES = re.compile(
     r".*/.*|(arcsinh|backbone|cast|concatenate|dense|dropout|embedding|flatten|head|isnan|normalization"
     r"|rescaling|reshape|where|einsum_dense|re_lu|string_lookup|blend_scaled|blend_unscaled)(_\d+)?"
 )
@@ -36,31 +36,38 @@ _TAKEN = re.compile(
 def default_network(
     prefix: Examples, outputs: int, loss: Loss, by_name: bool, backbone: Backbone | None = None
 ) -> keras.Model:
-    """Its statistics and vocabularies await adapting. `by_name`, it takes a table's columns."""
+    """Return an untrained network whose statistics and vocabularies await adapting.
+
+    With `by_name`, it takes a dictionary of a table's columns.
+    """
     inputs = input_layers(prefix.specs)
-    some = prefix.subset(slice(_SURVEYED))
-    parts, numbers, is_used = [], [], False
+    some = prefix.subset(slice(_SURVEYED_ROWS))
+    has_one_input = len(inputs) == 1
+    parts, numbers = [], []
+    uses_backbone = False
     for place, (x, spec) in enumerate(zip(inputs, prefix.specs, strict=True)):
         texts = texts_of(prefix, place) if spec.is_text else []
         is_free, is_image = _is_free_text(spec, texts), _is_image(spec)
-        takes_text = backbone and backbone.is_text
-        fits = spec.is_text and (not inputs[1:] or is_free) if takes_text else is_image
+        if backbone and backbone.is_text:
+            fits = spec.is_text and (has_one_input or is_free)
+        else:
+            fits = is_image
         if backbone and fits:
             parts.append(backbone(x))
-            is_used = True
+            uses_backbone = True
         elif spec.is_text:
             parts.append(_of_words(x, texts) if is_free else of_categories(x, texts))
         elif is_image:
             parts.append(_of_image(x))
         else:
             numbers.append(x if len(spec.shape) == 1 else layers.Flatten()(x))
-    if backbone and not is_used:
+    if backbone and not uses_backbone:
         kind = "free text" if backbone.is_text else "images, as (height, width, channels)"
         raise UserError(f"{backbone.source} takes {kind}, and the data has none.")
     if numbers:
         parts += _of_numbers(joined(numbers))
     x = joined(parts)
-    if backbone and not inputs[1:]:
+    if backbone and has_one_input:
         x = layers.Dropout(_DROPOUT)(x)
     else:
         for _ in range(2):
@@ -72,8 +79,10 @@ def default_network(
 
 
 def linear_network(backbone: Backbone, spec: InputSpec, outputs: int, by_name: bool) -> keras.Model:
-    """No data shapes it. A head that starts at zero is the best prior on centred features."""
-    x, head = _input(spec, 0), layers.Dense(outputs, kernel_initializer="zeros", name="head")
+    """Return a Dense head on a backbone, which no data has shaped."""
+    x = _input(spec, 0)
+    # A head that starts at zero is the best prior on centred features.
+    head = layers.Dense(outputs, kernel_initializer="zeros", name="head")
     return keras.Model({spec.name: x} if by_name else x, head(backbone(x)), name="network")
 
 
@@ -87,34 +96,36 @@ def has_text_or_images(prefix: Examples) -> bool:
 
 def texts_of(prefix: Examples, place: int) -> list[str]:
     """Return the strings of one input, from enough examples to tell what it holds."""
-    texts: list[str] = prefix.arrays[place][prefix.rows[:_SURVEYED]].ravel().tolist()
+    texts: list[str] = prefix.arrays[place][prefix.rows[:_SURVEYED_ROWS]].ravel().tolist()
     return texts
 
 
-def input_layers(specs: Sequence[InputSpec]) -> list[Any]:
+def input_layers(specs: Sequence[InputSpec]) -> list[Symbolic]:
+    """Return a symbolic input for each of these specifications."""
     return [_input(spec, place) for place, spec in enumerate(specs)]
 
 
-def structured(inputs: list[Any], specs: Sequence[InputSpec], by_name: bool) -> Any:
+def structured(inputs: list[Symbolic], specs: Sequence[InputSpec], by_name: bool) -> Nested:
     """Arrange the inputs as the model will take them: by name, as a list, or one alone."""
     if by_name:
         return {spec.name: x for spec, x in zip(specs, inputs, strict=True)}
     return inputs if len(inputs) > 1 else inputs[0]
 
 
-def _input(spec: InputSpec, place: int) -> Any:
+def _input(spec: InputSpec, place: int) -> Symbolic:
     # Keras 3 wants an input to be named as its key, and Keras 2 is choosy about names.
-    is_free = compat.KERAS_MAJOR > 2 and not _TAKEN.fullmatch(spec.name)
+    is_free = compat.KERAS_MAJOR > 2 and not _TAKEN_NAMES.fullmatch(spec.name)
     name = spec.name if is_free else f"input_at_{place}"
     return keras.Input(spec.shape, dtype="string" if spec.is_text else "float32", name=name)
 
 
-def joined(parts: list[Any]) -> Any:
-    return layers.Concatenate()(parts) if parts[1:] else parts[0]
+def joined(parts: list[Symbolic]) -> Symbolic:
+    """Return the parts side by side, or the only part as it is."""
+    return layers.Concatenate()(parts) if len(parts) > 1 else parts[0]
 
 
-def _of_numbers(x: Any) -> list[Any]:
-    """Each column, and its logarithm for long tails, with learnt bends where trees would split."""
+def _of_numbers(x: Symbolic) -> list[Symbolic]:
+    """Return each column and its logarithm, with learnt bends where trees would split."""
     count, gaps = x.shape[1], compat.is_nan(x)
     if count > _MOST_BENT:
         return [compat.where(gaps, 0.0, compat.asinh(layers.Normalization()(x)))]
@@ -136,36 +147,38 @@ def _is_free_text(spec: InputSpec, texts: list[str]) -> bool:
     return spec.shape in ((), (1,)) and holds_free_text(texts)
 
 
-def _lengths(texts: list[str]) -> list[int]:
+def _word_counts(texts: list[str]) -> list[int]:
     return [len(text.split()) for text in texts if text]
 
 
-def of_categories(x: Any, texts: list[str]) -> Any:
+def of_categories(x: Symbolic, texts: list[str]) -> Symbolic:
     """Encode the commonest of these strings one-hot. One that occurs only once teaches nothing."""
     counts = collections.Counter(texts)
     size = int(np.clip(sum(count > 1 for count in counts.values()), 1, _MOST_CATEGORIES))
     mode = "one_hot" if tuple(x.shape[1:]) in ((), (1,)) else "count"
-    return layers.StringLookup(size + 1, vocabulary=_unused(size), output_mode=mode)(x)
+    return layers.StringLookup(
+        size + 1, vocabulary=_placeholder_vocabulary(size), output_mode=mode
+    )(x)
 
 
-def _of_words(x: Any, texts: list[str]) -> Any:
+def _of_words(x: Symbolic, texts: list[str]) -> Symbolic:
     """Pool a learnt vector for each word that occurs more than once in these texts."""
     words = collections.Counter(re.findall(r"\w+", " ".join(texts).lower()))
     size = int(np.clip(sum(count > 1 for count in words.values()), 1, _MOST_WORDS))
-    length = min(int(np.quantile(_lengths(texts), 0.95)) + 1, _LONGEST_TEXT)
+    length = min(int(np.quantile(_word_counts(texts), 0.95)) + 1, _LONGEST_TEXT)
     tokens = layers.TextVectorization(
-        size + 2, output_sequence_length=length, vocabulary=_unused(size)
+        size + 2, output_sequence_length=length, vocabulary=_placeholder_vocabulary(size)
     )
     vectors = layers.Embedding(size + 2, _WORD_SIZE)(tokens(x))
     pools = layers.GlobalAveragePooling1D(), layers.GlobalMaxPooling1D()
     return joined([pool(vectors) for pool in pools])
 
 
-def _unused(size: int) -> list[str]:
-    return [*map(str, range(size))]
+def _placeholder_vocabulary(size: int) -> list[str]:
+    return [str(number) for number in range(size)]
 
 
-def _of_image(x: Any) -> Any:
+def _of_image(x: Symbolic) -> Symbolic:
     x = layers.Normalization()(x if len(x.shape) == 4 else layers.Reshape((*x.shape[1:], 1))(x))
     for filters in _FILTERS:
         if min(x.shape[1:3]) >= 2 * _LEAST_SIDE:

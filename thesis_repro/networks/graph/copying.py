@@ -1,6 +1,7 @@
 """Copies of a user's model, so that the original is never touched."""
 
 import random
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -8,17 +9,21 @@ import numpy as np
 
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.networks import compat
+from thesis_repro.networks.compat import Layer
 from thesis_repro.networks.graph import vocabularies
 from thesis_repro.networks.graph.model_graph import is_composite, layer_label
 
 
 def copy_model(model: keras.Model) -> keras.Model:
-    """The same architecture and weights, in new layers."""
+    """Return a model with the same architecture and weights, in new layers."""
     return _clone(model, None)
 
 
 def fresh_copy(model: keras.Model, rng: np.random.Generator) -> keras.Model:
-    """Only frozen layers keep what they learnt. `rng` seeds the others, and all random layers."""
+    """Return a copy in which only the frozen layers keep what they learnt.
+
+    `rng` seeds the new weights of the others, and all the random layers.
+    """
     # Keras seeds from Python's generator whatever has no seed in its config.
     state = random.getstate()
     random.seed(int(rng.integers(2**62)))
@@ -29,9 +34,10 @@ def fresh_copy(model: keras.Model, rng: np.random.Generator) -> keras.Model:
 
 
 def _clone(model: keras.Model, rng: np.random.Generator | None) -> keras.Model:
-    copies: dict[int, Any] = {}
+    """Return an exact copy, or with `rng` a fresh one."""
+    copies: dict[int, Layer] = {}
 
-    def copy(layer: Any) -> Any:
+    def copy(layer: Layer) -> Layer:
         # Remembered, so that a layer which two nested models share stays shared.
         if id(layer) not in copies:
             if is_composite(layer):
@@ -53,13 +59,14 @@ def _clone(model: keras.Model, rng: np.random.Generator | None) -> keras.Model:
         ) from error
     for layer in compat.parts_of(model):
         if id(layer) in copies and not (is_composite(layer) or vocabularies.has_vocabulary(layer)):
-            _check_and_fill(layer, copies[id(layer)], rng is None)
+            _check_and_fill(layer, copies[id(layer)], keeps_all=rng is None)
     if len(vocabularies.other_weights(twin)) != len(vocabularies.other_weights(model)):
         raise UserError("The model ties weights between layers, or has some outside any layer.")
     return twin
 
 
-def _copy_layer(layer: Any, rng: np.random.Generator | None) -> Any:
+def _copy_layer(layer: Layer, rng: np.random.Generator | None) -> Layer:
+    """Return a new layer with the same settings, and with `rng` new seeds."""
     if isinstance(layer, keras.layers.Lambda):
         return compat.copy_lambda(layer)
     # The user's own classes and activations are at hand, whether or not they were registered.
@@ -85,8 +92,8 @@ def _copy_layer(layer: Any, rng: np.random.Generator | None) -> Any:
         ) from error
 
 
-def _copy_vocabulary(layer: Any, is_fresh: bool) -> Any:
-    """With its vocabulary in its config, where both versions of Keras save it whole."""
+def _copy_vocabulary(layer: Layer, is_fresh: bool) -> Layer:
+    """Return a copy with its vocabulary in its config, where both Kerases save it whole."""
     own = vocabularies.vocabulary_of(layer)
     if not own.entries or (is_fresh and vocabularies.is_learnt(layer)):
         own = vocabularies.blank(layer)
@@ -96,6 +103,7 @@ def _copy_vocabulary(layer: Any, is_fresh: bool) -> Any:
 
 
 def _reseeded(config: Any, rng: np.random.Generator) -> Any:
+    """Return the config with a new value for every seed in it."""
     if not isinstance(config, dict):
         return config
     return {
@@ -104,21 +112,21 @@ def _reseeded(config: Any, rng: np.random.Generator) -> Any:
     }
 
 
-def _check_and_fill(layer: Any, copy: Any, weights: bool) -> None:
-    shapes = [[tuple(v.shape) for v in getattr(each, "weights", [])] for each in (layer, copy)]
-    if shapes[0] != shapes[1]:
+def _check_and_fill(layer: Layer, copy: Layer, *, keeps_all: bool) -> None:
+    """Refuse a faulty copy, and give a sound one all the layer's weights or its frozen ones."""
+    shapes = _weight_shapes(layer)
+    if shapes != _weight_shapes(copy):
         raise UserError(
             f"Layer {layer_label(layer)} has other weights when rebuilt from get_config()."
         )
-    if not shapes[0]:
+    if not shapes:
         return
-    if {*map(id, layer.weights)} & {*map(id, copy.weights)}:
+    if {id(weight) for weight in layer.weights} & {id(weight) for weight in copy.weights}:
         raise UserError(
             f"Layer {layer_label(layer)} shares its weights with every copy, because its "
-            "get_config() "
-            "holds a live layer. Serialise that with keras.layers.serialize."
+            "get_config() holds a live layer. Serialise that with keras.layers.serialize."
         )
-    if weights:
+    if keeps_all:
         set_weights(copy, layer.get_weights())
         return
     for own, twin in zip(compat.parts_of(layer), compat.parts_of(copy), strict=True):
@@ -126,7 +134,12 @@ def _check_and_fill(layer: Any, copy: Any, weights: bool) -> None:
             set_weights(twin, own.get_weights())
 
 
-def set_weights(layer: Any, weights: Any) -> None:
+def _weight_shapes(layer: Layer) -> list[tuple[int, ...]]:
+    return [tuple(weight.shape) for weight in getattr(layer, "weights", [])]
+
+
+def set_weights(layer: Layer, weights: Sequence[np.ndarray]) -> None:
+    """Set a layer's weights, and make any Normalization layer in it take them up."""
     layer.set_weights(weights)
     for part in compat.parts_of(layer):
         if isinstance(part, keras.layers.Normalization):

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -11,55 +10,64 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.data.spool import Spool, take
 from thesis_repro.errors import UserError
 from thesis_repro.networks import compat
+from thesis_repro.networks.compat import Layer
 from thesis_repro.networks.graph import model_graph, pretrained
 from thesis_repro.progress import track
 
+# What the front hands to the back: tensors with a row for each example.
 Features = list[tf.Tensor]
-Kept = list[Any]  # features, or arrays on disk
+Kept = list[tf.Tensor | np.ndarray]  # features, or arrays on disk
 
-MAX_FEATURE_VALUES = 500_000_000
-VALUES_IN_MEMORY = 10_000_000
+MAX_FEATURE_VALUES = 500_000_000  # that may be kept at all
+VALUES_IN_MEMORY = 10_000_000  # beyond these, features are kept on disk
 
 
 class FrozenPart:
-    """What crosses it has one row for each example and no mask, as the probe shows."""
+    """A model cut into a front that the given `layers` cannot affect, and a back that they can.
+
+    `probed` has every tensor of a trial run. It shows that whatever crosses the cut has one row for
+    each example and no mask. `size` is the number of values that cross it for each example.
+    """
 
     def __init__(
-        self, steps: model_graph.Graph, layers: Sequence[Any], probed: model_graph.Values
+        self, steps: model_graph.Graph, layers: Sequence[Layer], probed: model_graph.Values
     ) -> None:
         self._graph = steps
         self._front, self._handed, self.back = _split(steps, layers, probed)
-        size = len(probed[steps.inputs[0]])
-        self.size = sum(probed[slot].shape.num_elements() for slot in self._handed) // size
+        examples = len(probed[steps.inputs[0]])
+        self.size = sum(probed[slot].shape.num_elements() for slot in self._handed) // examples
         self._hands_text = any(probed[slot].dtype == tf.string for slot in self._handed)
+
+        # The front may start with a large network, whose outputs are worth caching on disk.
         ends = [*layers, *pretrained.layers_after_backbone(steps)]
         frozen, handed, rest = _split(steps, ends, probed)
         outputs = {slot: probed[slot] for slot in handed if slot not in steps.inputs}
-        is_kept = pretrained.is_worth_keeping(frozen, [*outputs.values()])
-        self.backbone = (
-            pretrained.CachedBackbone(steps.inputs, frozen, outputs) if is_kept else None
-        )
-        late = {*map(id, self.back)}
-        self._between = [step for step in rest if id(step) not in late]
+        self.backbone: pretrained.CachedBackbone | None = None
+        if pretrained.is_worth_keeping(frozen, list(outputs.values())):
+            self.backbone = pretrained.CachedBackbone(steps.inputs, frozen, outputs)
+        in_back = {id(step) for step in self.back}
+        self._between = [step for step in rest if id(step) not in in_back]
 
     def front(self, inputs: Features) -> Features:
+        """Run the front on a batch of the model's inputs, and return its features."""
         values = model_graph.run(self._front, dict(zip(self._graph.inputs, inputs, strict=True)))
         return [values[slot] for slot in self._handed]
 
     def finish(self, features: Features, caller: model_graph.Caller) -> tf.Tensor:
+        """Return the back's output for these features, with `caller` calling each layer."""
         given = dict(zip(self._handed, features, strict=True))
         return model_graph.run(self.back, given, caller)[self._graph.outputs[0]]
 
     def gather(
         self, examples: Examples, chunk: int, front: Callable[[Features], Features]
     ) -> Features:
-        """The features of all these examples. `front` is this cut's own, perhaps compiled."""
+        """Return the features of all these examples. `front` is this part's, perhaps compiled."""
         self.require_room(len(examples))
         chunks = [*self._in_chunks(examples, chunk, front)]
         return [tf.concat(parts, axis=0) for parts in zip(*chunks, strict=True)]
 
     def keep(self, examples: Examples, chunk: int, front: Callable[[Features], Features]) -> Kept:
-        """The same, on disk if they are many."""
+        """Return the features of all these examples, in files on disk if they are many."""
         if len(examples) * self.size <= VALUES_IN_MEMORY or self._hands_text:
             return self.gather(examples, chunk, front)
         self.require_room(len(examples), "TMPDIR")
@@ -73,9 +81,8 @@ class FrozenPart:
         self, examples: Examples, chunk: int, front: Callable[[Features], Features]
     ) -> Iterator[Features]:
         chunks = examples.chunks(chunk)
-        for rows in (
-            track(chunks, "running the backbone") if self.backbone and chunks[1:] else chunks
-        ):
+        is_slow = self.backbone is not None and len(chunks) > 1
+        for rows in track(chunks, "running the backbone") if is_slow else chunks:
             inputs = [*map(tf.constant, examples.inputs(rows))]
             if not self.backbone:
                 yield front(inputs)
@@ -96,6 +103,7 @@ class FrozenPart:
 
 
 def rows_of(kept: Kept, rows: np.ndarray) -> Features:
+    """Return these rows of kept features, as tensors."""
     return [
         tf.constant(take(each, rows)) if isinstance(each, np.ndarray) else tf.gather(each, rows)
         for each in kept
@@ -103,9 +111,12 @@ def rows_of(kept: Kept, rows: np.ndarray) -> Features:
 
 
 def _split(
-    steps: model_graph.Graph, layers: Sequence[Any], probed: model_graph.Values
+    steps: model_graph.Graph, layers: Sequence[Layer], probed: model_graph.Values
 ) -> tuple[list[model_graph.Step], list[model_graph.Slot], list[model_graph.Step]]:
-    """The steps that these layers cannot affect, what those hand on, and the other steps."""
+    """Return the steps that these layers cannot affect, what those hand on, and the others.
+
+    A step whose output cannot cross the cut moves to the back too, until all that crosses can.
+    """
     chosen = {*map(id, layers)}
     late = {id(step) for step in steps.steps if id(step.layer) in chosen}
     size = len(probed[steps.inputs[0]])
@@ -119,11 +130,14 @@ def _split(
         needed = itertools.chain(*(step.inputs for step in back), steps.outputs)
         handed = [slot for slot in dict.fromkeys(needed) if slot not in made]
         unfit = {slot for slot in handed if not _is_plain_batch(probed[slot], size)}
-        if not (makers := {id(s) for s in steps.steps if unfit.intersection(s.outputs)}):
+        makers = {id(step) for step in steps.steps if unfit.intersection(step.outputs)}
+        if not makers:
             return [step for step in steps.steps if id(step) not in late], handed, back
         late |= makers
 
 
-def _is_plain_batch(value: Any, size: int) -> bool:
-    batched = isinstance(value, tf.Tensor) and value.shape.rank and value.shape[0] == size
-    return bool(batched) and compat.mask_of(value) is None
+def _is_plain_batch(value: object, size: int) -> bool:
+    """Return whether the value is a tensor with `size` rows and no mask."""
+    if not isinstance(value, tf.Tensor) or not value.shape.rank:
+        return False
+    return value.shape[0] == size and compat.mask_of(value) is None

@@ -1,7 +1,7 @@
 """A Sequential or Functional model as a flat list of steps, so that it can be run in parts."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -9,49 +9,65 @@ import tensorflow as tf
 
 from thesis_repro.errors import UserError
 from thesis_repro.networks import compat
+from thesis_repro.networks.compat import Args, Kwargs, Layer, Nested
 from thesis_repro.networks.graph.vocabularies import has_vocabulary
 
 
 class Slot:
-    """Stands for a tensor that flows between steps."""
+    """A placeholder for a tensor that flows between steps."""
 
 
 class Step(NamedTuple):
-    layer: Any
-    arguments: tuple[Any, Any]  # positional and named, with slots in place of tensors
+    """One call of one layer."""
+
+    layer: Layer
+    arguments: tuple[Args, Kwargs]  # positional and named, with slots in place of tensors
     outputs: list[Slot]
 
     @property
     def inputs(self) -> list[Slot]:
+        """The slots among its arguments."""
         return [leaf for leaf in tf.nest.flatten(self.arguments) if isinstance(leaf, Slot)]
 
 
 Values = dict[Slot, tf.Tensor]
 # Gives a step's outputs from its layer, its positional arguments and its named ones.
-Caller = Callable[[Any, Any, Any], Any]
+Caller = Callable[[Layer, Args, Kwargs], Nested]
 
 
-def call_plainly(layer: Any, args: Any, kwargs: Any) -> Any:
+def call_plainly(layer: Layer, args: Args, kwargs: Kwargs) -> Nested:
+    """Call the layer as Keras would, and return its outputs."""
     return layer(*args, **kwargs)
 
 
-def layer_label(layer: Any) -> str:
+def layer_label(layer: Layer) -> str:
+    """Return the layer's name and class, for a message."""
     return f"{layer.name!r} ({type(layer).__name__})"
 
 
-def is_composite(layer: Any) -> bool:
+def is_composite(layer: Layer) -> bool:
+    """Return whether the layer is a Sequential or Functional model, which can be opened up."""
     return isinstance(layer, keras.Sequential) or compat.is_functional(layer)
 
 
-def weights_of(layer: Any) -> list[np.ndarray]:
-    """The layer's numbers. A Normalization layer may hold its own as constants, not variables."""
+def weights_of(layer: Layer) -> list[np.ndarray]:
+    """Return the layer's numbers, also those that a Normalization layer holds as constants."""
     if isinstance(layer, keras.layers.Normalization):
         return [np.array(layer.mean), np.array(layer.variance)]
     return [np.array(variable) for variable in getattr(layer, "weights", [])]
 
 
 class Graph:
-    """Nested models are opened up, and a layer that is used twice has two steps."""
+    """A model's steps, with its nested models opened up.
+
+    Attributes:
+        steps: The calls in an order that can be run. A layer that is used twice has two.
+        inputs: The slots of the model's inputs.
+        outputs: The slots of its outputs.
+        layers: Each layer once, in the order of its first use.
+        weighted: The layers that have weights or normalising statistics.
+        vocabularies: The layers that have a vocabulary or bins.
+    """
 
     def __init__(self, model: keras.Model) -> None:
         self.steps: list[Step] = []
@@ -67,6 +83,7 @@ class Graph:
         self.vocabularies = [*filter(has_vocabulary, self.layers)]
 
     def leading_to(self, slot: Slot) -> list[Step]:
+        """Return the steps that are needed to compute this slot, in their order."""
         needed, found = {slot}, []
         for step in reversed(self.steps):
             if needed.intersection(step.outputs):
@@ -95,7 +112,7 @@ class Graph:
             slots.update(zip(map(id, call.outputs), outputs, strict=True))
         return [slots[id(tensor)] for tensor in model.outputs]
 
-    def _add_layer(self, layer: Any, arguments: tuple[Any, Any], outputs: int) -> list[Slot]:
+    def _add_layer(self, layer: Layer, arguments: tuple[Args, Kwargs], outputs: int) -> list[Slot]:
         step = Step(layer, arguments, [Slot() for _ in range(outputs)])
         if is_composite(layer):
             given = arguments[0][0] if arguments[0] else arguments[1]["inputs"]
@@ -110,7 +127,7 @@ class Graph:
 def run(
     steps: Iterable[Step], given: Mapping[Slot, tf.Tensor], caller: Caller = call_plainly
 ) -> Values:
-    """Every tensor that the steps compute from the given ones, in inference mode."""
+    """Run the steps in inference mode, and return the given tensors and all that they compute."""
     values = dict(given)
     for step in steps:
         args, kwargs = tf.nest.map_structure(

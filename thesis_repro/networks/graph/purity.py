@@ -1,13 +1,13 @@
 """What a user's model must be for any bound to cover it: a fixed function of each example."""
 
-from typing import Any
-
 import keras
 import numpy as np
+import numpy.typing as npt
 import tensorflow as tf
 
 from thesis_repro.errors import UserError
 from thesis_repro.networks import compat
+from thesis_repro.networks.compat import Config, Layer, Nested
 from thesis_repro.networks.graph import model_graph
 from thesis_repro.networks.graph.model_graph import layer_label
 
@@ -15,7 +15,11 @@ from thesis_repro.networks.graph.model_graph import layer_label
 PROBE_SIZE = 13
 
 
-def require_model(model: Any, role: str) -> None:
+def require_model(model: object, role: str) -> None:
+    """Refuse all but a built Keras model whose layers can be followed and treat examples alone.
+
+    `role` is what the message calls the model.
+    """
     if not compat.on_tensorflow():
         raise UserError("Keras is not using TensorFlow. Set KERAS_BACKEND=tensorflow.")
     if not isinstance(model, keras.Model):
@@ -40,12 +44,17 @@ def require_model(model: Any, role: str) -> None:
             )
 
 
-def _pads_by_batch(config: dict[str, Any]) -> bool:
+def _pads_by_batch(config: Config) -> bool:
     is_sequence = config["output_mode"] == "int" and config["split"] is not None
     return is_sequence and not (config["output_sequence_length"] or config["ragged"])
 
 
-def require_pure(layer: Any, whole: Any, again: Any, alone: Any) -> None:
+def require_pure(layer: Layer, whole: Nested, again: Nested, alone: Nested) -> None:
+    """Refuse a layer that is random, keeps state or mixes the examples of a batch.
+
+    `whole` and `again` are its outputs in two runs on the probe, and `alone` is its output for the
+    probe's last example by itself.
+    """
     if not isinstance(whole, tf.Tensor):
         return
     if not close(whole, again):
@@ -54,8 +63,11 @@ def require_pure(layer: Any, whole: Any, again: Any, alone: Any) -> None:
         raise UserError(f"Layer {layer_label(layer)} mixes the examples of a batch.")
 
 
-def close(first: Any, second: Any, scale: Any = None) -> bool:
-    """Equal but for rounding, which differs with the batch size and is coarse in 16 bits."""
+def close(first: npt.ArrayLike, second: npt.ArrayLike, scale: npt.ArrayLike | None = None) -> bool:
+    """Return whether two arrays are equal but for rounding, relative to the size of `scale`.
+
+    Rounding differs with the batch size, and is coarse in 16 bits.
+    """
     first, second = np.asarray(first), np.asarray(second)
     if first.dtype.kind in "OSU":
         return np.array_equal(first, second)

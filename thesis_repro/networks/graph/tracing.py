@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import keras
 import numpy as np
@@ -11,6 +11,7 @@ import tensorflow as tf
 from thesis_repro.data.cells import as_text, text_digests
 from thesis_repro.networks import compat
 from thesis_repro.networks.backbone import Backbone
+from thesis_repro.networks.compat import Args, Kwargs, Layer, Nested
 from thesis_repro.networks.graph import model_graph, vocabularies
 
 # Of the operations that keep state, only these bring in nothing but their inputs.
@@ -21,28 +22,48 @@ _HARMLESS = {
 }
 
 
+# The protocol buffers in which TensorFlow describes an operation, and its functions by name.
+_Node: TypeAlias = tf.compat.v1.NodeDef
+_Library = Mapping[str, Any]
+
+
+class _Span(NamedTuple):
+    """The range of a traced graph's operations that one call of a layer added."""
+
+    layer: Layer
+    start: int
+    stop: int
+
+
 class Constant(NamedTuple):
-    layer: Any
+    """Numbers that a layer computes with and that are not among its weights."""
+
+    layer: Layer
     value: np.ndarray
 
 
 @dataclasses.dataclass
 class Reads:
-    """What it reads beyond each layer's own weights, in that layer's own calls."""
+    """What a model's computation reads, beyond each layer's own weights in its own calls.
+
+    `strays` are variables that a layer reads and does not own. `opaque` are operations whose
+    results we cannot see into, such as calls of Python.
+    """
 
     constants: list[Constant] = dataclasses.field(default_factory=list)
-    strays: dict[int, Any] = dataclasses.field(default_factory=dict)  # readers, by handle's id
-    opaque: list[tuple[Any, str]] = dataclasses.field(default_factory=list)  # with the operation
+    strays: dict[int, Layer] = dataclasses.field(default_factory=dict)  # readers, by handle's id
+    opaque: list[tuple[Layer, str]] = dataclasses.field(default_factory=list)  # with the operation
 
 
 def reads_of(steps: model_graph.Graph, inputs: Sequence[np.ndarray]) -> Reads:
-    spans: list[tuple[Any, int, int]] = []
+    """Trace the model on inputs like these, and return what else its output depends on."""
+    spans: list[_Span] = []
 
-    def call(layer: Any, args: Any, kwargs: Any) -> Any:
+    def call(layer: Layer, args: Args, kwargs: Kwargs) -> Nested:
         traced = tf.compat.v1.get_default_graph()
         start = len(traced.get_operations())
         outputs = layer(*args, **kwargs)
-        spans.append((layer, start, len(traced.get_operations())))
+        spans.append(_Span(layer, start, len(traced.get_operations())))
         return outputs
 
     def run(*tensors: tf.Tensor) -> tf.Tensor:
@@ -55,6 +76,7 @@ def reads_of(steps: model_graph.Graph, inputs: Sequence[np.ndarray]) -> Reads:
 
 
 def _reaching(outputs: Sequence[tf.Tensor]) -> set[tf.Operation]:
+    """Return the operations that these tensors are computed from."""
     found, pending = set(), [tensor.op for tensor in outputs]
     while pending:
         if (operation := pending.pop()) not in found:
@@ -63,7 +85,8 @@ def _reaching(outputs: Sequence[tf.Tensor]) -> set[tf.Operation]:
     return found
 
 
-def _collect(traced: tf.Graph, spans: Sequence[tuple[Any, int, int]]) -> Reads:
+def _collect(traced: tf.Graph, spans: Sequence[_Span]) -> Reads:
+    """Return what the operations of each layer read, as far as they reach the output."""
     reads, operations = Reads(), traced.get_operations()
     reaching = _reaching(traced.outputs)
     captured = {inner.name: outer for outer, inner in traced.captures}
@@ -83,9 +106,12 @@ def _collect(traced: tf.Graph, spans: Sequence[tuple[Any, int, int]]) -> Reads:
             continue
         # A Normalization layer's numbers are constants, and count as its weights.
         folded = isinstance(layer, keras.layers.Normalization)
-        own = {id(compat.raw(each).handle) for each in getattr(layer, "weights", []) if not folded}
+        variables = [] if folded else getattr(layer, "weights", [])
+        own = {id(compat.raw(variable).handle) for variable in variables}
         values: list[np.ndarray] = []
-        for operation in filter(reaching.__contains__, operations[start:stop]):
+        for operation in operations[start:stop]:
+            if operation not in reaching:
+                continue
             for tensor in (captured[t.name] for t in operation.inputs if t.name in captured):
                 if tensor.dtype not in (tf.resource, tf.variant):
                     value = np.asarray(tensor)
@@ -108,29 +134,36 @@ def _collect(traced: tf.Graph, spans: Sequence[tuple[Any, int, int]]) -> Reads:
 
 
 def _beyond_vocabulary(
-    layer: Any,
+    layer: Layer,
     operations: Sequence[tf.Operation],
     captured: Mapping[str, tf.Tensor],
-    library: Mapping[str, Any],
-) -> list[tuple[Any, str]]:
-    """It may read one table, its own. But it calls the user's functions for cleaning text."""
+    library: _Library,
+) -> list[tuple[Layer, str]]:
+    """Return the opaque operations of a layer with a vocabulary.
+
+    It may read one table, its own. But it calls the user's functions for cleaning text.
+    """
     names = {t.name for operation in operations for t in operation.inputs if t.name in captured}
     handles = sum(captured[name].dtype == tf.resource for name in names)
     nodes = (node.op for each in operations for node in _nodes(each.node_def, library))
-    found = [name for name in nodes if "PyFunc" in name] + ["another table"] * (handles > 1)
+    found = [name for name in nodes if "PyFunc" in name]
+    if handles > 1:
+        found.append("another table")
     return [(layer, name) for name in found]
 
 
-def _nodes(node: Any, library: Mapping[str, Any]) -> Iterator[Any]:
-    """The node, and those of the loops, branches and functions that it calls."""
+def _nodes(node: _Node, library: _Library) -> Iterator[_Node]:
+    """Yield the node, and those of the loops, branches and functions that it calls."""
     yield node
     called = [f.name for value in node.attr.values() for f in (value.func, *value.list.func)]
     for name in (node.op, *called):
-        for inner in library[name].node_def if name in library else ():
-            yield from _nodes(inner, library)
+        if name in library:
+            for inner in library[name].node_def:
+                yield from _nodes(inner, library)
 
 
-def _numbers(node: Any) -> Iterator[np.ndarray]:
+def _numbers(node: _Node) -> Iterator[np.ndarray]:
+    """Yield the numbers in a node's attributes. A list of texts counts as their digests."""
     for value in node.attr.values():
         if value.HasField("tensor") and value.tensor.dtype not in (tf.string, tf.variant):
             yield tf.make_ndarray(value.tensor)

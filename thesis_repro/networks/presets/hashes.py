@@ -7,6 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from thesis_repro.networks.compat import Config, Layer
 from thesis_repro.store.hashing import digest_arrays
 
 # These change nothing in inference, or the layer saves or hashes them apart.
@@ -14,12 +15,13 @@ _LEFT_OUT = {"name", "trainable", "dtype", "config_file", "image_shape", "sequen
 _TRAINING_ONLY = ("dropout", "drop_path", "stochastic_depth")
 
 
-def digest_weights(network: Any) -> str:
+def digest_weights(network: keras.Model) -> str:
+    """Return the hash of the network's published weights."""
     # What is interpolated for one size may round otherwise on another machine.
     return digest_arrays(np.asarray(w) for w in network.weights if "interpolated" not in w.name)
 
 
-def deciding_settings(layer: Any) -> dict[str, Any]:
+def deciding_settings(layer: Layer) -> Config:
     """Return the settings that decide a keras-hub layer's outputs.
 
     They come from the built layer and not from its files, so a key that nothing reads has no part

@@ -1,11 +1,13 @@
 """The features of images: resizing, scaling the pixels, running the network, and pooling."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import keras
 import numpy as np
 import tensorflow as tf
 
+from thesis_repro.networks.compat import Config
 from thesis_repro.networks.presets.preset import Preset
 
 _IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
@@ -15,11 +17,12 @@ _CLASS_TOKENS = ("class_token", "cls_token")
 class Scaling(NamedTuple):
     """What pixels from 0 to 255 are multiplied by, and what is added: in all, or by channel."""
 
-    factor: Any
-    offset: Any
+    factor: float | list[float]
+    offset: float | list[float]
 
 
-def image_network(preset: Preset, side: int) -> Any:
+def image_network(preset: Preset, side: int) -> keras.Model:
+    """Return the preset's network, built for square images with this side."""
     # DINOv2's positions are for 518 pixels. Aliased at 112, they nearly double the error.
     smooth = {"antialias_in_interpolation": True}
     arguments = {name: value for name, value in smooth.items() if preset.takes(name)}
@@ -46,18 +49,19 @@ def converters_scaling(preset: Preset) -> Scaling | None:
     return Scaling(converter.scale or 1.0, converter.offset or 0.0) if converter else None
 
 
-def standardising(published: dict[str, Any], unit: float = 1 / 255) -> Scaling:
+def standardising(published: Config, unit: float = 1 / 255) -> Scaling:
     """Return the scaling by the published means and deviations, or else by ImageNet's."""
     mean, deviation = (np.array(published.get(name, usual)) for name, usual in _IMAGENET.items())
     return Scaling((unit / deviation).tolist(), (-mean / deviation).tolist())
 
 
-def has_class_token(network: Any) -> bool:
+def has_class_token(network: keras.Model) -> bool:
+    """Return whether the network is a transformer with a token that sums up the image."""
     return any(weight.name in _CLASS_TOKENS for weight in network.weights)
 
 
 def image_features(
-    network: Any, side: int, scaling: Scaling, *, first_token: bool
+    network: keras.Model, side: int, scaling: Scaling, *, first_token: bool
 ) -> Callable[[tf.Tensor], tf.Tensor]:
     """Return a function from images of any size to a row of features for each.
 

@@ -27,6 +27,8 @@ class BackboneRequest(NamedTuple):
 
 
 class Loaded(NamedTuple):
+    """A backbone that is ready to run, with its hash and the number of its features."""
+
     features: Callable[[tf.Tensor], tf.Tensor]
     is_text: bool
     size: int
@@ -71,12 +73,15 @@ def load(request: BackboneRequest) -> Loaded:
         if code := find_code(preset.settings):
             raise UserError(f"{request.source} would run code when loaded: {code}.")
         recipe = recipes.RECIPES[request.recipe]
-        if is_text := preset.takes("vocabulary_size"):
+        is_text = preset.takes("vocabulary_size")
+        if is_text:
             size = request.size or _TOKENS
-            (features, sha256), example = recipe.for_texts(preset, size), tf.constant(["a"])
+            features, sha256 = recipe.for_texts(preset, size)
+            example = tf.constant(["a"])
         else:
             size = request.size or _SIDE
-            (features, sha256), example = recipe.for_images(preset, size), tf.zeros((1, 1, 1, 3))
+            features, sha256 = recipe.for_images(preset, size)
+            example = tf.zeros((1, 1, 1, 3))
         return Loaded(features, is_text, size, sha256, features(example).shape[1])
 
 

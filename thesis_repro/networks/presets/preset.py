@@ -4,7 +4,10 @@ import importlib
 import inspect
 import json
 from pathlib import Path
-from typing import Any
+
+import keras
+
+from thesis_repro.networks.compat import Config
 
 _SETTINGS_FILES = (
     *("config", "image_converter", "preprocessor", "preprocessor_config"),
@@ -28,21 +31,22 @@ class Preset:
 
     @property
     def is_from_keras_hub(self) -> bool:
+        """Whether the files are in keras-hub's own format."""
         return "registered_name" in self.settings["config"]
 
     def takes(self, argument: str) -> bool:
         """Return whether the network's class has this argument."""
         return argument in inspect.signature(self._network_class().__init__).parameters
 
-    def network(self, **arguments: Any) -> Any:
+    def network(self, **arguments: object) -> keras.Model:
         """Return the network with its weights, built with these arguments in place of its own."""
         return self._network_class().from_preset(self.name, **arguments)
 
-    def _network_class(self) -> Any:
+    def _network_class(self) -> type[keras.Model]:
         # This imports what the settings name, so they must have been checked for code by now.
         return self._files.get_preset_loader(self.name).check_backbone_class()
 
-    def _read(self, file: str) -> dict[str, Any]:
+    def _read(self, file: str) -> Config:
         if not self._files.check_file_exists(self.name, file):
             return {}
         return json.loads(Path(self._files.get_file(self.name, file)).read_bytes())

@@ -64,7 +64,7 @@ def _images_as_published(preset: Preset, side: int) -> Extractor:
 
 
 def _texts_of_0_2_0(preset: Preset, most_tokens: int) -> Extractor:
-    """This leaves the tokenizer as keras-hub makes it, and hashes the settings' files whole."""
+    """Leave the tokenizer as keras-hub makes it, and hash the settings' files whole."""
     network, preprocessor = preset.network(), texts.text_preprocessor(preset, most_tokens)
     tokenizer = preprocessor.tokenizer
     pieces = [[*tokenizer.get_vocabulary()], getattr(tokenizer, "merges", None)]
@@ -73,7 +73,7 @@ def _texts_of_0_2_0(preset: Preset, most_tokens: int) -> Extractor:
 
 
 def _images_of_0_2_0(preset: Preset, side: int) -> Extractor:
-    """This always standardises, and takes any transformer's first token for a class token."""
+    """Standardise every image, and take any transformer's first token for a class token."""
     network, published = images.image_network(preset, side), preset.settings["preprocessor_config"]
     scaling = images.converters_scaling(preset) or images.standardising(published)
     digest = digest_json([digest_weights(network), scaling, preset.settings])

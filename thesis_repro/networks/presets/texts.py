@@ -3,12 +3,13 @@
 import importlib
 import unicodedata
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import keras
 import tensorflow as tf
 
 from thesis_repro.networks import compat
+from thesis_repro.networks.compat import Layer
 from thesis_repro.networks.presets.preset import Preset
 
 _SPACES = r"[\t\n\r\p{Z}]"
@@ -23,6 +24,7 @@ class Cleaning(NamedTuple):
     strip_accents: bool
 
     def apply(self, texts: tf.Tensor) -> tf.Tensor:
+        """Return the texts as the tokenizer should see them."""
         texts = tf.strings.regex_replace(texts, _SPACES, " ")
         texts = tf.strings.regex_replace(texts, _UNPRINTABLE, "")
         if self.strip_accents:
@@ -35,12 +37,13 @@ class Cleaning(NamedTuple):
         return texts
 
 
-def text_preprocessor(preset: Preset, most_tokens: int) -> Any:
+def text_preprocessor(preset: Preset, most_tokens: int) -> Layer:
+    """Return the layer that cuts a text into at most this many tokens, and pads it."""
     kind = preset.hub.models.TextClassifierPreprocessor
     return kind.from_preset(preset.name, sequence_length=most_tokens)
 
 
-def match_activation(preset: Preset, network: Any) -> str | None:
+def match_activation(preset: Preset, network: keras.Model) -> str | None:
     """Give a BERT the activation that its publisher names, and return that if it had another.
 
     keras-hub always uses an approximation of GELU, which moves features by up to 0.05.
@@ -54,7 +57,7 @@ def match_activation(preset: Preset, network: Any) -> str | None:
     return config["hidden_act"]
 
 
-def match_tokenizer(preset: Preset, tokenizer: Any) -> Cleaning | None:
+def match_tokenizer(preset: Preset, tokenizer: Layer) -> Cleaning | None:
     """Set a tokenizer to work as its publisher's does, and return any cleaning to do before it.
 
     keras-hub's WordPiece keeps accents, so an uncased BERT does not know "café". It also folds
@@ -75,7 +78,7 @@ def match_tokenizer(preset: Preset, tokenizer: Any) -> Cleaning | None:
 
 
 def text_features(
-    network: Any, preprocessor: Any, cleaning: Cleaning | None
+    network: keras.Model, preprocessor: Layer, cleaning: Cleaning | None
 ) -> Callable[[tf.Tensor], tf.Tensor]:
     """Return a function from texts to the mean of the network's outputs over each one's tokens."""
 

@@ -1,7 +1,7 @@
 """The layers that turn a table's columns into the two inputs of a blend's members."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -10,6 +10,7 @@ import tensorflow as tf
 from thesis_repro.data.examples import Examples
 from thesis_repro.networks import compat
 from thesis_repro.networks.building.default_network import joined, of_categories, texts_of
+from thesis_repro.networks.compat import Symbolic
 from thesis_repro.networks.graph import model_graph
 
 layers = keras.layers
@@ -29,11 +30,11 @@ class FeatureViews(NamedTuple):
     `scaled` has the same columns with the numbers standardised, and then the numbers' logarithms.
     """
 
-    scaled: Any
-    unscaled: Any
+    scaled: "Symbolic | np.ndarray"
+    unscaled: "Symbolic | np.ndarray"
 
 
-def feature_layers(inputs: list[Any], prefix: Examples) -> FeatureViews:
+def feature_layers(inputs: list[Symbolic], prefix: Examples) -> FeatureViews:
     """Return the features of these symbolic inputs. Statistics and vocabularies await adapting."""
     numbers, categories = [], []
     for place, (x, spec) in enumerate(zip(inputs, prefix.specs, strict=True)):
@@ -87,7 +88,7 @@ def compute_features(model: keras.Model, examples: Examples) -> FeatureViews:
     return FeatureViews(*arrays)
 
 
-def _standardised(x: Any, is_gap: Any, soft_limit: float) -> Any:
+def _standardised(x: Symbolic, is_gap: Symbolic, soft_limit: float) -> Symbolic:
     """Standardise the columns, and put each gap at the mean.
 
     Beyond `soft_limit` standard deviations, a number grows only as its logarithm.

@@ -13,10 +13,13 @@ _MOST_ITERATIONS = 40
 
 
 class Linear(NamedTuple):
+    """A linear model of the scaled features."""
+
     kernel: np.ndarray  # features by outputs
     bias: np.ndarray
 
     def scores(self, features: np.ndarray) -> np.ndarray:
+        """Return a row of scores for each row of features."""
         return np.asarray(features @ self.kernel + self.bias)
 
 

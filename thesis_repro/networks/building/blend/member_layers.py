@@ -4,8 +4,6 @@ Each function takes a symbolic tensor and returns the member's symbolic scores. 
 becomes a trainable weight and none a constant, so that a fresh copy holds nothing of the data.
 """
 
-from typing import Any
-
 import keras
 import numpy as np
 from scipy import linalg
@@ -13,22 +11,24 @@ from scipy import linalg
 from thesis_repro.networks.building.blend.linear import Linear
 from thesis_repro.networks.building.blend.perceptron import Perceptrons
 from thesis_repro.networks.building.blend.trees import Forest, Tree
+from thesis_repro.networks.compat import Layer, Symbolic
 
 layers = keras.layers
 
 _LEAST_STEP = 2.0**-100  # a steeper slope than 1 over this would come near float32's limit
 
 
-def dense(x: Any, kernel: np.ndarray, bias: np.ndarray, **options: Any) -> Any:
+def dense(x: Symbolic, kernel: np.ndarray, bias: np.ndarray, **options: str) -> Symbolic:
     """Apply a new Dense layer that has these weights."""
     return _applied(layers.Dense(kernel.shape[1], **options), x, kernel, bias)
 
 
-def linear_scores(x: Any, linear: Linear) -> Any:
+def linear_scores(x: Symbolic, linear: Linear) -> Symbolic:
+    """Apply the linear member as one Dense layer."""
     return dense(x, linear.kernel, linear.bias)
 
 
-def perceptron_scores(x: Any, perceptrons: Perceptrons) -> Any:
+def perceptron_scores(x: Symbolic, perceptrons: Perceptrons) -> Symbolic:
     """Lay the folds' perceptrons side by side as one wide one, whose last layer averages them."""
     first, second, last = perceptrons.kernels
     first_bias, second_bias, last_bias = perceptrons.biases
@@ -37,7 +37,7 @@ def perceptron_scores(x: Any, perceptrons: Perceptrons) -> Any:
     return dense(x, np.vstack(list(last)) / len(last), last_bias.mean(axis=0).ravel())
 
 
-def forest_scores(x: Any, forest: Forest) -> Any:
+def forest_scores(x: Symbolic, forest: Forest) -> Symbolic:
     """Compute the trees in four steps: the columns in use, the splits, the leaves and their sum.
 
     A split's unit is 1 above its threshold and 0 below. A leaf's unit is 1 if all the splits on its
@@ -90,7 +90,7 @@ def _paths(tree: Tree) -> np.ndarray:
     return paths
 
 
-def _applied(layer: Any, x: Any, kernel: np.ndarray, bias: np.ndarray) -> Any:
+def _applied(layer: Layer, x: Symbolic, kernel: np.ndarray, bias: np.ndarray) -> Symbolic:
     output = layer(x)  # Keras creates a layer's weights at its first call
     layer.set_weights([kernel.astype(np.float32), bias.astype(np.float32)])
     return output

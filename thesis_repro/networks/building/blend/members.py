@@ -19,7 +19,7 @@ _LEAST_SHARE, _MOST_SHARE = 0.001, 2.0
 
 
 class Blend(NamedTuple):
-    """Its scores are the sum of the members' scores, each times its share."""
+    """A model whose scores are the sum of its members' scores, each times its share."""
 
     linear: Linear
     forest: Forest

@@ -4,8 +4,6 @@ How many trees and units a blend has is known only after training. So the checks
 training get a blank network, which has the same layers at their smallest.
 """
 
-from typing import Any
-
 import keras
 import numpy as np
 
@@ -32,6 +30,7 @@ from thesis_repro.networks.building.default_network import (
     input_layers,
     structured,
 )
+from thesis_repro.networks.compat import Symbolic
 
 _MOST_OUTPUTS = 50  # the trees and the linear model take time in proportion to them
 _MOST_VALUES = 200_000_000  # of features in memory; the members learn from the rows that fit
@@ -76,7 +75,7 @@ def trained_blend(
     return keras.Model(compat.input_structure(blank), scores, name=blank.name)
 
 
-def _output_layers(features: FeatureViews, blend: Blend, targets: Targets, loss: Loss) -> Any:
+def _output_layers(features: FeatureViews, blend: Blend, targets: Targets, loss: Loss) -> Symbolic:
     """Add the members, and a Dense head that holds their shares."""
     scores = [
         member_layers.linear_scores(features.scaled, blend.linear),

@@ -40,13 +40,16 @@ class Perceptrons(NamedTuple):
         return [*found, found[-1] @ self.kernels[-1] + self.biases[-1]]
 
     def of_fold(self, fold: int) -> "Perceptrons":
+        """Return the perceptron of one fold, whose arrays lack the first axis."""
         return Perceptrons([k[fold] for k in self.kernels], [b[fold] for b in self.biases])
 
     def copy(self) -> "Perceptrons":
+        """Return perceptrons that share no array with these."""
         return Perceptrons([k.copy() for k in self.kernels], [b.copy() for b in self.biases])
 
     @property
     def arrays(self) -> list[np.ndarray]:
+        """The kernels, and then the biases."""
         return [*self.kernels, *self.biases]
 
 

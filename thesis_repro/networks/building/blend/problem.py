@@ -24,6 +24,8 @@ class Fold(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class BlendProblem:
+    """The examples, the loss and the folds that all the members of a blend share."""
+
     features: np.ndarray  # float32, with a row for each example
     targets: np.ndarray  # float32, with a column for each output
     weights: np.ndarray  # float32, of each example, with a mean of 1
@@ -32,6 +34,7 @@ class BlendProblem:
 
     @property
     def outputs(self) -> int:
+        """The number of scores that a member gives each example."""
         return int(self.targets.shape[1])
 
     @functools.cached_property

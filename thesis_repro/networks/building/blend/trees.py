@@ -33,7 +33,7 @@ class Tree(NamedTuple):
 
 
 class Forest(NamedTuple):
-    """Its scores are the bias, plus the values of the leaf that each tree puts an example in."""
+    """Trees whose scores are a bias, plus the values of the leaves that an example falls into."""
 
     trees: list[Tree]
     bias: np.ndarray
