@@ -1,6 +1,7 @@
 """The kernels as TensorFlow operations, for eager code and graphs alike. None has a gradient."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -9,7 +10,7 @@ from thesis_repro.kernels import aligned, normals
 
 # A kernel that writes its result into its last argument.
 Fill = Callable[..., None]
-Sizes = tf.Tensor | Sequence[int | tf.Tensor]
+Sizes: TypeAlias = tf.Tensor | Sequence[int | tf.Tensor]
 
 
 def random(shape: Sizes, seed: tf.Tensor, fill: Fill = normals.fill_normal) -> tf.Tensor:
