@@ -7,7 +7,7 @@ import tensorflow as tf
 from keras import layers
 
 from thesis_repro import certify, load_posterior, train
-from thesis_repro.certification.checks import weight_coverage
+from thesis_repro.certification.checks import untrained_init, weight_coverage
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.cli.main import main
 from thesis_repro.networks.graph.copying import copy_model
@@ -176,7 +176,7 @@ def test_an_early_checkpoint_is_refused_and_fresh_draws_are_not(zoo, rng):
     network, examples = zoo.stochastic(model, *zoo.task(2000, rng))
     for seed in range(100):
         weights = [np.vstack([rng.normal(size=(4, 3)), np.zeros(3)]).astype(np.float32)]
-        given_priors.innocence.require_innocence(network, weights, examples, [], seed)
+        untrained_init.require_untrained(network, weights, examples, [], seed)
 
 
 def test_a_trained_body_under_a_new_head_is_no_init(zoo, rng):

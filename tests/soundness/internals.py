@@ -48,7 +48,7 @@ _NAMES = {
     "plain_text": "data.cell_hashes:_plain_text",
     "require_same_again": "data.datasets:_require_same_again",
     "GroupNumbers": "data.groups:GroupNumbers.__call__",
-    "require_innocence": "certification.checks.untrained_init:require_innocence",
+    "require_untrained": "certification.checks.untrained_init:require_untrained",
 }
 
 

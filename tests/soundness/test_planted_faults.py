@@ -104,7 +104,7 @@ def near_copies_ignored(true, read, labels, own, classes):
     return np.arange(len(labels))
 
 
-@fault("require_innocence", "init", hazards=("checkpoint",), without="first_unanswered")
+@fault("require_untrained", "init", hazards=("checkpoint",), without="first_unanswered")
 def a_trained_init_accepted(true, *arguments, **named):
     return None
 
@@ -119,7 +119,7 @@ def tied_weights_overlooked(true, *arguments):
     return dataclasses.replace(true(*arguments), strays={})
 
 
-@fault("fresh_copy", "train init", "train private", without="require_innocence")
+@fault("fresh_copy", "train init", "train private", without="require_untrained")
 def train_keeps_what_the_model_had_learnt(true, model, rng):
     copy = true(model, rng)
     copy.set_weights(model.get_weights())

@@ -8,7 +8,6 @@ import numpy as np
 from thesis_repro.certification.checks.objections import UNTOUCHED_HOLDOUT, Objection
 from thesis_repro.data.examples import Examples
 from thesis_repro.predictors.protocol import Predictor
-from thesis_repro.wording import argument
 
 if TYPE_CHECKING:
     from thesis_repro.predictors.keras_model import KerasPredictor
@@ -51,7 +50,7 @@ def validated_on(
     cure = "Validate on a part of the training data, and certify on examples that fit() never saw."
     ran_to_the_end = history.epoch[-1] + 1 == history.params["epochs"]
     if ran_to_the_end and epochs[-1] == len(recorded) - 1:
-        word = f"If those scores influenced no choice, say {argument('assume', UNTOUCHED_HOLDOUT)}."
-        yield Objection(f"{evidence} {cure} {word}", UNTOUCHED_HOLDOUT)
+        true_if = "those scores influenced no choice"
+        yield Objection(f"{evidence} {cure}", UNTOUCHED_HOLDOUT, true_if)
     else:
         yield Objection(f"{evidence} They chose which epoch's weights were kept. {cure}")

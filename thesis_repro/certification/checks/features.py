@@ -1,4 +1,4 @@
-"""Turns some examples into a small matrix of numbers, on which the checks measure distances."""
+"""Turn some examples into a small matrix of numbers, on which the checks measure distances."""
 
 import math
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from thesis_repro.data.examples import Examples
 _MOST_COLUMNS = 128
 
 
-class Features(NamedTuple):
-    """One row for each example.
+class FeatureMatrix(NamedTuple):
+    """A feature matrix has one row for each example, and knows where each column comes from.
 
     Attributes:
         values: Finite numbers. A text is replaced by a hash of it, and a gap by 0.
@@ -25,9 +25,9 @@ class Features(NamedTuple):
     inputs: np.ndarray
     is_number: np.ndarray
 
-    def columns(self, is_kept: np.ndarray) -> "Features":
+    def columns(self, is_kept: np.ndarray) -> "FeatureMatrix":
         """Return the features with only the columns that the mask keeps."""
-        return Features(self.values[:, is_kept], self.inputs[is_kept], self.is_number[is_kept])
+        return FeatureMatrix(self.values[:, is_kept], self.inputs[is_kept], self.is_number[is_kept])
 
     def standardised(self) -> np.ndarray:
         """Return the values with each column at mean 0 and variance 1, so that none dominates."""
@@ -36,23 +36,34 @@ class Features(NamedTuple):
         return np.asarray(centred / np.where(spreads > 0, spreads, 1), np.float32)
 
 
-def features_of(examples: Examples) -> Features:
+def features_of(examples: Examples) -> FeatureMatrix:
     """Return the features of these examples. Sets of one shape get the same columns."""
+    # With all the inputs flattened and side by side, some of the columns are kept. Each has the
+    # number of the input that owns it, and its place within that input.
     widths = [math.prod(shape) for shape in examples.shapes]
     kept = np.sort(np.random.default_rng(0).permutation(sum(widths))[:_MOST_COLUMNS])
     owners = np.repeat(np.arange(len(widths)), widths)[kept]
     places = kept - np.cumsum([0, *widths])[owners]
+
     values = np.empty((len(examples), len(kept)))
     for rows in examples.chunks():
-        for number, part in enumerate(examples.inputs(rows)):
-            cells = part.reshape(len(part), -1)[:, places[owners == number]]
+        for owner, part in enumerate(examples.inputs(rows)):
+            cells = part.reshape(len(part), -1)[:, places[owners == owner]]
             if cells.dtype == object:
                 cells = pd.util.hash_array(cells.ravel()).reshape(cells.shape) / 2.0**64
-            values[rows, owners == number] = cells
+            values[rows, owners == owner] = cells
     values[~np.isfinite(values)] = 0
+
     names = np.array([spec.name for spec in examples.specs], object)
     is_number = np.array([not spec.is_text for spec in examples.specs])
-    return Features(values, names[owners], is_number[owners])
+    return FeatureMatrix(values, names[owners], is_number[owners])
+
+
+def class_labels(examples: Examples) -> np.ndarray:
+    """Return each example's class. If the labels are no classes, all the examples are in one."""
+    if examples.y.ndim == 1:
+        return examples.labels()
+    return np.zeros(len(examples), int)
 
 
 def squared_distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""What a check returns when it doubts an assumption, and the user's words that can answer it."""
+"""Define what a check yields when it doubts an assumption, and the words that can answer it."""
 
+import dataclasses
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
 
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.wording import argument, either
@@ -30,27 +30,49 @@ WORDS = {
 }
 
 
-class Objection(NamedTuple):
-    """A reason to withhold a certificate.
+@dataclasses.dataclass(frozen=True)
+class Objection:
+    """An objection is a reason to withhold a certificate.
 
     Attributes:
-        message: The evidence and the cure, in the user's terms.
-        word: The word that answers it, if only the user can know. None if the data refutes an
-            assumption, in which case no word helps.
+        reason: The evidence and the cure, in the user's terms.
+        word: The word that answers it, if only the user can know. It is None if the data refutes
+            an assumption, in which case no word helps.
+        true_if: What the user states by giving the word, such as "the rows were measured".
         column: The column whose values mark the rows that belong together, if there is one.
+        earlier_words: The words that the user has given already.
     """
 
-    message: str
+    reason: str
     word: str | None = None
+    true_if: str = ""
     column: str | None = None
+    earlier_words: tuple[str, ...] = ()
+
+    @property
+    def message(self) -> str:
+        """The user reads the reason, and then how to give the word if there is one."""
+        if self.word is None:
+            return self.reason
+        if self.earlier_words:
+            # Without the earlier words, the next call would be asked for them again.
+            words = [*self.earlier_words, self.word]
+            answer = either(argument("assume", ",".join(words)), f"assume={words}")
+        else:
+            answer = argument("assume", self.word)
+        return f"{self.reason} If {self.true_if}, say {answer}."
 
 
-def words_given(assume: Any) -> tuple[str, ...]:
+def words_given(assume: str | Iterable[str] | None) -> tuple[str, ...]:
     """Return the words of an `assume` argument in a fixed order, and refuse any unknown one."""
-    is_list = isinstance(assume, Iterable) and not isinstance(assume, str)
-    given: list[Any] = [] if assume is None else list(assume) if is_list else [assume]
+    if assume is None:
+        return ()
+    if isinstance(assume, str) or not isinstance(assume, Iterable):
+        given = [assume]
+    else:
+        given = list(assume)
     for word in given:
-        if word not in WORDS:
+        if not isinstance(word, str) or word not in WORDS:
             raise UserError(
                 f"{argument('assume')} takes any of {', '.join(WORDS)}, and not {word!r}."
             )
@@ -60,15 +82,8 @@ def words_given(assume: Any) -> tuple[str, ...]:
 def first_unanswered(objections: Iterable[Objection], assumed: Collection[str]) -> Objection | None:
     """Return the first objection that the user's words do not answer, or None."""
     for objection in objections:
-        if objection.word in assumed:
-            continue
-        if objection.word and assumed:
-            # The cure repeats the earlier words, which would otherwise be asked for again.
-            words = [*assumed, objection.word]
-            cure = either(f"--assume={','.join(words)}", f"assume={words}")
-            message = objection.message.replace(argument("assume", objection.word), cure)
-            return objection._replace(message=message)
-        return objection
+        if objection.word not in assumed:
+            return dataclasses.replace(objection, earlier_words=tuple(assumed))
     return None
 
 

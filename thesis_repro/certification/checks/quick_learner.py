@@ -1,4 +1,4 @@
-"""Tests whether rows that seem to belong together give each other's labels away.
+"""Test whether rows that seem to belong together give each other's labels away.
 
 The learner predicts a row's label from its nearest other row. It is scored twice: once without
 the rows that are suspected to belong with that row, and once without as many random rows of the
@@ -10,19 +10,28 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from thesis_repro.certification.checks.features import squared_distances
+from thesis_repro.certification.checks.features import class_labels, squared_distances
 from thesis_repro.data.examples import Examples
 
-MOST_ROWS = 4000
+MOST_ROWS = 4000  # so few that keys and units fit in 16 bits
 LEAST_ROWS = 60
 _QUERIES = 600
 # A difference is clear if luck cannot explain it, and it is also large enough to matter.
-_STANDARD_ERRORS, _LEAST_DIFFERENCE = 4.0, 0.03
-_LEAST_RATIO_OF_ERRORS, _LEAST_RATIO_OF_MISSES = 1.25, 1.5
+_STANDARD_ERRORS = 4.0
+_LEAST_DIFFERENCE = 0.03
+_LEAST_RATIO_OF_ERRORS = 1.25
+_LEAST_RATIO_OF_MISSES = 1.5
 
 
 class Comparison(NamedTuple):
-    """The learner's mean loss, from 0 to 1, with the suspected rows and without them."""
+    """A comparison holds the learner's mean loss, from 0 to 1, in its two trials.
+
+    Attributes:
+        together: The loss when it may see the suspected rows.
+        apart: The loss when it may not.
+        standard_error: The standard error of the difference.
+        is_error_rate: Whether the labels are classes. If not, the loss is a distance in rank.
+    """
 
     together: float
     apart: float
@@ -65,21 +74,22 @@ def compare(examples: Examples, points: np.ndarray, keys: np.ndarray, reach: int
     units = pd.factorize(examples.units)[0].astype(np.int16)
     distances[units[queries, None] == units] = np.inf
 
-    y = examples.labels()
-    has_classes = y.ndim == 1
-    classes = y if has_classes else np.zeros(len(y), int)
-    targets = y if has_classes else pd.DataFrame(y).rank(pct=True).to_numpy()
+    targets = examples.labels()
+    has_classes = targets.ndim == 1
+    if not has_classes:
+        targets = pd.DataFrame(targets).rank(pct=True).to_numpy()
 
-    def losses(own_keys: np.ndarray) -> np.ndarray:
-        small = own_keys.astype(np.int16)
-        is_hidden = abs(small[queries, None] - small) <= reach
+    def losses(keys: np.ndarray) -> np.ndarray:
+        """Return each query's loss when the rows with a key near its own are hidden."""
+        keys = keys.astype(np.int16)
+        is_hidden = abs(keys[queries, None] - keys) <= reach
         nearest = np.where(is_hidden, np.inf, distances).argmin(axis=1)
         if has_classes:
             return np.asarray(targets[nearest] != targets[queries], float)
         return np.asarray(abs(targets[nearest] - targets[queries]).mean(axis=1))
 
     apart = losses(keys)
-    together = losses(_shuffled_within(classes, keys, rng))
+    together = losses(_shuffled_within(class_labels(examples), keys, rng))
     differences = apart - together
     by_unit = np.bincount(units[queries], differences - differences.mean())
     standard_error = float(np.linalg.norm(by_unit)) / len(queries)
@@ -88,8 +98,8 @@ def compare(examples: Examples, points: np.ndarray, keys: np.ndarray, reach: int
 
 def _shuffled_within(classes: np.ndarray, keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Deal each class's keys out again at random, so that sorting by label shows no difference."""
+    by_class = np.argsort(classes, kind="stable")
+    by_class_then_at_random = np.lexsort([rng.random(len(keys)), classes])
     shuffled = np.empty_like(keys)
-    shuffled[np.argsort(classes, kind="stable")] = keys[
-        np.lexsort([rng.random(len(keys)), classes])
-    ]
+    shuffled[by_class] = keys[by_class_then_at_random]
     return shuffled

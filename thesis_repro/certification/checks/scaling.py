@@ -1,51 +1,65 @@
-"""Looks for inputs that were standardised with the statistics of the bound's own examples."""
+"""Look for inputs that were standardised with the statistics of the bound's own examples."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
 
 from thesis_repro.certification.checks.objections import FIXED_SCALING, Objection
 from thesis_repro.data.examples import Examples
-from thesis_repro.wording import argument
 
 
 def column_sums(examples: Examples) -> np.ndarray:
-    """Return, for each input value, the sums of 1, the value, its square, and its row's mean².
+    """Return four sums over the examples, with a column for each of the inputs' values.
 
-    Those of two sets of one shape add up to those of the two together.
+    They are the count, the total, the total of the squares, and the total of the squares of each
+    example's own mean. The sums of two sets of one shape add up to those of the two together.
     """
     sums = np.zeros(1)
     for rows in examples.chunks():
-        part = examples.flat(rows).astype(np.float64)
-        counts = np.full(part.shape[1], len(part))
-        means = np.full(part.shape[1], np.square(part.mean(axis=1)).sum())
-        energy = np.einsum("ij,ij->j", part, part)
-        sums = sums + np.stack([counts, part.sum(axis=0), energy, means])
+        values = examples.flat(rows).astype(np.float64)
+        width = values.shape[1]
+        counts = np.full(width, len(values))
+        squares = np.einsum("ij,ij->j", values, values)
+        squared_means = np.full(width, np.square(values.mean(axis=1)).sum())
+        sums = sums + np.stack([counts, values.sum(axis=0), squares, squared_means])
     return sums
 
 
 def standardised_inputs(sums: np.ndarray) -> Iterator[Objection]:
     """Object if `column_sums` shows a mean of exactly 0, for each column or for all together."""
-    count, total, energy, means = sums.sum(axis=1, keepdims=True)
-    # To standardise each example by itself takes nothing from the others.
-    is_by_example = means[0] < 1e-8 * energy[0]
-    is_all_together = not is_by_example and _is_standardised(count, total, energy)
-    if is_all_together or _is_standardised(*sums[:3]):
+    if _is_standardised_as_a_whole(sums) or _is_standardised(sums):
         yield Objection(
             "The inputs have a mean of exactly 0, as if they were standardised on this data, "
             "which would let its statistics leak into the model. Give the raw values, and start "
-            "the model with a Normalization layer, which the bound accounts for. If the scaling "
-            f"was fixed beforehand, say {argument('assume', FIXED_SCALING)}.",
+            "the model with a Normalization layer, which the bound accounts for.",
             FIXED_SCALING,
+            true_if="the scaling was fixed beforehand",
         )
 
 
-def _is_standardised(count: np.ndarray, total: np.ndarray, energy: np.ndarray) -> bool:
+def _is_standardised_as_a_whole(sums: np.ndarray) -> bool:
+    """Tell whether one mean and one variance were used for all the columns, as for pixels."""
+    as_one_column = sums.sum(axis=1, keepdims=True)
+    _, _, squares, squared_means = as_one_column[:, 0]
+    # To standardise each example by itself takes nothing from the others.
+    is_by_example = squared_means < 1e-8 * squares
+    return not is_by_example and _is_standardised(as_one_column)
+
+
+def _is_standardised(sums: np.ndarray) -> bool:
     """Tell whether the means are far nearer to 0 than the standard error that a sample leaves."""
-    if np.count_nonzero(energy) >= 3 and np.all(abs(total) <= 0.02 * np.sqrt(energy)):
+    from scipy import special  # it is slow to load
+
+    counts, totals, squares, _ = sums
+    standard_errors = np.sqrt(squares)  # those of the totals, if the true means are 0
+    if np.count_nonzero(squares) >= 3 and np.all(abs(totals) <= 0.02 * standard_errors):
         return True
-    # Only some columns may be. The variance is 1 with n or with n - 1 as its divisor.
-    exact = (abs(total) <= 0.005 * np.sqrt(energy)) & (abs(energy - count) <= 1.5 + 1e-5 * count)
-    luck = 0.004 * min(1, 1 / np.sqrt(count[0]) + 1e-5 * np.sqrt(count[0]))
-    return bool(special.bdtrc(exact.sum() - 1, len(exact), luck) < 1e-3)
+
+    # Perhaps only some columns are. Each then also has a variance of 1, with n or with n - 1 as
+    # its divisor, and there must be more such columns than luck would give.
+    has_mean_0 = abs(totals) <= 0.005 * standard_errors
+    has_variance_1 = abs(squares - counts) <= 1.5 + 1e-5 * counts
+    exact_columns = np.sum(has_mean_0 & has_variance_1)
+    luck_of_one = 0.004 * min(1, 1 / np.sqrt(counts[0]) + 1e-5 * np.sqrt(counts[0]))
+    luck_of_so_many = special.bdtrc(exact_columns - 1, len(counts), luck_of_one)
+    return bool(luck_of_so_many < 1e-3)

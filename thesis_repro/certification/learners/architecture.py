@@ -6,7 +6,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from thesis_repro.certification.checks import untrained_init, vocabulary_guards, weight_coverage
+from thesis_repro.certification.checks import untrained_init, weight_coverage
+from thesis_repro.certification.checks.vocabularies import IF_KNOWN, vouched_for
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import UserError
@@ -57,7 +58,7 @@ class Architecture:
         # Keras cannot build these models unadapted, so all that they learnt is simply reset.
         must_adapt = given.graph.vocabularies or any(map(_is_of_feature_space, given.graph.layers))
         _require_unadapted(self.first if must_adapt else given, examples)
-        lists = vocabulary_guards.vouched_for(given, examples)
+        lists = vouched_for(given, examples)
         self.blanks = [*filter(vocabularies.is_learnt, self.first.graph.vocabularies)]
         size = sum(array.size for layer in layers for array in model_graph.weights_of(layer))
         if not 0 < size <= given_priors.MAX_NOISY_WEIGHTS:
@@ -68,7 +69,7 @@ class Architecture:
             )
         if arrays := [*account.arrays, *_preset_weights(self.first, seed)]:
             network = self.with_noise_on(self.start, self.learnt, examples)
-            untrained_init.require_innocence(network, network.mean, examples, arrays, seed)
+            untrained_init.require_untrained(network, network.mean, examples, arrays, seed)
         kept = _kept_layers(given)
         self.caveats = caveats_on(kept, [*account.assumed, *arrays], lists)
         self.hashes = backbone_hashes(given.graph, kept)
@@ -78,7 +79,7 @@ class Architecture:
         for layer in self.blanks:
             raise UserError(
                 f"Layer {layer_label(layer)} has a vocabulary or bins, which only "
-                f"{argument('prior_kind', 'prefix')} can learn. {vocabulary_guards.IF_KNOWN}"
+                f"{argument('prior_kind', 'prefix')} can learn. {IF_KNOWN}"
             )
 
     def with_noise_on(

@@ -9,7 +9,7 @@ import numpy as np
 
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.unions import Union
-from thesis_repro.certification.checks import untrained_init, vocabulary_guards, weight_coverage
+from thesis_repro.certification.checks import untrained_init, vocabularies, weight_coverage
 from thesis_repro.certification.checks.fit_warnings import about_init
 from thesis_repro.certification.checks.objections import UNTRAINED_INIT, Objection, require_answered
 from thesis_repro.data.examples import Examples
@@ -86,7 +86,7 @@ def prior_spec_of(
     weight_coverage.require_priors_constants(
         account, weight_coverage.account_for(source, inputs) if source else None, kind
     )
-    lists = vocabulary_guards.require_priors_vocabularies(kind, classifier, source, examples)
+    lists = vocabularies.require_priors_vocabularies(kind, classifier, source, examples)
     if source is None:
         zeros = [*map(np.zeros_like, network.mean)]
         return PriorSpec(network, zeros, [], caveats_on([], account.assumed, lists))
@@ -95,7 +95,7 @@ def prior_spec_of(
     if kind == "init":
         moved = _moved_biases(classifier, source)
         given = network, weights, examples.one_row_each(), account.arrays, seed
-        untrained_init.require_innocence(*given, has_moved=any(moved))
+        untrained_init.require_untrained(*given, has_moved=any(moved))
         require_answered(_about_initial_weights(classifier, source, examples, seed), assumed)
     pairs = zip(network.noisy_layers, weights, strict=True)
     mean = [np.zeros_like(w) if _is_suspect(kind, noisy.layer) else w for noisy, w in pairs]
@@ -109,28 +109,29 @@ def _about_initial_weights(
     """Object to each sign that the initial weights were saved after some training."""
     moved = _moved_biases(classifier, source)
     pairs = list(zip(classifier.graph.weighted, source.graph.weighted, strict=True))
-    cure = (
-        "Give the weights from before any training on this data. If these are such weights, say "
-        f"{argument('assume', UNTRAINED_INIT)}."
-    )
+
+    def doubt(evidence: str) -> Objection:
+        cure = "Give the weights from before any training on this data."
+        return Objection(f"{evidence} {cure}", UNTRAINED_INIT, true_if="these are such weights")
+
     for text in about_init(source, examples.one_row_each(), seed):
         if moved[-1]:
             yield Objection(f"{text}, and has been trained. {untrained_init.cure()}")
         # Any training would have moved a bias that is still at zero, so then the fit is luck.
         elif not any(_has_bias_at_zero(own, other) for own, other in pairs):
-            yield Objection(f"{text}, by luck or by training. {cure}", UNTRAINED_INIT)
+            yield doubt(f"{text}, by luck or by training.")
     if any(moved):
         evidence = (
             f"A bias in {argument('init')} has left the zero that it starts at, as if by training."
         )
-        yield Objection(f"{evidence} {cure}", UNTRAINED_INIT)
+        yield doubt(evidence)
     for own, other in pairs:
         if own.trainable_weights and _same(own, other):
             evidence = (
                 f"Layer {layer_label(own)} is trainable, yet equals its twin in "
                 f"{argument('init')}, as if that was saved after the layer was trained."
             )
-            yield Objection(f"{evidence} {cure}", UNTRAINED_INIT)
+            yield doubt(evidence)
 
 
 def _has_bias_at_zero(own: Any, other: Any) -> bool:
@@ -175,7 +176,7 @@ def require_unexposed(
     source: KerasPredictor, classifier: KerasPredictor, everything: Examples, own: Examples
 ) -> None:
     """Refuse a prior that shows that it has more of the data than its `own` rows."""
-    vocabulary_guards.require_own_rows(source, everything, own)
+    vocabularies.require_own_rows(source, everything, own)
     weight_coverage.require_own_numbers(source, classifier, everything.inputs(slice(PROBE_SIZE)))
     if layer := layer_adapted_on(source, everything):
         raise UserError(

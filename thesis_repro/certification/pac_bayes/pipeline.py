@@ -15,7 +15,7 @@ from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import Union
 from thesis_repro.certification.delta_plan import DeltaPlan
 from thesis_repro.certification.pac_bayes.posterior import Posterior
-from thesis_repro.certification.saving.posterior_files import Stored
+from thesis_repro.certification.saving.posterior_files import StoredPosterior
 from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.input_format import InputFormat
@@ -94,7 +94,7 @@ def certified_posteriors(
     seen = np.setdiff1d(np.arange(len(examples.y)), examples.rows)
     found = []
     for fit, estimate in zip(fits, keras_engine.estimate(predictors, prior.sample), strict=True):
-        stored = Stored(fit.gaussian, prior.mean, seen)
+        stored = StoredPosterior(fit.gaussian, prior.mean, seen)
         own = ledger.adding(
             *fit.unions,
             hashes=stored.hashes(),

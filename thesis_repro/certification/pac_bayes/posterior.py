@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.certification.saving.posterior_files import Stored
+from thesis_repro.certification.saving.posterior_files import StoredPosterior
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.gibbs.layer_gaussian import layer_gaussians
@@ -26,7 +26,7 @@ class Posterior:
     """
 
     certificate: Certificate
-    stored: Stored
+    stored: StoredPosterior
     network: StochasticModel
     reading: InputFormat
 

@@ -1,1 +1,1 @@
-"""How a result is written to its folder, and opened again."""
+"""Write a result to its folder, and open it again."""

@@ -1,4 +1,4 @@
-"""A result's folder, which may hold other files too, and how a new result replaces an old one."""
+"""Put a new result in place of an old one, in a folder that may hold other files too."""
 
 import contextlib
 import errno
@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,10 +19,13 @@ LEDGER = "certificate.json"
 _NAMED_BY_CONTENT = re.compile(
     r"posterior-[0-9a-f]{12}\.npz|(model|prior|drawn|surrogate)-[0-9a-f]{12}\.keras"
 )
-_DRAFT, _JOURNAL, _LOCK = ".certificate.draft", ".certificate.replaced", ".certificate.lock"
+_DRAFT = ".certificate.draft"
+_JOURNAL = ".certificate.replaced"
+_LOCK = ".certificate.lock"
 
 
 def model_path(folder: Path, digest: str, role: str = "model") -> Path:
+    """Return the path of a saved network, which is named by its role and its hash."""
     return folder / f"{role}-{digest[:12]}.keras"
 
 
@@ -49,20 +52,24 @@ def replacing(folder: Path) -> Iterator[Path]:
 
 def _move_in(draft: Path, folder: Path) -> None:
     """Move the draft's files into the folder, and remove those of the result before it."""
-    names, journal = {path.name for path in draft.iterdir()}, folder / _JOURNAL
-    own = {*filter(_NAMED_BY_CONTENT.fullmatch, names)}
+    names = {path.name for path in draft.iterdir()}
+    weight_files = _named_by_content(names)
+    pages = names - weight_files - {LEDGER}
     # The journal outlives a killed run, so that the next one removes what that left.
-    known = own | _listed(folder / LEDGER) | _listed(journal)
-    write_json(journal, {"files": sorted(known)})
-    pages = names - own - {LEDGER}
-    for name in own:
+    journal = folder / _JOURNAL
+    known_files = weight_files | _files_listed_in(folder / LEDGER) | _files_listed_in(journal)
+    write_json(journal, {"files": sorted(known_files)})
+
+    # The new ledger arrives after all that it names, and when the old pages have gone.
+    for name in weight_files:
         (draft / name).replace(folder / name)
     for name in pages:
         (folder / name).unlink(missing_ok=True)
     for name in (LEDGER, *pages):
         (draft / name).replace(folder / name)
-    for name in (*(known - own), _JOURNAL):
+    for name in known_files - weight_files:
         (folder / name).unlink(missing_ok=True)
+    journal.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -101,13 +108,21 @@ def _wait_for_lock(stream: BinaryIO) -> None:
 
 
 def _is_still_at(path: Path, stream: BinaryIO) -> bool:
+    """Tell whether the open file is still the one at this path."""
     try:
         return os.path.samestat(path.stat(), os.fstat(stream.fileno()))
     except FileNotFoundError:
         return False
 
 
-def _listed(path: Path) -> set[str]:
-    with contextlib.suppress(UserError, KeyError, TypeError):
-        return {*filter(_NAMED_BY_CONTENT.fullmatch, read_json(path)["files"])}
-    return set()
+def _files_listed_in(path: Path) -> set[str]:
+    """Return the weight files that a ledger or a journal lists, or none if it cannot be read."""
+    try:
+        return _named_by_content(read_json(path)["files"])
+    except (UserError, KeyError, TypeError):
+        return set()
+
+
+def _named_by_content(names: Iterable[str]) -> set[str]:
+    """Return those of the names that a result gives to its networks and its posteriors."""
+    return {name for name in names if _NAMED_BY_CONTENT.fullmatch(name)}

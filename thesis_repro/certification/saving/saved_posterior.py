@@ -1,31 +1,33 @@
-"""Opens a saved posterior, under the same guards as when it was certified."""
+"""Open a saved posterior, under the same guards as when it was certified."""
 
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+
+import keras
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.checks import weight_coverage
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.certification.pac_bayes.posterior import Posterior
 from thesis_repro.certification.saving.folder import LEDGER, model_path
-from thesis_repro.certification.saving.posterior_files import read_stored
+from thesis_repro.certification.saving.posterior_files import StoredPosterior, read_posterior
 from thesis_repro.certification.verify import check_ledgers
 from thesis_repro.certification.verify.standing import voiding_warnings
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import Uncertifiable, UserError
-from thesis_repro.metrics.loss import loss_named
+from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.metrics.loss import Loss, loss_named
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.caveats import caveats_on
 from thesis_repro.predictors.keras_model import KerasPredictor
-from thesis_repro.store.files import read_json
+from thesis_repro.store.files import Document, read_json
 
 
 def load_posterior(
-    folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
+    folder: str | os.PathLike[str], model: keras.Model | None = None, *, allow_code: bool = False
 ) -> Posterior:
-    """Opens the posterior with the tightest bound in a saved result, and checks its ledger.
+    """Open the posterior with the tightest bound in a saved result, and check its ledger.
 
     Args:
         folder: What `result.save` or `--out` wrote.
@@ -42,9 +44,10 @@ def load_posterior(
     return posterior_in(folder, verified_content(folder), model, allow_code)
 
 
-def verified_content(folder: Path) -> dict[str, Any]:
+def verified_content(folder: Path) -> Document:
     """Return a folder's certificate.json, once each of its bounds follows from its ledger."""
-    content = read_json(path := folder / LEDGER)
+    path = folder / LEDGER
+    content = read_json(path)
     for finding in check_ledgers(content):
         if finding.failure:
             raise UserError(f"{path} does not verify. {finding.subject}: {finding.failure}.")
@@ -53,36 +56,66 @@ def verified_content(folder: Path) -> dict[str, Any]:
     return content
 
 
-def posterior_in(folder: Path, content: dict[str, Any], model: Any, allow_code: bool) -> Posterior:
+def posterior_in(
+    folder: Path, content: Document, model: keras.Model | None, allow_code: bool
+) -> Posterior:
     """Return the posterior with the tightest bound in a folder whose ledgers are `content`."""
     path = folder / LEDGER
-    ledgers = [each for each in content["certificates"] if each["classifier"] == "gibbs"]
-    ledgers = [each for each in ledgers if "class" not in each["inputs"]]
-    if not ledgers:
-        raise UserError(f"{folder} has no PAC-Bayes bound, and so no posterior.")
-    certificate = Certificate.from_dict(min(ledgers, key=lambda ledger: ledger["bound"]))
-    stored = read_stored(folder, certificate.hashes)
+    certificate = _tightest_gibbs_bound(folder, content)
+    stored = read_posterior(folder, certificate.hashes)
     if model is None:
-        if not (saved := model_path(folder, certificate.hashes["model"])).exists():
-            raise UserError(f"{saved} is missing. Give the certified model as `model`.")
-        model = load_model(saved, allow_code=allow_code)
-    classifier = KerasPredictor(
-        model, loss=loss_named(certificate.inputs.get("loss", {}).get("name"))
-    )
+        model_file = model_path(folder, certificate.hashes["model"])
+        if not model_file.exists():
+            raise UserError(f"{model_file} is missing. Give the certified model as `model`.")
+        model = load_model(model_file, allow_code=allow_code)
+    classifier = KerasPredictor(model, loss=loss_of(certificate))
     if not classifier.is_recorded(content):
         raise UserError(f"The model is not the one that {path} is about.")
-    if not stored.hashes().items() <= certificate.hashes.items():
-        raise UserError(f"The posterior is not the one that {path} is about.")
-    if not stored.kl(certificate.inputs["prior_variances"]) <= certificate.kl * (1 + 1e-9) + 1e-9:
-        raise UserError(f"The posterior has a larger KL than {path} says.")
-    inputs, frozen = classifier.blank_inputs(content["input_shapes"]), certificate.inputs["frozen"]
+    _require_certified(stored, certificate, path)
     try:
-        network, account = given_priors.noisy_network(classifier, frozen, inputs)
-        if certificate.inputs["prior"] == "zero":
-            weight_coverage.require_priors_constants(account, None, "zero")
+        network, account = _guarded_network(classifier, certificate, content)
     except Uncertifiable as error:
         raise UserError(f"The bound in {path} is not proved. {error}") from error
-    if "caveats" not in content:
+    if "caveats" not in content:  # it was saved before results named them
         for text in caveats_on([], account.arrays):
             warnings.warn(text, stacklevel=3)
     return Posterior(certificate, stored, network, InputFormat.recorded_in(content))
+
+
+def loss_of(certificate: Certificate) -> Loss:
+    """Return the loss that a certificate bounds. Its ledger names it unless it is the error."""
+    return loss_named(certificate.inputs.get("loss", {}).get("name"))
+
+
+def _tightest_gibbs_bound(folder: Path, content: Document) -> Certificate:
+    """Return the certificate with the lowest bound on a posterior's whole risk."""
+    ledgers = [
+        ledger
+        for ledger in content["certificates"]
+        if ledger["classifier"] == "gibbs" and "class" not in ledger["inputs"]
+    ]
+    if not ledgers:
+        raise UserError(f"{folder} has no PAC-Bayes bound, and so no posterior.")
+    return Certificate.from_dict(min(ledgers, key=lambda ledger: ledger["bound"]))
+
+
+def _require_certified(stored: StoredPosterior, certificate: Certificate, path: Path) -> None:
+    """Refuse a posterior whose hashes or KL are not those of the certificate from this path."""
+    for name, digest in stored.hashes().items():
+        if digest != certificate.hashes[name]:
+            raise UserError(f"The posterior is not the one that {path} is about.")
+    kl = stored.kl(certificate.inputs["prior_variances"])
+    is_paid = kl <= certificate.kl * (1 + 1e-9) + 1e-9  # a KL that is NaN fails too
+    if not is_paid:
+        raise UserError(f"The posterior has a larger KL than {path} says.")
+
+
+def _guarded_network(
+    classifier: KerasPredictor, certificate: Certificate, content: Document
+) -> tuple[StochasticModel, weight_coverage.Account]:
+    """Return the noisy network and its account, under the guards that need no data."""
+    inputs = classifier.blank_inputs(content["input_shapes"])
+    network, account = given_priors.noisy_network(classifier, certificate.inputs["frozen"], inputs)
+    if certificate.inputs["prior"] == "zero":
+        weight_coverage.require_priors_constants(account, None, "zero")
+    return network, account

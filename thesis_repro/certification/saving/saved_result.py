@@ -1,24 +1,29 @@
-"""Opens a saved result, so that it can predict in another process."""
+"""Open a saved result, so that it can predict in another process."""
 
 import dataclasses
 import os
 from pathlib import Path
-from typing import Any
 
+import keras
 import numpy as np
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.certified_predictor import CertifiedPredictor
+from thesis_repro.certification.pac_bayes.posterior import Posterior
 from thesis_repro.certification.predicting import NO_MODEL, ROLES, Predicting
 from thesis_repro.certification.saving.folder import LEDGER, model_path
-from thesis_repro.certification.saving.saved_posterior import posterior_in, verified_content
+from thesis_repro.certification.saving.saved_posterior import (
+    loss_of,
+    posterior_in,
+    verified_content,
+)
 from thesis_repro.certification.verify.standing import voiding_warnings
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import UserError
-from thesis_repro.metrics.loss import loss_named
 from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.store.files import Document
 from thesis_repro.summary.text import answer, headline
 from thesis_repro.wording import argument
 
@@ -30,7 +35,7 @@ _VOIDED = (
 
 @dataclasses.dataclass(frozen=True)
 class SavedResult(Predicting):
-    """What `load` returns. `print` gives the bound that covers `predict`, in words.
+    """A saved result can predict. `print` gives the bound that covers `predict`, in words.
 
     Attributes:
         certificates: All the bounds in the folder, which hold together.
@@ -44,6 +49,7 @@ class SavedResult(Predicting):
 
     @property
     def predictor(self) -> CertifiedPredictor:
+        """This is the network or the posterior that `certificate` covers."""
         return self._predictor
 
     def __str__(self) -> str:
@@ -51,9 +57,9 @@ class SavedResult(Predicting):
 
 
 def load(
-    folder: str | os.PathLike[str], model: Any = None, *, allow_code: bool = False
+    folder: str | os.PathLike[str], model: keras.Model | None = None, *, allow_code: bool = False
 ) -> SavedResult:
-    """Opens a saved result, checks its ledger, and loads the predictor that its first bound covers.
+    """Open a saved result, check its ledger, and load the predictor that its first bound covers.
 
     Args:
         folder: What `result.save` or `--out` wrote.
@@ -71,29 +77,33 @@ def load(
         >>> thesis_repro.load("trained").predict(new_rows)
     """
     folder = Path(folder).expanduser()
-    folder = folder.parent if folder.name == LEDGER else folder
+    if folder.name == LEDGER:
+        folder = folder.parent
     content = verified_content(folder)
     try:
         certificates = [Certificate.from_dict(each) for each in content["certificates"]]
-        certificate, reading = (
-            Certificate.from_dict(headline(content)),
-            InputFormat.recorded_in(content),
-        )
+        certificate = Certificate.from_dict(headline(content))
+        input_format = InputFormat.recorded_in(content)
     except (LookupError, TypeError) as error:
         raise UserError(f"{folder / LEDGER} is damaged ({error!r}). Generate it again.") from error
     if not content["signature"]:
         raise UserError(NO_MODEL)
+    network: KerasPredictor | Posterior
     if certificate.inputs["covers"] == "posterior":
-        network: Any = posterior_in(folder, content, model, allow_code)
+        network = posterior_in(folder, content, model, allow_code)
     else:
         network = _network_in(folder, content, certificate, model, allow_code)
-    predictor = CertifiedPredictor(network, reading, content["input_shapes"])
+    predictor = CertifiedPredictor(network, input_format, content["input_shapes"])
     statement = _VOIDED if voiding_warnings(content) else answer(content)
     return SavedResult(certificates, certificate, statement, predictor)
 
 
 def _network_in(
-    folder: Path, content: dict[str, Any], certificate: Certificate, model: Any, allow_code: bool
+    folder: Path,
+    content: Document,
+    certificate: Certificate,
+    model: keras.Model | None,
+    allow_code: bool,
 ) -> KerasPredictor:
     """Return the ordinary network that a certificate covers, once it is shown to be that one."""
     covers = certificate.inputs["covers"]
@@ -108,15 +118,12 @@ def _network_in(
     # A subclass of Model learns the shapes of its inputs from an example.
     example = [np.zeros((1, *shape), np.float32) for shape in content["input_shapes"]]
     model = as_functional(model, example if len(example) > 1 else example[0])
-    loss = loss_named(certificate.inputs.get("loss", {}).get("name"))
-    classifier = KerasPredictor(model, loss=loss)
+    classifier = KerasPredictor(model, loss=loss_of(certificate))
     is_same = classifier.digest == digest
-    if covers == "model":
-        is_same = is_same and classifier.is_recorded(content)
-    elif covers == "draw":
-        is_same = is_same and classifier.hashes.get("vocabularies") == content["hashes"].get(
-            "vocabularies"
-        )
+    if is_same and covers == "model":
+        is_same = classifier.is_recorded(content)
+    if is_same and covers == "draw":
+        is_same = classifier.hashes.get("vocabularies") == content["hashes"].get("vocabularies")
     if not is_same:
         raise UserError(f"The network is not the one that {folder / LEDGER} is about.")
     return classifier

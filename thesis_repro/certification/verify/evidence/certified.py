@@ -4,7 +4,7 @@ import numpy as np
 
 from thesis_repro.certification.holdout import objections_to_test_set
 from thesis_repro.certification.pac_bayes import given_priors
-from thesis_repro.certification.saving.posterior_files import read_stored
+from thesis_repro.certification.saving.posterior_files import read_posterior
 from thesis_repro.certification.verify.evidence.disagreement import check_disagreement
 from thesis_repro.certification.verify.evidence.given import Evidence
 from thesis_repro.certification.verify.evidence.networks import check_exact_risk
@@ -95,7 +95,7 @@ def _rows_of_prior(
         return evidence.prior_rows
     for each in (ledger, *content["certificates"]):
         if each["inputs"].get("prior") == "prior":
-            return read_stored(evidence.folder, each["hashes"]).prior_rows
+            return read_posterior(evidence.folder, each["hashes"]).prior_rows
     return None
 
 

@@ -1,7 +1,5 @@
 """Check that the prefix alone gives a built network's columns the kinds that the file records."""
 
-from typing import Any
-
 import numpy as np
 
 from thesis_repro.certification.verify.findings import require
@@ -12,7 +10,7 @@ from thesis_repro.data.kinds.planning import columns_from_prefix
 from thesis_repro.errors import quoted
 
 
-def require_kinds_of_prefix(layout: TableLayout, x: Any, prefix: np.ndarray) -> None:
+def require_kinds_of_prefix(layout: TableLayout, x: object, prefix: np.ndarray) -> None:
     """Decide each column's kind again from the prefix's rows, and fail if it is not the layout's.
 
     A kind that the user or a declared type gave owes nothing to the data, and so is kept.

@@ -3,10 +3,11 @@
 import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import keras
 import numpy as np
+from numpy.typing import ArrayLike
 
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.checks.objections import Objection, require_answered, words_given
@@ -27,9 +28,12 @@ from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.adapters import predictor_of
 from thesis_repro.predictors.keras_model import KerasPredictor
-from thesis_repro.predictors.saved_predictions import Predictions
+from thesis_repro.predictors.protocol import Predictor
 from thesis_repro.store.files import Document
 from thesis_repro.wording import argument
+
+if TYPE_CHECKING:
+    from thesis_repro.argument_types import Column, Inputs, Labels, SavedPredictions, TestSet
 
 T = TypeVar("T")
 
@@ -53,7 +57,7 @@ class Evidence:
     """
 
     folder: Path
-    predictor: KerasPredictor | Predictions
+    predictor: Predictor
     examples: Examples
     sources: Mapping[str, KerasPredictor] = dataclasses.field(default_factory=dict)
     held_out: Examples | None = None
@@ -62,7 +66,7 @@ class Evidence:
     allow_code: bool = False
     assumed: tuple[str, ...] = ()
     seen: Examples | None = None
-    raw_inputs: Any = None
+    raw_inputs: "Inputs | None" = None
     _remembered: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -70,17 +74,17 @@ class Evidence:
         cls,
         content: Document,
         folder: Path,
-        model: Any,
-        x: Any = None,
-        y: Any = None,
+        model: "keras.Model | SavedPredictions",
+        x: "Inputs | None" = None,
+        y: "Labels | None" = None,
         allow_code: bool = False,
         *,
         init: keras.Model | None = None,
         prior: keras.Model | None = None,
-        prior_rows: Any = None,
-        holdout: Any = None,
-        unlabelled: Any = None,
-        groups: Any = None,
+        prior_rows: ArrayLike | None = None,
+        holdout: "TestSet | None" = None,
+        unlabelled: "Inputs | None" = None,
+        groups: "Column | None" = None,
         decimal: str | None = None,
         assume: str | Iterable[str] | None = None,
         **recorded_options: object,

@@ -4,15 +4,14 @@ from thesis_repro.certification.verify.evidence import recount
 from thesis_repro.certification.verify.evidence.given import Evidence
 from thesis_repro.certification.verify.findings import Settled, StoredLedger, require, require_hash
 from thesis_repro.data.duplicates import Sample
-from thesis_repro.predictors.keras_model import KerasPredictor
-from thesis_repro.predictors.saved_predictions import Predictions
+from thesis_repro.predictors.protocol import Predictor
 
 
 def check_exact_risk(
     evidence: Evidence,
     ledger: StoredLedger,
     role: str,
-    predictor: KerasPredictor | Predictions,
+    predictor: Predictor,
     sample: Sample,
 ) -> Settled:
     """Check that the ledger is about this predictor, and counts all its errors on the sample.

@@ -10,7 +10,7 @@ import numpy as np
 from thesis_repro.certification.checks import weight_coverage
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.certification.saving.folder import model_path
-from thesis_repro.certification.saving.posterior_files import Stored, read_stored
+from thesis_repro.certification.saving.posterior_files import StoredPosterior, read_posterior
 from thesis_repro.certification.verify.evidence import recount
 from thesis_repro.certification.verify.evidence.given import Evidence
 from thesis_repro.certification.verify.evidence.networks import check_exact_risk, check_loss
@@ -39,7 +39,7 @@ _FIELDS_OF_THE_POSTERIOR = (
 class OpenPosterior(NamedTuple):
     """An open posterior is the content of its file, with the network that it puts noise on."""
 
-    stored: Stored
+    stored: StoredPosterior
     network: StochasticModel
     account: weight_coverage.Account
 
@@ -47,7 +47,7 @@ class OpenPosterior(NamedTuple):
 def open_posterior(evidence: Evidence, ledger: StoredLedger) -> OpenPosterior:
     """Return a ledger's posterior, once its hashes and its layers are seen to fit the model."""
     classifier = evidence.classifier
-    stored = read_stored(evidence.folder, ledger["hashes"])
+    stored = read_posterior(evidence.folder, ledger["hashes"])
     frozen = ledger["inputs"]["frozen"]
     require_hash("model", classifier.digest, ledger)
     for name, digest in stored.hashes().items():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import stats
 
-from thesis_repro.certification.saving.posterior_files import Stored
+from thesis_repro.certification.saving.posterior_files import StoredPosterior
 from thesis_repro.certification.verify.findings import require
 from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples
@@ -14,7 +14,7 @@ from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.metrics.loss import Loss
 from thesis_repro.predictors.keras_model import KerasPredictor
-from thesis_repro.predictors.saved_predictions import Predictions
+from thesis_repro.predictors.protocol import Predictor
 from thesis_repro.progress import track
 
 _DRAWS = 300
@@ -22,7 +22,7 @@ _LEAST_ROWS_PER_DRAW = 200
 _MOST_KEPT_VALUES = 100_000_000  # the frozen layers' outputs stay in memory up to this size
 
 
-def exact_risk(predictor: KerasPredictor | Predictions, sample: Sample) -> float:
+def exact_risk(predictor: Predictor, sample: Sample) -> float:
     """Return the mean loss on the sample of a predictor without noise."""
     score, chunk_size = predictor.scorer(sample.examples)
 
@@ -61,7 +61,7 @@ def worst_excess(loss: Loss, own: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def drawn_again(
-    stored: Stored, prior_variances: list[float], rng: np.random.Generator
+    stored: StoredPosterior, prior_variances: list[float], rng: np.random.Generator
 ) -> tuple[list[np.ndarray], float]:
     """Return the weights that this stream draws from a posterior Q, and ln(dQ/dP) at them."""
     posterior = stored.gaussian
