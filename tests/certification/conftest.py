@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -49,3 +50,27 @@ def verified(tmp_path):
         return content
 
     return check
+
+
+@pytest.fixture(scope="session")
+def edited():
+    """Copies a file's content with some fields changed.
+
+    A key is a path with dots. One that starts with a number is inside that ledger, so
+    "1.inputs.prior" is the second certificate's prior. The value `...` removes the field.
+    """
+
+    def edit(content, changes):
+        content = copy.deepcopy(content)
+        for path, value in changes.items():
+            *keys, last = (int(key) if key.isdigit() else key for key in path.split("."))
+            holder = content["certificates"] if path[0].isdigit() else content
+            for key in keys:
+                holder = holder[key]
+            if value is ...:
+                del holder[last]
+            else:
+                holder[last] = value
+        return content
+
+    return edit

@@ -60,7 +60,7 @@ def attempt(
     try:
         return Finding(subject, None, check(*args, **kwargs))
     except (ValueError, ArithmeticError) as error:
-        return Finding(subject, str(error).rstrip("."))
+        return Finding(subject, str(error).rstrip(".") or repr(error))
     except (LookupError, TypeError, AttributeError) as error:
         return Finding(subject, f"the ledger is damaged ({error!r})")
 

@@ -14,7 +14,7 @@ _VOIDING = {
     "no bound holds": None,
 }
 # A requirement is judged on the first of these that has a bound.
-_PREDICTORS = ("model", "draw", "posterior", "prior")
+_PREDICTORS = ("model", "draw", "posterior")
 
 
 def check_standing(content: Document, assumed: Collection[str]) -> Iterator[Finding]:
@@ -39,8 +39,9 @@ def _check_requirement(content: Document) -> Settled:
     if not content["requirement"]["met"]:
         return Settled(["requirement"])
     covered = {ledger["inputs"]["covers"] for ledger in content["certificates"]}
-    predictor = next(name for name in _PREDICTORS if name in covered)
-    require(predictor != "prior", "a bound on the prior's network meets no requirement")
+    judged = [name for name in _PREDICTORS if name in covered]
+    require(judged, "a bound on the prior's network, or on no known one, meets no requirement")
+    predictor = judged[0]
 
     ledgers = [each for each in content["certificates"] if each["inputs"]["covers"] == predictor]
     overall = min(ledger["bound"] for ledger in ledgers if "class" not in ledger["inputs"])
