@@ -1,6 +1,7 @@
-"""Proved upper bounds on the error of Keras models, and Pitas's 2020 thesis reproduced.
+"""This package proves bounds on the error of models, and reproduces Pitas's 2020 thesis.
 
-`certify` bounds a model that you have trained, and `train` trains one so that its bound is tight.
+`evaluate` guarantees the metrics of any model, from a test set.
+`certify` bounds a Keras model that you have trained, and `train` trains one for a tight bound.
 `load` opens a saved result, which predicts with the model that was certified.
 `load_figure` opens one of the thesis's figures, to set a posterior of your own beside its methods.
 """
@@ -13,6 +14,7 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from thesis_repro import bounds as bounds
     from thesis_repro.certification.certify import certify as certify
+    from thesis_repro.certification.evaluate import evaluate as evaluate
     from thesis_repro.certification.saving.saved_posterior import load_posterior as load_posterior
     from thesis_repro.certification.saving.saved_result import load as load
     from thesis_repro.certification.train import train as train
@@ -31,6 +33,7 @@ _PUBLIC = {
     "Scattering2D": "networks.scattering:Scattering2D",
     "bounds": "bounds",
     "certify": "certification.certify:certify",
+    "evaluate": "certification.evaluate:evaluate",
     "load": "certification.saving.saved_result:load",
     "load_figure": "workbench.figure:load_figure",
     "load_mnist": "workbench.mnist:load_mnist",

@@ -1,7 +1,8 @@
 """The types of the public arguments. Only type checkers import this module."""
 
-from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
 import tensorflow as tf
@@ -25,3 +26,15 @@ ClassName: TypeAlias = str | int | float | bool
 LossName: TypeAlias = str | ArrayLike
 # "balanced", a weight for each class, or the weights of some classes by name.
 ClassWeights: TypeAlias = str | Sequence[float] | Mapping[ClassName, float]
+TrainingData: TypeAlias = Inputs | tuple[Inputs, Labels] | tuple[Inputs, Labels, Column]
+
+
+class Estimator(Protocol):
+    """An estimator is anything with `predict`, as the models of Keras and scikit-learn have."""
+
+    def predict(self, x: Any, /) -> Any:
+        """Return a prediction for each row."""
+
+
+# A PyTorch module is callable, and a path names a model's file, such as one of ONNX.
+AnyModel: TypeAlias = Estimator | Callable[[Any], Any] | str | os.PathLike[str] | SavedPredictions

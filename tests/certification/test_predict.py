@@ -184,7 +184,7 @@ def test_several_labels_keep_their_names_and_an_unfilled_gap_gets_no_prediction(
     with pytest.raises(ValueError, match="no probabilities"):
         numbers.predict_proba(x)
     classes = certify(model, holdout=(x, pd.get_dummies(x.idxmax(axis=1))))
-    with pytest.warns(UserWarning, match="1 rows get no prediction, such as row 1"):
+    with pytest.warns(UserWarning, match="no prediction for 1 row, such as row 1"):
         predicted = classes.predict(pd.DataFrame({"a": [0, np.nan], "b": [1, 1]}))
     assert predicted.tolist() == ["b", None]
 

@@ -16,7 +16,8 @@ class Certificate:
 
     Attributes:
         bound: The upper bound, from 0 to 1, as a fraction of the loss's maximum.
-        method: `holdout`, `auc`, `disagreement`, `pac_bayes`, `one_draw`, `private` or `margin`.
+        method: `holdout`, `auc`, `ordered_test`, `disagreement`, `pac_bayes`, `one_draw`,
+            `private` or `margin`.
         classifier: `deterministic`, or `gibbs` for fresh weights at each prediction.
         n: How many independent examples the bound is computed on.
         empirical_risk: The loss on them; for `margin`, the margin loss; for `auc`, 1 - AUC.

@@ -11,6 +11,7 @@ import numpy as np
 ROUNDING = 8 * sys.float_info.epsilon
 
 _Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 def rounded_up(value: float) -> float:
@@ -36,14 +37,14 @@ def least_excluded(is_excluded: Callable[[float], bool], observed: float) -> flo
     return high
 
 
-def in_double_precision(formula: Callable[_Arguments, float]) -> Callable[_Arguments, float]:
+def in_double_precision(formula: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Make a formula take NumPy's scalars as Python's numbers.
 
     Otherwise one float32 argument makes its arithmetic single precision, and an int32 can overflow.
     """
 
     @functools.wraps(formula)
-    def widened(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> float:
+    def widened(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         named = {name: _as_python_number(value) for name, value in kwargs.items()}
         return formula(*map(_as_python_number, args), **named)
 

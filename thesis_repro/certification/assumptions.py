@@ -23,6 +23,12 @@ FIXED_SURROGATE = (
     "kept the best, divide delta by k."
 )
 FIXED_LOSS = "The loss, with its costs, tolerance or cap, was fixed without the n examples."
+FIXED_METRICS = (
+    "The metrics, the requirements, the list of classes, the slices and any threshold that you "
+    "gave were fixed without the n examples. If you tried k variants, divide delta by k."
+)
+OTHER_MODEL = "The n examples played no part in training or choosing the other model either."
+SAME_CLASSES = "At another mix of classes, the examples of each class stay as they are."
 UNLABELLED = (
     "The unlabelled inputs are independent draws from the same distribution, and played no part in "
     "training or choosing the model or the surrogate."

@@ -15,7 +15,7 @@ from thesis_repro.data.datasets import read_inputs
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.labels import CLASSES, NUMBERS, class_labels
-from thesis_repro.errors import UserError, first_line
+from thesis_repro.errors import UserError, counted, first_line
 from thesis_repro.predictors.keras_model import KerasPredictor
 
 _SOURCE = "The data"
@@ -60,9 +60,9 @@ class CertifiedPredictor:
             raise UserError(f"The model fails on some inputs: {first_line(error)}") from error
         if len(lost := np.flatnonzero(np.isnan(scores).any(axis=1))):
             warnings.warn(
-                f"{len(lost):,} rows get no prediction, such as row {lost[0]} (counting from 0): "
-                "the model gives NaN, or does not fill their gaps. The bound counts such rows as "
-                "errors.",
+                f"There is no prediction for {counted(len(lost), 'row')}, such as row {lost[0]} "
+                "(counting from 0): the model gives NaN, or does not fill a gap. The bound counts "
+                "such rows as errors.",
                 stacklevel=3,
             )
         return scores

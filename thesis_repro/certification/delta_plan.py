@@ -105,8 +105,13 @@ class DeltaPlan:
                 "the classes."
             )
 
-    def ledger(self, claim: Claim, sample: Sample, loss: Loss) -> Ledger:
-        """Open the ledger of one of the plan's claims, with its share of delta."""
+    def ledger(
+        self, claim: Claim, sample: Sample, loss: Loss, data_hash: str | None = None
+    ) -> Ledger:
+        """Open the ledger of one of the plan's claims, with its share of delta.
+
+        A `data_hash` takes the place of the hash of the sample's examples.
+        """
         if claim not in self.claims:
             raise ValueError(f"the plan set no share of delta aside for {claim.subject}")
         unions = choices.kind_unions(len(self.claims), claim.paid_by)
@@ -125,7 +130,7 @@ class DeltaPlan:
         if sample.examples.groups is not None:
             inputs["groups"] = True
             assumed.append(assumptions.GROUPS)
-        hashes = {"data": sample.examples.digest}
+        hashes = {"data": data_hash or sample.examples.digest}
         return Ledger(sample.n, self.delta, unions, hashes, assumed, inputs)
 
     def by_class(self, ledger: Ledger, sample: Sample) -> list[tuple[Ledger, Sample]]:

@@ -8,7 +8,7 @@ from thesis_repro.certification.checks.honest_repeats import details_if_honest
 from thesis_repro.certification.delta_plan import DeltaPlan
 from thesis_repro.data.duplicates import Sample
 from thesis_repro.metrics.evaluation import Scored
-from thesis_repro.metrics.quantities import bound_mean_loss
+from thesis_repro.metrics.quantities import bound_loss
 
 
 class ExactBounds(NamedTuple):
@@ -26,5 +26,5 @@ class ExactBounds(NamedTuple):
 def exact_bounds(plan: DeltaPlan, ledger: Ledger, sample: Sample, scored: Scored) -> ExactBounds:
     """Return the certificates of the claim whose `ledger` is given."""
     parts = [(ledger, sample), *plan.by_class(ledger, sample)]
-    certificates = [bound_mean_loss(own, part, scored.losses) for own, part in parts]
-    return ExactBounds(certificates, details_if_honest(ledger, sample, scored))
+    certificates = [bound_loss(own, part, scored.losses, plan.seed) for own, part in parts]
+    return ExactBounds(certificates, details_if_honest(ledger, sample, scored, plan.seed))

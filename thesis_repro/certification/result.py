@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import os
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,11 +16,13 @@ from thesis_repro.certification.predicting import NO_MODEL, ROLES, Predicting
 from thesis_repro.certification.requirement import verdict_on
 from thesis_repro.certification.result_details import versions
 from thesis_repro.certification.saving.folder import LEDGER, replacing
+from thesis_repro.data.given import ClassName
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import UserError
+from thesis_repro.metrics.over_classes import at_mix, class_shares
 from thesis_repro.store.files import Document, require_writable, write_json
 from thesis_repro.summary.page import summary_text, write_summary
-from thesis_repro.summary.text import headline, is_vacuous
+from thesis_repro.summary.text import class_ledgers, headline, is_vacuous
 from thesis_repro.wording import argument
 
 if TYPE_CHECKING:
@@ -134,6 +137,29 @@ class Certification(Predicting):
         if "drawn" not in self.networks:
             raise UserError("This result has no drawn network: that needs draws=K and a posterior.")
         return self.networks["drawn"].copy_of_model()
+
+    def error_at_mix(self, class_mix: Sequence[float] | Mapping[ClassName, float]) -> float:
+        """Return a bound on the loss if the classes had other shares, and stayed as they are.
+
+        It is about the predictor that `certificate` covers, and like `bound` it is a fraction of
+        the loss's maximum. It holds for every mix at once, so you may try as many as you like.
+
+        Args:
+            class_mix: A share for each class, in their order or by name. They add up to 1.
+
+        Raises:
+            ValueError: If the result has no bounds by class.
+        """
+        content = self.to_dict()
+        ledgers = class_ledgers(content, headline(content))
+        if not ledgers:
+            raise UserError(
+                f"Another mix of classes needs a bound on each class. Give {argument('per_class')}."
+            )
+        labels = range(len(content["class_shares"]))
+        names = [str(name) for name in content["classes"] or labels]
+        bounds = {ledger["inputs"]["class"]: ledger["bound"] for ledger in ledgers}
+        return at_mix([bounds.get(label, 1.0) for label in labels], class_shares(class_mix, names))
 
     def to_dict(self) -> Document:
         """Return the result as its certificate.json holds it."""

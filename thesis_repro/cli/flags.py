@@ -25,6 +25,7 @@ _DEFINERS = {
     str: flags.DEFINE_string,
     type(None): flags.DEFINE_string,
     tuple: flags.DEFINE_list,
+    list: flags.DEFINE_multi_string,  # it may be given several times, and none of them is lost
 }
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from thesis_repro.cli import commands, own_model, predict
+from thesis_repro.cli import commands, evaluate, own_model, predict
 from thesis_repro.cli.flags import describe_flags, parse
 from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError, first_line
@@ -43,6 +43,13 @@ COMMANDS = {
     ),
     "report": Command(
         commands.report, "", "set the thesis's claims beside the results in --out", "out"
+    ),
+    "evaluate": Command(
+        evaluate.evaluate,
+        "",
+        "guarantee the metrics of any --model, or of its --predictions, on the test set --data",
+        f"{_DATA} predictions metrics positive threshold by against require trained_on out seed "
+        "delta threads classes class_mix per_class kinds divide_by repeats allow_overlap loss",
     ),
     "certify": Command(
         own_model.certify,

@@ -1,7 +1,6 @@
 """These classes hold what the flags say, apart from the experiments' settings."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,8 @@ class ModelOptions:
     """These are the flags of the commands for a user's own model."""
 
     model: str | None = _flag(
-        "Your model, as a .keras or .h5 file; or its predictions for --holdout, as .npy or a table."
+        "Your model, as a .keras or .h5 file. On a test set alone, an .onnx file will do too, and "
+        "for `certify` so will its predictions."
     )
     data: str | None = _flag(
         "The data: CSV, Excel, JSON Lines, Parquet, Feather, .npz, x.npy,y.npy, or class folders."
@@ -52,8 +52,8 @@ class ModelOptions:
         f"Your word on what only you can know, which the ledger records: {', '.join(WORDS)}.", ()
     )
     loss: str | None = _flag(
-        "zero_one (default), top_k:K, hamming, tolerance:MISS, absolute:CAP, or costs such as "
-        "[[0,1],[5,0]] or costs.npy, with a row for each true class."
+        "zero_one (default), top_k:K, hamming, tolerance:MISS, absolute:CAP, squared:CAP, or costs "
+        "such as [[0,1],[5,0]] or costs.npy, with a row for each true class."
     )
     unlabelled: str | None = _flag("Fresh inputs without labels, for a bound on the model itself.")
     surrogate: str | None = _flag(
@@ -62,13 +62,30 @@ class ModelOptions:
     draws: int = _flag("Draw this many networks from the posterior, and certify the best.", 0)
     per_class: bool = _flag("Bound each class's error too.", False)
     class_weight: str | None = _flag("For training: balanced, or a weight for each class, as 1,20.")
-    require: float | None = dataclasses.field(
-        default=None,
+    require: Sequence[str] = dataclasses.field(
+        default=(),
         metadata={
-            "help": "Exit with 1 unless the first bound is at most this, and beats guessing.",
-            "type": float,
+            "help": "Exit with 1 unless this is proved. For `evaluate`, limits such as "
+            "'recall>=0.6,error<=0.08'. Otherwise, the most that the first bound may be.",
+            "type": list,
         },
     )
+    predictions: str | None = _flag(
+        "In place of --model: its predictions, as columns of --data or as a file of their own."
+    )
+    metrics: Sequence[str] = _flag(
+        "Any of error, precision, recall, specificity, f1, auc, balanced_accuracy, macro_f1 and "
+        "brier, or a loss such as absolute:10.",
+        ("error",),
+    )
+    positive: str | None = _flag("The class that precision, recall, F1 and AUC are about.")
+    threshold: str | None = _flag(
+        "Predict the positive class from this probability up, or `auto` to meet --require."
+    )
+    by: str | None = _flag("A column, each of whose values gets the same metrics.")
+    against: str | None = _flag("Another model to compare with: its file, or its predictions.")
+    trained_on: str | None = _flag("The training data, to check that none of it is in --data.")
+    class_mix: Sequence[str] = _flag("Another share for each class, as 0.98,0.02.", ())
     backbone: str | None = _flag(
         "In place of --model: a pretrained network, as hf://facebook/dinov2-small or a folder."
     )
@@ -94,8 +111,6 @@ class ModelOptions:
             raise UserError(
                 "--prior_rows is empty. If the prior saw no row, say --prior_rows=none."
             )
-        if self.require is not None and not 0 < self.require < math.inf:
-            raise UserError(f"--require must be positive, as 0.05 is for 5%, not {self.require}.")
         for name in (
             "model",
             "init",
@@ -105,6 +120,12 @@ class ModelOptions:
             "surrogate",
             "group",
             "backbone",
+            "predictions",
+            "positive",
+            "threshold",
+            "by",
+            "against",
+            "trained_on",
         ):
             if getattr(self, name) == "":
                 raise UserError(f"--{name} is empty: give it a value, or leave the flag out.")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from thesis_repro.data.input_format import InputFormat
     from thesis_repro.data.table_roles import TableFlags
     from thesis_repro.data.user_files import DataReader
+    from thesis_repro.metrics.loss import Loss
 
 
 def table_flags(given: ModelOptions, several_labels: bool = False) -> "TableFlags":
@@ -23,6 +24,15 @@ def table_flags(given: ModelOptions, several_labels: bool = False) -> "TableFlag
     labels = (given.label or "").split(",") if several_labels else [given.label or ""]
     roles = [name for name in labels if name], given.group, given.ignore
     return TableFlags(*roles, given.kind_by_column, given.decimal, given.encoding)
+
+
+def loss_given(given: ModelOptions) -> "Loss":
+    """Return the loss that --loss names, or whose costs are in the file that it names."""
+    from thesis_repro.data.user_files import read_npy
+    from thesis_repro.metrics.loss import loss_named
+
+    is_file = given.loss and given.loss.lower().endswith(".npy")
+    return loss_named(read_npy(given.loss or "") if is_file else given.loss)
 
 
 def has_saved_predictions(given: ModelOptions) -> bool:

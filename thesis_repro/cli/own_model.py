@@ -1,6 +1,7 @@
 """This module has the commands for a user's own model."""
 
 import dataclasses
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.cli.options import ModelOptions, Options
-from thesis_repro.cli.own_files import has_saved_predictions, load_files
+from thesis_repro.cli.own_files import has_saved_predictions, load_files, loss_given
 from thesis_repro.errors import UserError
 from thesis_repro.setting_fields import Confidence
 from thesis_repro.startup import import_tensorflow
@@ -75,17 +76,30 @@ def train(options: Options, arguments: Sequence[str]) -> int:
 
 def _loss(options: Options) -> str:
     """Return the full name of the loss, once --require is shown to fit it."""
-    from thesis_repro.data.user_files import read_npy
-    from thesis_repro.metrics.loss import loss_named
-
-    text, limit = options.own.loss, options.own.require
-    loss = loss_named(read_npy(text) if text and text.lower().endswith(".npy") else text)
+    loss, limit = loss_given(options.own), _limit(options.own)
     if limit is not None and limit >= loss.top:
         share = ", as 0.05 is for 5%" if loss.unit == "%" else ""
         raise UserError(
             f"Every model meets --require={limit:g}. Give less than {loss.top:g}{share}."
         )
     return loss.name
+
+
+def _limit(given: ModelOptions) -> float | None:
+    """Return the number that --require gives `certify` or `train`. The last one counts."""
+    if not given.require:
+        return None
+    text = given.require[-1]
+    try:
+        limit = float(text)
+    except ValueError:
+        raise UserError(
+            f"Here --require takes a number, and not {text!r}. For a limit on a metric, use "
+            "`thesis-repro evaluate`."
+        ) from None
+    if not 0 < limit < math.inf:
+        raise UserError(f"--require must be positive, as 0.05 is for 5%, not {limit}.")
+    return limit
 
 
 def _prepare(options: Options) -> None:
@@ -115,8 +129,9 @@ def _run(function: Callable[..., Any], options: Options, notes: list[str], **arg
         )
     names = {"model": options.own.model, "data": options.own.data or options.own.holdout}
     result = result.from_files(notes, **{k: Path(name).name for k, name in names.items() if name})
-    if options.own.require is not None:
-        result = result.judged_against(options.own.require)
+    limit = _limit(options.own)
+    if limit is not None:
+        result = result.judged_against(limit)
     try:
         print(result, flush=True)
     finally:

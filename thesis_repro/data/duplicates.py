@@ -62,7 +62,10 @@ class Sample:
 
     def of_class(self, label: int) -> "Sample":
         """Return the rows of one class, which given the labels are independent draws from it."""
-        rows = self.examples.labels() == label
+        return self.subset(self.examples.labels() == label)
+
+    def subset(self, rows: np.ndarray) -> "Sample":
+        """Return the rows at these places in the sample, with their copies still marked."""
         return dataclasses.replace(
             self,
             examples=self.examples.subset(rows),
@@ -70,6 +73,27 @@ class Sample:
             is_seen=self.is_seen[rows],
             is_echo=self.is_echo[rows],
         )
+
+    def readings(self, losses: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the loss of each independent draw, for each way of reading the sample's copies.
+
+        One of the readings is the true one, so the largest of their bounds is safe. A row that was
+        seen has the largest loss, and a group has the mean loss of its rows.
+
+        Args:
+            losses: A loss from 0 to 1 for each row of the examples' arrays.
+        """
+        own = losses[self.examples.rows]
+        counted = {"all": np.ones(len(own), bool)}
+        if self.has_copies:
+            own = np.where(self.is_seen, 1.0, own)
+            counted["distinct"] = ~self.is_repeat
+            if self.is_echo.any():
+                counted["distinct within groups"] = ~(self.is_repeat | self.is_echo)
+        if self.examples.groups is None:
+            return {name: own[rows] for name, rows in counted.items()}
+        units = self.examples.units
+        return {name: _group_means(own[rows], units[rows]) for name, rows in counted.items()}
 
     def errors(self, count: ErrorCounter, passes: int = 1) -> np.ndarray:
         """Count the errors in `passes` * n predictions, so that copies cannot lower the count.
@@ -123,6 +147,26 @@ class Sample:
         return np.asarray(np.minimum(largest, passes * self.n))
 
 
+def _group_means(losses: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Return the mean loss of each group that has a row. The order of the rows plays no part."""
+    order = np.argsort(losses)  # a sum of floats depends on its order
+    sizes = np.bincount(units)
+    totals = np.bincount(units[order], weights=losses[order])
+    return np.minimum(totals[sizes > 0] / sizes[sizes > 0], 1.0)
+
+
+def require_repeats_word(repeats: str | None) -> None:
+    """Refuse any word on repeated rows but the one that there is."""
+    if repeats not in (None, INDEPENDENT):
+        raise UserError(f"{argument('repeats')} can only be {INDEPENDENT!r}, not {repeats!r}.")
+
+
+def sample_without_inputs(examples: Examples) -> Sample:
+    """Return examples whose inputs are unknown, so that each counts as an independent draw."""
+    none = np.zeros(len(examples), bool)
+    return Sample(examples, none, none, INDEPENDENT, False, none, None, None)
+
+
 def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) -> Sample:
     """Find the copies among some examples, and return the examples with those marked.
 
@@ -131,8 +175,7 @@ def sample_of(examples: Examples, seen: Examples | None, repeats: str | None) ->
         seen: The rows that the predictor or its prior learnt from, if any are known.
         repeats: The user's word that equal rows are independent draws, or None.
     """
-    if repeats not in (None, INDEPENDENT):
-        raise UserError(f"{argument('repeats')} can only be {INDEPENDENT!r}, not {repeats!r}.")
+    require_repeats_word(repeats)
     comparable = seen if seen and seen.shapes == examples.shapes else None
     own, others = _copy_numbers(examples, comparable)
     is_repeat, is_echo = _repeats_and_echoes(examples, own)

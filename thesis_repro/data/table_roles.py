@@ -30,6 +30,7 @@ class TableFlags:
     kinds: Mapping[str, str] = dataclasses.field(default_factory=dict)
     decimal: str | None = None
     encoding: str | None = None
+    predictions: Sequence[str] = ()  # columns that hold a model's outputs, and so are no inputs
 
 
 class TableReader:
@@ -68,6 +69,9 @@ class TableReader:
         if self._is_first:
             for name in flags.ignore:
                 finder.require(name, str(path), argument("ignore"))
+            for name in flags.predictions:
+                if finder.require(name, str(path), argument("predictions")) in (*labels, *group):
+                    raise UserError(f"The column {name!r} cannot hold the predictions too.")
         for name in (*labels, *group):
             _require_no_rows_inside(table[name], table.shape[1])
         x = self._inputs_of(file, [*labels, *group])
@@ -124,7 +128,7 @@ class TableReader:
         finder = ColumnFinder(list(table.columns))
         wanted = {*self._inputs, *self._flags.kinds, *(spec.name for spec in self._specs)}
         unused = [name for name in file.index_columns if name not in wanted]
-        unused += finder.find_all(self._flags.ignore)
+        unused += finder.find_all([*self._flags.ignore, *self._flags.predictions])
         beside = {name: _with_blank_gaps(table[name]) for name in unused if name not in others}
         inputs: pd.DataFrame = without_columns(table, [*others, *beside])
         return Annotated(inputs if inputs.shape[1] else None, beside)

@@ -72,6 +72,8 @@ class DataReader:
             if x.inputs is None and (self.specs or self.prefix):
                 raise UserError(f"{path} has no column left for the model's inputs.")
             return Data(x, y, groups)
+        if self.flags.predictions:
+            raise UserError(f"{self.flags.predictions[0]!r} is no file, and {name} has no columns.")
         if self.ignore or (self.group and found.groups is None):
             flag = "--ignore" if self.ignore else "--group"
             folders = ""

@@ -1,7 +1,7 @@
 """Score a predictor without noise in one pass, from which each of its risks can be read."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,10 @@ from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples
 from thesis_repro.metrics.loss import Loss
 from thesis_repro.progress import track
+
+# What can be read from a predictor: what it predicts, any numbers that rank the examples by how
+# sure it is of a class, or such numbers from 0 to 1.
+Output = Literal["decisions", "scores", "probabilities"]
 
 
 class Scorer(NamedTuple):

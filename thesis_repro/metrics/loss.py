@@ -54,6 +54,10 @@ class Loss:
         """Return the predictions that this loss judges."""
         return scores.argmax(axis=1)
 
+    def is_tied(self, scores: np.ndarray) -> np.ndarray:
+        """Tell for each example whether a tie among its scores leaves the prediction open."""
+        return np.asarray(np.sum(scores == scores.max(axis=1, keepdims=True), axis=1) > 1)
+
     def of_guessing(self, y: np.ndarray, outputs: int) -> float:
         """Return the risk of a good prediction that ignores the input."""
         counts = np.bincount(y, minlength=outputs)
@@ -98,6 +102,11 @@ class TopK(Loss):
             return super().decide(scores)
         return np.argsort(-scores, axis=1)[:, : self.parameter]
 
+    def is_tied(self, scores: np.ndarray) -> np.ndarray:
+        """Tell for each example whether its k-th highest score is tied with the next."""
+        ordered = np.sort(scores, axis=1)
+        return np.asarray(ordered[:, -self.parameter] == ordered[:, -self.parameter - 1])
+
     def require_outputs(self, count: int) -> None:
         """Refuse a model with no more than k classes, since it could never be wrong."""
         if count <= self.parameter:
@@ -124,6 +133,7 @@ LOSSES = {
     "hamming": "thesis_repro.metrics.losses:HAMMING",
     "tolerance": "thesis_repro.metrics.losses:tolerance",
     "absolute": "thesis_repro.metrics.losses:absolute",
+    "squared": "thesis_repro.metrics.losses:squared",
 }
 
 

@@ -63,6 +63,9 @@ class _Hamming(Loss):
     def decide(self, scores: np.ndarray) -> np.ndarray:
         return (scores > 0).astype(int)
 
+    def is_tied(self, scores: np.ndarray) -> np.ndarray:
+        return np.asarray(np.any(scores == 0, axis=1))
+
     def of_guessing(self, y: np.ndarray, outputs: int) -> float:
         return float(np.mean(0.5 - abs(y.mean(axis=0) - 0.5)))
 
@@ -81,6 +84,9 @@ class _Regression(Loss):
     def decide(self, scores: np.ndarray) -> np.ndarray:
         return scores
 
+    def is_tied(self, scores: np.ndarray) -> np.ndarray:
+        return np.zeros(len(scores), bool)
+
     def of_guessing(self, y: np.ndarray, outputs: int) -> float:
         return self.mean(np.broadcast_to(np.median(y, axis=0), y.shape), y)
 
@@ -96,6 +102,17 @@ class _Tolerance(_Regression):
 class _Absolute(_Regression):
     def _excess(self, scores: np.ndarray, others: np.ndarray) -> np.ndarray:
         return _distance(scores, others)
+
+
+class _Squared(_Regression):
+    def _excess(self, scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+        # The difference is largest where the first miss just reaches the cap.
+        apart = np.minimum(np.sqrt(_squared_distance(scores, others)), self.parameter)
+        return np.asarray(apart * (2 * self.parameter - apart))
+
+    def of_guessing(self, y: np.ndarray, outputs: int) -> float:
+        of_mean = self.mean(np.broadcast_to(np.mean(y, axis=0), y.shape), y)
+        return min(of_mean, super().of_guessing(y, outputs))
 
 
 def tolerance(text: str) -> Loss:
@@ -118,6 +135,19 @@ def absolute(text: str) -> Loss:
     cap = _positive(text, "absolute", "the most that one miss can cost")
     words = f"mean absolute error, with each example's capped at {cap:.15g},"
     return _Absolute(f"absolute:{cap!r}", words, _distance, cap, "", False, NUMBERS, cap)
+
+
+def squared(text: str) -> Loss:
+    """Return the loss `squared:CAP`, which is the squared error up to that cap."""
+    cap = _positive(text, "squared", "the most that the square of one miss can cost")
+    words = f"mean squared error, with each example's capped at {cap:.15g},"
+    # Training measures a miss against the parameter, so that is the miss which reaches the cap.
+    return _Squared(f"squared:{cap!r}", words, _squared_distance, cap, "", False, NUMBERS, cap**0.5)
+
+
+def _squared_distance(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.asarray(np.mean(np.square(np.subtract(scores, y, dtype=np.float64)), axis=1))
 
 
 def _distance(scores: np.ndarray, y: np.ndarray) -> np.ndarray:

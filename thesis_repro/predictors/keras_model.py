@@ -97,6 +97,11 @@ class KerasPredictor(Predictor):
         """No check can tell what the model's backbones were trained on."""
         return backbone_caveats(self.graph)
 
+    def confidences(self, examples: Examples, scores: np.ndarray) -> np.ndarray:
+        """Return the probabilities that these scores stand for, in the model's own precision."""
+        found = self.probabilities(scores, examples.shapes)
+        return found.astype(np.float32) if scores.dtype == np.float32 else found
+
     def probabilities(self, scores: np.ndarray, shapes: Sequence[Sequence[int]]) -> np.ndarray:
         """Return the probabilities that these scores stand for, for inputs of these shapes."""
         scores = scores.astype(np.float64)

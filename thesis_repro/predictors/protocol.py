@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thesis_repro.data.examples import Examples, InputSpec
-from thesis_repro.metrics.evaluation import Scorer
+from thesis_repro.metrics.evaluation import Output, Scorer
 from thesis_repro.metrics.loss import Loss
 
 
@@ -43,8 +43,11 @@ class Predictor(abc.ABC):
         """Return a function that gives the scores of any part of these examples."""
 
     @abc.abstractmethod
-    def probabilities(self, scores: np.ndarray, shapes: Sequence[Sequence[int]]) -> np.ndarray:
-        """Return the probabilities that these scores stand for, for inputs of these shapes."""
+    def confidences(self, examples: Examples, scores: np.ndarray) -> np.ndarray:
+        """Return how sure it is of each class, for some examples whose `scores` it has given.
+
+        These are probabilities, unless the call needs only scores and the predictor has no others.
+        """
 
     @property
     def hashes(self) -> dict[str, str]:
@@ -66,6 +69,11 @@ class Predictor(abc.ABC):
         """No check can see these assumptions, so the summary puts them beside its first bound."""
         return []
 
+    @property
+    def notes(self) -> list[str]:
+        """These notes tell the user how the predictor's outputs were read."""
+        return []
+
     def signature(self, shapes: Sequence[Sequence[int]]) -> list[list[float]]:
         """Return some outputs for made-up inputs, or nothing if it cannot be run on those."""
         return []
@@ -77,6 +85,24 @@ class Predictor(abc.ABC):
     def unfilled(self, examples: Examples) -> np.ndarray:
         """Tell for each example whether it has a gap that leaves the predictor without a score."""
         return np.zeros(len(examples), bool)
+
+
+class Asked(NamedTuple):
+    """A call tells an adapter this, so that it can read a model's outputs or refuse them.
+
+    Attributes:
+        loss: The loss that decides the task: classes, several labels or numbers.
+        classes: The names of the classes in the order of the outputs, if the user gave them.
+        positive: The class that a lone column of saved probabilities is about, if the user gave it.
+        needs: What the call reads from the predictor.
+        spare_columns: Columns of the inputs that the model may not take, such as that of `by`.
+    """
+
+    loss: Loss
+    classes: Sequence[Any] | None = None
+    positive: Any = None
+    needs: frozenset[Output] = frozenset({"decisions"})
+    spare_columns: Sequence[str] = ()
 
 
 class Adapted(NamedTuple):

@@ -85,9 +85,13 @@ class Predictions(Predictor):
 
         return Scorer(scores, max(1, _VALUES_PER_CHUNK // self.classes))
 
-    def probabilities(self, scores: np.ndarray, shapes: Sequence[Sequence[int]]) -> np.ndarray:
-        """Refuse, because a result about saved predictions cannot predict."""
-        raise UserError("Saved predictions have no probabilities.")
+    def confidences(self, examples: Examples, scores: np.ndarray) -> np.ndarray:
+        """Return the saved probabilities of these examples."""
+        if self._is_named:
+            raise UserError("The predictions are classes, and this needs a probability for each.")
+        if self.classes == 2 and np.all(scores[:, 0] == 0.5):
+            return np.column_stack([1 - scores[:, 1], scores[:, 1]])
+        return scores
 
     def _read_classes(self, predicted: Any, y: Any) -> None:
         if self.loss.name.startswith("top_k"):

@@ -14,6 +14,7 @@ from thesis_repro.bounds.theorems.disagreement import Disagreement
 from thesis_repro.bounds.theorems.holdout import Holdout
 from thesis_repro.bounds.theorems.margin import Margin
 from thesis_repro.bounds.theorems.one_draw import OneDraw
+from thesis_repro.bounds.theorems.ordered_test import OrderedTest
 from thesis_repro.bounds.theorems.pac_bayes import PacBayes
 from thesis_repro.bounds.theorems.private_network import PrivateNetwork
 from thesis_repro.bounds.theorems.private_prior import PrivatePrior
@@ -24,6 +25,7 @@ _THEOREMS: tuple[type[Theorem], ...] = (
     Holdout,
     Margin,
     OneDraw,
+    OrderedTest,
     PacBayes,
     PrivateNetwork,
     PrivatePrior,

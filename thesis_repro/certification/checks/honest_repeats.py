@@ -7,10 +7,12 @@ import numpy as np
 from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.data.duplicates import INDEPENDENT, Sample
 from thesis_repro.metrics.evaluation import Scored
-from thesis_repro.metrics.quantities import bound_mean_loss
+from thesis_repro.metrics.quantities import bound_loss
 
 
-def details_if_honest(ledger: Ledger, sample: Sample, scored: Scored) -> dict[str, float]:
+def details_if_honest(
+    ledger: Ledger, sample: Sample, scored: Scored, seed: int
+) -> dict[str, float]:
     """Return the bound that `repeats="independent"` would prove, as a field of the result.
 
     It is no certificate. It is left out where the data speaks against that word.
@@ -18,7 +20,7 @@ def details_if_honest(ledger: Ledger, sample: Sample, scored: Scored) -> dict[st
     if not could_be_honest(sample):
         return {}
     honest = dataclasses.replace(sample, repeats=INDEPENDENT)
-    certificate = bound_mean_loss(dataclasses.replace(ledger, n=honest.n), honest, scored.losses)
+    certificate = bound_loss(ledger, honest, scored.losses, seed)
     return {"bound_if_independent": certificate.bound}
 
 

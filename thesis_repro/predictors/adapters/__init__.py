@@ -1,18 +1,16 @@
 """Turn whatever a user calls a model into a `Predictor`.
 
 An adapter is a module with two functions. `recognises(model)` must import no heavy library, and
-`adapt(model, holdout, loss, classes)` returns an `Adapted`.
+`adapt(model, holdout, asked)` returns an `Adapted`.
 """
 
 import dataclasses
 import importlib
-from collections.abc import Sequence
 from typing import Any
 
 from thesis_repro.data.annotated import annotated
 from thesis_repro.data.groups import set_apart
-from thesis_repro.metrics.loss import Loss
-from thesis_repro.predictors.protocol import Adapted
+from thesis_repro.predictors.protocol import Adapted, Asked
 
 # The first adapter that recognises a model takes it.
 ADAPTERS = [
@@ -21,14 +19,12 @@ ADAPTERS = [
 ]
 
 
-def predictor_of(
-    model: object, holdout: Any, loss: Loss, classes: Sequence[Any] | None, groups: Any
-) -> Adapted:
+def predictor_of(model: object, holdout: Any, asked: Asked, groups: Any) -> Adapted:
     """Return a user's model as a predictor, with the test set and the classes as it reads them."""
     adapters = map(importlib.import_module, ADAPTERS)
     adapter = next(each for each in adapters if each.recognises(model))
     if not isinstance(holdout, tuple | list) or len(holdout) not in (2, 3):
-        whole: Adapted = adapter.adapt(model, holdout, loss, classes)
+        whole: Adapted = adapter.adapt(model, holdout, asked)
         return whole
 
     # The adapter sees only the columns that are inputs.
@@ -37,6 +33,6 @@ def predictor_of(
     if isinstance(groups, str) and len(labels_and_groups) == 1:
         x, group_column = set_apart(x, groups, "The held-out data")
         labels_and_groups.append(group_column)
-    adapted: Adapted = adapter.adapt(model, (x, *labels_and_groups), loss, classes)
+    adapted: Adapted = adapter.adapt(model, (x, *labels_and_groups), asked)
     x, *labels_and_groups = adapted.holdout
     return adapted._replace(holdout=(dataclasses.replace(given, inputs=x), *labels_and_groups))

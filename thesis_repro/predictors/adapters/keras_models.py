@@ -1,10 +1,8 @@
 """The adapter for Keras models that run on TensorFlow."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from thesis_repro.metrics.loss import Loss
-from thesis_repro.predictors.protocol import Adapted
+from thesis_repro.predictors.protocol import Adapted, Asked
 
 
 def recognises(model: object) -> bool:
@@ -12,11 +10,13 @@ def recognises(model: object) -> bool:
     return True
 
 
-def adapt(model: Any, holdout: Any, loss: Loss, classes: Sequence[Any] | None) -> Adapted:
+def adapt(model: Any, holdout: Any, asked: Asked) -> Adapted:
     """Return a checked copy of the model."""
     from thesis_repro.networks.graph.opaque_model import as_functional
     from thesis_repro.predictors.keras_model import KerasPredictor
 
     is_pair = isinstance(holdout, tuple | list) and len(holdout) in (2, 3)
     inputs = holdout[0] if is_pair else holdout
-    return Adapted(KerasPredictor(as_functional(model, inputs), loss=loss), holdout, classes)
+    return Adapted(
+        KerasPredictor(as_functional(model, inputs), loss=asked.loss), holdout, asked.classes
+    )

@@ -1,15 +1,13 @@
 """The adapter for predictions that were saved in place of a model."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from thesis_repro.data.labels import dense
-from thesis_repro.metrics.loss import Loss
 from thesis_repro.other_libraries import is_instance
-from thesis_repro.predictors.protocol import Adapted
+from thesis_repro.predictors.protocol import Adapted, Asked
 from thesis_repro.predictors.saved_predictions import Predictions
 
 
@@ -19,7 +17,7 @@ def recognises(model: object) -> bool:
     return is_array or is_instance(model, "tensorflow", "Tensor")
 
 
-def adapt(model: Any, holdout: Any, loss: Loss, classes: Sequence[Any] | None) -> Adapted:
+def adapt(model: Any, holdout: Any, asked: Asked) -> Adapted:
     """Return the predictions as a predictor that looks each example up by its row."""
-    predictions = Predictions(model, holdout, loss, classes)
+    predictions = Predictions(model, holdout, asked.loss, asked.classes)
     return Adapted(predictions, predictions.holdout, predictions.names)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thesis_repro.certification.holdout import objections_to_test_set
+from thesis_repro.certification.held_out_set import objections_to_test_set
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.certification.saving.posterior_files import read_posterior
 from thesis_repro.certification.verify.evidence.disagreement import check_disagreement

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.checks.objections import Objection, require_answered, words_given
-from thesis_repro.certification.holdout import training_rows_beside
+from thesis_repro.certification.held_out_set import training_rows_beside
 from thesis_repro.certification.learners.starting_model import runnable
 from thesis_repro.certification.pac_bayes.prior_rows import split_at_prior_rows
 from thesis_repro.certification.saving.folder import model_path
@@ -28,7 +28,7 @@ from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.adapters import predictor_of
 from thesis_repro.predictors.keras_model import KerasPredictor
-from thesis_repro.predictors.protocol import Predictor
+from thesis_repro.predictors.protocol import Asked, Predictor
 from thesis_repro.store.files import Document
 from thesis_repro.wording import argument
 
@@ -100,7 +100,7 @@ class Evidence:
 
         if not content.get("training_data", True):
             classes = _classes_of_test_set(content, recorded)
-            predictor, holdout, classes = predictor_of(model, holdout, loss, classes, groups)
+            predictor, holdout, classes = predictor_of(model, holdout, Asked(loss, classes), groups)
             intake = Intake(predictor, classes, recorded.divide_by, like=recorded, options=options)
             examples = intake.held_out(holdout, groups)
             seen = training_rows_beside(holdout, intake, examples)
