@@ -41,6 +41,7 @@ nav:
       - docs/tutorial.md
       - docs/glossary.md
   - Your own model:
+      - docs/evaluate.md
       - docs/certify.md
       - docs/checks.md
       - docs/train.md

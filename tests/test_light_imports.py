@@ -13,6 +13,12 @@ result = thesis_repro.certify(predicted, holdout=(table[["a", "b"]], table["y"])
 result.save("out")
 assert "at most" in str(result)
 """,
+    "evaluate": """
+from thesis_repro.cli.main import main
+flags = ["--predictions=predicted.npy", "--data=test.csv", "--label=y", "--out=out"]
+assert main(["evaluate", *flags, "--metrics=f1", "--against=predicted.npy"]) == 0
+assert main(["verify", "out"]) == 0
+""",
     "command": """
 from thesis_repro.cli.main import main
 flags = ["--model=predicted.npy", "--holdout=test.csv", "--label=y", "--out=out"]

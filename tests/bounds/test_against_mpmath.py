@@ -253,7 +253,7 @@ def test_holdout_bound(rng):
 
 
 def test_holdout_bound_is_safe_where_its_sum_is_cut_short(monkeypatch):
-    monkeypatch.setattr("thesis_repro.bounds.binomial._MOST_TERMS", 100)
+    monkeypatch.setattr("thesis_repro.bounds.binomial.MOST_TERMS", 100)
     bound = bounds.holdout_bound(500_000, n=10**6, delta=0.05)
     assert_safe_and_tight(bound, binomial_theorem(500_000, 10**6, 0.05), "cut short", 1e-3)
 

@@ -25,8 +25,8 @@ def shorten():
     def apply(patch):
         patch.setattr(search, "DENSE_EFFORT", search.Effort(200, 1, 0))
         patch.setattr(search, "OTHER_EFFORT", search.Effort(50, 25, 0))
-        patch.setattr(fitters, "_WARM_STEPS", 20)
-        patch.setattr(prefix, "_LEAST_STEPS", 100)
+        patch.setattr(fitters, "WARM_STEPS", 20)
+        patch.setattr(prefix, "LEAST_STEPS", 100)
 
     return apply
 

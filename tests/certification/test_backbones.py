@@ -73,7 +73,6 @@ def test_a_folder_of_photos_is_the_whole_job(presets, photos, kind, tmp_path, ca
     assert main(["verify", str(tmp_path / "out"), *data]) == 0
 
 
-@pytest.mark.thorough
 def test_text_beside_other_columns(presets, rng, verified, tmp_path):
     y = rng.integers(2, size=80)
     texts = [" ".join([*rng.choice(WORDS[7:], 4), *[WORDS[5 + label]] * 6]) for label in y]
@@ -116,7 +115,6 @@ def test_certify_needs_the_priors_backbone_and_loading_the_same_weights(presets,
         load_posterior(tmp_path / "out")
 
 
-@pytest.mark.thorough
 def test_a_frozen_keras_hub_network_works_as_it_comes(hub, photos, verified):
     base, (x, y) = tiny_resnet(hub), photos
     base.trainable = False

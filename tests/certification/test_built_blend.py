@@ -71,7 +71,6 @@ def test_validation_goes_by_group_and_each_group_counts_once(rng, monkeypatch):
     assert totals == pytest.approx(np.full(20, len(group_of_row) / 20))
 
 
-@pytest.mark.thorough
 def test_a_blend_predicts_several_numbers_in_their_own_units(rng, verified):
     x = rng.normal(2, 3, (300, 2))
     y = np.column_stack([5000 + 10 * x[:, 0], -40 + 30 * (x[:, 1] > 2)])
@@ -80,7 +79,6 @@ def test_a_blend_predicts_several_numbers_in_their_own_units(rng, verified):
     verified(result, result.model, x, y)
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize("loss", ["hamming", "top_k:2"])
 def test_a_blend_learns_many_outputs(loss, rng):
     x = rng.normal(2, 3, (600, 6))
@@ -88,14 +86,12 @@ def test_a_blend_learns_many_outputs(loss, rng):
     assert own_error(train(None, x, y, loss=loss)) < 0.05
 
 
-@pytest.mark.thorough
 def test_class_weights_move_a_blend_towards_their_class(rng):
     x, y = rng.normal(2, 3, (300, 2)), (rng.random(300) < 0.3).astype(int)
     model = train(None, x, y, class_weight=[1, 20]).model
     assert np.mean(np.argmax(model(tf.constant(x, tf.float32)), axis=1)) > 0.8
 
 
-@pytest.mark.thorough
 def test_epochs_and_rate_reach_the_blend(rng):
     x = rng.normal(2, 3, (100, 2))
     y = (x[:, 0] > 2).astype(int)
@@ -105,13 +101,11 @@ def test_epochs_and_rate_reach_the_blend(rng):
         train(None, x, y, rate=1e30)
 
 
-@pytest.mark.thorough
 def test_a_blend_can_be_built_from_one_row_of_one_category():
     result = train(None, pd.DataFrame({"colour": ["red", "blue"]}), ["yes", "no"])
     assert result.certificates[0].n == 1
 
 
-@pytest.mark.thorough
 def test_a_fresh_copy_of_a_blend_forgets_its_trees_and_learns_by_descent(rng):
     """This is what happens when a blend is given as an architecture, or serves as a surrogate."""
     frame, y = table(400, rng)

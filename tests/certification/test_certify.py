@@ -90,9 +90,7 @@ def test_every_kind_at_once_fits_in_delta(case, zoo, rng):
     assert not any(check.failure for check in check_ledgers(result.to_dict()))
 
 
-@pytest.mark.parametrize(
-    "name", ["normalised", "residual", pytest.param("recurrent", marks=pytest.mark.thorough)]
-)
+@pytest.mark.parametrize("name", ["normalised", "residual", "recurrent"])
 def test_a_model_of_any_kind_is_certified_and_left_as_it_was(name, zoo, rng):
     start = getattr(zoo, name)()
     model = zoo.randomise(copy_model(start), rng)
@@ -139,7 +137,6 @@ def test_a_layer_is_free_only_if_all_of_it_equals_the_priors(zoo, rng):
     assert (best.inputs["frozen"], len(best.inputs["noisy_layers"])) == ([0], 2)
 
 
-@pytest.mark.thorough
 def test_data_in_any_form_gives_the_same_certificates(case):
     model, start, x, y = case
     names = np.array(["ant", "bee", "cow"])[y]
@@ -285,7 +282,6 @@ def test_odd_data_gets_notes_and_a_vacuous_bound_gets_advice(case):
         certify(model, x[order], y[order], prior=start, prior_rows=range(100))
 
 
-@pytest.mark.thorough
 def test_memory_does_not_grow_with_the_data(zoo, rng, monkeypatch):
     # Tracing allocations is slow, and the search sees only a subset of a fixed size.
     monkeypatch.setattr(search, "DENSE_EFFORT", search.Effort(100, 1, 0))

@@ -25,7 +25,7 @@ def error(zoo, model, x, y):
 def test_the_bound_is_the_surrogates_plus_their_disagreement(
     zoo, rng, verified, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(prefix, "_LEAST_STEPS", 1500)
+    monkeypatch.setattr(prefix, "LEAST_STEPS", 1500)
     (model, _), (x, y), (u, _) = zoo.solver(rng), zoo.task(3000, rng), zoo.task(2000, rng)
     model.layers[0].bias.assign([2.5, 0, 0])  # so that it is clearly worse than the surrogate
     result = certify(model, x, y, unlabelled=u)
@@ -58,7 +58,6 @@ class Mine(keras.Model):
 
 
 @pytest.mark.parametrize("kind", ["subclass", "frozen"])
-@pytest.mark.thorough
 def test_a_model_that_cannot_start_afresh_gets_a_plain_surrogate(kind, zoo, rng, verified):
     (x, y), (u, _), model = zoo.task(600, rng), zoo.task(400, rng), Mine()
     if kind == "frozen":

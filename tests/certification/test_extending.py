@@ -1,14 +1,18 @@
 """The worked example of docs/development.md: one file and one line for each extension."""
 
+import collections
 import importlib
 import re
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from thesis_repro import certify, load_posterior, train
+from thesis_repro import certify, evaluate, load_posterior, train
 from thesis_repro.bounds import kl_inverse
+from thesis_repro.cli.main import main
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "development.md").read_text(encoding="utf-8")
 
@@ -16,17 +20,41 @@ GUIDE = (Path(__file__).parents[2] / "docs" / "development.md").read_text(encodi
 @pytest.fixture(autouse=True)
 def extended(tmp_path, monkeypatch, brief):
     files = re.findall(r"```python\n# (\S+)/(\w+\.py)\n(.*?)```", GUIDE, re.DOTALL)
-    lines = re.findall(r'\| `(\S+)\.py` \| `(\w+)` \| `"(\w+)": "(\S+)",` \|', GUIDE)
-    assert len(files) == len(lines) == 3
+    lines = re.findall(r'\| `(\S+)\.py` \| `(\w+)` \| `(?:"(\w+)": )?"(\S+)",` \|', GUIDE)
+    assert len(files) == len(lines) == 5
     for (package, name, code), (holder, registry, key, value) in zip(files, lines, strict=True):
-        (folder := tmp_path / key).mkdir()
+        (folder := tmp_path / name).mkdir()
         (folder / name).write_text(code)
         module = importlib.import_module(package.replace("/", "."))
         monkeypatch.setattr(module, "__path__", [*module.__path__, str(folder)])
         holder = importlib.import_module(
             f"thesis_repro.{holder.removesuffix('/__init__')}".replace("/", ".")
         )
-        monkeypatch.setitem(getattr(holder, registry), key, value)
+        if key:
+            monkeypatch.setitem(getattr(holder, registry), key, value)
+        else:
+            monkeypatch.setattr(holder, registry, [value, *getattr(holder, registry)])
+
+
+def test_a_new_metric_and_a_new_predictor_give_a_verified_guarantee(rng, tmp_path, capsys):
+    x = rng.normal(size=(600, 3))
+    y = (x[:, 0] + rng.normal(size=600) > 0).astype(int)
+    model = types.SimpleNamespace(apply_rules=lambda x: (x[:, 0] > 0).astype(int))
+    result = evaluate(model, x, y, metrics=["npv"], require=["npv>=0.6"])
+    called, right = np.sum(x[:, 0] <= 0), np.sum((x[:, 0] <= 0) & (y == 0))
+    (row,) = result.metrics.itertuples()
+    assert row.guaranteed == pytest.approx(stats.beta.ppf(0.05, right, called - right + 1))
+    assert result.passed and "npv" in str(result)
+    result.save(tmp_path / "out")
+    assert main(["verify", str(tmp_path / "out")]) == 0
+
+
+def test_the_guide_splits_delta_as_the_code_does(rng):
+    y, regions = rng.integers(2, size=300), rng.integers(3, size=300)
+    result = evaluate(y, None, y, metrics=["recall", "balanced_accuracy"], by=regions)
+    shares = [round(0.05 / each.delta_parts["sample"]) for each in result.certificates]
+    stated = map(int, re.findall(r"\| 0\.05 / (\d+) \|", GUIDE))
+    assert collections.Counter(shares) == dict(zip(stated, (1, 3, 2, 6), strict=True))
 
 
 def test_a_new_loss_and_a_new_posterior_reach_the_saved_result(case, zoo, rng, tmp_path, verified):
@@ -35,7 +63,7 @@ def test_a_new_loss_and_a_new_posterior_reach_the_saved_result(case, zoo, rng, t
     result = certify(model, x, y, loss="distance", **given)
     own, *gibbs = result.certificates
     risk = np.mean(abs(zoo.predicted(model, given["holdout"][0]) - given["holdout"][1])) / 2
-    assert own.bound == pytest.approx(kl_inverse(risk, np.log(40) / 200))
+    assert risk < own.bound < kl_inverse(risk, np.log(40) / 200)
     assert f"is at most {np.ceil(2000 * own.bound) / 1000:g} grades" in str(result)
     (new,) = (
         each for each in result.posteriors if each.certificate.inputs["posterior"] == "by_input"

@@ -87,7 +87,6 @@ def test_groups_are_matched_by_index_and_by_number(case):
         certify(model, x, y, groups=["X", *groups[1:].map("{:03}".format)], holdout=(-x, y, groups))
 
 
-@pytest.mark.thorough
 def test_the_command_reads_groups_from_a_column(rng, tmp_path):
     x, y, groups = patients(rng, 40)
     table = pd.DataFrame(x[:, :3], columns=[*"abc"]).assign(ill=y, who=[f"p{g}" for g in groups])

@@ -69,9 +69,9 @@ def test_each_loss_gets_every_certificate_of_certify(name, zoo, rng, verified, t
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        pytest.param("hamming", "prefix", marks=pytest.mark.thorough),
+        ("hamming", "prefix"),
         ("hamming", "private"),
-        pytest.param("absolute:2", "init", marks=pytest.mark.thorough),
+        ("absolute:2", "init"),
         ("absolute:2", "prefix"),
     ],
 )
@@ -119,7 +119,6 @@ def test_a_model_that_misses_every_positive_is_found_out(rare, zoo, verified):
     verified(result, model, holdout=(x, y))
 
 
-@pytest.mark.thorough
 def test_class_weights_buy_a_guaranteed_recall_and_no_false_warning(rare, zoo, verified):
     (x, y), model, recall = rare, zoo.chain((4,), layers.Dense(1, "sigmoid")), {}
     for weight in (None, "balanced"):

@@ -122,7 +122,6 @@ def test_processes_that_save_at_once_all_succeed_and_leave_one_whole_result(tmp_
     assert found == contents(tmp_path / "alone")
 
 
-@pytest.mark.thorough
 def test_two_results_saved_at_once_leave_one_of_them(tmp_path, start):
     shared, alone = tmp_path / "shared", {errors: tmp_path / str(errors) for errors in (10, 200)}
     run_together([start(CERTIFIES_AND_SAVES, shared, *each) for each in alone.items()])

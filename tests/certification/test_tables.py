@@ -102,7 +102,6 @@ def test_a_vocabulary_that_memorised_the_labels_is_never_free(zoo, rng):
     assert "differ in a vocabulary" in other.warnings[-1] and not other.posteriors
 
 
-@pytest.mark.thorough
 def test_certify_takes_the_vocabularies_from_the_prior(verified):
     frame, y = table(300)
     prior = tutorial_model(frame[:100])
@@ -113,7 +112,6 @@ def test_certify_takes_the_vocabularies_from_the_prior(verified):
     verified(result, model, frame, y, **given)
 
 
-@pytest.mark.thorough
 def test_a_feature_space_learns_from_the_prefix(verified):
     frame, y = table(200)
     rows = tf.data.Dataset.from_tensor_slices(raw(frame.fillna({"size": 50})))
@@ -136,7 +134,6 @@ def reviews(n, rng):
     return [f"{['Bad', 'Good'][label]}, {tail}" for label, tail in zip(y, tails, strict=True)], y
 
 
-@pytest.mark.thorough
 def test_a_text_model_may_come_unadapted(zoo, rng, verified):
     words = layers.TextVectorization(80, output_mode="tf_idf", pad_to_max_tokens=True)
     model, (x, y) = zoo.chain((), words, layers.Dense(2), dtype="string"), reviews(200, rng)
@@ -148,7 +145,6 @@ def test_a_text_model_may_come_unadapted(zoo, rng, verified):
     verified(result, model, x, y)
 
 
-@pytest.mark.thorough
 def test_the_command_builds_a_model_that_takes_raw_rows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (frame, y), (test, truth) = table(600), table(500, 1)
@@ -165,7 +161,6 @@ def test_the_command_builds_a_model_that_takes_raw_rows(tmp_path, monkeypatch, c
 
 
 @pytest.mark.parametrize("kind", ["txt", "png"])
-@pytest.mark.thorough
 def test_the_command_builds_a_model_for_a_folder(kind, tmp_path, rng):
     texts, y = reviews(120, rng)
     for row, label in enumerate(y):
@@ -225,7 +220,6 @@ def test_the_sizes_of_vocabularies_share_at_most_the_whole_of_delta(count, reach
     assert 0.7 < total <= 1
 
 
-@pytest.mark.thorough
 def test_a_label_that_only_one_row_has_gets_a_note(rng):
     result = train(None, rng.normal(size=(80, 2)), [*rng.choice(["a", "b"], 79), "bb"], epochs=1)
     assert "Only row 79 has the label 'bb'" in " ".join(result.warnings)

@@ -132,7 +132,6 @@ def test_a_normalization_layer_that_saw_the_data_is_refused(zoo, rng):
 @pytest.mark.parametrize(
     ("name", "kind"), [("custom", "init"), ("residual", "prefix"), ("sequence", "private")]
 )
-@pytest.mark.thorough
 def test_other_layers_learn_too(name, kind, zoo, rng, brief):
     model, y = getattr(zoo, name)(), rng.integers(2, size=400)
     x = zoo.inputs_for(model, 400, rng)

@@ -169,9 +169,7 @@ def uncaught(content, subject, evidence=None):
     return passed
 
 
-@pytest.mark.parametrize(
-    "call", [pytest.param(c, marks=[pytest.mark.thorough] * (c == "more")) for c in CALLS]
-)
+@pytest.mark.parametrize("call", CALLS)
 def test_a_change_that_lowers_a_bound_is_caught_or_listed_as_trusted(call, issued):
     content, evidence = issued(call)
     for subject, (entry,) in subjects_of(content).items():

@@ -66,7 +66,6 @@ def test_a_fit_narrows_the_posterior_and_its_kl_is_the_final_one(tiny, estimator
     assert kl == pytest.approx(gained, rel=1e-3)
 
 
-@pytest.mark.thorough
 def test_the_same_seed_repeats_a_fit(tiny):
     first, again, other = (fit(tiny, "flipout", s, epochs=3).variances()[0] for s in (0, 0, 1))
     assert np.array_equal(first, again)

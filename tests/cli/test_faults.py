@@ -102,7 +102,6 @@ for n in itertools.count():
     assert finished
 
 
-@pytest.mark.thorough
 def test_a_write_that_the_system_cuts_off_gets_one_line(tmp_path):
     program = """
 import resource, sys

@@ -117,7 +117,6 @@ def test_light_commands_do_not_import_tensorflow(arguments, tmp_path):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-@pytest.mark.thorough
 def test_a_chapters_script_runs_an_entry_without_tensorflows_noise(tmp_path):
     environment = {k: v for k, v in os.environ.items() if k != "TF_CPP_MIN_LOG_LEVEL"}
     command = [sys.executable, ROOT / "scripts" / "chapter3.py", "figC.1", f"--out={tmp_path}"]

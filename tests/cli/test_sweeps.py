@@ -53,7 +53,6 @@ def assert_serial(serial, numbers):
     return check
 
 
-@pytest.mark.thorough
 def test_each_seed_has_its_result_and_the_spread_spans_them(serial):
     def column(path):
         with (serial / "out" / path).open() as stream:
@@ -71,7 +70,6 @@ def test_each_seed_has_its_result_and_the_spread_spans_them(serial):
         assert (serial / "out" / f"{name}.spread.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.thorough
 def test_local_workers_finish_what_killed_runs_began(tmp_path, tiny_flags, assert_serial):
     moments, kept = random.Random(0), {}
     for _ in range(2):
@@ -101,7 +99,6 @@ def dask(folder, *arguments):
             process.kill()
 
 
-@pytest.mark.thorough
 def test_a_cluster_outlives_a_worker_that_is_killed_half_way(
     tmp_path, tiny_flags, serial, assert_serial, capsys
 ):

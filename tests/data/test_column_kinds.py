@@ -199,8 +199,8 @@ def test_codes_that_pandas_has_turned_into_numbers_are_refused():
 
 
 def test_a_wide_table_has_few_inputs(rng, monkeypatch):
-    monkeypatch.setattr("thesis_repro.data.kinds.layout._VALUES_IN_MEMORY", 1000)
-    monkeypatch.setattr("thesis_repro.data.kinds.layout._VALUES_PER_CHUNK", 3000)
+    monkeypatch.setattr("thesis_repro.data.kinds.layout.VALUES_IN_MEMORY", 1000)
+    monkeypatch.setattr("thesis_repro.data.kinds.layout.VALUES_PER_CHUNK", 3000)
     numbers, genes = rng.normal(size=(30, 150)), rng.choice(["AA", "AB"], (30, 150))
     table = pd.DataFrame(numbers).join(pd.DataFrame(genes).add_prefix("gene"))
     (joined,) = laid_out(table).arrays(table, "x").values()

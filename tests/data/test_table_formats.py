@@ -213,7 +213,7 @@ def test_keeping_a_column_as_numbers_changes_nothing(
 
     def outcome(texts):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("thesis_repro.data.readers.delimited._CELLS_AT_ONCE", 9)
+            patch.setattr("thesis_repro.data.readers.delimited.CELLS_AT_ONCE", 9)
             read = read_table(path, TableRequest("a", texts=texts, decimal=decimal)).table
         try:
             return inputs_of(read, np.arange(8))
@@ -224,9 +224,9 @@ def test_keeping_a_column_as_numbers_changes_nothing(
 
 
 def test_the_numbers_of_a_large_file_stay_out_of_memory(tmp_path, rng, monkeypatch):
-    monkeypatch.setattr("thesis_repro.data.readers.delimited._CELLS_AT_ONCE", 2000)
-    monkeypatch.setattr("thesis_repro.data.kinds.layout._VALUES_IN_MEMORY", 2000)
-    monkeypatch.setattr("thesis_repro.data.kinds.layout._VALUES_PER_CHUNK", 20_000)
+    monkeypatch.setattr("thesis_repro.data.readers.delimited.CELLS_AT_ONCE", 2000)
+    monkeypatch.setattr("thesis_repro.data.kinds.layout.VALUES_IN_MEMORY", 2000)
+    monkeypatch.setattr("thesis_repro.data.kinds.layout.VALUES_PER_CHUNK", 20_000)
     numbers = rng.normal(size=(4000, 120)).round(4)
     pd.DataFrame(numbers).add_prefix("x").to_csv(tmp_path / "t.csv", index=False)
     tracemalloc.start()

@@ -16,7 +16,6 @@ def test_the_surrogate_fills_the_unit_interval():
     )
 
 
-@pytest.mark.thorough
 def test_sgld_ends_in_the_gibbs_posterior_of_a_bias(rng):
     """With inputs of zero, only the biases' gap matters, and the kernel stays Gaussian."""
     x, y = np.zeros((4, 50), np.float32), np.zeros(4, np.int32)

@@ -28,7 +28,7 @@ def smaller(monkeypatch, tmp_path):
     monkeypatch.setattr(thesis_repro, "load_mnist", lambda: splits)
     monkeypatch.setattr(thesis_repro, "load_figure", quick)
     monkeypatch.setattr(pd, "read_csv", functools.partial(pd.read_csv, nrows=2500))
-    monkeypatch.setattr(prefix, "_LEAST_STEPS", 200)
+    monkeypatch.setattr(prefix, "LEAST_STEPS", 200)
     monkeypatch.setattr(keras_engine, "HEAD_SAMPLES", 20_000)
     monkeypatch.chdir(tmp_path)
 

@@ -36,7 +36,6 @@ def test_a_record_verifies_only_if_it_pays_for_the_earlier_designs(tmp_path):
         assert any(finding.failure for finding in check_ledgers(forged))
 
 
-@pytest.mark.thorough
 def test_the_recipe_hands_over_a_keras_model_that_has_learnt(rng, monkeypatch):
     monkeypatch.setattr(convnet, "_BATCH_SIZE", 100)
     (x, y), _ = load_mnist()

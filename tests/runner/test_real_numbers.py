@@ -39,7 +39,6 @@ def test_chapter_1s_first_epoch(tmp_path, cifar_dir, committed, monkeypatch):
         assert fresh[name] == pytest.approx(stored[name], rel=0.1)
 
 
-@pytest.mark.thorough
 def test_the_best_private_network_on_cifar_10(tmp_path, cifar_dir, committed):
     stored = best_published(points_of(committed("fig3.1"), "cifar10", "dp_sgd"))
     sections = [DpSgd((stored["noise_multiplier"],) * 2)]

@@ -20,8 +20,8 @@ _NAMES = {
     "scan": "gibbs.search:Search._scan",
     "FAMILIES": "gibbs.families:FAMILIES",
     "head iterations": "gibbs.head:ITERATIONS",
-    "warm steps": "certification.pac_bayes.fitters:_WARM_STEPS",
-    "prefix steps": "certification.learners.prefix:_LEAST_STEPS",
+    "warm steps": "certification.pac_bayes.fitters:WARM_STEPS",
+    "prefix steps": "certification.learners.prefix:LEAST_STEPS",
     "needs_compiling": "predictors.keras_model:KerasPredictor.needs_compiling",
     # For the planted faults.
     "kl_divergence": "gibbs.posterior:kl_divergence",

@@ -10,7 +10,7 @@ from thesis_repro.bounds.kl import kl_from_below
 from thesis_repro.bounds.rounding import least_excluded
 
 # This limits time and memory. It loosens a bound only beyond about 10^11 examples.
-_MOST_TERMS = 2**20
+MOST_TERMS = 2**20
 _MOST_NEWTON_STEPS = 12
 # Within this fraction of the root, rounding can decide on which side of delta the tail falls.
 _BRACKET = 4 * sys.float_info.epsilon
@@ -27,7 +27,7 @@ class LowerTail:
         self._errors, self._n = errors, n
         # Within ten standard deviations the terms fall below the precision of a float.
         self._deviation = math.sqrt(errors * (n - errors) / n)
-        terms = min(errors, 50 + math.ceil(10 * self._deviation), _MOST_TERMS)
+        terms = min(errors, 50 + math.ceil(10 * self._deviation), MOST_TERMS)
         steps = np.arange(terms + 1, dtype=np.float64)
         self._ratios_at_even_odds = (float(errors) - steps) / (float(n - errors + 1) + steps)
 

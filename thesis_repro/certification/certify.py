@@ -143,11 +143,14 @@ def certify(
         return certify_held_out(model, evidence["holdout"], request).announced()
 
     # Only these bounds need TensorFlow.
-    from thesis_repro.certification.with_training_data import Evidence, certify_with_training_data
+    from thesis_repro.certification.with_training_data import (
+        ModelsAndData,
+        certify_with_training_data,
+    )
 
     evidence["x"] = ignoring(x, ignored, must_exist=True)
     evidence["unlabelled"] = ignoring(unlabelled, ignored, must_exist=False)
-    return certify_with_training_data(Evidence(model=model, **evidence), request).announced()
+    return certify_with_training_data(ModelsAndData(model=model, **evidence), request).announced()
 
 
 def _ignoring_in(holdout: Any, names: Sequence[str], *, must_exist: bool) -> Any:

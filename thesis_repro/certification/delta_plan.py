@@ -31,7 +31,7 @@ SAMPLE = ("sample",)
 SAMPLE_AND_MONTE_CARLO = ("sample", "monte_carlo")
 
 
-class Claim(NamedTuple):
+class PlannedClaim(NamedTuple):
     """A claim is one statement that a call will try to prove.
 
     Attributes:
@@ -43,7 +43,7 @@ class Claim(NamedTuple):
     paid_by: tuple[str, ...] = SAMPLE
 
 
-DRAWN_NETWORK = Claim("a network drawn from the tightest posterior")
+DRAWN_NETWORK = PlannedClaim("a network drawn from the tightest posterior")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,7 +61,7 @@ class DeltaPlan:
         assumed: The words that the user gave as `assume`.
     """
 
-    claims: tuple[Claim, ...]
+    claims: tuple[PlannedClaim, ...]
     delta: float
     seed: int
     draws: int = 0
@@ -73,7 +73,7 @@ class DeltaPlan:
     def of(
         cls,
         predictor: Predictor,
-        claims: Sequence[Claim],
+        claims: Sequence[PlannedClaim],
         *,
         delta: float,
         seed: int,
@@ -106,7 +106,7 @@ class DeltaPlan:
             )
 
     def ledger(
-        self, claim: Claim, sample: Sample, loss: Loss, data_hash: str | None = None
+        self, claim: PlannedClaim, sample: Sample, loss: Loss, data_hash: str | None = None
     ) -> Ledger:
         """Open the ledger of one of the plan's claims, with its share of delta.
 

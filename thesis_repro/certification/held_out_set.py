@@ -18,7 +18,7 @@ from thesis_repro.certification.checks.column_warnings import about_columns
 from thesis_repro.certification.checks.data_checks import TrainingChecks, about_test_set_alone
 from thesis_repro.certification.checks.early_stopping import validated_on
 from thesis_repro.certification.checks.objections import Objection, require_answered, words_given
-from thesis_repro.certification.delta_plan import Claim, DeltaPlan
+from thesis_repro.certification.delta_plan import DeltaPlan, PlannedClaim
 from thesis_repro.certification.request import Request
 from thesis_repro.data.annotated import annotated
 from thesis_repro.data.arguments import Intake, held_out_sample
@@ -129,7 +129,7 @@ class HeldOutSet:
         return sample
 
     def ledger(
-        self, plan: DeltaPlan, claim: Claim, sample: Sample, loss: Loss, data_hash: str
+        self, plan: DeltaPlan, claim: PlannedClaim, sample: Sample, loss: Loss, data_hash: str
     ) -> Ledger:
         """Open the ledger of a claim on the predictor, with all that such a claim assumes."""
         predictor = self.predictor

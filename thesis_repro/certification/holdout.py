@@ -7,7 +7,7 @@ from typing import Any
 
 from thesis_repro.certification import assumptions
 from thesis_repro.certification.checks.fit_warnings import Survey
-from thesis_repro.certification.delta_plan import Claim
+from thesis_repro.certification.delta_plan import PlannedClaim
 from thesis_repro.certification.exact_bounds import exact_bounds
 from thesis_repro.certification.held_out_set import HeldOutSet
 from thesis_repro.certification.request import Request
@@ -16,7 +16,7 @@ from thesis_repro.certification.result_details import details_of
 from thesis_repro.metrics.evaluation import Scored
 from thesis_repro.predictors.protocol import Asked
 
-HELD_OUT_MODEL = Claim("the model, on its test set")
+HELD_OUT_MODEL = PlannedClaim("the model, on its test set")
 
 
 def certify_held_out(model: object, holdout: Any, request: Request) -> Certification:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from thesis_repro.certification.delta_plan import Claim, DeltaPlan
+from thesis_repro.certification.delta_plan import DeltaPlan, PlannedClaim
 from thesis_repro.data.arguments import Intake
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.data.kinds.planning import TableOptions
@@ -29,7 +29,7 @@ class Request:
     per_class: bool = False
     allow_overlap: bool = False
 
-    def plan(self, predictor: Predictor, claims: Sequence[Claim]) -> DeltaPlan:
+    def plan(self, predictor: Predictor, claims: Sequence[PlannedClaim]) -> DeltaPlan:
         """Return the plan that splits delta among these claims."""
         return DeltaPlan.of(
             predictor,

@@ -20,7 +20,7 @@ from thesis_repro.certification.delta_plan import DeltaPlan
 from thesis_repro.certification.learners import LEARNERS, starting_model
 from thesis_repro.certification.learners.built_network import BlendLearner, BuiltNetworkLearner
 from thesis_repro.certification.learners.class_weights import weighted_loss
-from thesis_repro.certification.learners.learner import Learner, Learnt
+from thesis_repro.certification.learners.learner import Learner, Proved
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.certification.request import Request
 from thesis_repro.certification.result import Certification
@@ -184,7 +184,7 @@ def learner_named(prior_kind: str) -> type[Learner]:
 
 
 def result_of(
-    learner: Learner, learnt: Learnt, plan: DeltaPlan, input_format: InputFormat
+    learner: Learner, learnt: Proved, plan: DeltaPlan, input_format: InputFormat
 ) -> Certification:
     """Return what a learner proved as a result, with the record of its training and the notes."""
     sample, examples = learner.sample, learner.examples

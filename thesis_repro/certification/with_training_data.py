@@ -23,7 +23,7 @@ from thesis_repro.certification.checks.objections import (
 )
 from thesis_repro.certification.delta_plan import (
     SAMPLE_AND_MONTE_CARLO,
-    Claim,
+    PlannedClaim,
     require_whole_draws,
 )
 from thesis_repro.certification.exact_bounds import exact_bounds
@@ -46,12 +46,12 @@ from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.wording import argument
 
-_DISAGREEMENT = Claim("the model, by its disagreement with a surrogate")
-_HELD_OUT_PRIOR = Claim("the prior's network, on the rows that it did not see")
+_DISAGREEMENT = PlannedClaim("the model, by its disagreement with a surrogate")
+_HELD_OUT_PRIOR = PlannedClaim("the prior's network, on the rows that it did not see")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Evidence:
+class ModelsAndData:
     """The user gave `certify` these models and data. Whatever is None was left out."""
 
     model: keras.Model
@@ -65,7 +65,7 @@ class Evidence:
     prior_rows: Any
 
 
-def certify_with_training_data(given: Evidence, request: Request) -> Certification:
+def certify_with_training_data(given: ModelsAndData, request: Request) -> Certification:
     """Return every bound that the evidence can prove."""
     call = _Call(given, request)
     call.read_samples()
@@ -78,7 +78,7 @@ def certify_with_training_data(given: Evidence, request: Request) -> Certificati
     return call.result()
 
 
-def _prior_kinds(given: Evidence, draws: int) -> list[str]:
+def _prior_kinds(given: ModelsAndData, draws: int) -> list[str]:
     """Return the kinds of prior that get a PAC-Bayes bound."""
     kinds = [kind for kind in ("init", "prior") if getattr(given, kind) is not None]
     if kinds:
@@ -89,7 +89,7 @@ def _prior_kinds(given: Evidence, draws: int) -> list[str]:
     return ["zero"]
 
 
-def _claims(given: Evidence, prior_kinds: list[str]) -> list[Claim]:
+def _claims(given: ModelsAndData, prior_kinds: list[str]) -> list[PlannedClaim]:
     """Return every claim that the arguments ask for, whether or not it can then be proved."""
     claims = [_posterior_claim(kind) for kind in prior_kinds]
     if given.holdout is not None:
@@ -101,8 +101,8 @@ def _claims(given: Evidence, prior_kinds: list[str]) -> list[Claim]:
     return claims
 
 
-def _posterior_claim(prior_kind: str) -> Claim:
-    return Claim(f"the posteriors of the {prior_kind} prior", SAMPLE_AND_MONTE_CARLO)
+def _posterior_claim(prior_kind: str) -> PlannedClaim:
+    return PlannedClaim(f"the posteriors of the {prior_kind} prior", SAMPLE_AND_MONTE_CARLO)
 
 
 def _no_classes() -> str:
@@ -115,7 +115,7 @@ def _no_classes() -> str:
 class _Call:
     """This holds what one call has read and proved so far. Its methods are the call's steps."""
 
-    def __init__(self, given: Evidence, request: Request) -> None:
+    def __init__(self, given: ModelsAndData, request: Request) -> None:
         """Copy the models, split delta, and read the training data."""
         self._given, self._request = given, request
         self._inputs = annotated(given.x).inputs
@@ -290,7 +290,7 @@ class _Call:
         return objection is None
 
     def _bound_held_out(
-        self, claim: Claim, covers: str, network: KerasPredictor, assumption: str
+        self, claim: PlannedClaim, covers: str, network: KerasPredictor, assumption: str
     ) -> dict[str, float]:
         """Prove a hold-out bound on the model or the prior, and return the details beside it."""
         sample = self._samples[covers]

@@ -13,7 +13,7 @@ from thesis_repro.errors import UserError
 
 # Linux may map 2 MB for each row that is read, so rows that lie far apart are read a few at a time.
 _SCATTERED_ROWS = 32
-_SCATTERED_BYTES = 2**26
+SCATTERED_BYTES = 2**26
 
 
 class Spool:
@@ -91,7 +91,7 @@ def _are_scattered(array: np.ndarray, rows: np.ndarray) -> bool:
     """Say whether these are the numbers of many rows that lie far apart in the array."""
     if rows.dtype == bool or len(rows) <= _SCATTERED_ROWS:
         return False
-    return bool(np.ptp(rows) * array.strides[0] > _SCATTERED_BYTES)
+    return bool(np.ptp(rows) * array.strides[0] > SCATTERED_BYTES)
 
 
 @contextlib.contextmanager

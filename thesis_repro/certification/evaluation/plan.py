@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import Union
 from thesis_repro.certification import assumptions
-from thesis_repro.certification.delta_plan import SAMPLE, Claim
+from thesis_repro.certification.delta_plan import SAMPLE, PlannedClaim
 from thesis_repro.certification.evaluation.requirements import Requirement
 from thesis_repro.certification.evaluation.slices import WHOLE
 from thesis_repro.certification.evaluation.threshold_grid import THRESHOLDS, walks_for
@@ -133,10 +133,10 @@ class EvaluationPlan:
     ) -> Ledger:
         """Open the ledger of one of some `subjects` that have equal shares."""
         held_out = self.held_out
-        plan = held_out.request.plan(held_out.predictor, [Claim(each) for each in subjects])
+        plan = held_out.request.plan(held_out.predictor, [PlannedClaim(each) for each in subjects])
         loss = metric.measured_loss or ZERO_ONE
         sample = self.slices[slice_name]
-        ledger = held_out.ledger(plan, Claim(subject), sample, loss, held_out.digest)
+        ledger = held_out.ledger(plan, PlannedClaim(subject), sample, loss, held_out.digest)
         assumed = [*self.assumptions, assumptions.FIXED_METRICS]
         if metric.name.partition(":")[0].endswith("_at_mix"):
             assumed.append(assumptions.SAME_CLASSES)

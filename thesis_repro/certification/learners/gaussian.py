@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from thesis_repro.bounds.choices import size_unions
 from thesis_repro.bounds.ledger import Ledger
-from thesis_repro.certification.delta_plan import SAMPLE_AND_MONTE_CARLO, Claim, DeltaPlan
+from thesis_repro.certification.delta_plan import SAMPLE_AND_MONTE_CARLO, DeltaPlan, PlannedClaim
 from thesis_repro.certification.learners.architecture import Architecture
 from thesis_repro.certification.learners.learner import Learner
 from thesis_repro.certification.learners.options import TrainingOptions
@@ -19,7 +19,7 @@ from thesis_repro.store.files import Document
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.wording import argument
 
-POSTERIOR = Claim("the posterior", SAMPLE_AND_MONTE_CARLO)
+POSTERIOR = PlannedClaim("the posterior", SAMPLE_AND_MONTE_CARLO)
 
 
 class GaussianLearner(Learner):
@@ -55,7 +55,7 @@ class GaussianLearner(Learner):
             return ledger
         return ledger.adding(*size_unions(self.spare_tokens), spare_tokens=self.spare_tokens)
 
-    def open_ledger(self, plan: DeltaPlan, claim: Claim, design: Sequence[str]) -> Ledger:
+    def open_ledger(self, plan: DeltaPlan, claim: PlannedClaim, design: Sequence[str]) -> Ledger:
         """Return a claim's ledger, with what the architecture costs and assumes."""
         ledger = self.paying_for_sizes(plan.ledger(claim, self.sample, self.loss))
         return ledger.adding(

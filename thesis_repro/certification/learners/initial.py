@@ -10,7 +10,7 @@ import keras
 
 from thesis_repro.certification.delta_plan import DeltaPlan
 from thesis_repro.certification.learners.gaussian import POSTERIOR, GaussianLearner
-from thesis_repro.certification.learners.learner import Learnt
+from thesis_repro.certification.learners.learner import Proved
 from thesis_repro.certification.pac_bayes import fitters, one_draw, pipeline
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.metrics.evaluation import Scored
@@ -26,7 +26,7 @@ class InitialLearner(GaussianLearner):
         """Return the network at the prior's mean. It may depend on the seed, and on no example."""
         return self.start
 
-    def learn(self, plan: DeltaPlan, input_format: InputFormat, design: Sequence[str]) -> Learnt:
+    def learn(self, plan: DeltaPlan, input_format: InputFormat, design: Sequence[str]) -> Proved:
         """Minimise the bound by descent from the initial weights, and certify the posterior."""
         architecture, sample, options = self.architecture, self.sample, self.options
         network = architecture.with_noise_on(
@@ -48,7 +48,7 @@ class InitialLearner(GaussianLearner):
         scored = Scored.of(centre.scorer(centre.mean), self.loss, sample.examples)
         extra = one_draw.from_tightest([candidate], plan)
         centre.drop_features()
-        return Learnt(
+        return Proved(
             model=centre.classifier,
             scored=scored,
             certificates=extra.certificates,

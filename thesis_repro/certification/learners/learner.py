@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from thesis_repro.bounds.certificate import Certificate
-from thesis_repro.certification.delta_plan import Claim, DeltaPlan
+from thesis_repro.certification.delta_plan import DeltaPlan, PlannedClaim
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.certification.pac_bayes.posterior import Posterior
 from thesis_repro.data.arguments import prefix_split
@@ -20,7 +20,7 @@ from thesis_repro.wording import argument
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Learnt:
+class Proved:
     """A learner hands these predictors and their certificates back to `train`.
 
     Attributes:
@@ -55,7 +55,7 @@ class Learner(abc.ABC):
         sample: The other examples, which the bounds are computed on.
     """
 
-    claims: Sequence[Claim]
+    claims: Sequence[PlannedClaim]
     # Whether class weights would shape a prior, which must not depend on the sample's labels.
     trains_prior = True
 
@@ -92,5 +92,5 @@ class Learner(abc.ABC):
         return 0
 
     @abc.abstractmethod
-    def learn(self, plan: DeltaPlan, input_format: InputFormat, design: Sequence[str]) -> Learnt:
+    def learn(self, plan: DeltaPlan, input_format: InputFormat, design: Sequence[str]) -> Proved:
         """Train, and prove the claims. Each ledger must carry the assumptions in `design`."""

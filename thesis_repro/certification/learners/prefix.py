@@ -24,7 +24,7 @@ from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
 
 _BATCH_SIZE = 64
-_EPOCHS, _LEAST_STEPS = 10, 1500
+_EPOCHS, LEAST_STEPS = 10, 1500
 _RATE, _WEIGHT_DECAY, _SMOOTHING = 0.004, 0.05, 0.1
 _QUIET_LOGITS = 0.1
 
@@ -82,7 +82,7 @@ def train_on_prefix(
     chunk = classifier.chunk_size(probed) if cut.backbone else 250
     features = cut.keep(prefix, chunk, tf.function(cut.front, reduce_retracing=True))
     per_epoch = math.ceil(len(prefix) / _BATCH_SIZE)
-    epochs = epochs or max(_EPOCHS, math.ceil(_LEAST_STEPS / per_epoch))
+    epochs = epochs or max(_EPOCHS, math.ceil(LEAST_STEPS / per_epoch))
     optimizer = keras.optimizers.AdamW(_schedule(rate or _RATE, epochs * per_epoch), _WEIGHT_DECAY)
     minimiser = Minimiser(loss, classifier.model.trainable_variables, optimizer)
     # Equal batches, because a last one of a few examples would upset the batch statistics.

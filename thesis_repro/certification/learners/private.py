@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from thesis_repro.bounds.privacy import Mechanism
-from thesis_repro.certification.delta_plan import Claim
+from thesis_repro.certification.delta_plan import PlannedClaim
 from thesis_repro.certification.learners.trained_prior import TrainedPriorLearner
 from thesis_repro.data.duplicates import IF_COPIES, if_honest
 from thesis_repro.dp.sgd import PrivateTrainer, Recipe, sampling_rate
@@ -25,7 +25,7 @@ class PrivateLearner(TrainedPriorLearner):
     """This learner trains on all the examples, so privately that the bounds can use them too."""
 
     # Both claims rest on the same run, so they share its privacy events, and divide only the rest.
-    claims = (Claim("the trained network"), Claim("the posterior"))
+    claims = (PlannedClaim("the trained network"), PlannedClaim("the posterior"))
 
     def prior_model(self) -> keras.Model:
         """Train the network by DP-SGD, and return it."""

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import keras
 
 from thesis_repro.bounds.privacy import Mechanism
-from thesis_repro.certification.delta_plan import SAMPLE_AND_MONTE_CARLO, Claim, DeltaPlan
+from thesis_repro.certification.delta_plan import SAMPLE_AND_MONTE_CARLO, DeltaPlan, PlannedClaim
 from thesis_repro.certification.exact_bounds import exact_bounds
 from thesis_repro.certification.learners.gaussian import POSTERIOR, GaussianLearner
-from thesis_repro.certification.learners.learner import Learnt
+from thesis_repro.certification.learners.learner import Proved
 from thesis_repro.certification.pac_bayes import fitters, one_draw, pipeline
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.gibbs.stochastic import StochasticModel
@@ -24,7 +24,7 @@ class TrainedPriorLearner(GaussianLearner):
     Its first claim is on the trained network, and its second on the posterior.
     """
 
-    claims = (Claim("the trained network", SAMPLE_AND_MONTE_CARLO), POSTERIOR)
+    claims = (PlannedClaim("the trained network", SAMPLE_AND_MONTE_CARLO), POSTERIOR)
 
     @abc.abstractmethod
     def prior_model(self) -> keras.Model:
@@ -46,13 +46,13 @@ class TrainedPriorLearner(GaussianLearner):
         """Have the network store what its frozen part makes of the sample."""
         network.keep_features(self.sample.examples)
 
-    def learn(self, plan: DeltaPlan, input_format: InputFormat, design: Sequence[str]) -> Learnt:
+    def learn(self, plan: DeltaPlan, input_format: InputFormat, design: Sequence[str]) -> Proved:
         """Train the prior, and prove the bounds on it and on its posterior."""
         return self.certify_prior(self.prior_model(), plan, input_format, design)
 
     def certify_prior(
         self, model: keras.Model, plan: DeltaPlan, input_format: InputFormat, design: Sequence[str]
-    ) -> Learnt:
+    ) -> Proved:
         """Prove the bounds for a prior that is already trained. Only this scores the sample."""
         architecture, sample = self.architecture, self.sample
         require_finite(model.get_weights(), argument("rate"))
@@ -79,7 +79,7 @@ class TrainedPriorLearner(GaussianLearner):
         candidate = self.certify_posterior(prior, fit, input_format)
         extra = one_draw.from_tightest([candidate], plan)
         network.drop_features()
-        return Learnt(
+        return Proved(
             model=network.classifier,
             scored=scored,
             certificates=exact.certificates + extra.certificates,

@@ -16,7 +16,7 @@ from thesis_repro.networks.training import require_finite
 from thesis_repro.wording import argument
 
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS = 250, 6, 1000
-_COLD_RATE, _WARM_RATE, _WARM_STEPS = 0.05, 0.005, 200
+_COLD_RATE, _WARM_RATE, WARM_STEPS = 0.05, 0.005, 200
 _MOST_HEAD_ROWS = 60_000  # it holds them all in memory
 
 
@@ -100,7 +100,7 @@ def cold_descent(
 def warm_descent(network: StochasticModel) -> Descent:
     """Return the settings for a trained prior, which wants little noise and little movement."""
     variance = choices.nearest_variance(_first_variance(network) / 100)
-    return Descent(_WARM_STEPS, _WARM_RATE, _BATCH_SIZE, variance)
+    return Descent(WARM_STEPS, _WARM_RATE, _BATCH_SIZE, variance)
 
 
 def _first_variance(network: StochasticModel) -> float:

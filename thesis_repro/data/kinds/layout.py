@@ -19,8 +19,8 @@ from thesis_repro.data.spool import Spool, take
 from thesis_repro.errors import UserError, quoted
 from thesis_repro.store.files import Document
 
-_VALUES_IN_MEMORY = 10_000_000
-_VALUES_PER_CHUNK = 2_000_000
+VALUES_IN_MEMORY = 10_000_000
+VALUES_PER_CHUNK = 2_000_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -160,11 +160,11 @@ def _side_by_side(parts: Sequence[np.ndarray]) -> np.ndarray:
     if len(parts) == 1:
         return parts[0]
     values = sum(part.size for part in parts)
-    if values <= _VALUES_IN_MEMORY or parts[0].dtype == object:
+    if values <= VALUES_IN_MEMORY or parts[0].dtype == object:
         return np.column_stack(parts)
     spool = Spool()
     rows = len(parts[0])
-    step = max(1, _VALUES_PER_CHUNK * rows // values)
+    step = max(1, VALUES_PER_CHUNK * rows // values)
     for start in range(0, rows, step):
         chunk = slice(start, start + step)
         # A file's columns share one mapping, whose pages `take` hands back after the last of them.

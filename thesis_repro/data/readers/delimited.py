@@ -33,7 +33,7 @@ from thesis_repro.wording import argument
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _SEPARATORS = "\t,;|"
 _BYTES_AT_ONCE = 100_000
-_CELLS_AT_ONCE = 200_000
+CELLS_AT_ONCE = 200_000
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -93,7 +93,7 @@ class _TextFile:
     def read(self, is_text: np.ndarray, plain: PlainNumbers) -> _Columns:
         """Read every row. Besides `is_text`, the columns that the first rows rule out stay text."""
         rows = body_rows(self._rows(self.separator), self.header, str(self._path))
-        size = max(1, _CELLS_AT_ONCE // len(is_text))
+        size = max(1, CELLS_AT_ONCE // len(is_text))
         spool = Spool()
         texts: dict[int, list[str]] = {}
         lines: list[np.ndarray] = []
