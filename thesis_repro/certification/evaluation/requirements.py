@@ -1,6 +1,7 @@
 """This module reads requirements such as "recall>=0.6", and says whether a guarantee meets one."""
 
 import dataclasses
+import decimal
 import math
 import operator
 import re
@@ -91,7 +92,8 @@ def _parsed(text: object) -> Requirement:
         )
     limit = float(match["limit"])
     if match["percent"]:
-        limit /= 100
+        # In binary, 57.7 / 100 is not the float that 0.577 is.
+        limit = float(decimal.Decimal(repr(limit)) / 100)
     sliced = _SLICE.fullmatch(match["subject"])
     metric, slice_name = (sliced["metric"], sliced["slice"]) if sliced else (match["subject"], None)
     return Requirement(match[0], metric.strip(), slice_name, match["sign"], limit)
