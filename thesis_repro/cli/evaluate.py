@@ -10,6 +10,7 @@ from thesis_repro.cli.own_files import loss_given
 from thesis_repro.errors import UserError
 from thesis_repro.setting_fields import Confidence
 from thesis_repro.store.files import require_writable
+from thesis_repro.summary import file_names
 
 # A comma parts two requirements only where it follows a limit, since a slice's name may have one.
 _BETWEEN_REQUIREMENTS = re.compile(r"(?<=[\d%.])\s*,\s*(?=[a-z])(?![^\[]*\])")
@@ -68,7 +69,8 @@ def evaluate(options: Options, arguments: Sequence[str]) -> int:
     finally:
         # Also if the reader has left, as `head` does.
         result.save(options.out)
-    print(f"\nWritten to {options.out}: certificate.json, summary.html and summary.md")
+    *others, last = "certificate.json", *file_names.OF_EVALUATION
+    print(f"\nWritten to {options.out}: {', '.join(others)} and {last}")
     return 0 if result.passed else 1
 
 

@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 from thesis_repro.store.files import Document, write_text
-from thesis_repro.summary import text
+from thesis_repro.summary import file_names, text
 from thesis_repro.summary.columns import column_table
 from thesis_repro.summary.methods import method_of
 from thesis_repro.summary.tables import Table
@@ -81,7 +81,7 @@ def write_summary(content: Document, folder: Path) -> None:
     page = render_page(
         "thesis_repro.summary", "certificate.html", content=content, picture=picture, **sections
     )
-    write_text(folder / "summary.html", page)
+    write_text(folder / file_names.PAGE, page)
 
 
 def _as_text(block: str | Table) -> str:
@@ -150,4 +150,4 @@ def _table_of_bounds(content: Document) -> Table:
         ]
         for number, ledger in enumerate(text.overall_ledgers(content), 1)
     ]
-    return Table(header, rows, "Every bound:")
+    return Table(header, rows, "Every bound:").without_empty_columns()

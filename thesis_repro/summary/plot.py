@@ -10,17 +10,16 @@ from matplotlib.lines import Line2D
 from thesis_repro.store.files import Document
 from thesis_repro.summary import risk_axes
 from thesis_repro.summary.canvas import panels, save_picture
+from thesis_repro.summary.file_names import RISK_PLOT
 from thesis_repro.summary.methods import family_named, method_of
 from thesis_repro.summary.style import GREY
 from thesis_repro.summary.text import Ledger, amount, overall_ledgers
 
-_NAME = "risk_complexity"
-
 
 def save_plot(content: Document, folder: Path) -> Path:
     """Save a result's plot in the folder as a PNG and a PDF, and return the path of the PNG."""
-    save_picture(_draw, content | {"id": _NAME}, folder, None)
-    return folder / f"{_NAME}.png"
+    save_picture(_draw, content | {"id": RISK_PLOT}, folder, None)
+    return folder / f"{RISK_PLOT}.png"
 
 
 def _draw(content: Document) -> Figure:

@@ -37,6 +37,13 @@ class Table:
     rows: Sequence[Sequence[str]]
     note: str = ""
 
+    def without_empty_columns(self) -> "Table":
+        """Return the table without the columns in which no row has anything."""
+        places = range(len(self.header))
+        kept = [place for place in places if any(row[place] for row in self.rows)]
+        rows = [[row[place] for place in kept] for row in self.rows]
+        return Table([self.header[place] for place in kept], rows, self.note)
+
     def text(self) -> str:
         """Return the table in aligned columns for a terminal, without its note."""
         return tabulate(self.rows, self.header, "plain", disable_numparse=True)

@@ -106,7 +106,7 @@ class Evaluation:
         """
         folder = Path(folder).expanduser()
         require_writable(folder, argument("out"))
-        with replacing(folder) as draft:
+        with replacing(folder, sparing=self._record["hashes"].values()) as draft:
             write_json(draft / LEDGER, self._record | {"files": []})
             release_record.write(self._record, draft)
 

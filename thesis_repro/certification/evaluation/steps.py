@@ -120,6 +120,7 @@ def answer(question: Question, request: Request) -> Evaluation:
         guarantees,
         verdicts_on(plan, guarantees, chosen),
         threshold=threshold,
+        has_probabilities=threshold is None or _are_probabilities(outcomes.confidences),
         names=names,
         has_training_data=question.trained_on is not None,
         notes=notes,
@@ -192,12 +193,17 @@ def _given_threshold(question: Question, outcomes: Outcomes) -> float | None:
     if question.threshold is None:
         return None
     threshold = float(question.threshold)
-    if not 0 <= threshold <= 1 and not np.any(abs(outcomes.confidences - 0.5) > 0.5):
+    if not 0 <= threshold <= 1 and _are_probabilities(outcomes.confidences):
         raise UserError(
             f"{argument('threshold')} is {threshold:g}, and the model gives probabilities from 0 "
             "to 1."
         )
     return threshold
+
+
+def _are_probabilities(confidences: np.ndarray) -> bool:
+    """Tell whether no score lies outside 0 to 1."""
+    return not np.any(abs(confidences - 0.5) > 0.5)
 
 
 def _with_tests(guarantee: Guarantee, chosen: ChosenThreshold) -> Guarantee:

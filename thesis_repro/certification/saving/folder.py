@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from thesis_repro.errors import UserError
 from thesis_repro.store.files import read_json, write_json
+from thesis_repro.summary import file_names
 
 LEDGER = "certificate.json"
 _NAMED_BY_CONTENT = re.compile(
@@ -30,11 +31,16 @@ def model_path(folder: Path, digest: str, role: str = "model") -> Path:
 
 
 @contextlib.contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
+def replacing(folder: Path, *, sparing: Collection[str] = ()) -> Iterator[Path]:
     """Give a folder to write the whole result in. Only then does anything move.
 
     However a run ends, the ledger has all that it names, and no page of another result beside it.
     Runs that save into one folder at once take turns, and the last one's result stays.
+
+    Args:
+        folder: The folder of the result.
+        sparing: The hashes of models that the new result is about, but does not save. If the old
+            result saved one of them, that may be its only copy, so its file stays.
     """
     draft = folder / _DRAFT
     try:
@@ -43,14 +49,14 @@ def replacing(folder: Path) -> Iterator[Path]:
             shutil.rmtree(draft, ignore_errors=True)
             try:
                 yield draft
-                _move_in(draft, folder)
+                _move_in(draft, folder, sparing)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
         raise UserError(f"Cannot write in {folder}: {error.strerror or error}.") from error
 
 
-def _move_in(draft: Path, folder: Path) -> None:
+def _move_in(draft: Path, folder: Path, sparing: Collection[str]) -> None:
     """Move the draft's files into the folder, and remove those of the result before it."""
     names = {path.name for path in draft.iterdir()}
     weight_files = _named_by_content(names)
@@ -58,12 +64,13 @@ def _move_in(draft: Path, folder: Path) -> None:
     # The journal outlives a killed run, so that the next one removes what that left.
     journal = folder / _JOURNAL
     known_files = weight_files | _files_listed_in(folder / LEDGER) | _files_listed_in(journal)
+    known_files -= {name for name in known_files if _is_named_for(name, sparing)}
     write_json(journal, {"files": sorted(known_files)})
 
     # The new ledger arrives after all that it names, and when the old pages have gone.
     for name in weight_files:
         (draft / name).replace(folder / name)
-    for name in pages:
+    for name in {*pages, *_pages_beside(folder / LEDGER)}:
         (folder / name).unlink(missing_ok=True)
     for name in (LEDGER, *pages):
         (draft / name).replace(folder / name)
@@ -121,6 +128,23 @@ def _files_listed_in(path: Path) -> set[str]:
         return _named_by_content(read_json(path)["files"])
     except (UserError, KeyError, TypeError):
         return set()
+
+
+def _pages_beside(ledger: Path) -> tuple[str, ...]:
+    """Return the pages and the pictures that were saved with a ledger, if it can be read.
+
+    A file with the name of another kind of result's page is the user's own, and is left alone.
+    """
+    try:
+        content = read_json(ledger)
+    except UserError:
+        return ()
+    return file_names.OF_EVALUATION if "evaluation" in content else file_names.OF_CERTIFICATION
+
+
+def _is_named_for(name: str, digests: Collection[str]) -> bool:
+    """Tell whether a saved file holds a network that has one of these hashes."""
+    return any(name.endswith(f"-{digest[:12]}.keras") for digest in digests)
 
 
 def _named_by_content(names: Iterable[str]) -> set[str]:
