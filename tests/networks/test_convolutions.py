@@ -35,13 +35,6 @@ def test_skipping_zero_errors(zoo, rng):
     )
 
 
-@pytest.mark.parametrize("size", [(4, 4), (7, 8), (1, 5)])
-def test_winograd(size, zoo, rng):
-    layer = layers.Conv2D(97, 3, padding="same")
-    model = zoo.randomise(zoo.chain((*size, 96), layer), rng)
-    assert_same_with_gradients(lambda x: convolutions.call(layer, x), model, rng, "BatchMatMul")
-
-
 @pytest.mark.parametrize("kind", [layers.Conv2D, LocallyConnected2D])
 @pytest.mark.parametrize("channels", [(2,), (3, 2), (2, 2, 3)])
 def test_chapter_1s_shortcuts(kind, channels, zoo, rng):

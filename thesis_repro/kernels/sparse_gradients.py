@@ -15,18 +15,20 @@ def add_gradients(
     for_images: np.ndarray,
     for_filters: np.ndarray,
 ) -> None:
-    """`filters` is (count, height, width, channels), and the others have their channels last."""
+    """Add a batch's gradients to `for_images` and `for_filters`.
+
+    `filters` is (count, height, width, channels), and the other arrays have their channels last.
+    """
     _, down, across, count = errors.shape
-    line, channels, size = images[0, 0].size, images.shape[3], filters[0].size
+    line = images[0, 0].size  # values in one row of an image
+    channels = images.shape[3]
+    size = filters[0].size
+    height = filters.shape[1]
     # A row of a filter meets a run of neighbouring values in the image.
-    height, run, taps, sums = (
-        filters.shape[1],
-        filters[0, 0].size,
-        filters.ravel(),
-        for_filters.ravel(),
-    )
+    run = filters[0, 0].size
+    taps, sums = filters.ravel(), for_filters.ravel()
     # The errors that are not zero, listed for one position and, in turn, for each filter.
-    here, these = np.zeros(count + 4, np.uint64), np.zeros(count + 4, np.float32)
+    filters_here, errors_here = np.zeros(count + 4, np.uint64), np.zeros(count + 4, np.float32)
     places = np.zeros((count, down * across + 4), np.uint64)
     values, lengths = np.zeros(places.shape, np.float32), np.zeros(count, np.int64)
     for index in range(len(images)):
@@ -34,16 +36,21 @@ def add_gradients(
         lengths[:] = 0
         for i in range(down):
             for j in range(across):
-                error, start, found = errors[index, i, j], i * line + j * channels, 0
+                error = errors[index, i, j]
+                start = i * line + j * channels
+                # Always writing, and advancing only past a hit, avoids an unpredictable branch.
+                found = 0
                 for f in range(count):
-                    here[u64(found)] = f
+                    filters_here[u64(found)] = f
                     found += error[f] != 0
                 for at in range(found):
-                    f = here[at]
+                    f = filters_here[at]
                     places[f, lengths[f]], values[f, lengths[f]] = start, error[f]
                     lengths[f] += 1
-                    these[at], here[at] = error[f], f * u64(size)
-                _add_runs(gradient, start, line, taps, run, here, these, found, height, run)
+                    errors_here[at], filters_here[at] = error[f], f * u64(size)
+                _add_runs(
+                    gradient, start, line, taps, run, filters_here, errors_here, found, height, run
+                )
         for f in range(count):
             _add_runs(
                 sums, f * size, run, image, line, places[f], values[f], lengths[f], height, run
@@ -63,7 +70,7 @@ def _add_runs(
     height: int,
     run: int,
 ) -> None:
-    """Adds `count` weighted blocks of `height` runs each, four at a time to save on stores."""
+    """Add `count` weighted blocks of `height` runs each, four at a time to save on stores."""
     for spare in range(count, count + 3):
         starts[spare], weights[spare] = 0, 0
     for first in range(0, count, 4):

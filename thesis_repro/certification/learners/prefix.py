@@ -14,7 +14,6 @@ from thesis_repro.certification.learners.trained_prior import TrainedPriorLearne
 from thesis_repro.data.arguments import prefix_split
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks import convolutions
 from thesis_repro.networks.building.adaptation import adapt
 from thesis_repro.networks.graph.frozen_part import VALUES_IN_MEMORY, FrozenPart, rows_of
 from thesis_repro.networks.graph.pretrained import changes_in_training
@@ -104,4 +103,4 @@ def _schedule(rate: float, steps: int) -> Any:
 
 def _in_training(layer: Any, args: Any, kwargs: Any) -> Any:
     kwargs = kwargs | {"training": layer.trainable} if "training" in kwargs else kwargs
-    return convolutions.call(layer, *args, **kwargs)
+    return layer(*args, **kwargs)
