@@ -14,7 +14,6 @@ from thesis_repro.bounds.ledger import Estimate
 from thesis_repro.cores import side_by_side
 from thesis_repro.gibbs.posterior import Covariance, Gaussian
 from thesis_repro.kernels.normals import fill_normal
-from thesis_repro.lab.dense_kernels import activate, sum_of_squares
 from thesis_repro.metrics.loss import is_wrong
 from thesis_repro.progress import track
 
@@ -163,3 +162,30 @@ def _count_errors(
             logits = products[:, : layers[-1].units] + np.sqrt(noise[0]) * noise[1]
             errors[member] += np.count_nonzero(is_wrong(logits, y))
     return errors
+
+
+def activate(
+    means: np.ndarray,
+    variances: np.ndarray,
+    normals: np.ndarray,
+    out: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    """Write relu(means + sqrt(variances) * normals) to `out`, and its squares to `squares`.
+
+    Further columns of `means` are ignored, and `out` keeps its last column of ones for the bias.
+    If `squares` has only one column, it gets each row's sum.
+    """
+    units = normals.shape[1]
+    drawn = np.sqrt(variances) * normals
+    drawn += means[:, :units]
+    np.maximum(drawn, 0, out=out[:, :units])
+    if squares.shape[1] == 1:
+        squares[:] = sum_of_squares(out, 0)
+    else:
+        np.square(out, out=squares)
+
+
+def sum_of_squares(rows: np.ndarray, first: int) -> np.ndarray:
+    """Return a column with each row's sum of squares, from the column `first` on."""
+    return np.einsum("ij,ij->i", rows[:, first:], rows[:, first:])[:, None]
