@@ -1,15 +1,23 @@
 """Each check stops its own kind of data in many forms, and lets honest data through."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from thesis_repro import certify
+from thesis_repro.certification.checks.column_warnings import about_columns, about_lone_labels
 from thesis_repro.certification.checks.data_checks import TrainingChecks
+from thesis_repro.certification.checks.objections import Objection, first_unanswered, words_given
+from thesis_repro.certification.checks.repeated_units import ids_in_both
+from thesis_repro.certification.checks.same_source import another_source
+from thesis_repro.certification.checks.time_order import time_order
 from thesis_repro.data.annotated import table_of
 from thesis_repro.data.column_names import names_a_unit, names_an_id
 from thesis_repro.data.duplicates import sample_of
 from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.wording import as_command
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -238,3 +246,144 @@ def test_a_second_doubt_repeats_the_first_word(rng):
 def test_an_odd_column_that_is_ignored_does_no_harm(cells, rng):
     table = pd.DataFrame(rng.normal(size=(100, 2))).assign(odd=cells)
     assert not refusal_of(table, rng.integers(2, size=100), ignore="odd")
+
+
+def test_a_command_is_given_all_its_words_in_one_flag():
+    objection = Objection("It is centred.", "fixed_scaling", true_if="it always was")
+    with as_command():
+        message = first_unanswered([objection], ["same_source"]).message
+    assert message == "It is centred. If it always was, say --assume=same_source,fixed_scaling."
+
+
+@pytest.mark.parametrize("assume", [3, [["same_source"]], ["same_source", "trust_me"]])
+def test_anything_but_the_known_words_is_refused(assume):
+    with pytest.raises(ValueError, match="`assume` takes any of"):
+        words_given(assume)
+
+
+def table_examples(table, y):
+    """Return examples that have all the table's columns for inputs, as far as a check can see."""
+    x = table.select_dtypes("number").to_numpy()
+    examples = examples_of(x, y, **table)
+    return dataclasses.replace(examples, input_columns=list(table))
+
+
+@pytest.mark.parametrize(
+    ("change", "difference"),
+    [
+        (lambda t: t.assign(size=t["size"] + 2), "other values of 'size'"),
+        (lambda t: t.assign(colour="red"), "other values of 'colour'"),
+        (lambda t: t.assign(note=t["note"] + " and a few more words"), "other values of 'note'"),
+        (lambda t: t.assign(note=t["note"].str.replace("note", "word")), None),
+        (lambda t: t.assign(row_id=t["row_id"] + 1000), None),
+    ],
+)
+def test_two_tables_are_compared_column_by_column(change, difference, rng):
+    def table():
+        columns = {"size": rng.normal(size=300), "colour": rng.choice(["red", "blue"], 300)}
+        notes = [f"a note {number}" for number in rng.integers(10**6, size=300)]
+        return pd.DataFrame(columns | {"note": notes, "row_id": np.arange(300)})
+
+    y = np.arange(300) % 2
+    own, other = table_examples(change(table()), y), table_examples(table(), y)
+    found = [each.message for each in another_source(own, other, ("the test set", "the rest"))]
+    assert [difference in message for message in found] == ([True] if difference else [])
+
+
+@pytest.mark.parametrize(
+    ("x_change", "y_change", "difference"),
+    [(0, 2, "has clearly other targets"), (1, 0, "has clearly other inputs")],
+)
+def test_a_test_set_with_shifted_numbers_needs_the_users_word(x_change, y_change, difference, rng):
+    training = examples_of(rng.normal(size=(300, 3)), rng.normal(size=300))
+    test = examples_of(rng.normal(x_change, size=(300, 3)), rng.normal(y_change, size=300))
+    (found,) = objections_to_test_set(training, test)
+    assert found.word == "same_source" and difference in found.message
+
+
+def test_a_difference_that_only_copies_make_is_no_other_source(rng):
+    training = examples_of(rng.normal(size=(300, 3)), np.arange(300) % 2)
+    x, y = rng.normal(size=(100, 3)), np.arange(100) % 2
+    rows = np.r_[np.arange(100), np.zeros(200, int)]
+    test = examples_of(x[rows], y[rows])
+    assert not objections_to_test_set(training, test)
+    assert "another mix" in objections_to_test_set(training, test, "independent")[-1].message
+
+
+def test_a_test_set_of_another_shape_needs_the_users_word(rng):
+    y = np.arange(100) % 2
+    training, test = (examples_of(rng.normal(size=(100, length)), y) for length in (5, 6))
+    (found,) = objections_to_test_set(training, test)
+    assert found.word == "untouched_holdout" and "another shape" in found.message
+
+
+def test_only_ids_that_can_be_units_are_compared_across_the_split(rng):
+    def shared(name, values, groups=None):
+        examples = examples_of(rng.normal(size=(100, 2)), np.arange(100) % 2, **{name: values})
+        examples = dataclasses.replace(examples, groups=groups)
+        return list(ids_in_both(examples, examples, "held-out"))
+
+    assert shared("visit_id", np.arange(100) % 10)
+    assert not shared("visit_id", np.arange(100) % 10, groups=np.arange(100) // 10)
+    assert not shared("size_id", np.arange(100) % 3)
+    assert shared("subfolder", np.arange(100) % 4)
+    assert not shared("subfolder", np.array(["cats/images", "dogs/images"] * 50))
+
+
+def test_one_subfolder_for_each_class_is_no_unit(rng):
+    x, y = rng.normal(size=(100, 2)), np.arange(100) % 2
+    assert not objections(x, y, subfolder=np.array(["a/images", "b/images"])[y])
+    (found,) = objections(x, y, subfolder=np.array(["a/1", "b/1", "a/2", "b/2"] * 25))
+    assert "100 files lie in only 4 subfolders" in found.message
+
+
+def test_units_are_found_when_their_column_is_an_input_too(rng):
+    farm = rng.integers(60, size=900)
+    x = rng.normal(size=(60, 10))[farm] + rng.normal(0, 0.6, (900, 10))
+    y = rng.integers(2, size=60)[farm]
+    (found,) = objections(np.c_[farm % 2, farm, x], y, farm=farm)
+    assert "'farm'" in found.message
+    # Any category predicts well from itself, which shows nothing.
+    assert not objections(np.c_[farm, rng.normal(size=900)], y, farm=farm)
+
+
+def test_a_column_of_few_times_is_not_searched_for_a_series(series, rng):
+    order = rng.permutation(2000)
+    x, y = (part[order] for part in series)
+    assert objections(x, y, week=order // 10)
+    assert not list(time_order(examples_of(x, y, year=order // 200)))
+
+
+def test_some_standardised_columns_among_raw_ones_are_found(rng):
+    x, y = rng.normal(5, 2, size=(500, 6)), np.arange(500) % 2
+    assert not objections(x, y)
+    x[:, :2] = (x[:, :2] - x[:, :2].mean(axis=0)) / x[:, :2].std(axis=0)
+    assert [found.word for found in objections(x, y)] == ["fixed_scaling"]
+
+
+@pytest.mark.parametrize("has_classes", [True, False])
+def test_a_column_of_ids_and_an_echo_of_the_label_get_a_note(has_classes, rng):
+    y = rng.integers(2, size=200) if has_classes else rng.normal(size=200)
+    x = np.c_[rng.permutation(200), 2 * y, np.ones(200), rng.normal(size=200)]
+    names = [["serial", "echo", "constant", "size"]]
+    serial, echo = about_columns(examples_of(x, y), names)
+    assert "'serial' looks like a row's id" in serial
+    assert "'echo' alone gives the label away" in echo
+    assert not about_columns(examples_of(x[:49], y[:49]), names)
+
+
+def test_a_text_that_never_repeats_is_an_id_unless_it_has_spaces():
+    texts = [np.array([f"{start}{row}" for row in range(60)], object) for start in ("A-", "See ")]
+    specs = [InputSpec(name, (), "string") for name in ("reference", "remark")]
+    examples = Examples(texts, specs, np.arange(60) % 2, np.arange(60))
+    (note,) = about_columns(examples, [None, None])
+    assert "'reference' looks like a row's id" in note
+
+
+def test_a_label_that_only_one_row_has_gets_a_note(rng):
+    x, y, classes = rng.normal(size=(60, 2)), np.arange(60) % 2, ["no", "yes", "yse"]
+    assert not about_lone_labels(examples_of(x, y), classes)
+    y[7] = 2
+    (note,) = about_lone_labels(examples_of(x, y), classes)
+    assert note.startswith("Only row 7 has the label 'yse'")
+    assert not about_lone_labels(examples_of(x[:49], y[:49]), classes)

@@ -8,9 +8,9 @@ from keras import layers
 
 from thesis_repro import certify, load_posterior, train
 from thesis_repro.certification.checks import untrained_init, weight_coverage
-from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.cli.main import main
 from thesis_repro.networks.graph.copying import copy_model
+from thesis_repro.predictors.keras_model import KerasPredictor
 
 pytestmark = [pytest.mark.usefixtures("brief"), pytest.mark.filterwarnings("ignore::UserWarning")]
 
@@ -142,7 +142,7 @@ def test_behaviour_shows_a_difference_that_is_no_constant(case, zoo):
 
 def test_randomness_that_only_training_uses_is_no_obstacle(zoo):
     parts = layers.RandomCrop(5, 5), layers.Reshape((5, 5)), layers.GRU(2, dropout=0.5)
-    classifier = given_priors.KerasPredictor(zoo.chain((5, 5, 1), *parts))
+    classifier = KerasPredictor(zoo.chain((5, 5, 1), *parts))
     assert (
         weight_coverage.account_for(classifier, classifier.blank_inputs([(5, 5, 1)])).arrays == []
     )
@@ -207,3 +207,39 @@ def test_a_renormalising_layer_can_be_sampled(case, zoo):
     weights = posterior.stored.gaussian.sample(np.random.default_rng(0))
     expected = network.outputs_at(weights, network.features([x]))
     np.testing.assert_allclose(posterior.sample(0)(x), expected, atol=1e-4)
+
+
+class Binning(layers.Layer):
+    """A user's own layer, with Keras's bins inside it."""
+
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.bins = layers.Discretization([0.0, 1.0])
+
+    def call(self, x):
+        return tf.cast(self.bins(x), tf.float32)
+
+
+def test_bins_inside_a_layer_of_the_users_own_are_refused(zoo):
+    classifier = KerasPredictor(zoo.chain((4,), Binning(), layers.Dense(3)))
+    with pytest.raises(ValueError, match="Binning. has a vocabulary or bins inside it"):
+        weight_coverage.account_for(classifier, classifier.blank_inputs([(4,)]))
+
+
+def test_a_model_that_cannot_be_traced_has_no_account_and_may_still_be_a_prior(zoo, monkeypatch):
+    def fail(*_):
+        raise TypeError("a symbolic tensor has no value")
+
+    monkeypatch.setattr(weight_coverage, "reads_of", fail)
+    model, prior = KerasPredictor(zoo.dense()), KerasPredictor(zoo.dense())
+    inputs = model.blank_inputs([(4,)])
+    with pytest.raises(ValueError, match="cannot be traced: a symbolic tensor has no value"):
+        weight_coverage.account_for(model, inputs)
+    assert weight_coverage.require_own_numbers(prior, model, inputs) is None
+
+
+def test_a_prior_may_share_a_constant_that_has_learnt_nothing(noise):
+    zeros = np.zeros_like(noise[2])
+    model = KerasPredictor(beside(closure(zeros), zeros))
+    prior = KerasPredictor(beside(closure(zeros)))
+    assert weight_coverage.require_own_numbers(prior, model, [noise[0][:4]]) is None
