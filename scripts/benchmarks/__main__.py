@@ -8,7 +8,7 @@ from thesis_repro.startup import import_tensorflow
 
 def main() -> None:
     import_tensorflow()
-    from benchmarks import checks, commands, engines, private, scale, steps, wide
+    from benchmarks import checks, commands, engines, kernels, private, scale, steps, wide
 
     benchmarks: dict[str, Callable[[argparse.Namespace], None]] = {
         "fig1": commands.fig1,
@@ -17,6 +17,7 @@ def main() -> None:
         "checks": checks.checks,
         "scale": scale.scale,
         "wide": wide.wide,
+        "kernels": kernels.kernels,
         "dp_conv": private.convolutional_epoch,
         "opacus": private.against_opacus,
         "dp_sgd": private.against_keras_optimizer,
@@ -27,8 +28,10 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser("scripts/benchmark", description="See docs/benchmark.md.")
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(benchmarks)}; by default, all")
-    parser.add_argument("--against", default="51131e0", help="the commit to time beside this tree")
+    parser.add_argument("--against", default="HEAD", help="the commit to time beside this tree")
     parser.add_argument("--opacus", metavar="PYTHON", help="of an environment that has Opacus")
+    known = sorted({use.kernel for use in kernels.USES})
+    parser.add_argument("--kernel", choices=known, help="time only this one of the kernels")
     options = parser.parse_args()
     if unknown := set(options.names) - set(benchmarks):
         parser.error(f"no benchmark {unknown.pop()!r}: use {', '.join(benchmarks)}")
