@@ -29,7 +29,8 @@ def test_the_hold_out_bound_is_on_the_mean_over_groups(case, zoo, rng, verified)
     result = certify(model, holdout=(x, y), groups=groups.astype(str))
     (found,) = result.certificates
     assert (found.n, found.empirical_risk) == (len(means), pytest.approx(means.mean()))
-    assert found.bound == pytest.approx(kl_inverse(means.mean(), math.log(20) / len(means)))
+    assert sum(found.inputs["betting"]["counts"]) == len(means)
+    assert means.mean() < found.bound < kl_inverse(means.mean(), math.log(20) / len(means))
     assert verified(result, model, holdout=(x, y, groups))["format"] == 3
     with pytest.raises(AssertionError, match="differs in `groups`"):
         verified(result, model, holdout=(x, y))

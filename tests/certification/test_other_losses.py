@@ -53,10 +53,12 @@ def test_each_loss_gets_every_certificate_of_certify(name, zoo, rng, verified, t
     assert verified(result, model, x, y, **given)["format"] == 3
     own, share = result.certificates[0], 0.05 / (len(given) + 1)
     risk = np.mean(plainly(np.array(model(test[0])), test[1]))
-    expected = kl_inverse(risk, -math.log(share) / 400)
+    assert own.empirical_risk == pytest.approx(risk, rel=1e-5)
     if name.startswith("to"):
         expected = stats.beta.isf(share, 400 * risk + 1, 400 * (1 - risk))
-    assert own.bound == pytest.approx(expected, rel=1e-5)
+        assert own.bound == pytest.approx(expected, rel=1e-5)
+    else:
+        assert "betting" in own.inputs and own.bound < kl_inverse(risk, -math.log(share) / 400)
     for each in result.certificates:
         network = {"model": model, "draw": result.drawn}.get(each.inputs["covers"])
         if network:

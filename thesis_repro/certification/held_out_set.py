@@ -138,6 +138,7 @@ class HeldOutSet:
             # The first assumption says how copies were counted, and none could be looked for.
             others = ledger.assumptions[1:]
             ledger = dataclasses.replace(ledger, assumptions=[assumptions.NO_INPUTS, *others])
+            ledger = ledger.adding(without_inputs=True)
         return ledger.adding(
             hashes={**predictor.backbone_hashes, "model": predictor.digest},
             assumptions=[*predictor.assumptions, *predictor.caveats, UNTOUCHED],

@@ -21,6 +21,7 @@ from thesis_repro.data.labels import CLASSES
 from thesis_repro.data.model_inputs import fitted_to
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.evaluation import Scored
+from thesis_repro.metrics.quantities import bound_by_disagreement
 from thesis_repro.networks.building.default_network import default_network
 from thesis_repro.networks.training import require_finite
 from thesis_repro.predictors.keras_model import KerasPredictor
@@ -82,7 +83,7 @@ def compare(
     require_finite(trained.get_weights(), f"the size of the inputs (see {argument('divide_by')})")
     surrogate = KerasPredictor(trained, loss=model.loss)
     rest = learner.sample
-    risk = Scored.of(surrogate.scorer(rest.examples), model.loss, rest.examples).risk(rest)
+    losses = Scored.of(surrogate.scorer(rest.examples), model.loss, rest.examples).losses
     caveats = [*dict.fromkeys(model.caveats + architecture.caveats)]
     ledger = learner.paying_for_sizes(open_ledger(rest)).adding(
         hashes={
@@ -96,13 +97,14 @@ def compare(
         covers="model",
         prefix=len(learner.prefix),
     )
-    certificate = ledger.disagreement(risk, _gap(model, surrogate, unlabelled), unlabelled.n)
+    gaps = _gaps(model, surrogate, unlabelled)
+    certificate = bound_by_disagreement(ledger, (rest, losses), (unlabelled, gaps), seed)
     noted += data_warnings.about_samples({"unlabelled": unlabelled, "surrogate": rest})
     return Compared(certificate, surrogate, caveats, noted)
 
 
-def _gap(model: KerasPredictor, surrogate: KerasPredictor, sample: Sample) -> float:
-    """Return the mean of the most that the model can lose beyond the surrogate on an input."""
+def _gaps(model: KerasPredictor, surrogate: KerasPredictor, sample: Sample) -> np.ndarray:
+    """Return for each input the most that the model can lose beyond the surrogate."""
     inputs = sample.examples
     views = inputs, fitted_to(inputs, surrogate.specs, "For the surrogate, the unlabelled data")
     own, other = model.scorer(views[0]), surrogate.scorer(views[1])
@@ -110,7 +112,7 @@ def _gap(model: KerasPredictor, surrogate: KerasPredictor, sample: Sample) -> fl
     for rows in inputs.chunks(min(own.chunk, other.chunk)):
         scores = own.scores(views[0].subset(rows)), other.scores(views[1].subset(rows))
         gaps[inputs.rows[rows]] = model.loss.excess(*scores)
-    return float(sample.errors(lambda part: gaps[part.rows].sum())) / sample.n
+    return gaps
 
 
 def _learner(

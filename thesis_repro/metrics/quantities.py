@@ -7,14 +7,20 @@ that one quantity serves the whole sample and each of its slices.
 
 import abc
 import dataclasses
+import operator
 
 import numpy as np
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import Ledger
+from thesis_repro.bounds.theorems.betting import Betting
 from thesis_repro.bounds.theorems.holdout import has_binary_loss
+from thesis_repro.bounds.unions import Union
 from thesis_repro.data.duplicates import Sample
-from thesis_repro.store.hashing import random_stream
+from thesis_repro.store.hashing import digest_json
+
+# A sample, with a loss for each row of its examples' arrays.
+Measured = tuple[Sample, np.ndarray]
 
 
 class Quantity(abc.ABC):
@@ -154,15 +160,41 @@ def bound_loss(ledger: Ledger, sample: Sample, losses: np.ndarray, seed: int) ->
     return dataclasses.replace(ledger, n=sample.n).exact(total / sample.n, beside_gibbs=True)
 
 
+def bound_by_disagreement(
+    ledger: Ledger, labelled: Measured, unlabelled: Measured, seed: int
+) -> Certificate:
+    """Return the sum of the bounds on a surrogate's losses, and on a model's gaps from it.
+
+    Each is a hold-out bound with half of the share, by the theorem for the ledger's kind of loss.
+    """
+    half = ledger.adding(Union("term of the sum", 2, ("sample",)))
+    risk = bound_loss(half, *labelled, seed)
+    gap = bound_loss(half.adding(hashes={"data": ledger.hashes["unlabelled"]}), *unlabelled, seed)
+    if "betting" in risk.inputs:
+        ledger = ledger.adding(
+            assumptions=Betting.assumptions,
+            reading=risk.inputs["reading"],
+            betting=risk.inputs["betting"],
+            gap_reading=gap.inputs["reading"],
+            gap_betting=gap.inputs["betting"],
+        )
+    ledger = dataclasses.replace(ledger, n=risk.n)
+    return ledger.disagreement(risk.empirical_risk, gap.empirical_risk, gap.n)
+
+
 def repeats_in(sample: Sample) -> np.ndarray:
     """Tell for each of a sample's rows whether it is a further copy, and so adds nothing to n."""
     return np.zeros(len(sample.examples), bool) if sample.repeats else sample.is_repeat
 
 
 def _order_of_bets(ledger: Ledger, seed: int) -> int:
-    """Return the seed of the shuffle for betting.
+    """Return the seed of the shuffle for betting. `verify` derives it again, so it may not change.
 
     The theorem needs a random order. One constant order would not do where the losses take few
     values, so the seed is mixed with the hash of the data. A rerun then still gives the same bound.
+    Labels alone may be the same in every sample, so without inputs the predictions enter too.
     """
-    return int(random_stream(seed, "betting", ledger.hashes["data"]).integers(2**53))
+    names = ("data", "model", "against") if ledger.inputs.get("without_inputs") else ("data",)
+    hashes = [ledger.hashes[name] for name in names if name in ledger.hashes]
+    # Thirteen hexadecimal digits stay exact in any reader of JSON.
+    return int(digest_json([operator.index(seed), "betting", *hashes])[:13], 16)

@@ -11,7 +11,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from thesis_repro.certification.verify import theorems
+from thesis_repro.certification.verify import bets, theorems
 from thesis_repro.certification.verify.findings import (
     FILE,
     Finding,
@@ -65,6 +65,7 @@ def check(content: Document) -> Iterator[Finding]:
     for subject, (ledger,) in subjects_of(content).items():
         yield attempt(subject, theorems.check_bound, ledger)
         yield attempt(subject, check_ledger, ledger, ledgers, content)
+        yield attempt(subject, bets.check_choice_of_theorem, ledger, content)
     yield Finding(FILE, None, Settled((), ["No certificate was removed, and no run discarded."]))
 
 
@@ -351,7 +352,10 @@ def _check_class_bound(ledger: StoredLedger, ledgers: Sequence[StoredLedger]) ->
     same_class = [each for each in ledgers if each["inputs"].get("class") == inputs["class"]]
     covered = [each["inputs"]["covers"] for each in same_class]
     require(len(set(covered)) == len(covered), "a class has one bound for each predictor")
-    require(ledger["n"] <= whole["n"], "its class has more examples than the whole")
+    # A class may count all its copies where the whole counts only the distinct rows.
+    is_read_alike = inputs.get("reading") == whole["inputs"].get("reading")
+    fits = ledger["n"] <= whole["n"] or not is_read_alike
+    require(fits, "its class has more examples than the whole")
     require(ledger["kl"] >= whole["kl"], "a class pays the whole KL")
     seen = inputs.get("mechanism_n", whole["n"])
     require(seen == whole["n"], "a class pays for all the examples that the run saw")

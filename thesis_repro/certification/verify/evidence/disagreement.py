@@ -7,9 +7,13 @@ from thesis_repro.certification.learners.architecture import Architecture, initi
 from thesis_repro.certification.saving.folder import model_path
 from thesis_repro.certification.surrogate import unlabelled_sample
 from thesis_repro.certification.verify.evidence import recount
-from thesis_repro.certification.verify.evidence.given import Evidence
+from thesis_repro.certification.verify.evidence.given import Evidence, require_examples
 from thesis_repro.certification.verify.evidence.networks import check_loss, require_counted
 from thesis_repro.certification.verify.findings import Settled, StoredLedger, require, require_hash
+from thesis_repro.certification.verify.graded_losses import check_bets
+from thesis_repro.certification.verify.theorems.base import least
+from thesis_repro.certification.verify.theorems.betting import betting_test
+from thesis_repro.certification.verify.theorems.disagreement import terms_of
 from thesis_repro.data.arguments import prefix_split
 from thesis_repro.data.duplicates import Sample, sample_of
 from thesis_repro.data.examples import Examples
@@ -34,12 +38,14 @@ def check_disagreement(evidence: Evidence, ledger: StoredLedger, seed: int) -> S
     on_trust += Architecture(reset, examples, seed).caveats
     _check_risk_of_surrogate(ledger, surrogate, examples, seed)
     fields = ["n", "empirical_risk", "inputs.prefix", "hashes.model", "hashes.surrogate"]
+    fields += ["inputs.betting", "inputs.reading"]
 
     if unlabelled is None:
         on_trust.append(f"Give {argument('unlabelled')} to count the disagreements again.")
     else:
         _check_rate_of_disagreement(ledger, model, surrogate, unlabelled)
         fields += ["inputs.disagreement", "inputs.unlabelled", "hashes.unlabelled"]
+        fields += ["inputs.gap_betting", "inputs.gap_reading"]
     return Settled([*check_loss(evidence, ledger), *fields], on_trust)
 
 
@@ -74,7 +80,10 @@ def _check_risk_of_surrogate(
     is_same_split = rest.digest == ledger["hashes"]["data"]
     require(is_same_split, "the seed splits the data otherwise: are its rows in another order?")
     sample = sample_of(rest, prefix, ledger["inputs"]["repeats"])
-    require(ledger["n"] <= sample.n, f"n is {sample.n}, not {ledger['n']}")
+    if "betting" in ledger["inputs"]:
+        _check_term(terms_of(ledger)[0], sample, recount.each_loss(surrogate, rest))
+        return
+    require_examples(ledger, sample)
     risk = recount.exact_risk(surrogate, sample)
     require_counted("the surrogate's risk", risk, ledger["empirical_risk"])
 
@@ -84,10 +93,20 @@ def _check_rate_of_disagreement(
 ) -> None:
     """Measure again by how much the model's loss can exceed the surrogate's, under any label."""
     inputs = ledger["inputs"]
-    require(inputs["unlabelled"] <= sample.n, f"there are only {sample.n} unlabelled inputs")
     for_surrogate = fitted_to(sample.examples, surrogate.specs, "The unlabelled data")
     model_scores = recount.all_scores(model, sample.examples)
     surrogate_scores = recount.all_scores(surrogate, for_surrogate)
     excess = recount.worst_excess(model.loss, model_scores, surrogate_scores)
+    if "betting" in inputs:
+        # The loss's own formula is more cautious at ties, and the counts are of its values.
+        gaps = model.loss.excess(model_scores, surrogate_scores)
+        _check_term(terms_of(ledger)[1], sample, np.where(excess > gaps + 1e-6, excess, gaps))
+        return
+    require(inputs["unlabelled"] <= sample.n, f"there are only {sample.n} unlabelled inputs")
     total = sample.errors(lambda part: np.sum(excess[part.rows]))
     require_counted("the disagreement", float(total) / sample.n, inputs["disagreement"])
+
+
+def _check_term(term: StoredLedger, sample: Sample, losses: np.ndarray) -> None:
+    """Count the losses of one of the two terms of a bound by betting."""
+    check_bets(term | {"bound": least(betting_test(term))}, sample, losses)

@@ -167,7 +167,7 @@ class Evidence:
         """
         require_hash("data", examples.digest, ledger)
         sample = self._sample_of(examples, seen, ledger["inputs"].get("repeats"))
-        require(ledger["n"] <= sample.n, f"n is {sample.n}, not {ledger['n']}")
+        require_examples(ledger, sample)
         return sample
 
     def covered_part(self, ledger: StoredLedger, sample: Sample) -> Sample:
@@ -176,7 +176,7 @@ class Evidence:
         if label is None:
             return sample
         part = self.once((sample, label), lambda: sample.of_class(label))
-        require(ledger["n"] <= part.n, f"n is {part.n}, not {ledger['n']}")
+        require_examples(ledger, part)
         return part
 
     def training_checks(self, ledger: StoredLedger) -> TrainingChecks:
@@ -199,6 +199,13 @@ class Evidence:
         seen_digest = seen.digest if seen else None
         key = examples.digest, seen_digest, repeats
         return self.once(key, lambda: sample_of(examples, seen, repeats))
+
+
+def require_examples(ledger: StoredLedger, sample: Sample) -> None:
+    """Fail if a ledger counts more independent examples than the sample has."""
+    # A betting bound may be that of a reading which counts the copies. Its recount checks that.
+    most = sample.examples.unit_count if "betting" in ledger["inputs"] else sample.n
+    require(ledger["n"] <= most, f"n is {most}, not {ledger['n']}")
 
 
 def _classes_of_test_set(content: Document, recorded: InputFormat) -> Sequence[object] | None:

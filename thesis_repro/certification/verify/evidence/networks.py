@@ -3,6 +3,7 @@
 from thesis_repro.certification.verify.evidence import recount
 from thesis_repro.certification.verify.evidence.given import Evidence
 from thesis_repro.certification.verify.findings import Settled, StoredLedger, require, require_hash
+from thesis_repro.certification.verify.graded_losses import RECOUNTED, check_bets
 from thesis_repro.data.duplicates import Sample
 from thesis_repro.predictors.protocol import Predictor
 
@@ -20,6 +21,12 @@ def check_exact_risk(
     """
     require_hash(role, predictor.digest, ledger)
     covered = evidence.covered_part(ledger, sample)
+    if "betting" in ledger["inputs"]:
+        losses = evidence.once(
+            ("losses", predictor, covered), lambda: recount.each_loss(predictor, covered.examples)
+        )
+        check_bets(ledger, covered, losses)
+        return Settled([*check_loss(evidence, ledger), *RECOUNTED, f"hashes.{role}"])
     risk = evidence.once((predictor, covered), lambda: recount.exact_risk(predictor, covered))
     require_counted("its risk", risk, ledger["empirical_risk"])
     return Settled([*check_loss(evidence, ledger), "n", "empirical_risk", f"hashes.{role}"])

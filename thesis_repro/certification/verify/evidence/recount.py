@@ -13,7 +13,6 @@ from thesis_repro.data.labels import CLASSES, LABELS
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.metrics.loss import Loss
-from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.predictors.protocol import Predictor
 from thesis_repro.progress import track
 
@@ -36,7 +35,12 @@ def exact_risk(predictor: Predictor, sample: Sample) -> float:
     return float(sample.errors(total_loss)) / sample.n
 
 
-def all_scores(classifier: KerasPredictor, examples: Examples) -> np.ndarray:
+def each_loss(predictor: Predictor, examples: Examples) -> np.ndarray:
+    """Return the loss of a predictor without noise on each of the examples, in their order."""
+    return predictor.loss.each(all_scores(predictor, examples), examples.labels())
+
+
+def all_scores(classifier: Predictor, examples: Examples) -> np.ndarray:
     """Return the classifier's scores, with a row for each example."""
     score, chunk_size = classifier.scorer(examples)
     return np.concatenate([score(examples.subset(rows)) for rows in examples.chunks(chunk_size)])
@@ -54,6 +58,11 @@ def worst_excess(loss: Loss, own: np.ndarray, other: np.ndarray) -> np.ndarray:
         candidates = [other > 0]  # the worst case is that the other predictor is exactly right
     else:
         candidates = [other.astype(np.float64)]
+    if loss.name.startswith("squared"):
+        # A square grows ever faster, so the worst target lies beyond `other`, just at the cap.
+        apart = other.astype(np.float64) - own
+        distance = np.sqrt(np.mean(apart**2, axis=1, keepdims=True))
+        candidates.append(own + apart * math.sqrt(loss.top) / np.where(distance, distance, 1))
     worst = np.asarray(0)
     for labels in candidates:
         worst = np.maximum(worst, loss.each(own, labels) - loss.each(other, labels))

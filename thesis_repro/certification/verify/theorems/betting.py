@@ -20,7 +20,7 @@ from thesis_repro.certification.verify.theorems.base import (
     least,
 )
 
-_ONE = 2**20
+UNITS = 2**20
 _WIDEST_STEP = 2**-8
 _MOST_LOSSES = 10**9
 _MEAN_ROUNDING = 1e-14
@@ -31,14 +31,14 @@ _Round = tuple[int, float, float, list[tuple[float, float]]]
 
 def level_of(loss: float) -> int:
     """Return the level to which a loss from 0 to 1 is rounded up, in units of 2^-20."""
-    units = math.ceil(loss * _ONE)
+    units = math.ceil(loss * UNITS)
     step = _step_at(units)
     return -(-units // step) * step
 
 
 def _step_at(units: int) -> int:
     """Return the spacing that leaves seven bits of the distance from the nearer of 0 and 1/2."""
-    distance = min(units, abs(units - _ONE // 2))
+    distance = min(units, abs(units - UNITS // 2))
     return 1 << max(0, distance.bit_length() - 7)
 
 
@@ -49,7 +49,7 @@ def betting_test(entry: Entry) -> Excludes:
     counts = _checked_counts(stored, n, risk)
     if n == 0:
         return excludes_only_one
-    rounded_mean = sum(level * count for level, count in counts.items()) / (n * _ONE)
+    rounded_mean = sum(level * count for level, count in counts.items()) / (n * UNITS)
     rounds = [_summary(dealt) for dealt in _deal(stored["seed"], counts)]
     steps = 512 * (math.isqrt(int(n)) + 1)
 
@@ -79,7 +79,7 @@ def _checked_counts(stored: Entry, n: int, risk: float) -> dict[int, int]:
     require(are_whole, "its seed, levels and counts are not all whole numbers")
     are_paired = len(levels) == len(counts) and all(count > 0 for count in counts)
     require(are_paired, "each of its levels needs one count, of at least 1")
-    are_fixed = all(0 <= level <= _ONE and level % _step_at(level) == 0 for level in levels)
+    are_fixed = all(0 <= level <= UNITS and level % _step_at(level) == 0 for level in levels)
     is_rising = all(low < high for low, high in itertools.pairwise(levels))
     require(are_fixed and is_rising, "its levels are not the fixed ones, in rising order")
     require(sum(counts) == n, f"its counts add up to {sum(counts)}, not to n")
@@ -89,7 +89,7 @@ def _checked_counts(stored: Entry, n: int, risk: float) -> dict[int, int]:
         level_below = max(0, level - 1)
         least_total += count * (level_below - level_below % _step_at(level_below))
         most_total += count * level
-    total = risk * max(n, 1) * _ONE
+    total = risk * max(n, 1) * UNITS
     agrees = least_total * (1 - _MEAN_ROUNDING) <= total <= most_total * (1 + _MEAN_ROUNDING)
     require(agrees, "its counts do not agree with its empirical risk")
     return dict(zip(levels, counts, strict=True))
@@ -109,10 +109,10 @@ def _deal(seed: int, counts: Mapping[int, int]) -> list[dict[int, int]]:
 def _summary(counts: Mapping[int, int]) -> _Round:
     """Return a round, whose worst case has two values with its mean, variance and maximum."""
     size = sum(counts.values())
-    mean = Fraction(sum(level * count for level, count in counts.items()), size * _ONE)
-    square = Fraction(sum(level**2 * count for level, count in counts.items()), size * _ONE**2)
+    mean = Fraction(sum(level * count for level, count in counts.items()), size * UNITS)
+    square = Fraction(sum(level**2 * count for level, count in counts.items()), size * UNITS**2)
     variance = square - mean**2
-    gap = Fraction(max(counts), _ONE) - mean
+    gap = Fraction(max(counts), UNITS) - mean
     worst = [(float(size), float(mean))]
     if variance:
         at_maximum = size * variance / (variance + gap**2)

@@ -25,7 +25,10 @@ _MAX_INFORMATION_ROUNDING = 1e-8
 
 def has_mechanism(entry: Entry) -> bool:
     """Return whether the ledger names a DP-SGD run, or pays for one."""
-    return bool(entry["max_information"]) or any(name in entry["inputs"] for name in MECHANISM)
+    named = set(MECHANISM) & set(entry["inputs"])
+    if entry["method"] == "ordered_test":
+        named.discard("steps")  # those are the steps of its test
+    return bool(entry["max_information"] or named)
 
 
 def check_max_information(entry: Entry) -> None:
