@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from thesis_repro import bounds as bounds
     from thesis_repro.certification.certify import certify as certify
     from thesis_repro.certification.evaluate import evaluate as evaluate
+    from thesis_repro.certification.saving.load import load as load
     from thesis_repro.certification.saving.saved_posterior import load_posterior as load_posterior
-    from thesis_repro.certification.saving.saved_result import load as load
     from thesis_repro.certification.train import train as train
     from thesis_repro.ch1_spectral.model_norms import spectral_complexity as spectral_complexity
     from thesis_repro.networks.backbone import Backbone as Backbone
@@ -34,7 +34,7 @@ _PUBLIC = {
     "bounds": "bounds",
     "certify": "certification.certify:certify",
     "evaluate": "certification.evaluate:evaluate",
-    "load": "certification.saving.saved_result:load",
+    "load": "certification.saving.load:load",
     "load_figure": "workbench.figure:load_figure",
     "load_mnist": "workbench.mnist:load_mnist",
     "load_posterior": "certification.saving.saved_posterior:load_posterior",

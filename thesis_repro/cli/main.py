@@ -74,7 +74,7 @@ COMMANDS = {
         own_model.verify,
         "FILE",
         "check each bound in a file; exit with 1 if one does not follow",
-        f"{_DATA} init prior prior_rows holdout unlabelled",
+        f"{_DATA} init prior prior_rows holdout unlabelled predictions against trained_on by",
     ),
 }
 

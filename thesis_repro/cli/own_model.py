@@ -152,6 +152,7 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
     from thesis_repro.certification.verify import check_ledgers, subjects_of
     from thesis_repro.certification.verify.findings import FILE, Finding, Report, Settled
     from thesis_repro.certification.verify.standing import check_standing
+    from thesis_repro.cli.verify_evaluation import findings_on_evidence
 
     given = options.own
     if len(arguments) != 1:
@@ -159,7 +160,8 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
     path = Path(arguments[0]).expanduser()
     path = path / "certificate.json" if path.is_dir() else path
     content = read_json(path)
-    with_evidence = any(
+    is_evaluation = "evaluation" in content
+    with_evidence = not is_evaluation and any(
         (given.model, given.data, given.init, given.prior, given.holdout, given.unlabelled)
     )
     data = "data" if content.get("training_data", True) else "holdout"
@@ -173,7 +175,10 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
         if not subjects_of(content):
             raise UserError(f"{path} holds no certificates.")
         findings = [*check_ledgers(content), *check_standing(content, given.assume)]
-        if with_evidence and not any(finding.failure for finding in findings):
+        has_failed = any(finding.failure for finding in findings)
+        if is_evaluation:
+            findings += [] if has_failed else findings_on_evidence(content, given)
+        elif with_evidence and not has_failed:
             findings += _check_evidence(content, path.parent, given)
         elif "certificates" in content and not with_evidence:
             hint = f"Give --model and --{data} to check n, the risks and the KL too."

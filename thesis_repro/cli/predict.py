@@ -12,7 +12,7 @@ import numpy as np
 from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError
 from thesis_repro.startup import import_tensorflow
-from thesis_repro.store.files import require_writable
+from thesis_repro.store.files import read_json, require_writable
 
 
 def predict(options: Options, arguments: Sequence[str]) -> int:
@@ -21,8 +21,15 @@ def predict(options: Options, arguments: Sequence[str]) -> int:
     if len(arguments) != 1 or not given.data:
         raise UserError("`predict` takes the folder of a result, and needs --data=FILE.")
     out = _output_file(options.out, Path(given.data).expanduser())
+    from thesis_repro.certification.evaluation.result import NO_MODEL
+    from thesis_repro.certification.saving.load import folder_of
+    from thesis_repro.certification.saving.verified_ledger import verified_content
+
+    folder = folder_of(arguments[0])
+    if "evaluation" in read_json(folder / "certificate.json"):
+        raise UserError(NO_MODEL)
     import_tensorflow(options.sweep.threads)
-    from thesis_repro.certification.saving.saved_result import load
+    from thesis_repro.certification.saving.saved_result import result_in
     from thesis_repro.cli.own_files import table_flags
     from thesis_repro.data.prediction_files import write_predictions
     from thesis_repro.data.user_files import DataReader
@@ -34,7 +41,7 @@ def predict(options: Options, arguments: Sequence[str]) -> int:
         model = load_model(Path(given.model).expanduser(), allow_code=given.allow_code)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always", UserWarning)
-        result = load(arguments[0], model, allow_code=given.allow_code)
+        result = result_in(folder, verified_content(folder), model, given.allow_code)
         predictor = result.predictor
         reader = DataReader(
             predictor.classifier.specs,

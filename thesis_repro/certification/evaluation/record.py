@@ -7,7 +7,10 @@ from thesis_repro.certification.evaluation.guarantees import Guarantee
 from thesis_repro.certification.evaluation.plan import EvaluationPlan
 from thesis_repro.certification.evaluation.slices import WHOLE
 from thesis_repro.certification.evaluation.verdicts import Verdict
+from thesis_repro.certification.request import Request
 from thesis_repro.certification.result_details import versions
+from thesis_repro.data.cells import name_of
+from thesis_repro.data.given import ClassName
 from thesis_repro.metrics.metric import Metric
 from thesis_repro.store.files import Document
 
@@ -20,6 +23,7 @@ def record_of(
     threshold: float | None,
     has_probabilities: bool,
     names: dict[str, str],
+    positive: ClassName | None,
     has_training_data: bool,
     notes: Sequence[str],
 ) -> Document:
@@ -72,6 +76,7 @@ def record_of(
             for each in verdicts
         ],
         "trained_on": has_training_data,
+        "arguments": _arguments(held_out.request, positive),
     }
     return {
         "evaluation": evaluation,
@@ -85,6 +90,16 @@ def record_of(
         "input_shapes": held_out.examples.shapes,
         "signature": predictor.signature(held_out.examples.shapes),
         "versions": versions(with_keras=predictor.runs_on_tensorflow),
+    }
+
+
+def _arguments(request: Request, positive: ClassName | None) -> Document:
+    """Return the arguments that `verify` needs to read the models and the data as the call did."""
+    return {
+        "positive": None if positive is None else name_of(positive),
+        "classes": None if request.classes is None else [*map(name_of, request.classes)],
+        "kinds": {str(name): kind for name, kind in request.table_options.kinds.items()},
+        "decimal": request.table_options.decimal,
     }
 
 

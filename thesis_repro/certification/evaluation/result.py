@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 import pandas as pd
 
@@ -16,6 +17,10 @@ from thesis_repro.store.files import Document, require_writable, write_json
 from thesis_repro.summary import release_record
 from thesis_repro.wording import argument
 
+NO_MODEL = (
+    "A result of `evaluate` holds no model, so it cannot predict. Run your own model, with the "
+    "result's threshold if it has one."
+)
 _COLUMNS = ["metric", "slice", "observed", "guaranteed", "n"]
 
 
@@ -89,6 +94,12 @@ class Evaluation:
                 f"Another mix of classes needs a bound on each class. Give {argument('per_class')}."
             )
         return at_mix([bounds[label] for label in sorted(bounds)], class_shares(class_mix, classes))
+
+    def predict(self, x: object) -> NoReturn:
+        """Refuse to predict, and say why: an evaluation does not hold its model."""
+        raise UserError(NO_MODEL)
+
+    predict_proba = predict
 
     def to_dict(self) -> Document:
         """Return the result as its certificate.json holds it."""

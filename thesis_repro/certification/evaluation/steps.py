@@ -122,6 +122,7 @@ def answer(question: Question, request: Request) -> Evaluation:
         threshold=threshold,
         has_probabilities=threshold is None or _are_probabilities(outcomes.confidences),
         names=names,
+        positive=question.positive,
         has_training_data=question.trained_on is not None,
         notes=notes,
     )

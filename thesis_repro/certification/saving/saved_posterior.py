@@ -12,8 +12,7 @@ from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.certification.pac_bayes.posterior import Posterior
 from thesis_repro.certification.saving.folder import LEDGER, model_path
 from thesis_repro.certification.saving.posterior_files import StoredPosterior, read_posterior
-from thesis_repro.certification.verify import check_ledgers
-from thesis_repro.certification.verify.standing import voiding_warnings
+from thesis_repro.certification.saving.verified_ledger import verified_content
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import Uncertifiable, UserError
 from thesis_repro.gibbs.stochastic import StochasticModel
@@ -21,7 +20,7 @@ from thesis_repro.metrics.loss import Loss, loss_named
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.caveats import caveats_on
 from thesis_repro.predictors.keras_model import KerasPredictor
-from thesis_repro.store.files import Document, read_json
+from thesis_repro.store.files import Document
 
 
 def load_posterior(
@@ -41,19 +40,10 @@ def load_posterior(
         ValueError: If the folder has no posterior, or its bound does not follow from its files.
     """
     folder = Path(folder).expanduser()
-    return posterior_in(folder, verified_content(folder), model, allow_code)
-
-
-def verified_content(folder: Path) -> Document:
-    """Return a folder's certificate.json, once each of its bounds follows from its ledger."""
-    path = folder / LEDGER
-    content = read_json(path)
-    for finding in check_ledgers(content):
-        if finding.failure:
-            raise UserError(f"{path} does not verify. {finding.subject}: {finding.failure}.")
-    for text in voiding_warnings(content):
-        warnings.warn(f"This bound is no certificate, so compute it again. {text}", stacklevel=3)
-    return content
+    content = verified_content(folder)
+    if "evaluation" in content:
+        raise UserError(f"{folder} has a result of `evaluate`, which has no posterior.")
+    return posterior_in(folder, content, model, allow_code)
 
 
 def posterior_in(

@@ -1,7 +1,6 @@
 """Open a saved result, so that it can predict in another process."""
 
 import dataclasses
-import os
 from pathlib import Path
 
 import keras
@@ -12,11 +11,7 @@ from thesis_repro.certification.certified_predictor import CertifiedPredictor
 from thesis_repro.certification.pac_bayes.posterior import Posterior
 from thesis_repro.certification.predicting import NO_MODEL, ROLES, Predicting
 from thesis_repro.certification.saving.folder import LEDGER, model_path
-from thesis_repro.certification.saving.saved_posterior import (
-    loss_of,
-    posterior_in,
-    verified_content,
-)
+from thesis_repro.certification.saving.saved_posterior import loss_of, posterior_in
 from thesis_repro.certification.verify.standing import voiding_warnings
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import UserError
@@ -56,30 +51,10 @@ class SavedResult(Predicting):
         return self._statement
 
 
-def load(
-    folder: str | os.PathLike[str], model: keras.Model | None = None, *, allow_code: bool = False
+def result_in(
+    folder: Path, content: Document, model: keras.Model | None, allow_code: bool
 ) -> SavedResult:
-    """Open a saved result, check its ledger, and load the predictor that its first bound covers.
-
-    Args:
-        folder: What `result.save` or `--out` wrote.
-        model: The network that the bound covers, if the folder could not hold it or this Keras
-            cannot open it.
-        allow_code: Load the folder's network even if that runs code from its file.
-
-    Returns:
-        A result with `predict` and `predict_proba`, which read rows as training did.
-
-    Raises:
-        ValueError: If the bounds do not follow from the ledger, or the network is not theirs.
-
-    Examples:
-        >>> thesis_repro.load("trained").predict(new_rows)
-    """
-    folder = Path(folder).expanduser()
-    if folder.name == LEDGER:
-        folder = folder.parent
-    content = verified_content(folder)
+    """Return the result of `certify` or `train` in a folder whose ledgers are `content`."""
     try:
         certificates = [Certificate.from_dict(each) for each in content["certificates"]]
         certificate = Certificate.from_dict(headline(content))

@@ -31,6 +31,9 @@ _FIELDS_OF_THE_FILE = (
     "requirement",
 )
 _LINE_WIDTH = 96
+# An evaluation can have thousands of ledgers, and the report lists no more than these.
+_MOST_FAILURES = 20
+_MOST_SUBJECTS = 12
 
 
 class Settled(NamedTuple):
@@ -100,7 +103,9 @@ class Report:
             self.trusted[subject] = [name for name in names if name not in settled]
 
     def __str__(self) -> str:
-        lines = [f"FAILED  {failure}" for failure in self.failures]
+        lines = [f"FAILED  {failure}" for failure in self.failures[:_MOST_FAILURES]]
+        if len(self.failures) > _MOST_FAILURES:
+            lines.append(f"FAILED  {len(self.failures) - _MOST_FAILURES:,} more checks")
         lines.append(self._verdict())
         lines += _as_list("Recomputed", _grouped(self.recomputed))
         lines += _as_list("Taken on trust", self._taken_on_trust())
@@ -138,6 +143,8 @@ class Report:
 def _fields_by_subject(content: Document, subjects: Subjects) -> dict[str, list[str]]:
     """Return the names of the fields that the file and each of its subjects have."""
     fields = {FILE: [name for name in _FIELDS_OF_THE_FILE if content.get(name) is not None]}
+    evaluation = content.get("evaluation", {})
+    fields[FILE] += [f"evaluation.{name}" for name in evaluation if evaluation[name] is not None]
     for subject, ledgers in subjects.items():
         names = [name for ledger in ledgers for name in _fields_of(ledger)]
         fields[subject] = list(dict.fromkeys(names))
@@ -167,7 +174,14 @@ def _grouped(fields: dict[str, list[str]]) -> list[str]:
     for subject, names in fields.items():
         if names:
             groups[", ".join(names)].append(subject)
-    return [f"{', '.join(subjects)}: {names}" for names, subjects in groups.items()]
+    return [f"{_listed(subjects)}: {names}" for names, subjects in groups.items()]
+
+
+def _listed(subjects: Sequence[str]) -> str:
+    """Return the subjects in one line, of which only the first few are named."""
+    named = ", ".join(subjects[:_MOST_SUBJECTS])
+    more = len(subjects) - _MOST_SUBJECTS
+    return f"{named} and {more:,} more" if more > 0 else named
 
 
 def _as_list(title: str, items: Sequence[str]) -> list[str]:
