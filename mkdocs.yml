@@ -63,6 +63,7 @@ nav:
       - docs/sweeps.md
   - The theorems:
       - docs/certificates.md
+      - docs/metric-theorems.md
       - docs/private-certificate.md
   - Reference:
       - docs/api.md
