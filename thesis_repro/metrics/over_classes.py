@@ -52,7 +52,7 @@ class ErrorAtMix(_OverMissRates):
     @property
     def words(self) -> str:
         """The summary describes the metric in these words."""
-        return f"the error {_at_shares(self)}"
+        return f"the share of wrong predictions {_at_shares(self)}"
 
 
 class PrecisionAtMix(_OverMissRates):
