@@ -68,6 +68,11 @@ def test_the_table_at_a_chosen_threshold_is_that_of_giving_it(scored, require):
     assert list(result.metrics["n"]) == list(given.metrics["n"])
 
 
+def test_the_recall_of_the_other_class_chooses_as_specificity_does(scored):
+    by_recall, by_specificity = auto(scored, "recall:0>=0.9"), auto(scored, "specificity>=0.9")
+    assert 0 <= by_recall.threshold - by_specificity.threshold < 0.04
+
+
 def test_a_requirement_must_hold_in_every_slice(scored):
     scored.p = np.where(scored.region == "west", scored.p / 2, scored.p)
     everywhere = auto(scored, "recall>=0.7", by=scored.region)

@@ -170,7 +170,7 @@ def test_a_chosen_threshold_has_its_rule_and_looks_proved(shown, scored, require
     assert seen.says("Passed: the requirement is proved")
     assert seen.says(f"must be {guarantee.replace('.0%', '%')}. The guarantee is {guarantee},")
     assert seen.says(f"predict 'yes' where its probability is at least {result.threshold}.")
-    assert seen.says("proved only at its required level")
+    assert seen.says("tested only at that level")
     assert seen.says("That applies here to precision.")
 
 

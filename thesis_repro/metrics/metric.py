@@ -79,7 +79,7 @@ class Metric(abc.ABC):
     @property
     def words(self) -> str:
         """The summary describes the metric in these words."""
-        return self.name
+        return "a metric that has no description"
 
     @property
     def unit(self) -> str:

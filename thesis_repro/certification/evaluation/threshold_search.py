@@ -13,6 +13,7 @@ from thesis_repro.certification.evaluation.ordered_tests import RequiredRate
 from thesis_repro.certification.evaluation.plan import EvaluationPlan
 from thesis_repro.certification.evaluation.requirements import Requirement
 from thesis_repro.certification.evaluation.threshold_grid import THRESHOLDS
+from thesis_repro.metrics.metric import Metric
 from thesis_repro.metrics.outcomes import Outcomes
 
 
@@ -64,10 +65,10 @@ class _Search:
         Otherwise it is the one with the most room to spare.
         """
         metrics = [self._plan.metrics[each.metric] for each in self._required]
-        trends = {each.improves_with for each in metrics if each.label == self._plan.positive}
+        trends = {_better_thresholds(metric, self._plan.positive) for metric in metrics}
         if "higher" in trends:
             return places
-        if trends == {"lower"} and all(each.improves_with for each in metrics):
+        if trends == {"lower"}:
             return places[::-1]
         return sorted(places, key=self.margin, reverse=True)
 
@@ -114,6 +115,13 @@ class _Search:
         return self._outcomes.at_threshold(
             THRESHOLDS[place], self._plan.positive, self._plan.losses
         )
+
+
+def _better_thresholds(metric: Metric, positive: int | None) -> str | None:
+    """Return "higher" or "lower" if such thresholds help a metric, which may be of either class."""
+    if metric.improves_with and metric.is_about_one_class and metric.label != positive:
+        return "lower" if metric.improves_with == "higher" else "higher"
+    return metric.improves_with
 
 
 def _margin_of_rate(rate: RequiredRate, place: int) -> float:

@@ -135,8 +135,8 @@ def _about_threshold(evaluation: Document, rows: Sequence[Row]) -> list[str]:
     tested = list(dict.fromkeys(row.metric for row in rows if row.is_proved_at_limit))
     if tested:
         cost += (
-            " A metric that is tested at a chosen threshold is proved only at its required level, "
-            f"however much better its observed value is. That applies here to {_some_of(tested)}."
+            " A guarantee that equals its required level was tested only at that level, and the "
+            f"true value may be much better. That applies here to {_some_of(tested)}."
         )
     return [choice, cost]
 
