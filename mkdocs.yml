@@ -43,6 +43,7 @@ nav:
   - Your own model:
       - docs/evaluate.md
       - docs/certify.md
+      - docs/predictors.md
       - docs/checks.md
       - docs/train.md
       - docs/tables.md

@@ -21,7 +21,7 @@ from thesis_repro.data.arguments import Intake
 from thesis_repro.data.duplicates import sample_of
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.metrics.loss import Loss, loss_named
-from thesis_repro.predictors.saved_predictions import specs_for_copies
+from thesis_repro.predictors.compared_inputs import specs_for_copies
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "data"
 

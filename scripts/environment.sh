@@ -1,14 +1,16 @@
 # Sourced by the other scripts. Sets $root and $venv, and builds the environment from its lock file
 # unless it is up to date. THESIS_REPRO_STACK chooses thesis (Keras 2, the default), current
-# (Keras 3) or backbones (that, with keras-hub). It needs uv, or a Python that the stack supports.
+# (Keras 3), backbones (that, with keras-hub) or frameworks (PyTorch and JAX, without TensorFlow).
+# It needs uv, or a Python that the stack supports.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 stack=${THESIS_REPRO_STACK:-thesis}
 case "$stack" in
   thesis) venv="$root/.venv" versions=(3.11 3.10) ;;
   current | backbones) venv="$root/.venv-$stack" versions=(3.12 3.13) ;;
+  frameworks) venv="$root/.venv-frameworks" versions=(3.11 3.12) ;;
   docs) venv="$root/.venv-docs" versions=(3.12 3.13 3.11 3.10) ;;
   *)
-    echo "THESIS_REPRO_STACK must be thesis, current or backbones, not '$stack'." >&2
+    echo "THESIS_REPRO_STACK must be thesis, current, backbones or frameworks, not '$stack'." >&2
     exit 2
     ;;
 esac
@@ -45,6 +47,16 @@ build_environment() {
   fi
   "${install[@]}" --requirement "$root/requirements/$stack.txt" >&2
   "${install[@]}" --no-deps --editable "$root" >&2
+  if [[ "$stack" == frameworks && "$(uname)" == Linux ]]; then
+    install_torch_for_cpu
+  fi
+}
+
+# On Linux, the plain release of PyTorch brings several GB of CUDA. Only its build for the CPU
+# matches this version, and pip finds that if PIP_FIND_LINKS or PIP_EXTRA_INDEX_URL offers it.
+install_torch_for_cpu() {
+  "$venv/bin/python" -m pip install --quiet --no-deps --no-compile 'torch==2.13.0+cpu' >&2 ||
+    echo "pip found no build of PyTorch for the CPU, so its tests will be skipped." >&2
 }
 
 # The stamp is written last, so an interrupted install is done again.

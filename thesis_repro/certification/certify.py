@@ -12,7 +12,7 @@ from thesis_repro.data.annotated import ignored_names, ignoring
 from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.loss import loss_named
-from thesis_repro.predictors.adapters import predictions
+from thesis_repro.predictors.adapters import keras_models, predictions
 from thesis_repro.wording import argument, either
 
 if TYPE_CHECKING:
@@ -20,18 +20,18 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from thesis_repro.argument_types import (
+        AnyModel,
         ClassName,
         Column,
         Inputs,
         Labels,
         LossName,
-        SavedPredictions,
         TestSet,
     )
 
 
 def certify(
-    model: keras.Model | SavedPredictions,
+    model: AnyModel,
     x: Inputs | None = None,
     y: Labels | None = None,
     *,
@@ -64,7 +64,7 @@ def certify(
     examples are independent and new ones come from the same source.
 
     Args:
-        model: A Keras model. With `holdout` alone, its saved predictions will do.
+        model: A Keras model. With `holdout` alone, anything that `evaluate` takes will do.
         x: The training inputs: an array, a DataFrame, a list or dictionary of arrays, or a
             `tf.data.Dataset` of (inputs, label).
         y: Their labels, as numbers, names or one-hot rows. Leave it out for a Dataset.
@@ -183,6 +183,12 @@ def _require_fitting(given: Collection[str], model: object, groups: object) -> N
     if predictions.recognises(model):
         raise UserError(
             f"Saved predictions go with {argument('holdout')} alone: all else must run the model."
+        )
+    if "x" in given and not keras_models.recognises(model):
+        raise UserError(
+            f"The bounds from training data need a model of the installed Keras, on TensorFlow, "
+            f"and not a {type(model).__module__}.{type(model).__name__}. Give "
+            f"{argument('holdout')} alone, or use `evaluate` with {argument('trained_on')}."
         )
     if "x" not in given:
         others = sorted(set(given) - {"holdout", "y"})

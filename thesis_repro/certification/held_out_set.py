@@ -20,6 +20,11 @@ from thesis_repro.certification.checks.early_stopping import validated_on
 from thesis_repro.certification.checks.objections import Objection, require_answered, words_given
 from thesis_repro.certification.delta_plan import DeltaPlan, PlannedClaim
 from thesis_repro.certification.request import Request
+from thesis_repro.certification.training_beside import (
+    read_like,
+    read_on_shared_columns,
+    without_labels,
+)
 from thesis_repro.data.annotated import annotated
 from thesis_repro.data.arguments import Intake, held_out_sample
 from thesis_repro.data.duplicates import (
@@ -32,13 +37,10 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.data.groups import require_whole_groups
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.loss import Loss
-from thesis_repro.other_libraries import is_dataset
 from thesis_repro.predictors.adapters import predictor_of
 from thesis_repro.predictors.protocol import Asked, Predictor
 from thesis_repro.store.hashing import digest_arrays, digest_json
 from thesis_repro.wording import argument
-
-_TRAINING = "The training data"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +53,7 @@ class HeldOutSet:
         intake: The reader, which has settled the names of the classes and of the columns.
         examples: The test set.
         request: The arguments of the call.
+        holdout: The test set as the adapter returned it, before it was read.
     """
 
     model: object
@@ -58,13 +61,16 @@ class HeldOutSet:
     intake: Intake
     examples: Examples
     request: Request
+    holdout: Any
 
     @classmethod
     def read(cls, model: object, holdout: Any, asked: Asked, request: Request) -> "HeldOutSet":
         """Adapt the model, and read the test set as it needs. Nothing is checked or scored yet."""
+        asked = asked._replace(divide_by=request.divide_by)
         predictor, holdout, classes = predictor_of(model, holdout, asked, request.groups)
         intake = dataclasses.replace(request, classes=classes).intake(predictor)
-        return cls(model, predictor, intake, intake.held_out(holdout, request.groups), request)
+        examples = intake.held_out(holdout, request.groups)
+        return cls(model, predictor, intake, examples, request, holdout)
 
     @property
     def class_names(self) -> list[str]:
@@ -105,16 +111,19 @@ class HeldOutSet:
         """
         if not self.predictor.has_inputs:
             raise UserError(
-                f"{argument('trained_on')} is compared with the test set's inputs. Give them too."
+                f"{argument('trained_on')} is compared with the test set's inputs. Give all the "
+                "columns that the model took."
             )
-        request, examples = self.request, self.examples
-        is_labelled = y is not None or is_dataset(x)
-        if is_labelled:
-            training = self.intake.examples(x, y, _TRAINING, groups)
+        request = self.request
+        if self.predictor.runs_on_tensorflow:
+            both = read_like(self.examples, self.intake, x, y, groups)
         else:
-            # Near-copies are sought among rows with one label, so here all must have the same.
-            training = _without_labels(self.intake.unlabelled(x), like=examples)
-            examples = _without_labels(examples, like=examples)
+            classes = self.intake.reading.classes
+            both = read_on_shared_columns(
+                self.holdout, (x, y, groups), self.predictor, classes, request
+            )
+        examples, training, is_labelled, notes = both
+        self.intake.notes.extend(notes)
         if training.groups is not None and examples.groups is not None:
             require_whole_groups(training, examples, "the training and the held-out data")
         compared = held_out_sample(examples, training, request.repeats, request.allow_overlap)
@@ -162,7 +171,7 @@ def training_rows_beside(holdout: Any, intake: Intake, examples: Examples) -> Ex
     training = intake.unlabelled(x)
     if not np.isin(examples.fingerprints, training.fingerprints).any():
         return None
-    return _without_labels(training, like=examples)
+    return without_labels(training, like=examples)
 
 
 def objections_to_test_set(
@@ -171,8 +180,3 @@ def objections_to_test_set(
     """Yield the objections to a test set that came alone. `model` is as the user gave it."""
     yield from about_test_set_alone(sample, has_inputs=predictor.has_inputs)
     yield from validated_on(model, predictor, sample.examples)
-
-
-def _without_labels(examples: Examples, like: Examples) -> Examples:
-    """Return the examples with labels of 0, in the shape and the type of another set's."""
-    return examples.labelled(np.zeros((len(examples.y), *like.y.shape[1:]), like.y.dtype))

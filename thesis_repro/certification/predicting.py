@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from thesis_repro.argument_types import Inputs
     from thesis_repro.certification.certified_predictor import CertifiedPredictor
 
-NO_MODEL = "This result is about saved predictions, so it has no model to predict with."
+NO_MODEL = (
+    "This result is about saved predictions or another library's model, so it holds no model to "
+    "predict with."
+)
 # For what a certificate covers, the word that the file of that network begins with.
 ROLES = {"model": "model", "draw": "drawn", "prior": "prior"}
 

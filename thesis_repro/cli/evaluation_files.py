@@ -1,13 +1,14 @@
 """Open the files that the flags of `evaluate` name. TensorFlow starts only for a Keras model."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from thesis_repro.cli.options import ModelOptions
-from thesis_repro.cli.own_files import table_flags
+from thesis_repro.cli.own_files import reader_without_keras, table_flags
 from thesis_repro.data.annotated import Annotated, annotated
 from thesis_repro.data.columns import ColumnFinder
 from thesis_repro.data.labels import CLASSES
@@ -15,9 +16,10 @@ from thesis_repro.data.readers.table_files import is_named_as_table
 from thesis_repro.data.table_roles import TableFlags
 from thesis_repro.data.user_files import Data, DataReader
 from thesis_repro.metrics.loss import Loss
-from thesis_repro.startup import import_tensorflow
+from thesis_repro.predictors.adapters import keras_models
+from thesis_repro.predictors.model_files import kind_of_file, open_model
 
-_KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
+_AMBIGUOUS_SUFFIXES = (".json", ".txt")  # of models, and of tables too
 
 
 class EvaluationFiles(NamedTuple):
@@ -44,17 +46,17 @@ def read_evaluation_files(given: ModelOptions, loss: Loss, threads: int = 0) -> 
         for role, name in sources.items()
         if not (role == "model" and given.model) and not _is_file(name)
     }
-    keras_models = {
-        role: _keras_model(name, given, threads)
+    models = {
+        role: open_model(name, allow_code=given.allow_code, threads=threads)
         for role, name in sources.items()
-        if role not in columns and _is_keras_file(name)
+        if role not in columns and _holds_model(role, name, given)
     }
 
     # The columns of predictions are read like ignored ones, and so are no inputs.
     flags = table_flags(given, several_labels=loss.task != CLASSES)
     predicted = [name for names in columns.values() for name in names]
     flags = dataclasses.replace(flags, predictions=predicted)
-    reader = _reader_for(next(iter(keras_models.values()), None), flags)
+    reader = _reader_for(list(models.values()), flags)
     data = reader.read_test_set_alone(given.data)
 
     arguments: dict[str, Any] = {}
@@ -64,12 +66,10 @@ def read_evaluation_files(given: ModelOptions, loss: Loss, threads: int = 0) -> 
         if role in columns:
             arguments[role] = _columns_of(data, columns[role])
             names[role] = f"the predictions in {name}"
-        elif role in keras_models:
-            arguments[role] = keras_models[role]
-        elif _holds_predictions(name):
-            arguments[role] = reader.read_predictions(Path(name).expanduser(), data)
+        elif role in models:
+            arguments[role] = models[role]
         else:
-            arguments[role] = Path(name).expanduser()
+            arguments[role] = reader.read_predictions(Path(name).expanduser(), data)
     arguments |= {
         "x": _without(annotated(data.x), predicted),
         "y": data.y,
@@ -83,31 +83,31 @@ def read_evaluation_files(given: ModelOptions, loss: Loss, threads: int = 0) -> 
 
 def _is_file(name: str) -> bool:
     """Tell whether a flag's value names a file, even one that is missing, and not columns."""
-    return Path(name).expanduser().is_file() or _holds_predictions(name) or _is_keras_file(name)
+    path = Path(name).expanduser()
+    is_named_so = path.suffix.lower() in _AMBIGUOUS_SUFFIXES or _is_named_as_predictions(path)
+    return is_named_so or path.is_file() or kind_of_file(path) is not None
 
 
-def _is_keras_file(name: str) -> bool:
-    return Path(name).suffix.lower() in _KERAS_SUFFIXES
+def _holds_model(role: str, name: str, given: ModelOptions) -> bool:
+    """Tell whether a file is to be opened as a model. Any other is read as predictions."""
+    path = Path(name).expanduser()
+    if _is_named_as_predictions(path):
+        return False
+    return kind_of_file(path) is not None or (role == "model" and bool(given.model))
 
 
-def _holds_predictions(name: str) -> bool:
-    return is_named_as_table(Path(name)) or Path(name).suffix.lower() == ".npy"
+def _is_named_as_predictions(path: Path) -> bool:
+    return is_named_as_table(path) or path.suffix.lower() == ".npy"
 
 
-def _keras_model(name: str, given: ModelOptions, threads: int) -> Any:
-    import_tensorflow(threads)
-    from thesis_repro.networks.model_files import load_model
+def _reader_for(models: Sequence[Any], flags: TableFlags) -> DataReader:
+    """Return a reader that fits the first Keras model, if there is one."""
+    for model in filter(keras_models.recognises, models):
+        from thesis_repro.networks.graph.pretrained import needs_antialiasing
+        from thesis_repro.predictors.keras_model import input_specs
 
-    return load_model(Path(name).expanduser(), allow_code=given.allow_code)
-
-
-def _reader_for(keras_model: Any, flags: TableFlags) -> DataReader:
-    if keras_model is None:
-        return DataReader([], flags)
-    from thesis_repro.networks.graph.pretrained import needs_antialiasing
-    from thesis_repro.predictors.keras_model import input_specs
-
-    return DataReader(input_specs(keras_model), flags, antialias=needs_antialiasing(keras_model))
+        return DataReader(input_specs(model), flags, antialias=needs_antialiasing(model))
+    return reader_without_keras(models, flags)
 
 
 def _columns_of(data: Data, names: list[str]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Open the files that the flags name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +45,16 @@ def has_saved_predictions(given: ModelOptions) -> bool:
     return is_named_as_table(path) or path.suffix.lower() == ".npy"
 
 
+def has_other_model(given: ModelOptions) -> bool:
+    """Tell whether --model names the model of another library than Keras."""
+    from thesis_repro.predictors.model_files import kind_of_file
+
+    return bool(given.model) and kind_of_file(Path(given.model or "").expanduser()) not in (
+        None,
+        "keras",
+    )
+
+
 def load_files(
     given: ModelOptions,
     loss: str | None,
@@ -53,7 +63,7 @@ def load_files(
 ) -> tuple[dict[str, Any], list[str]]:
     """Return the files' contents as arguments of `certify`, and what their reader noticed.
 
-    Unless the model is a file of predictions, TensorFlow must have been started.
+    If the model is of Keras, TensorFlow must have been started.
 
     Args:
         given: The flags.
@@ -75,6 +85,15 @@ def load_files(
         holdout = reader.read_test_set_alone(given.holdout)
         model = reader.read_predictions(Path(given.model or "").expanduser(), holdout)
         files: dict[str, Any] = {"x": None, "y": None, "groups": None, "holdout": holdout}
+    elif has_other_model(given):
+        from thesis_repro.predictors.model_files import open_model
+
+        model = open_model(given.model or "")
+        if given.data or not given.holdout:
+            raise UserError("A model that is not of Keras goes with --holdout alone.")
+        reader = reader_without_keras([model], flags, recorded)
+        holdout = reader.read_test_set_alone(given.holdout)
+        files = {"x": None, "y": None, "groups": None, "holdout": holdout}
     else:
         model = _load_model(given, given.model)
         reader = _reader_for(model, given, flags, recorded, prefix)
@@ -89,6 +108,20 @@ def load_files(
         "classes": given.classes or reader.classes,
     }
     return files, reader.notes
+
+
+def reader_without_keras(
+    models: Sequence[Any], flags: "TableFlags", recorded: "InputFormat | None" = None
+) -> "DataReader":
+    """Return a reader for other libraries' models. It keeps an ONNX model's texts as written."""
+    from thesis_repro.data.user_files import DataReader
+    from thesis_repro.predictors.adapters import onnx_models
+
+    for model in filter(onnx_models.recognises, models):
+        specs = onnx_models.input_specs(model)
+        if any(spec.is_text for spec in specs):
+            return DataReader(specs, flags, recorded)
+    return DataReader([], flags, recorded)
 
 
 def _load_model(

@@ -11,7 +11,12 @@ import numpy as np
 
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.cli.options import ModelOptions, Options
-from thesis_repro.cli.own_files import has_saved_predictions, load_files, loss_given
+from thesis_repro.cli.own_files import (
+    has_other_model,
+    has_saved_predictions,
+    load_files,
+    loss_given,
+)
 from thesis_repro.errors import UserError
 from thesis_repro.setting_fields import Confidence
 from thesis_repro.startup import import_tensorflow
@@ -106,7 +111,7 @@ def _prepare(options: Options) -> None:
     if options.sweep.seeds > 1 or options.sweep.workers > 1 or options.sweep.scheduler:
         raise UserError("--seeds, --workers and --scheduler are only for `reproduce`.")
     require_writable(options.out, "--out")
-    if not has_saved_predictions(options.own):
+    if not (has_saved_predictions(options.own) or has_other_model(options.own)):
         import_tensorflow(options.sweep.threads)
 
 

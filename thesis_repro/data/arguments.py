@@ -17,7 +17,14 @@ from thesis_repro.data.kinds.column import GROUP, IGNORED
 from thesis_repro.data.kinds.layout import notation_of
 from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.data.label_names import spelling_notes
-from thesis_repro.data.labels import CLASSES, class_numbers, dense, label_rows, label_type
+from thesis_repro.data.labels import (
+    CLASSES,
+    class_numbers,
+    dense,
+    label_rows,
+    label_type,
+    numbers_with_more_classes,
+)
 from thesis_repro.data.model_inputs import checked_examples, input_parts, is_table
 from thesis_repro.data.origin import Notation, origin_of
 from thesis_repro.data.totals import require_no_totals
@@ -75,8 +82,13 @@ class Intake:
         self.reading = (like or InputFormat())._replace(classes=names, divide_by=float(divide_by))
         self.notes: list[str] = []
 
-    def examples(self, x: Any, y: Any, source: str, groups: Any = None) -> Examples:
-        """Return labelled examples. `source` is what a message calls them."""
+    def examples(
+        self, x: Any, y: Any, source: str, groups: Any = None, *, has_more_classes: bool = False
+    ) -> Examples:
+        """Return labelled examples. `source` is what a message calls them.
+
+        A set that only the checks read may have more classes than the predictor knows.
+        """
         specs = self._predictor.specs
         x, other_columns, y = annotated(x).inputs, annotated(x).other_columns, dense(y)
         if is_dataset(x) == (y is not None):
@@ -98,7 +110,7 @@ class Intake:
         if self._is_first:
             self._settle_columns(x, source, other_columns, groups)
         arrays = self.reading.arrays(x, specs, source, self._options)
-        labels = self._labels(y, source, self._notation_of(x))
+        labels = self._labels(y, source, self._notation_of(x), has_more_classes)
         self._is_first = False
         divisor, allows_gaps = self.reading.divide_by, self.reading.allows_gaps(x)
         found = checked_examples(arrays, labels, specs, source, divisor, allows_gaps)
@@ -161,7 +173,9 @@ class Intake:
             ]
         self.reading = self.reading._replace(columns=self.reading.columns or columns, table=layout)
 
-    def _labels(self, y: Any, source: str, notation: Notation) -> np.ndarray:
+    def _labels(
+        self, y: Any, source: str, notation: Notation, has_more_classes: bool
+    ) -> np.ndarray:
         """Return the labels as the loss takes them, and record how the first ones were written."""
         task, outputs = self._predictor.loss.task, self._predictor.classes
         names, label_columns = self.reading.classes, self.reading.label_columns
@@ -172,6 +186,8 @@ class Intake:
         if task != CLASSES:
             self.reading = self.reading._replace(label_columns=label_columns)
             return label_rows(y, task, outputs, source, notation)
+        if has_more_classes:
+            return numbers_with_more_classes(y, outputs, names, source)
         numbers, names = class_numbers(y, outputs, names, source)
         self.notes += spelling_notes(y, names)
         given_as = self.reading.label_type or label_type(y)

@@ -96,6 +96,14 @@ def places_among(names: Sequence[str], texts: Sequence[str]) -> list[int | None]
     return found
 
 
+def place_of_class(given: object, classes: Sequence[str]) -> int | None:
+    """Return the place of the class that a user named, or None if it is none of these."""
+    name = name_of(given)
+    # True and 1 are one class, whichever of them the labels have.
+    twin = {"true": "1", "false": "0", "1": "True", "0": "False"}.get(folded(name), name)
+    return next((place for place in places_among(classes, [name, twin]) if place is not None), None)
+
+
 def spelling_notes(labels: LabelsLike, names: Sequence[str] | None) -> list[str]:
     """Return a note on the labels that were taken for a class that is spelt otherwise, if any."""
     cells = np.asarray(labels)

@@ -1,6 +1,7 @@
 """This module reads labels as people have them: integers, one-hot rows, names or numbers."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from thesis_repro.data.label_names import (
 )
 from thesis_repro.data.origin import Notation, Origin, origin_of
 from thesis_repro.errors import UserError, counted, quoted
+from thesis_repro.other_libraries import is_sparse
 from thesis_repro.wording import argument
 
 # The tasks: an example has one class, any of several labels, or numbers to predict.
@@ -28,11 +30,7 @@ _TYPES = {"b": "boolean", "i": "integer", "u": "integer", "f": "float"}
 
 def dense(labels: Given) -> Given | np.ndarray:
     """Return sparse labels, such as MultiLabelBinarizer can give, as an ordinary array."""
-    if not hasattr(labels, "toarray"):
-        return labels
-    from scipy import sparse  # it is slow to import
-
-    return labels.toarray() if sparse.issparse(labels) else labels
+    return cast(Any, labels).toarray() if is_sparse(labels) else labels
 
 
 def label_rows(
@@ -99,6 +97,28 @@ def class_numbers(
     return _from_names(texts, places, classes, order, origin), order
 
 
+def numbers_with_more_classes(
+    labels: LabelsLike, classes: int, names: Sequence[str] | None, source: str
+) -> np.ndarray:
+    """Return each label's class. Any class beyond the known ones gets a number after theirs."""
+    try:
+        return class_numbers(labels, classes, names, source)[0]
+    except UserError:
+        y = _as_array(labels, source)
+        if y.shape[1:] not in ((), (1,)) or not y.ndim:
+            raise
+        known = list(names or map(str, range(classes)))
+        texts, _ = written_names(
+            y.reshape(-1), origin_of(labels, source), "label", _if_gap(), known
+        )
+        places = places_among(known, texts)
+        more = [text for text, place in zip(texts, places, strict=True) if place is None]
+        # Labels that share no class with the known ones are of some other kind.
+        if len(more) in (0, len(texts)):
+            raise
+    return class_numbers(labels, len(known) + len(more), [*known, *more], source)[0]
+
+
 def outputs_for(
     labels: LabelsLike, task: str, names: Sequence[ClassName] | None, prefix: np.ndarray
 ) -> tuple[int, Sequence[ClassName] | None]:
@@ -119,7 +139,7 @@ def outputs_for(
     texts, places = written_names(y, origin, "label", _if_gap())
     seen = one_name_each(texts, np.bincount(places[prefix], minlength=len(texts)).tolist())
     if len(seen) > max(20, len(y) // 5) or (y.dtype.kind == "f" and np.any(y % 1)):
-        cure = _if_regression() if are_numbers(seen) else "Is that the column of the classes?"
+        cure = if_regression() if are_numbers(seen) else "Is that the column of the classes?"
         values = (
             "1 value, which is no class"
             if len(seen) == 1
@@ -207,7 +227,7 @@ def _from_one_hot(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
     good = ((y == 1).sum(axis=1) == 1) & ((y == 0).sum(axis=1) == classes - 1)
     if not good.all():
         place = origin.place(int(np.argmin(good)))
-        cure = _if_several() if np.isin(y, (0, 1)).all() else _if_regression()
+        cure = _if_several() if np.isin(y, (0, 1)).all() else if_regression()
         raise UserError(f"{origin.name} has a label {place} that is not one-hot. {cure}")
     return y.argmax(axis=1).astype(np.int32)
 
@@ -219,7 +239,7 @@ def _in_range(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
         row = int(np.argmin(good))
         fault = f"{origin.name} has the label {y[row]:g} {origin.place(row)}"
         if np.any(y % 1) or len(np.unique(y)) > 2 * classes + 2:
-            raise UserError(f"{fault}, which is no class. {_if_regression()}")
+            raise UserError(f"{fault}, which is no class. {if_regression()}")
         raise UserError(
             f"{fault}, out of the range 0 to {classes - 1} of the model's classes. If they are "
             f"numbered otherwise, list them with {argument('classes')}."
@@ -253,7 +273,7 @@ def _if_several() -> str:
     return f"If an example can have several labels, give {argument('loss', 'hamming')}."
 
 
-def _if_regression() -> str:
+def if_regression() -> str:
     """Return the advice for labels that look like numbers to predict."""
     absolute, tolerance = argument("loss", "absolute:CAP"), argument("loss", "tolerance:MISS")
     return f"For regression, give {absolute} or {tolerance}."

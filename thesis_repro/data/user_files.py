@@ -113,7 +113,7 @@ class DataReader:
 
     def read_predictions(self, path: Path, held_out: Any) -> Any:
         """Return the predictions in a file, which go with the `held_out` data that was read."""
-        if not is_named_as_table(path):
+        if path.suffix.lower() == ".npy":
             return read_npy(str(path))
         given = annotated(held_out.x)
         columns = {**(columns_of(given.inputs, "--holdout") or {}), **given.other_columns}

@@ -120,21 +120,22 @@ class Misranking(Quantity):
 
     def observed(self, sample: Sample) -> float | None:
         """Return the share of misranked pairs, or None if one of the classes has no row."""
-        return self._share(sample.examples.rows)
+        return self.share_among(sample.examples.rows)
 
     def bound(self, ledger: Ledger, sample: Sample, seed: int) -> Certificate:
         """Return Hoeffding's bound, from the distinct rows of the rarer class."""
         rows = sample.examples.rows
         distinct = rows[~repeats_in(sample)]
-        shortfall = self._share(rows) or 0.0
+        shortfall = self.share_among(rows) or 0.0
         if len(distinct) < len(rows):
-            shortfall = max(shortfall, self._share(distinct) or 0.0)
+            shortfall = max(shortfall, self.share_among(distinct) or 0.0)
         positives = int(self.is_positive[distinct].sum())
         return dataclasses.replace(ledger, n=len(distinct)).auc(
             shortfall, positives=positives, negatives=len(distinct) - positives
         )
 
-    def _share(self, rows: np.ndarray) -> float | None:
+    def share_among(self, rows: np.ndarray) -> float | None:
+        """Return the share of misranked pairs among these rows, or None if there is no pair."""
         scores, is_positive = self.scores[rows], self.is_positive[rows]
         pairs = int(is_positive.sum()) * int((~is_positive).sum())
         if not pairs:

@@ -9,6 +9,19 @@ import numpy as np
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.metrics.evaluation import Output, Scorer
 from thesis_repro.metrics.loss import Loss
+from thesis_repro.predictors.outputs import Outputs
+
+
+class EarlyStop(NamedTuple):
+    """This is what boosted trees remember of the data that stopped their training.
+
+    Attributes:
+        scores: The validation scores of the best round, such as a log-loss.
+        outputs: What the trees up to that round give on the test set.
+    """
+
+    scores: Sequence[float]
+    outputs: Outputs
 
 
 class Predictor(abc.ABC):
@@ -20,6 +33,7 @@ class Predictor(abc.ABC):
         classes: How many scores it gives each example.
         has_inputs: False if the examples came without inputs, so that no check can read them.
         runs_on_tensorflow: Whether it is a Keras network, which a result can save and run again.
+        early_stop: What it remembers of early stopping, if it is made of boosted trees.
     """
 
     specs: Sequence[InputSpec]
@@ -27,6 +41,7 @@ class Predictor(abc.ABC):
     classes: int
     has_inputs = True
     runs_on_tensorflow = False
+    early_stop: EarlyStop | None = None
 
     @property
     @abc.abstractmethod
@@ -96,6 +111,9 @@ class Asked(NamedTuple):
         positive: The class that a lone column of saved probabilities is about, if the user gave it.
         needs: What the call reads from the predictor.
         spare_columns: Columns of the inputs that the model may not take, such as that of `by`.
+        divide_by: The number by which the inputs are divided before the model sees them.
+        is_of_earlier_format: Whether a result of format 1 or 2 is being verified. Its hashes take
+            every column beside saved predictions for an input, and a column with a NaN for scores.
     """
 
     loss: Loss
@@ -103,6 +121,8 @@ class Asked(NamedTuple):
     positive: Any = None
     needs: frozenset[Output] = frozenset({"decisions"})
     spare_columns: Sequence[str] = ()
+    divide_by: float = 1.0
+    is_of_earlier_format: bool = False
 
 
 class Adapted(NamedTuple):

@@ -7,29 +7,86 @@ import numpy as np
 
 from thesis_repro.certification.checks.objections import UNTOUCHED_HOLDOUT, Objection
 from thesis_repro.data.examples import Examples
-from thesis_repro.predictors.protocol import Predictor
+from thesis_repro.metrics.quantities import Misranking
+from thesis_repro.predictors.outputs import Outputs, PredictedNumbers
+from thesis_repro.predictors.protocol import EarlyStop, Predictor
 
 if TYPE_CHECKING:
     from thesis_repro.predictors.keras_model import KerasPredictor
 
 # Keras sums the loss in single precision, and in batches of another size.
 _RELATIVE_ROUNDING = 2e-5
+# XGBoost and LightGBM sum in double precision, so that a match by luck is rarer still.
+_ROUNDING_OF_TREES = 5e-7
+_LEAST_PROBABILITY = 1e-15
 
 
 def validated_on(
     model: Any, predictor: Predictor, examples: Examples, role: str = "model"
 ) -> Iterator[Objection]:
-    """Object if a `val_loss` in the model's history is its loss on these examples.
+    """Object if a validation score that the model remembers is its score on these examples.
 
     Args:
-        model: The user's own Keras model. One that was loaded from a file has no history.
+        model: The user's own model. A Keras model that was loaded from a file has no history.
         predictor: Our copy of it.
         examples: The examples that it should never have been scored on.
         role: What the message calls the model.
     """
+    if predictor.early_stop:
+        yield from _stopped_trees(predictor.early_stop, examples, role)
+    if predictor.runs_on_tensorflow:
+        yield from _validated_network(model, predictor, examples, role)
+
+
+def _stopped_trees(stop: EarlyStop, examples: Examples, role: str) -> Iterator[Objection]:
+    """Object if the best score of XGBoost or LightGBM is one that it has on these examples."""
+    for name, score in _usual_scores(stop.outputs, examples).items():
+        # A perfect score is the same on any data.
+        is_perfect = score == (1 if name == "AUC" else 0)
+        if not is_perfect and np.isclose(stop.scores, score, _ROUNDING_OF_TREES, 0).any():
+            yield Objection(
+                f"The {role} stopped early on the examples that were set aside for its bound: its "
+                f"{name} on them, {score:.5g}, is its best validation score. They chose how many "
+                "trees were kept. Stop on a part of the training data, and test on examples that "
+                "fit() never saw."
+            )
+            return
+
+
+def _usual_scores(outputs: Outputs, examples: Examples) -> dict[str, float]:
+    """Return the scores by which boosting is usually stopped, as far as these outputs have them.
+
+    The error is not among them, since two sets of one size often have the same.
+    """
+    y = examples.labels()
+    found = {}
+    if isinstance(outputs, PredictedNumbers):
+        misses = outputs.scores(examples.rows) - y
+    elif "probabilities" in outputs.gives:
+        probabilities = outputs.confidences(examples.rows).astype(np.float64)
+        of_label = probabilities[np.arange(len(y)), y]
+        found["log-loss"] = float(-np.log(np.maximum(of_label, _LEAST_PROBABILITY)).mean())
+        if outputs.width > 2:
+            return found
+        misses = probabilities[:, 1] - y
+        misranking = Misranking(probabilities[:, 1], y == 1).share_among(np.arange(len(y)))
+        if misranking is not None:
+            found["AUC"] = 1 - misranking
+    else:
+        return {}
+    found["mean squared error"] = float(np.square(misses).mean())
+    found["root mean squared error"] = found["mean squared error"] ** 0.5
+    found["mean absolute error"] = float(abs(misses).mean())
+    return found
+
+
+def _validated_network(
+    model: Any, predictor: Predictor, examples: Examples, role: str
+) -> Iterator[Objection]:
+    """Object if a `val_loss` in a Keras model's history is its loss on these examples."""
     history = getattr(model, "history", None)
     recorded = np.array(getattr(history, "history", {}).get("val_loss", []))
-    if history is None or not len(recorded) or not predictor.runs_on_tensorflow:
+    if history is None or not len(recorded):
         return
     from thesis_repro.predictors.keras_loss import compiled_loss
 

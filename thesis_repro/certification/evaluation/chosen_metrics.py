@@ -11,7 +11,7 @@ from typing import Any
 from thesis_repro.certification.evaluation.requirements import Requirement
 from thesis_repro.data.cells import folded, name_of
 from thesis_repro.data.columns import listed
-from thesis_repro.data.label_names import places_among
+from thesis_repro.data.label_names import place_of_class
 from thesis_repro.data.labels import CLASSES
 from thesis_repro.errors import UserError, quoted
 from thesis_repro.metrics.loss import LOSSES, ZERO_ONE, Loss, loss_named
@@ -123,10 +123,6 @@ def positive_class(given: Any, classes: Sequence[str], needed_by: str) -> int:
             f"Which class is {needed_by} about? Name one of {listed(classes)} as "
             f"{argument('positive')}."
         )
-    name = name_of(given)
-    # True and 1 are one class, whichever of them the labels have.
-    twin = {"true": "1", "false": "0", "1": "True", "0": "False"}.get(folded(name), name)
-    for place in places_among(classes, [name, twin]):
-        if place is not None:
-            return place
-    raise UserError(f"{quoted(name)} is none of the classes {listed(classes)}.")
+    if (place := place_of_class(given, classes)) is not None:
+        return place
+    raise UserError(f"{quoted(name_of(given))} is none of the classes {listed(classes)}.")

@@ -100,7 +100,11 @@ class Evidence:
 
         if not content.get("training_data", True):
             classes = _classes_of_test_set(content, recorded)
-            predictor, holdout, classes = predictor_of(model, holdout, Asked(loss, classes), groups)
+            is_earlier = content["format"] < 3
+            asked = Asked(
+                loss, classes, divide_by=recorded.divide_by, is_of_earlier_format=is_earlier
+            )
+            predictor, holdout, classes = predictor_of(model, holdout, asked, groups)
             intake = Intake(predictor, classes, recorded.divide_by, like=recorded, options=options)
             examples = intake.held_out(holdout, groups)
             seen = training_rows_beside(holdout, intake, examples)
