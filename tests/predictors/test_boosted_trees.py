@@ -4,6 +4,7 @@ import json
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from sklearn.pipeline import make_pipeline
@@ -44,6 +45,13 @@ def test_an_estimator_and_its_booster_agree_with_their_library(library, data, ch
     model = fitted(library, training, churn.y_train)
     for each in (model, booster_of(model)):
         agrees(each, given, churn.y, model.predict_proba(own)[:, 1])
+
+
+def test_columns_whose_names_differ_only_in_a_sign_stay_apart(churn, agrees):
+    names = ["a + b", "a - b", "c"]
+    model = fitted("lightgbm", pd.DataFrame(churn.x_train, columns=names), churn.y_train)
+    table = pd.DataFrame(churn.x, columns=names)
+    agrees(model, table[names[::-1]], churn.y, model.predict_proba(table)[:, 1])
 
 
 @pytest.mark.parametrize("name", ["xgboost.json", "xgboost.ubj", "lightgbm.txt"])

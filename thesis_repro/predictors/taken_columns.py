@@ -1,7 +1,8 @@
 """Find the columns of a table that a model takes, and give them the types that it needs."""
 
+import collections
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ def taken_by_model(
         return Annotated(x)
     found = [] if names is None else [name for name in columns_named(x, names) if name is not None]
     if found:
-        others = {str(name): x[name] for name in x if name not in set(found)}
+        wanted = set(found)
+        others = {str(name): x[name] for name in x if name not in wanted}
         return Annotated(x if found == list(x) else x[found], others)
     if width is None or x.shape[1] <= width:
         return Annotated(x)
@@ -62,9 +64,16 @@ def columns_named(x: pd.DataFrame, names: Sequence[Any]) -> list[Any]:
 
     LightGBM and the converters to ONNX write an underscore for a space or a sign in a name.
     """
-    exact = {str(name): name for name in x}
-    plain = {_plain(name): name for name in x}
-    return [exact.get(str(name), plain.get(_plain(name))) for name in names]
+    spellings: list[Callable[[Any], str]] = [str, _without_spaces, _without_signs]
+    by_spelling: list[dict[str, list[Any]]] = [collections.defaultdict(list) for _ in spellings]
+    for spell, columns in zip(spellings, by_spelling, strict=True):
+        for name in x:
+            columns[spell(name)].append(name)
+    found = []
+    for name in names:
+        matches = (each[spell(name)] for spell, each in zip(spellings, by_spelling, strict=True))
+        found.append(next((match[0] for match in matches if len(match) == 1), None))
+    return found
 
 
 def as_array(x: Any) -> np.ndarray:
@@ -86,5 +95,9 @@ def numbers_in(cells: pd.Series) -> np.ndarray:
     return read_numbers(cells, origin, origin.notation or Notation(), cure=cure)
 
 
-def _plain(name: Any) -> str:
+def _without_spaces(name: Any) -> str:
+    return str(name).replace(" ", "_")
+
+
+def _without_signs(name: Any) -> str:
     return re.sub(r"[\W_]", "", str(name))
