@@ -139,6 +139,11 @@ def test_columns_that_the_model_does_not_take_hide_no_copies(kind, linear, churn
         evaluate(model, table.assign(region=rng.choice(list("uvw"), 400)), y, by="region")
 
 
+def test_a_column_that_the_model_needs_is_named(pipeline, churn):
+    with pytest.raises(ValueError, match="The model fails.*The data lacks 'calls'"):
+        evaluate(pipeline, churn.test.drop(columns="calls"), NAMES[churn.y])
+
+
 def test_other_columns_must_be_named(linear, churn):
     with pytest.raises(ValueError, match="takes 3 columns, and the data has 6.*`ignore`"):
         evaluate(linear, churn.test, churn.y)

@@ -8,7 +8,9 @@ import numbers
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from thesis_repro.data.columns import listed
 from thesis_repro.data.labels import CLASSES
 from thesis_repro.predictors.boosted_trees import best_scores
 from thesis_repro.predictors.model_outputs import (
@@ -18,8 +20,8 @@ from thesis_repro.predictors.model_outputs import (
 )
 from thesis_repro.predictors.protocol import Adapted, Asked, EarlyStop
 from thesis_repro.predictors.reading_outputs import read_outputs
-from thesis_repro.predictors.running import outputs_of
-from thesis_repro.predictors.taken_columns import taken_by_model
+from thesis_repro.predictors.running import ModelFailure, outputs_of
+from thesis_repro.predictors.taken_columns import columns_named, taken_by_model
 
 _LIBRARIES = {"sklearn": "scikit-learn", "xgboost": "XGBoost", "lightgbm": "LightGBM"}
 
@@ -54,7 +56,12 @@ def adapt(model: Any, holdout: Any, asked: Asked) -> Adapted:
             return [model.predict(rows), scores]
         return [np.asarray(classes)[np.argmax(scores, axis=1)], scores]
 
-    decided, *scores = outputs_of(predict_both, taken.inputs, len(y), asked.divide_by)
+    try:
+        decided, *scores = outputs_of(predict_both, taken.inputs, len(y), asked.divide_by)
+    except ModelFailure as failure:
+        if lacking := _lacking_columns(x, names):
+            raise ModelFailure(f"{failure} The data lacks {listed(lacking)}.") from failure
+        raise
     # A classifier that learnt from one-hot rows predicts such rows.
     if classes is None or np.size(decided) > len(y):
         reading = read_outputs(decided, y, asked)
@@ -63,6 +70,14 @@ def adapt(model: Any, holdout: Any, asked: Asked) -> Adapted:
     stopped_at = best_scores(_last_step(model))
     early_stop = EarlyStop(stopped_at, reading.outputs) if stopped_at else None
     return ModelOutputs(_name(model), reading, holdout, asked, early_stop).adapted()
+
+
+def _lacking_columns(x: Any, names: Any) -> list[str]:
+    """Return the columns that the model was fitted on, and that the table does not have."""
+    if names is None or not isinstance(x, pd.DataFrame):
+        return []
+    pairs = zip(names, columns_named(x, names), strict=True)
+    return [str(name) for name, found in pairs if found is None]
 
 
 def _classes_of(model: Any) -> list[Any] | None:
