@@ -53,6 +53,9 @@ def distinct_cells(cells: ColumnLike) -> tuple[list[object], np.ndarray]:
     values = np.asarray(cells)
     if values.dtype.kind not in "biuf":
         values = np.asarray(cells, object)
+        if pd.api.types.infer_dtype(values, skipna=False) == "string":
+            places, distinct = pd.factorize(values)  # it is faster where no gap is sought
+            return distinct.tolist(), places
         if pd.api.types.infer_dtype(values) != "string":
             values = np.fromiter(map(_hashable, values), object, len(values))
     places, distinct = pd.factorize(values, use_na_sentinel=False)

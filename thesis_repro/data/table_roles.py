@@ -140,8 +140,9 @@ def _require_no_rows_inside(cells: pd.Series, columns: int) -> None:
     separator = origin.notation.separator if origin.notation else None
     if not separator or cells.dtype.kind == "f":
         return
-    for row, cell in enumerate(cells):
+    for cell in cells.unique():
         if "\n" in cell and cell.count(separator) >= columns - 1:
+            row = int(np.argmax(cells == cell))
             raise UserError(
                 f"{origin.name} has a quote {origin.place(row)} that takes in other rows. "
                 "Remove it."

@@ -5,7 +5,7 @@ import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ MARKS = (".", ",")
 NO_UNIT = "no unit"  # that of a column which had only bare numbers in training
 _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₪₫฿₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _UNIT = rf"%|{_CURRENCY}|°?[^\W\d_]{{1,6}}(?:/[^\W\d_]{{1,3}})?[23]?|°"
+_TEXTS_AT_ONCE = 50_000
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
 
@@ -98,12 +99,21 @@ def marks_shown(columns: Iterable[pd.Series]) -> set[str]:
     for column in columns:
         if is_numeric(column):
             continue
-        cells = np.asarray(column)
-        if cells.dtype.kind in "OU":
-            marks = marks_that_fit(cells)
-            if len(marks) == 1:
-                shown.add(marks[0])
+        if isinstance(column.dtype, pd.StringDtype):
+            marks = marks_that_fit(_beyond_digits(pd.Series(column, copy=False)))
+        else:
+            cells = np.asarray(column)
+            marks = marks_that_fit(cells) if cells.dtype.kind in "OU" else []
+        if len(marks) == 1:
+            shown.add(marks[0])
     return shown
+
+
+def _beyond_digits(texts: pd.Series) -> Iterator[str]:
+    """Yield the texts that are more than digits, which fit both marks. They may be many ids."""
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        part = texts.iloc[start : start + _TEXTS_AT_ONCE]
+        yield from part[~part.str.fullmatch("[0-9]{1,30}", na=True)].tolist()
 
 
 def is_numeric(cells: pd.Series | np.ndarray) -> bool:

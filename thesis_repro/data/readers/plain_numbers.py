@@ -4,18 +4,20 @@ This only saves time and memory. A column is plain if its text, read by `data.ki
 same kind and the same numbers on any prefix. Every other column stays text.
 """
 
-import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from thesis_repro.data.cells import GAPS
 from thesis_repro.data.origin import Notation
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 _NUMBER = r"^[-+]?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d\d?)?$"
 # The mark in such a cell may be a decimal one, or stand between thousands.
 _UNCLEAR = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}([eE].*)?$"
-_GAP = "^(" + "|".join(map(re.escape, sorted(GAPS))) + ")$"
 
 
 class PlainNumbers:
@@ -29,33 +31,55 @@ class PlainNumbers:
         self._fewest_decimals = np.full(columns, np.inf)
         self._most_decimals = np.zeros(columns)
 
-    def read(self, rows: Sequence[Sequence[str]]) -> np.ndarray:
-        """Return a number for each cell, taking any mark for a decimal one, and else NaN."""
+    def read(self, columns: "Sequence[pa.Array]") -> np.ndarray:
+        """Return a number for each cell, taking any mark for a decimal one, and else NaN.
+
+        A column that earlier cells have ruled out is not looked at again, and is all NaN.
+        """
         import pyarrow as pa  # it is slow to import
+
+        numbers = np.full((len(columns[0]), len(columns)), np.nan)
+        places = np.flatnonzero(self.might_be_plain)
+        if len(places):
+            cells = pa.concat_arrays([columns[place] for place in places])
+            numbers[:, places] = self._read(cells, places)
+        return numbers
+
+    def _read(self, cells: "pa.Array", places: np.ndarray) -> np.ndarray:
+        """Return the numbers of the columns at these places, whose cells stand end to end."""
+        import pyarrow as pa
         from pyarrow import compute
 
-        cells = pa.array([cell for row in rows for cell in row], pa.large_string())
-
         def by_row(values: pa.Array) -> np.ndarray:
-            return np.asarray(values.to_numpy(zero_copy_only=False)).reshape(len(rows), -1)
+            return np.asarray(values.to_numpy(zero_copy_only=False)).reshape(len(places), -1).T
 
         is_number = compute.match_substring_regex(cells, _NUMBER)
-        is_gap = by_row(compute.match_substring_regex(cells, _GAP))
-        self._has_other_cells |= ~(by_row(is_number) | is_gap).all(axis=0)
-        cells = compute.if_else(is_number, cells, "nan")
-        for mark, has_mark in self._has_mark.items():
-            has_mark |= by_row(compute.match_substring(cells, mark)).any(axis=0)
-        is_unclear = by_row(compute.match_substring_regex(cells, _UNCLEAR))
-        cells = compute.replace_substring(cells, ",", ".")
+        if is_number.false_count:
+            is_gap = by_row(compute.is_in(cells, pa.array(GAPS, cells.type)))
+            self._has_other_cells[places] |= ~(by_row(is_number) | is_gap).all(axis=0)
+            cells = compute.if_else(is_number, cells, "nan")
+        # A search of all the characters at once rules out a rare one far sooner than one by cell.
+        characters = cells.buffers()[2].to_pybytes()
         points = by_row(compute.find_substring(cells, "."))
-        self._has_clear_mark |= ((points >= 0) & ~is_unclear).any(axis=0)
-        has_exponent = by_row(compute.match_substring(compute.ascii_lower(cells), "e"))
-        decimals = by_row(compute.binary_length(cells)) - points - 1
-        decimals[(points < 0) | has_exponent] = 0
-        self._has_last_zero |= (by_row(compute.ends_with(cells, "0")) & (decimals > 1)).any(axis=0)
+        self._has_mark["."][places] |= (points >= 0).any(axis=0)
+        if b"," in characters:
+            commas = by_row(compute.find_substring(cells, ","))
+            self._has_mark[","][places] |= (commas >= 0).any(axis=0)
+            points = np.maximum(points, commas)
+            cells = compute.replace_substring(cells, ",", ".")
+        if (points[:, ~self._has_clear_mark[places]] >= 0).any():
+            is_unclear = by_row(compute.match_substring_regex(cells, _UNCLEAR))
+            self._has_clear_mark[places] |= ((points >= 0) & ~is_unclear).any(axis=0)
+
+        decimals = np.where(points < 0, 0, by_row(compute.binary_length(cells)) - points - 1)
+        for exponent in "eE":
+            if exponent.encode() in characters:
+                decimals[by_row(compute.match_substring(cells, exponent))] = 0
+        ends_with_zero = by_row(compute.ends_with(cells, "0"))
+        self._has_last_zero[places] |= (ends_with_zero & (decimals > 1)).any(axis=0)
         fewest = np.where(decimals > 0, decimals, np.inf).min(axis=0)
-        self._fewest_decimals = np.minimum(self._fewest_decimals, fewest)
-        self._most_decimals = np.maximum(self._most_decimals, decimals.max(axis=0))
+        self._fewest_decimals[places] = np.minimum(self._fewest_decimals[places], fewest)
+        self._most_decimals[places] = np.maximum(self._most_decimals[places], decimals.max(axis=0))
         return by_row(compute.cast(cells, pa.float64()))
 
     @property

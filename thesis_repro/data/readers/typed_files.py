@@ -2,12 +2,17 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from thesis_repro.data.examples import require_size
 from thesis_repro.data.readers.compressed import open_bytes
+from thesis_repro.data.readers.text_columns import holds_ids
 from thesis_repro.errors import UserError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 ARROW_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".feather": "ipc", ".arrow": "ipc"}
 JSON_SUFFIXES = (".jsonl", ".ndjson")
@@ -20,17 +25,31 @@ def is_parquet_folder(path: Path) -> bool:
 
 def read_arrow(path: Path, arrow_format: str) -> pd.DataFrame:
     """Read a Parquet or Feather file, or a folder of Parquet parts."""
-    from pyarrow import dataset  # it is slow to import
+    import pyarrow as pa  # it is slow to import
+    from pyarrow import dataset
 
     stored = dataset.dataset(path, format=arrow_format, partitioning="hive")
     rows = stored.count_rows()
     require_size(rows, rows * len(stored.schema), str(path))
-    # As floats, long ids beside a gap would lose their last digits.
-    table = stored.to_table().to_pandas(integer_object_nulls=True)
+    table = _as_frame(stored.to_table())
+    pa.default_memory_pool().release_unused()
     # Parquet restores a Categorical of strings, but not one of numbers.
     for column in (stored.schema.pandas_metadata or {}).get("columns", ()):
         if column["pandas_type"] == "categorical" and column["name"] in table:
             table[column["name"]] = table[column["name"]].astype("category")
+    return table
+
+
+def _as_frame(cells: "pa.Table") -> pd.DataFrame:
+    """Return Arrow's table as a DataFrame, in which ids that are text stay in Arrow's memory."""
+    index = (cells.schema.pandas_metadata or {}).get("index_columns", ())
+    names = [name for name in cells.column_names if name not in index]
+    texts = [name for name in names if str(cells[name].type) in ("string", "large_string")]
+    ids = [name for name in texts if holds_ids(name) and not cells[name].null_count]
+    # As floats, long ids beside a gap would lose their last digits.
+    table: pd.DataFrame = cells.drop_columns(ids).to_pandas(integer_object_nulls=True)
+    for name in ids:
+        table.insert(names.index(name), name, pd.arrays.ArrowStringArray(cells[name]))
     return table
 
 
