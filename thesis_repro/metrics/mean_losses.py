@@ -91,9 +91,12 @@ class Brier(Metric):
         """Return half of each example's squared distance. A NaN has the largest loss."""
         distances = np.zeros(len(outcomes.labels))
         for label in range(len(self.classes)):
-            probabilities = outcomes.confidences[:, label].astype(np.float64)
-            distances += np.square(probabilities - outcomes.is_of(label))
-        return [MeanLoss(np.fmin(distances / 2, 1.0))]
+            # The steps work in place, since there may be millions of rows.
+            misses = outcomes.confidences[:, label].astype(np.float64)
+            misses -= outcomes.is_of(label)
+            distances += np.square(misses, out=misses)
+        distances /= 2
+        return [MeanLoss(np.fmin(distances, 1.0, out=distances))]
 
     def value(self, shortfalls: Sequence[float]) -> float:
         """Return the score on its usual scale."""

@@ -117,16 +117,20 @@ class Misranking(Quantity):
 
     scores: np.ndarray
     is_positive: np.ndarray
+    # The bound needs the observed share again, and each costs a sort.
+    _observed: dict[Sample, float | None] = dataclasses.field(default_factory=dict, init=False)
 
     def observed(self, sample: Sample) -> float | None:
         """Return the share of misranked pairs, or None if one of the classes has no row."""
-        return self.share_among(sample.examples.rows)
+        if sample not in self._observed:
+            self._observed[sample] = self.share_among(sample.examples.rows)
+        return self._observed[sample]
 
     def bound(self, ledger: Ledger, sample: Sample, seed: int) -> Certificate:
         """Return Hoeffding's bound, from the distinct rows of the rarer class."""
         rows = sample.examples.rows
         distinct = rows[~repeats_in(sample)]
-        shortfall = self.share_among(rows) or 0.0
+        shortfall = self.observed(sample) or 0.0
         if len(distinct) < len(rows):
             shortfall = max(shortfall, self.share_among(distinct) or 0.0)
         positives = int(self.is_positive[distinct].sum())

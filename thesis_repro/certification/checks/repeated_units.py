@@ -31,6 +31,7 @@ _PAIRS = 200
 _MOST_COLUMNS_TESTED = 2
 # Two rows of a suspected unit are at most this far apart, as a share of the usual distance.
 _ALIKE = 0.75
+_IDS_AT_ONCE = 50_000
 _INDEPENDENT_ANYWAY = "the rows are independent all the same"
 
 
@@ -40,6 +41,8 @@ def repeating_ids(examples: Examples, repeats: str | None) -> Iterator[Objection
     `repeats` is the user's word that equal rows are honest. Without it they count once anyway.
     """
     for name in _id_columns(examples):
+        if _surely_differ(examples.table[name]):
+            continue
         codes = _codes(examples, name)
         is_known = codes >= 0
         # Inside a declared group an id may repeat. Only one that joins several groups matters.
@@ -164,6 +167,16 @@ def _as_names(values: pd.Series) -> pd.Series:
 
 def _id_columns(examples: Examples) -> list[str]:
     return [name for name in examples.table if is_id(name)]
+
+
+def _surely_differ(column: pd.Series) -> bool:
+    """Tell whether no two values have one hash. This takes far less memory than their codes do."""
+    hashes = np.empty(len(column), np.int64)
+    for start in range(0, len(column), _IDS_AT_ONCE):
+        rows = slice(start, start + _IDS_AT_ONCE)
+        hashes[rows] = np.fromiter(map(hash, column.iloc[rows].to_numpy(object)), np.int64)
+    hashes.sort()
+    return bool(np.all(hashes[1:] != hashes[:-1]))
 
 
 def _can_be_units(name: str, count: int) -> bool:

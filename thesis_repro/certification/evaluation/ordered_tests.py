@@ -91,7 +91,8 @@ def _one_of_each_kind(
     sureness = outcomes.confidences[rows, positive]
     kinds = np.searchsorted(np.array(THRESHOLDS, sureness.dtype), sureness, side="right")
     kinds[np.isnan(sureness)] = len(THRESHOLDS) + 1
-    kinds = 4 * kinds + 2 * outcomes.labels[rows] + repeats_in(sample)
+    kinds *= 4  # in place, since there may be millions of rows
+    kinds += 2 * outcomes.labels[rows] + repeats_in(sample)
     sizes = np.bincount(kinds)
     example = np.zeros(len(sizes), int)
     example[kinds] = rows
