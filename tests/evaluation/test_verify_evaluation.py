@@ -201,7 +201,7 @@ def reversed_list(items):
         ("auto", {"4.inputs.steps.0": ..., "4.inputs.thresholds.0": ...}, "a declared start"),
         ("auto", {"4.inputs.steps.1": ..., "4.inputs.thresholds.1": ...}, "misses a threshold"),
         ("auto", {"threshold": 0.5}, "does not end at the file's threshold"),
-        ("auto", {"2.unions.0.count": 1}, "pay for 27 sample events, not 54"),
+        ("auto", {"2.unions.0.count": 1}, "pay for 56 sample events, not 112"),
         ("auto", {"3.n": 200}, "count differently"),
         # The rows and the verdicts.
         ("plain", {"rows.0.guaranteed": lambda value: value + 1e-9}, "guarantee 0."),

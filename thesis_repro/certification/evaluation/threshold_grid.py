@@ -14,19 +14,18 @@ THRESHOLDS = (
     *(round(1 - small, 6) for small in reversed(_NEAR_ZERO)),
 )
 # An order of tests ends at its first failure. For a metric that is not monotone, no end of the grid
-# is sure to pass, so an order starts at each of these and goes down.
-STARTS = (
-    0.999,
-    0.99,
-    0.98,
-    0.97,
-    0.95,
-    0.925,
-    *(step / 20 for step in range(18, 0, -1)),
-    0.02,
-    0.01,
-    0.002,
+# is sure to pass, so an order starts at each of these and goes down. Each start makes every test
+# stricter, but thresholds that pass are missed if no start lies among them. So the starts are
+# closest where a model's highest scores may be squeezed together: near 0, and just above a half.
+_STARTS_IN_THOUSANDTHS = (
+    *(2, 5),
+    *range(10, 100, 10),
+    *range(100, 500, 25),
+    *range(500, 600, 10),
+    *range(600, 951, 25),
+    *(970, 980, 990, 999),
 )
+STARTS = tuple(start / 1000 for start in reversed(_STARTS_IN_THOUSANDTHS))
 
 
 def walks_for(metric: Metric, positive: int | None) -> list[range]:
