@@ -8,7 +8,18 @@ from thesis_repro.startup import import_tensorflow
 
 def main() -> None:
     import_tensorflow()
-    from benchmarks import checks, commands, engines, kernels, private, scale, steps, wide
+    from benchmarks import (
+        checks,
+        commands,
+        engines,
+        kernels,
+        predictions,
+        private,
+        scale,
+        steps,
+        thresholds,
+        wide,
+    )
 
     benchmarks: dict[str, Callable[[argparse.Namespace], None]] = {
         "fig1": commands.fig1,
@@ -17,6 +28,8 @@ def main() -> None:
         "checks": checks.checks,
         "scale": scale.scale,
         "wide": wide.wide,
+        "evaluate": predictions.evaluate,
+        "thresholds": thresholds.thresholds,
         "kernels": kernels.kernels,
         "dp_conv": private.convolutional_epoch,
         "opacus": private.against_opacus,
