@@ -1,5 +1,7 @@
 """The threshold that `evaluate` chooses, against a search that is written out with SciPy."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,11 +36,15 @@ def test_a_required_recall_gets_the_highest_threshold_that_passes_in_order(score
 
 
 def test_a_required_precision_gets_the_lowest_threshold_that_any_order_reaches(scored):
-    passed = []
-    for start in STARTS:
-        order = [threshold for threshold in reversed(THRESHOLDS) if threshold <= start]
-        share = 0.045 / len(STARTS)
-        passed += passed_in_order(order, lambda t: 1 - scored.y[scored.p >= t], 0.4, share)
+    passed, share = [], 0
+    for threshold in reversed(THRESHOLDS):
+        share += 0.045 / len(STARTS) * (threshold in STARTS)
+        if share and passed_in_order(
+            [threshold], lambda t: 1 - scored.y[scored.p >= t], 0.4, share
+        ):
+            passed.append(threshold)
+        else:
+            share = 0
     result = auto(scored, "precision>=0.6", metrics="recall")
     assert result.passed and result.threshold == min(passed)
 
@@ -66,6 +72,29 @@ def test_the_table_at_a_chosen_threshold_is_that_of_giving_it(scored, require):
     given = evaluate(scored.p, None, scored.y, threshold=result.threshold, require=require)
     assert list(result.metrics["observed"]) == list(given.metrics["observed"])
     assert list(result.metrics["n"]) == list(given.metrics["n"])
+
+
+def test_verify_refuses_the_share_of_an_order_that_did_not_join(scored, tmp_path, capsys):
+    auto(scored, "precision>=0.5", metrics=()).save(tmp_path)
+    assert main(["verify", str(tmp_path)]) == 0
+    content = json.loads((tmp_path / "certificate.json").read_text())
+    joins = content["certificates"][-1]["inputs"]["joins"]
+    assert len(joins) > 10
+    joins.append(joins[-1])
+    (tmp_path / "certificate.json").write_text(json.dumps(content))
+    assert main(["verify", str(tmp_path)]) == 1
+    assert "an order that does not start there" in capsys.readouterr().out
+
+
+def test_shares_that_were_passed_on_still_err_with_at_most_delta():
+    """The precision is 1 above 0.05, so most orders join, and just too low from there down."""
+    rng, errors = np.random.default_rng(0), 0
+    arguments = {"metrics": (), "threshold": "auto", "require": "precision>=0.7", "delta": 0.3}
+    for _ in range(300):
+        is_sure = rng.random(400) < 0.2
+        y = is_sure | (rng.random(400) < 0.6249)
+        errors += evaluate(np.where(is_sure, 0.9995, 0.05), None, y, **arguments).threshold <= 0.05
+    assert 0.15 < errors / 300 < 0.3
 
 
 def test_the_recall_of_the_other_class_chooses_as_specificity_does(scored):

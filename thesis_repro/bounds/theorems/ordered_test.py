@@ -22,10 +22,17 @@ class OrderedTest(Theorem):
     To pass any candidate whose rate is above the level, the test must pass the first such
     candidate, which has probability at most delta. It proves the stated level and nothing better.
 
+    Several orders may start at different places in one list, each with its own delta. One that
+    reaches the start of another adds its delta to that one's (the fallback procedure, Wiens 2003).
+    No delta gets past a false candidate without an error. So until the first error, each false
+    candidate is tested with at most the deltas that start after the false one before it, and no
+    two of them share a delta. The chance of any error is at most the sum over the orders.
+
     Attributes:
         level: The rate to be proved, which was fixed beforehand.
         steps: The failures and the trials of each candidate, from the first to the chosen one.
-        delta: The share of delta of this one order.
+        joins: The places among the steps at which a further order starts.
+        delta: The share of delta of one order.
     """
 
     method = "ordered_test"
@@ -34,6 +41,7 @@ class OrderedTest(Theorem):
 
     level: float
     steps: Sequence[Sequence[int]]
+    joins: Sequence[int]
     delta: float
 
     @classmethod
@@ -41,14 +49,20 @@ class OrderedTest(Theorem):
         """Return the theorem with the numbers of this certificate's ledger in it."""
         inputs = certificate.inputs
         return cls(
-            level=inputs["level"], steps=inputs["steps"], delta=certificate.delta_parts["sample"]
+            level=inputs["level"],
+            steps=inputs["steps"],
+            joins=inputs["joins"],
+            delta=certificate.delta_parts["sample"],
         )
 
     def bound(self) -> float:
         """Return the level if every step passes the binomial test, and otherwise 1."""
         require_rate("level", self.level)
-        for failures, n in self.steps:
-            if not holdout_proves(failures, n=n, rate=self.level, delta=self.delta):
+        orders = 1
+        for place, (failures, n) in enumerate(self.steps):
+            if place in self.joins:
+                orders += 1
+            if not holdout_proves(failures, n=n, rate=self.level, delta=orders * self.delta):
                 return 1.0
         return self.level
 

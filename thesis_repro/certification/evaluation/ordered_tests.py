@@ -50,18 +50,22 @@ class RequiredRate:
             assert isinstance(rate, Rate)
             self.counts.append(rate.counts(is_repeat, weights))
 
-        passes = [self.proves(failures, n) for failures, n in self.counts]
-        # For each threshold that is proved, the shortest run of passed tests that leads to it.
-        self._paths: dict[int, range] = {}
-        for walk in walks_for(metric, plan.positive):
-            for steps, place in enumerate(walk, 1):
-                if not passes[place]:
-                    break
-                self._paths[place] = walk[:steps]
-
-    def proves(self, failures: int, n: int) -> bool:
-        """Tell whether these counts would pass one test."""
-        return holdout_proves(failures, n=n, rate=self.level, delta=self.delta)
+        walks = walks_for(metric, plan.positive)
+        self._starts = {walk[0] for walk in walks}
+        # For each threshold that is proved, the run of passed tests that leads to it.
+        self._paths: dict[int, list[int]] = {}
+        path: list[int] = []
+        orders = 0
+        # Every other order is a tail of the longest, so one pass follows them all.
+        for place in max(walks, key=len):
+            if place in self._starts:
+                orders += 1
+            failures, n = self.counts[place]
+            if orders and holdout_proves(failures, n=n, rate=self.level, delta=orders * self.delta):
+                path = [*path, place]
+                self._paths[place] = path
+            else:
+                path, orders = [], 0
 
     def is_proved_at(self, place: int) -> bool:
         """Tell whether some order reaches and passes the threshold at this place in the grid."""
@@ -74,6 +78,7 @@ class RequiredRate:
         ledger = dataclasses.replace(self._ledger, n=n).adding(
             level=self.level,
             thresholds=[THRESHOLDS[step] for step in path],
+            joins=[index for index, step in enumerate(path) if index and step in self._starts],
             steps=[list(self.counts[step]) for step in path],
         )
         return ledger.issue(OrderedTest, failures / n)

@@ -14,9 +14,10 @@ THRESHOLDS = (
     *(round(1 - small, 6) for small in reversed(_NEAR_ZERO)),
 )
 # An order of tests ends at its first failure. For a metric that is not monotone, no end of the grid
-# is sure to pass, so an order starts at each of these and goes down. Each start makes every test
-# stricter, but thresholds that pass are missed if no start lies among them. So the starts are
-# closest where a model's highest scores may be squeezed together: near 0, and just above a half.
+# is sure to pass, so an order starts at each of these and goes down. Orders that meet add up their
+# shares of delta. Each start makes a lone order stricter, but thresholds that pass are missed if no
+# start lies among them. So the starts are closest where a model's highest scores may be squeezed
+# together: near 0, and just above a half.
 _STARTS_IN_THOUSANDTHS = (
     *(2, 5),
     *range(10, 100, 10),

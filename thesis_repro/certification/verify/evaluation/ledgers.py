@@ -26,7 +26,7 @@ def check_ledger(ledger: StoredLedger, declared: Declared) -> Settled:
         events = _events_of_bound(ledger, metric, declared)
     delta = declared.content["certificates"][0]["delta"]
     paid = theorems.check_shares(ledger, delta, {theorems.SAMPLE: events})
-    settled = [*paid.fields, "classifier", "inputs.covers", "inputs.thresholds"]
+    settled = [*paid.fields, "classifier", "inputs.covers", "inputs.thresholds", "inputs.joins"]
     settled += ["inputs.metric", "inputs.slice", "inputs.part", "inputs.requirement"]
     if metric.formula:
         settled += ["method", "inputs.level"]
@@ -112,6 +112,8 @@ def _events_of_ordered_test(
     require(path[0] in orders, "its order does not begin at a declared start")
     require(path == orders[path[0]][: len(path)], "its order misses a threshold")
     require(path[-1] == evaluation["threshold"], "its order does not end at the file's threshold")
+    joins = [place for place, threshold in enumerate(path) if place and threshold in orders]
+    require(inputs["joins"] == joins, "it takes the share of an order that does not start there")
 
     events = len(declared.tested_in_order) * len(orders)
     if not requirement["names_its_slice"]:

@@ -1,7 +1,8 @@
 """This module restates the test that proves a rate at a threshold which the data chose.
 
 Candidates are tested in a fixed order, each with the whole share of delta, until one fails. To
-prove a false level, the order must pass the first candidate at which it is false.
+prove a false level, the order must pass the first candidate at which it is false. An order that
+passes on to the start of another adds its share to that one's, and the ledger lists these `joins`.
 """
 
 from thesis_repro.certification.verify.findings import Entry, require
@@ -33,8 +34,9 @@ def _test(entry: Entry) -> Excludes:
     is_last = n == entry["n"] and abs(entry["empirical_risk"] * n - failures) < 1e-6
     require(is_last, "its n and its risk are not those of its last step")
 
-    delta = entry["delta_parts"][SAMPLE]
-    for failures, n in {tuple(step) for step in steps}:
+    for place, (failures, n) in enumerate(steps):
+        orders = 1 + sum(join <= place for join in inputs["joins"])
+        delta = orders * entry["delta_parts"][SAMPLE]
         if not binomial_test(failures / n, n, delta)(level * (1 + ROUNDING)):
             return excludes_only_one
     return lambda p: p >= level
