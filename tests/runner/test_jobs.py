@@ -23,7 +23,7 @@ def experiment_with_features(space):
 )
 def test_features_are_kept_in_the_jobs_cache_dir(run, tmp_path, monkeypatch):
     monkeypatch.setattr(catalogue, "resolve", lambda name: experiment_with_features)
-    entry = catalogue.Entry("features", "records", "", "", 1, "experiment")
+    entry = catalogue.CatalogueEntry("features", "records", "", "", 1, "experiment")
     run(Job(entry, 0, (), tmp_path / "chosen", None))
     assert len([*(tmp_path / "chosen").glob("features-*")]) == 1
     assert not default_cache_dir().expanduser().exists()

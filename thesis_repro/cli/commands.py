@@ -115,7 +115,7 @@ def report(options: Options, arguments: Sequence[str]) -> None:
     print(f"Written: {options.out / 'report'}.json, .md and .html, and gallery.md beside them")
 
 
-def _require_data(space: Workspace, entries: Sequence[catalogue.Entry]) -> None:
+def _require_data(space: Workspace, entries: Sequence[catalogue.CatalogueEntry]) -> None:
     """Find every data set now, so that a missing one does not end the run half-way."""
     wanted = {entry.needs for entry in entries if entry.group != "records"}
     corpora = {"cifar"} if needs.CIFAR in wanted else set()

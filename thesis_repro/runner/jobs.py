@@ -9,7 +9,7 @@ from typing import Any
 from thesis_repro.lab.memory_cache import turn_to
 from thesis_repro.lab.replay import Place, Replay, Unfinished
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.runner.catalogue import Entry
+from thesis_repro.runner.catalogue import CatalogueEntry
 from thesis_repro.setting_fields import Section
 
 # A worker reports back after this long, so that its death loses little more than one stage.
@@ -18,7 +18,7 @@ _REPORT_SECONDS = 30.0
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    entry: Entry
+    entry: CatalogueEntry
     seed: int
     sections: Sequence[Section]
     cache_dir: Path

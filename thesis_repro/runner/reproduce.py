@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from thesis_repro.lab.results import Result, ledgers
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.reporting import seed_ranges
-from thesis_repro.runner.catalogue import Entry, resolve
+from thesis_repro.runner.catalogue import CatalogueEntry, resolve
 from thesis_repro.runner.provenance import package_versions, why_not_current
 from thesis_repro.store.files import write_json
 from thesis_repro.summary.canvas import save_picture
 from thesis_repro.summary.tables import Table
 
 
-def compute(entry: Entry, space: Workspace) -> Result:
+def compute(entry: CatalogueEntry, space: Workspace) -> Result:
     """`space` must be fresh, because what it has noted becomes the result's provenance."""
     with space.meter() as spent:
         numbers = entry.run(space)
@@ -38,12 +38,12 @@ def compute(entry: Entry, space: Workspace) -> Result:
     }
 
 
-def save(entry: Entry, result: Result, out: Path) -> None:
+def save(entry: CatalogueEntry, result: Result, out: Path) -> None:
     write_json(out / f"{entry.id}.json", result)
     render(entry, result, out)
 
 
-def render(entry: Entry, result: Result, out: Path) -> None:
+def render(entry: CatalogueEntry, result: Result, out: Path) -> None:
     """Write the picture and the table from the stored numbers alone."""
     if entry.drawing:
         save_picture(resolve(entry.drawing), result, out, why_not_current(result))
@@ -51,11 +51,11 @@ def render(entry: Entry, result: Result, out: Path) -> None:
         table.save(out, entry.id)
 
 
-def table_of(entry: Entry, result: Result) -> Table | None:
+def table_of(entry: CatalogueEntry, result: Result) -> Table | None:
     return resolve(entry.table)(result) if entry.table else None
 
 
-def save_spread(entry: Entry, results: Sequence[Result], out: Path) -> Table | None:
+def save_spread(entry: CatalogueEntry, results: Sequence[Result], out: Path) -> Table | None:
     """Write the picture of all the seeds' results, and the table of their ranges."""
     name, seeds = f"{entry.id}.spread", [result["seed"] for result in results]
     tables = [table for result in results if (table := table_of(entry, result))]

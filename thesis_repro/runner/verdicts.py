@@ -11,7 +11,7 @@ from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.errors import UserError
 from thesis_repro.lab.results import Result, ledgers
 from thesis_repro.reporting.report import Finding, Headline, ReportSection
-from thesis_repro.runner.catalogue import ENTRIES, Entry
+from thesis_repro.runner.catalogue import ENTRIES, CatalogueEntry
 from thesis_repro.runner.causes import Trial, cause_of, trials_in
 from thesis_repro.runner.claims.model import Claim
 from thesis_repro.runner.claims.register import CLAIMS, matches
@@ -88,7 +88,7 @@ def _headline(
 
 
 def _section(
-    entry: Entry, result: Result | None, trials: Mapping[str, Sequence[Trial]], out: Path
+    entry: CatalogueEntry, result: Result | None, trials: Mapping[str, Sequence[Trial]], out: Path
 ) -> ReportSection:
     claims = [claim for claim in CLAIMS if claim.entry == entry.id]
     if result is None:
@@ -109,7 +109,7 @@ def _section(
 
 
 @contextlib.contextmanager
-def _naming_damage(entry: Entry, out: Path) -> Iterator[None]:
+def _naming_damage(entry: CatalogueEntry, out: Path) -> Iterator[None]:
     try:
         yield
     except UserError:

@@ -6,7 +6,6 @@ from thesis_repro.runner.needs import BOTH, CIFAR, EVERY, GREYS, MNIST, NO_DATA
 _CURVES = "fig1.1/* fig1.2/* figA.5/* fig1.3/*"
 _TRANSLATED = "fig1.1/translated-error fig1.1/translated-below-*"
 _ELASTIC = "fig1.1/elastic-* fig1.1/translated-below-elastic"
-_OPTIMISED = "table3.1/mnist10-optimised figC.2/mnist10-*"
 _RELAXED = {"prefix_published": "relaxed"}
 
 # fmt: off
@@ -20,8 +19,6 @@ ABLATIONS = (
               late(vary(invariance_shift=16))]),
     Ablation("ablation.elastic", "The strength of the elastic deformations", CIFAR, 20, _ELASTIC,
              [vary(invariance_elastic_strength=strength) for strength in (34.0, 100.0, 200.0)]),
-    Ablation("ablation.sweep", "Rising shares of stronger deformations", CIFAR, 20,
-             "fig1.2/elastic figA.5/elastic", [vary(invariance_elastic_strength=200.0)]),
     Ablation("ablation.parseval", "The Parseval step of the author's scripts", CIFAR, 60,
              "fig1.1/control-error fig1.1/scale fig1.1/axis fig1.3/control-* fig1.3/same-order",
              [vary(invariance_parseval=0.01)]),
@@ -35,9 +32,6 @@ ABLATIONS = (
               vary(vi_parameter="log_deviation"),
               vary(vi_parameter="log_deviation", vi_batch_size=500),
               undo(vi_beta_range=(1.0, 5.0), vi_beta_points=2), depart(vi_estimator="local")]),
-    Ablation("ablation.gap", "VI against the closed form on merged classes", MNIST, 15,
-             "fig2.4/mnist[52]-closed-form",
-             [vary(vi_batch_size=2000), undo(vi_beta_range=(1.0, 5.0), vi_beta_points=2)]),
     Ablation("ablation.oracle", "The oracle's floor on the curvature", MNIST, 10,
              "fig2.4/mnist*-oracle fig2.5/*-skfac",
              [vary(oracle_floors=(floor,)) for floor in (1e-14, 1e-8, 1e-6)]),
@@ -45,27 +39,11 @@ ABLATIONS = (
              [vary(isotropic_deviation_range=(0.031, 0.1))]),
     Ablation("ablation.seeds2", "Chapter 2's close verdicts on more seeds", BOTH, 90,
              "fig1/* fig2.*"),
-    Ablation("ablation.posterior", "The batch for the optimised posterior", MNIST, 10, _OPTIMISED,
-             [vary(optimised_batch_size=size) for size in (250, 12_500)]),
-    Ablation("ablation.formula", "Readings of the optimised posterior's bound", BOTH, 50,
-             "table3.1/*-optimised figC.2/*",
-             [vary(isotropic_deviation_range=(0.176, 0.548)), depart(optimised_chernoff_draws=0),
-              depart(optimised_kl_divisor="deviation")]),
     Ablation("ablation.layers", "How the two last layers are fitted", BOTH, 30, "table3.2/*",
              [vary(latent_epochs=100), vary(latent_epochs=1), vary(latent_rate=0.15),
               vary(latent_cutoff=0.0), vary(latent_cutoff=0.01)]),
-    Ablation("ablation.dimension", "What the intrinsic dimension depends on", BOTH, 35,
-             "table3.3/*-dimension",
-             [vary(latent_tolerance=0.001), vary(latent_tolerance=0.02),
-              depart(latent_classifier="generative")]),
     Ablation("ablation.synthetic", "The rate on the synthetic task", NO_DATA, 3, "fig3.3/*",
              [vary(synthetic_rate=rate) for rate in (0.15, 0.5, 1.5, 5.0, 15.0)]),
-    Ablation("ablation.merging", "How CIFAR's classes are merged", BOTH, 90,
-             "table3.1/cifar[25]-prior table3.[23]/cifar[25]-* fig3.4/mnist-* fig3.4/gap-grows",
-             [vary(class_merging="modulo"), vary(class_merging="likeness")]),
-    Ablation("ablation.digits", "How MNIST's classes are merged", MNIST, 10,
-             "fig2.4/mnist[25]-oracle fig2.5/mnist[25]-* table3.[23]/mnist[25]-*",
-             [vary(class_merging="modulo"), vary(class_merging="likeness")]),
     Ablation("ablation.seeds3", "Chapter 3's close verdicts on more seeds", BOTH, 120,
              "fig3.* figC.* table3.*"),
     Ablation("ablation.relaxation", "The talk's relaxation of the kl", GREYS, 70,
