@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import keras
 
+from thesis_repro.lab.descent import require_descent, training_loss
 from thesis_repro.lab.problems import Problem, load_problem
 from thesis_repro.lab.settings import CifarTraining, MnistTraining
 from thesis_repro.lab.workspace import Workspace
@@ -56,6 +57,8 @@ def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
             label=f"{problem.name}: training",
         )
         weights = require_finite(mlp.join_biases(model.get_weights()), f"--{recipe.prefix}rate")
+        start, end = (training_loss(each, problem.x, problem.y) for each in (initial, weights))
+        require_descent(start, end, f"--{recipe.prefix}rate")
         return {
             "weights": weights,
             "train_error": mlp.error_rate(weights, problem.x, problem.y),

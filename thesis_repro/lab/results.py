@@ -8,6 +8,7 @@ from typing import Any
 
 Result = dict[str, Any]
 Point = dict[str, Any]
+Row = dict[str, Any]  # of a result that is a table
 
 
 def points_of(result: Result, dataset: str, method: str) -> list[Point]:
@@ -65,5 +66,5 @@ def certified_pairs(points: Sequence[Point]) -> list[tuple[float, float]]:
 
 
 def knee(points: Sequence[Point]) -> tuple[float, float]:
-    """The published pair nearest the origin (thesis 3.3.3)."""
+    """Return the published pair that is nearest the origin (thesis 3.2.3 and 3.3.3)."""
     return min(published_pairs(points), key=lambda pair: math.hypot(*pair))
