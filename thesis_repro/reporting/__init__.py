@@ -1,1 +1,1 @@
-"""Results in; plots, tables and pages out. No TensorFlow."""
+"""This package draws the experiments' pictures, and writes their tables and the report."""

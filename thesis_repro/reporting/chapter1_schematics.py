@@ -1,4 +1,4 @@
-"""Figures A.1 to A.4, drawn from their captions."""
+"""This module draws Figures A.1 to A.4 from their captions."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +12,7 @@ from thesis_repro.summary.style import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILI
 
 
 def show_pattern(axes: Axes, pattern: list[list[int]], title: str) -> None:
-    """A matrix of 2 x 2 blocks, one for each pair of channels."""
+    """Draw a matrix of 2 x 2 blocks, which has one block for each pair of channels."""
     _show_matrix(axes, pattern, ["white", SKY], title)
     middle = len(pattern) / 2
     axes.axhline(middle, color="black", lw=0.8)
@@ -21,6 +21,7 @@ def show_pattern(axes: Axes, pattern: list[list[int]], title: str) -> None:
 
 
 def draw_sparsity(result: Result) -> Figure:
+    """Return Figure A.1: the non-zeros in one row and one column of a layer."""
     figure, (left, right) = panels(2, size=(4.0, 4.0), extra=0)
     pattern = np.array(result["pattern"])
     size, row, column = len(pattern), pattern[3].sum(), pattern[:, 3].sum()
@@ -32,6 +33,7 @@ def draw_sparsity(result: Result) -> Figure:
 
 
 def draw_overlaps(result: Result) -> Figure:
+    """Return Figure A.2: the positions of a filter that cover one pixel."""
     figure, (axes,) = panels(1, size=(5.0, 4.4), extra=0.4)
     size, corners, (x, y) = result["size"], result["corners"], result["pixel"]
     span = 2 * size - 1
@@ -51,6 +53,7 @@ def draw_overlaps(result: Result) -> Figure:
 
 
 def draw_frequency_blocks(result: Result) -> Figure:
+    """Return Figure A.3: a convolution in the frequency domain, in two orders of its rows."""
     figure, axes = panels(2, size=(4.0, 4.0), extra=0)
     titles = {
         "by_channel": "(a) By channel: diagonal blocks",
@@ -65,6 +68,7 @@ def draw_frequency_blocks(result: Result) -> Figure:
 
 
 def draw_kl_integrands(result: Result) -> Figure:
+    """Return Figure A.4: the KL divergence of two Gaussians as their variance grows."""
     figure, axes = panels(len(result["curves"]), size=(3.5, 2.9), extra=0.4)
     for panel, curve in zip(axes, result["curves"], strict=True):
         panel.plot(result["x"], curve["p"], color=BLUE, label="$p$, with mean 0")

@@ -1,4 +1,4 @@
-"""The published bounds that our records stand beside, each with how far it was checked."""
+"""This module lists the published bounds beside our records, and how far each was checked."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,8 @@ _UNCHECKED, _QUOTED = "not checked against the paper", "second-hand"
 
 
 class Published(NamedTuple):
+    """This is a bound that someone else has published."""
+
     percent: float
     source: str
     standing: str = ""  # none if it was confirmed against its paper
@@ -39,7 +41,7 @@ _SOURCES: dict[tuple[str, str], list[tuple[str, str, tuple[float | None, ...]]]]
 
 
 def published(method: str, classifier: str, dataset: str) -> list[Published]:
-    """Those for the same kind of classifier, split and outside data, from the tightest."""
+    """Return the bounds for the same classifier, split and outside data, from the tightest."""
     column = ("mnist10", "fashion10", "cifar10").index(dataset)
     sources = _SOURCES.get((method, classifier), [])
     found = ((row[column], source, standing) for source, standing, row in sources)

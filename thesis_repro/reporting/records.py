@@ -1,4 +1,4 @@
-"""The table and the picture of our certificates beside the published ones."""
+"""This module sets our certificates beside the published ones, in a table and a picture."""
 
 from typing import Any
 
@@ -35,12 +35,18 @@ _TEST: dict[str, Any] = {"label": "Test error of ours (no bound)", "color": GREY
 
 
 def table(result: Result) -> Table:
+    """Return a row for each certificate, with the published bounds of the same kind."""
     rows = []
     for series in result["series"]:
-        parts = ["DINOv2"] * ("source" in series["design"]) + ["scattering"] * series["front_end"]
+        parts = []
+        if "source" in series["design"]:
+            parts.append("DINOv2")
+        if series["front_end"]:
+            parts.append("scattering")
         for point in series["points"]:
             ledger, kind = point["certificate"], point["certificate"]["classifier"]
-            others = published(series["method"], kind, series["dataset"])
+            is_tightest = point is _tightest(series, kind)
+            others = published(series["method"], kind, series["dataset"]) if is_tightest else []
             rows.append(
                 [
                     _PRIORS[series["method"]],
@@ -50,7 +56,7 @@ def table(result: Result) -> Table:
                     percent_up(ledger["bound"], 2),
                     percent(point["test_error"], 2),
                     number(ledger["n"], ","),
-                    "; ".join(map(str, others)) * (point is _tightest(series, kind)),
+                    "; ".join(map(str, others)),
                 ]
             )
     header = ["Prior", "Data set", "Fixed front end", "Classifier", "Certified %"]
@@ -70,6 +76,7 @@ def table(result: Result) -> Table:
 
 
 def draw(result: Result) -> Figure:
+    """Return a panel for each data set, with a row for each kind of prior."""
     datasets = list(dict.fromkeys(series["dataset"] for series in result["series"]))
     methods = list(dict.fromkeys(series["method"] for series in result["series"]))
     size = 3.9 if len(datasets) > 1 else 7.5, 0.8 + 0.95 * len(methods)
@@ -79,8 +86,9 @@ def draw(result: Result) -> Figure:
     for panel, dataset in zip(axes, datasets, strict=True):
         panel.set(title=dataset_title(dataset), xlabel="Error, %", ylim=(len(methods) - 0.5, -0.5))
         panel.set_xlim(0, 1.15 * panel.get_xlim()[1])
-        names = [_PRIORS[method].replace(", ", ",\n") * (panel is axes[0]) for method in methods]
+        names = [_PRIORS[method].replace(", ", ",\n") for method in methods]
         panel.set_yticks(range(len(methods)), names)
+        panel.tick_params(labelleft=panel is axes[0])
         for row in range(1, len(methods)):
             panel.axhline(row - 0.5, color="#DDDDDD", lw=0.7)
     axes[0].set_ylabel("The prior")
@@ -92,6 +100,7 @@ def draw(result: Result) -> Figure:
 
 
 def _cell(axes: Axes, row: int, series: Result) -> None:
+    """Draw one prior's tightest certificates and the best published bounds in their row."""
     for height, kind in zip((row - 0.33, row + 0.11), _OURS, strict=True):
         if point := _tightest(series, kind):
             values = [100 * point["test_error"], 100 * point["certificate"]["bound"]]
@@ -99,11 +108,12 @@ def _cell(axes: Axes, row: int, series: Result) -> None:
             text = percent_up(point["certificate"]["bound"], 2)
             _mark(axes, text, values[1], height, _OURS[kind])
         for best in published(series["method"], kind, series["dataset"])[:1]:
-            text = f"{best.percent:g}" + "*" * bool(best.standing)
+            text = f"{best.percent:g}*" if best.standing else f"{best.percent:g}"
             _mark(axes, text, best.percent, height + 0.22, _their_mark(kind))
 
 
 def _tightest(series: Result, classifier: str) -> Point | None:
+    """Return the point with the least bound for this kind of classifier, if there is one."""
     own = (each for each in series["points"] if each["certificate"]["classifier"] == classifier)
     return min(own, key=lambda point: point["certificate"]["bound"], default=None)
 

@@ -1,4 +1,4 @@
-"""The spread of any entry over seeds, from its own picture and its own table."""
+"""This module shows the spread of any entry over seeds, from its own picture and table."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,11 +14,12 @@ from thesis_repro.summary.tables import Number, Table
 
 
 def caution(count: int) -> str:
+    """Return the warning that goes with certificates from this many seeds."""
     return f"Each seed has its own delta: the best of {count} may fail {count} times as often."
 
 
 def overlay(draw: Drawing, results: Sequence[Result]) -> Figure:
-    """The first seed's picture, with the other seeds' lines and markers faintly behind."""
+    """Return the first seed's picture, with the other seeds' lines and markers faintly behind."""
     figure, *others = map(draw, results)
     for other in others:
         for axes, source in zip(figure.axes, other.axes, strict=False):
@@ -36,17 +37,21 @@ def overlay(draw: Drawing, results: Sequence[Result]) -> Figure:
 
 
 def ranges(tables: Sequence[Table], *cautions: str) -> Table:
-    """Each number as its least and its greatest value over the seeds that have its row."""
+    """Return a table that has each number as its least and greatest value over the seeds."""
     rows = [[_range(cells) for cells in zip(*group, strict=True)] for group in _rows(tables)]
     note = f"The least to the greatest value over those of {len(tables)} seeds that have the row."
     return Table(tables[0].header, rows, " ".join([note, *cautions, tables[0].note]))
 
 
 def strips(tables: Sequence[Table]) -> Figure:
-    """For an entry with no picture: a panel for each column of numbers, and a dot for each seed."""
+    """Return a picture of tables: a panel for each column of numbers, and a dot for each seed."""
     groups, header = _rows(tables), tables[0].header
-    numeric = [c for c in range(len(header)) if any(isinstance(g[0][c], Number) for g in groups)]
-    varying = [c for c in numeric if any(len({row[c] for row in g}) > 1 for g in groups)]
+    numeric, varying = [], []
+    for column in range(len(header)):
+        if any(isinstance(group[0][column], Number) for group in groups):
+            numeric.append(column)
+            if any(len({row[column] for row in group}) > 1 for group in groups):
+                varying.append(column)
     columns = varying or numeric
     figure, axes = panels(len(columns), size=(3.4, 1 + 0.22 * len(groups)), columns=4, extra=0.4)
     figure.set_figwidth(figure.get_figwidth() + 3)  # for the rows' names
@@ -61,7 +66,7 @@ def strips(tables: Sequence[Table]) -> Figure:
 
 
 def _span(first: tuple[float, float], second: tuple[float, float]) -> tuple[float, float]:
-    """Limits that take in both, in the direction of the first."""
+    """Return axis limits that take in both pairs, in the direction of the first."""
     low, high = min(*first, *second), max(*first, *second)
     return (low, high) if first[0] < first[1] else (high, low)
 
@@ -72,7 +77,7 @@ def _style(line: Any) -> dict[str, Any]:
 
 
 def _rows(tables: Sequence[Table]) -> list[list[Sequence[str]]]:
-    """The seeds' rows, grouped by their first two cells, or by as much of them as is a name."""
+    """Return the seeds' rows, grouped by those of their first two cells that are names."""
     groups: dict[Any, list[Sequence[str]]] = {}
     for table in tables:
         seen: list[Any] = []
@@ -83,6 +88,7 @@ def _rows(tables: Sequence[Table]) -> list[list[Sequence[str]]]:
 
 
 def _range(cells: Sequence[str]) -> str:
+    """Return one cell that spans the cells of all the seeds."""
     distinct = list(dict.fromkeys(cells))
     numbers = sorted((cell.value, cell) for cell in distinct if isinstance(cell, Number))
     if len(numbers) > 1:

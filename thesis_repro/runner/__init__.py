@@ -1,1 +1,1 @@
-"""The catalogue of figures and tables, their claims, and running them."""
+"""This package runs the catalogue's entries, and judges the sources' claims on the results."""

@@ -1,4 +1,4 @@
-"""A pool of Dask workers, which share no disk with us or with each other."""
+"""This module runs stages on Dask workers, which share no disk with us or with each other."""
 
 import dataclasses
 import functools
@@ -61,6 +61,7 @@ class ClusterPool(Pool):
         self.check()
 
     def submit(self, job: Job, gap: Gap, corpora: Iterable[str]) -> Any:
+        """Send a stage with the cache entries and data sets that it reads, and return its future."""
         # MNIST is in the package. The others are tasks, because Dask cannot make scattered data
         # again when the worker that holds it dies.
         needed = set(corpora) - {"mnist"}
@@ -72,6 +73,7 @@ class ClusterPool(Pool):
         return self._send(task, inputs, data)
 
     def collect(self, job: Job, future: Any) -> None:
+        """Copy a finished stage's files into the job's cache, or raise its error."""
         try:
             files = future.result()
         except self._killed as error:
@@ -84,6 +86,7 @@ class ClusterPool(Pool):
         Cache(job.cache_dir).receive(files)
 
     def check(self) -> None:
+        """Raise an error if the scheduler is gone, and say so once if it has no workers."""
         if self._client.status != "running":
             raise self._lost()
         try:
@@ -95,10 +98,11 @@ class ClusterPool(Pool):
         self._had_workers = has_workers
 
     def close(self) -> None:
+        """Disconnect from the scheduler, which stays running."""
         self._client.close()
 
     def _require_package(self) -> None:
-        """A process without it would die as it read a task."""
+        """Refuse a cluster on which a process lacks the package: it would die as it read a task."""
         question = importlib.util.find_spec, "thesis_repro"
         found = {self._address: self._client.run_on_scheduler(*question)}
         for address, spec in (found | self._client.run(*question)).items():
@@ -117,10 +121,12 @@ class ClusterPool(Pool):
 
 
 def _keep(value: Any) -> Any:
+    """Return the value, so that a task can hold it on the cluster."""
     return value
 
 
 def _start_worker(threads: int, cores: int) -> None:
+    """Load TensorFlow at a worker's first task, and refuse other thread counts after that."""
     if not _first_threads:
         import_tensorflow(threads, cores)
         progress.hide_bars()
@@ -140,6 +146,7 @@ def _on_cluster(
     inputs: Mapping[str, bytes],
     data: Mapping[str, Any],
 ) -> dict[str, bytes]:
+    """Compute stages in a temporary cache on a worker, and return the new cache files."""
     import distributed
 
     worker = distributed.get_worker()

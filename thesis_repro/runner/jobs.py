@@ -1,4 +1,4 @@
-"""One entry with one seed, as plain data that any process can run or replay."""
+"""This module describes a job as plain data, which any process can run or replay."""
 
 import contextlib
 import dataclasses
@@ -18,6 +18,8 @@ _REPORT_SECONDS = 30.0
 
 @dataclasses.dataclass(frozen=True)
 class Job:
+    """A job is one catalogue entry with one seed and its settings."""
+
     entry: CatalogueEntry
     seed: int
     sections: Sequence[Section]
@@ -25,15 +27,17 @@ class Job:
     data_dir: Path | None
 
     def workspace(self) -> Workspace:
+        """Return a fresh workspace that computes whatever the cache lacks."""
         turn_to(self.entry.group)
         return Workspace(self.cache_dir, **self._options)
 
     def replay(self, place: Place, seconds: float | None = None, **more: Any) -> Replay:
+        """Return a workspace that replays the job from the cache, at one place in its work."""
         turn_to(self.entry.group)
         return Replay(self.cache_dir, place=place, seconds=seconds, **self._options, **more)
 
     def advance(self, place: Place, data: Mapping[str, Any] | None = None) -> list[str]:
-        """Compute at least one stage there. Gives the names of the new cache entries."""
+        """Compute at least one stage at this place, and return the names of the new entries."""
         space = self.replay(place, _REPORT_SECONDS, given_data=data)
         with contextlib.suppress(Unfinished):
             self.entry.run(space)

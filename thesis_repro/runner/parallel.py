@@ -1,4 +1,4 @@
-"""Runs jobs on a pool of workers, which only ever fill the cache.
+"""This module runs jobs on a pool of workers, which only ever fill the cache.
 
 Each result is then computed here, from the cache, by the very code of a serial run.
 """
@@ -21,7 +21,7 @@ _CHECK_SECONDS = 5
 
 
 def run_jobs(jobs: Sequence[Job], pool: Pool) -> Iterator[tuple[Job, Result]]:
-    """Each job with its result, as soon as it is whole."""
+    """Yield each job with its result, as soon as that is whole."""
     # The longest work starts first, so that it does not run alone at the end.
     sweep = _Sweep(sorted(jobs, key=lambda job: -job.entry.minutes), pool)
     with contextlib.closing(sweep.progress):
@@ -35,6 +35,8 @@ def run_jobs(jobs: Sequence[Job], pool: Pool) -> Iterator[tuple[Job, Result]]:
 
 
 class _Sweep:
+    """A sweep tracks which stages the workers are computing, and which jobs wait for them."""
+
     def __init__(self, jobs: Sequence[Job], pool: Pool) -> None:
         self._jobs, self._pool = jobs, pool
         self.finished: queue.SimpleQueue[tuple[str, BaseException | None]] = queue.SimpleQueue()
@@ -66,12 +68,14 @@ class _Sweep:
             yield from self.look(number, ())
 
     def next_finished(self) -> tuple[str, BaseException | None]:
+        """Wait for a stage to finish, and return its cache entry's name and its error, if any."""
         while True:
             with contextlib.suppress(queue.Empty):
                 return self.finished.get(timeout=_CHECK_SECONDS)
             self._pool.check()
 
     def take(self, entry: str, error: BaseException | None) -> Iterator[tuple[Job, Result]]:
+        """Resume the jobs that waited for this stage, and yield those that are now whole."""
         if error:
             raise error
         needs = self.waiting.pop(entry)

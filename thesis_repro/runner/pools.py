@@ -1,4 +1,4 @@
-"""What a pool of workers offers, and the pool of local processes, which share the cache."""
+"""This module says what a pool of workers offers, and has the pool of local processes."""
 
 import contextlib
 import itertools
@@ -28,7 +28,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def fitting_workers(threads: int) -> int:
-    """As many as there are cores for, and free memory."""
+    """Return as many workers as there are cores and free memory for, and at least one."""
     free = psutil.virtual_memory().available
     with contextlib.suppress(OSError, ValueError):
         free = min(free, int(_CONTAINER_LIMIT.read_text()))
@@ -36,19 +36,24 @@ def fitting_workers(threads: int) -> int:
 
 
 class Pool(Protocol):
+    """A pool computes the stages that a job's cache lacks."""
+
     def submit(self, job: Job, gap: Gap, corpora: Iterable[str]) -> Any:
-        """A future. `corpora` are the data sets that the job has read so far."""
+        """Start a stage and return its future. The job has read the data sets `corpora`."""
 
     def collect(self, job: Job, future: Any) -> None:
         """Bring a finished future's stages into the job's cache, or raise its error."""
 
     def check(self) -> None:
-        """Called when nothing has finished for a while, to say why if the pool knows."""
+        """Say why nothing has finished for a while, if the pool knows."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the workers."""
 
 
 class LocalPool(Pool):
+    """This pool has processes on this machine, which write straight into the shared cache."""
+
     def __init__(self, workers: int, threads: int) -> None:
         if workers * threads > (cores := joblib.cpu_count()):
             print(f"{workers * threads} threads will share {cores} cores.", file=sys.stderr)
@@ -67,12 +72,14 @@ class LocalPool(Pool):
         self._executor.submit(int)
 
     def submit(self, job: Job, gap: Gap, corpora: Iterable[str]) -> Any:
+        """Queue a stage, and return its future."""
         # A stage that rests on others goes first: workers cannot share a chain.
         self._backlog.put((not gap.inputs, next(self._order), job, gap, future := Future[None]()))
         self._feeders.submit(self._feed)
         return future
 
     def _feed(self) -> None:
+        """Run the most urgent stage of the backlog on a worker, and wait for it."""
         *_, job, gap, future = self._backlog.get()
         try:
             future.set_result(self._executor.submit(job.advance, gap.place).result())
@@ -80,6 +87,7 @@ class LocalPool(Pool):
             future.set_exception(error)
 
     def collect(self, job: Job, future: Any) -> None:
+        """Raise a finished stage's error, if it has one. Its files are in the cache already."""
         try:
             future.result()
         except loky.BrokenProcessPool as error:
@@ -87,9 +95,10 @@ class LocalPool(Pool):
             raise UserError(text) from error
 
     def check(self) -> None:
-        """A local worker's death fails its future, so a long wait is only a long stage."""
+        """Do nothing: a local worker's death fails its future, so a long wait is a long stage."""
 
     def close(self) -> None:
+        """Drop the backlog, and end the workers."""
         self._feeders.shutdown(wait=False, cancel_futures=True)
         self._executor.shutdown(kill_workers=True)
 

@@ -1,4 +1,4 @@
-"""Every group of settings, and whether a stored result is what today's code gives by default."""
+"""This module lists all settings, and says whether a stored result is today's default run."""
 
 import contextlib
 import functools
@@ -60,7 +60,10 @@ SECTIONS: tuple[type[Section], ...] = (
 
 
 def why_not_current(result: Result) -> str | None:
-    """None if the result has the default settings, the real data and the code's stage versions."""
+    """Return why the result is not current, or None if it is.
+
+    A current result has the default settings, the real data and the code's stage versions.
+    """
     defaults = {name: value for kind in SECTIONS for name, value in kind().as_flags().items()}
     changed = [f"--{k}" for k, value in result["settings"].items() if value != defaults.get(k)]
     if changed:
@@ -76,7 +79,7 @@ def why_not_current(result: Result) -> str | None:
 
 
 def package_versions() -> tuple[str, dict[str, str]]:
-    """Ours, and the libraries'."""
+    """Return this package's version, and those of the libraries that affect its numbers."""
     # Imported by now if it was needed. Its distribution's name varies with the platform.
     import tensorflow as tf
 
@@ -89,7 +92,7 @@ def package_versions() -> tuple[str, dict[str, str]]:
 
 @functools.cache
 def code_versions() -> dict[str, Any]:
-    """All that two machines must share to compute the same stages."""
+    """Return the versions that two machines must share to compute the same stages."""
     own, packages = package_versions()
     stages = {f"the stage {name} at": number for name, number in STAGE_VERSIONS.items()}
     return {"thesis-repro": own, **packages, **stages}

@@ -1,4 +1,4 @@
-"""Runs a catalogue entry, and writes its result, picture and table."""
+"""This module runs a catalogue entry, and writes its result, picture and table."""
 
 import platform
 from collections.abc import Sequence
@@ -17,7 +17,10 @@ from thesis_repro.summary.tables import Table
 
 
 def compute(entry: CatalogueEntry, space: Workspace) -> Result:
-    """`space` must be fresh, because what it has noted becomes the result's provenance."""
+    """Run the entry, and return its numbers with their provenance.
+
+    `space` must be fresh, because all that it has noted becomes that provenance.
+    """
     with space.meter() as spent:
         numbers = entry.run(space)
     own, packages = package_versions()
@@ -39,6 +42,7 @@ def compute(entry: CatalogueEntry, space: Workspace) -> Result:
 
 
 def save(entry: CatalogueEntry, result: Result, out: Path) -> None:
+    """Write the result as JSON, with its picture and its table."""
     write_json(out / f"{entry.id}.json", result)
     render(entry, result, out)
 
@@ -52,6 +56,7 @@ def render(entry: CatalogueEntry, result: Result, out: Path) -> None:
 
 
 def table_of(entry: CatalogueEntry, result: Result) -> Table | None:
+    """Return the entry's table of this result, or None if the entry has no table."""
     return resolve(entry.table)(result) if entry.table else None
 
 
