@@ -61,7 +61,7 @@ class ClusterPool(Pool):
         self.check()
 
     def submit(self, job: Job, gap: Gap, corpora: Iterable[str]) -> Any:
-        """Send a stage with the cache entries and data sets that it reads, and return its future."""
+        """Send a stage with all that it reads, and return its future."""
         # MNIST is in the package. The others are tasks, because Dask cannot make scattered data
         # again when the worker that holds it dies.
         needed = set(corpora) - {"mnist"}
