@@ -10,7 +10,7 @@ import tensorflow as tf
 from benchmarks.subjects import LENET, MNIST, mnist_network, workspace
 from benchmarks.timing import median_seconds, over_products
 from thesis_repro.ch2_variational import closed_forms, curvature
-from thesis_repro.data_priors.tasks import task_groups
+from thesis_repro.data_priors.setups import setup_groups
 from thesis_repro.gibbs.families import FAMILIES, families
 from thesis_repro.gibbs.keras_engine import Plan, estimate, gibbs
 from thesis_repro.gibbs.layer_gaussian import spreads_of
@@ -33,15 +33,13 @@ def engine(_: argparse.Namespace) -> None:
     space, network = workspace(), mnist_network()
     x, y, mean = network.problem.x, network.problem.y, network.weights
     rng, model = space.random("benchmark"), mlp.build_model(mean)
-    fisher = curvature.sampled_fisher(space, network)[0]
-    spectra = curvature.input_spectra(space, network)
+    diagonal = closed_forms.diagonal_family(mean, curvature.sampled_fisher(space, network)[0])
+    skfac = closed_forms.skfac_family(mean, curvature.input_spectra(space, network))
     variances = np.geomspace(0.001, 0.1, GRID).tolist()
     grids = {
         "isotropic": [isotropic(mean, v) for v in variances],
-        "skfac": [
-            closed_forms.kronecker_posterior(mean, spectra, None, 0.01, v) for v in variances
-        ],
-        "diagonal": [closed_forms.diagonal_posterior(mean, fisher, 1e-5, v) for v in variances],
+        "skfac": [skfac.posterior(0.01, [v] * len(mean)) for v in variances],
+        "diagonal": [diagonal.posterior(1e-5, [v] * len(mean)) for v in variances],
     }
     predict = tf.function(lambda inputs: tf.argmax(model(inputs), axis=1))
 
@@ -72,8 +70,8 @@ def engine(_: argparse.Namespace) -> None:
 
 def lenet(_: argparse.Namespace) -> None:
     space = workspace()
-    task = next(task_groups(space, ["mnist_lenet"]))[0]
-    examples, noisy, rng = task.train.subset(slice(5000)), task.network, space.random("benchmark")
+    setup = next(setup_groups(space, ["mnist_lenet"]))[0]
+    examples, noisy, rng = setup.train.subset(slice(5000)), setup.network, space.random("benchmark")
     (x,), model = examples.inputs(slice(None)), noisy.classifier.model
     still = spreads_of(isotropic(noisy.mean, 1e-20))
     found = model_curvature(noisy, noisy.features_of(examples.subset(slice(200))), still, rng)

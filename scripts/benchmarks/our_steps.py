@@ -1,10 +1,5 @@
-"""Serves runs of DP-SGD as `train` makes them: our_steps.py dense|convolutional STEPS.
+"""This script serves runs of DP-SGD as `train` makes them: our_steps.py dense|convolutional N."""
 
-It runs in the working tree and in version 0.1.0, whose trainer lived elsewhere.
-"""
-
-import importlib
-import importlib.util
 import sys
 from typing import Any
 
@@ -31,24 +26,15 @@ def build(kind: str) -> Any:
 
 def main(kind: str, steps: int) -> None:
     import_tensorflow()
-    import tensorflow as tf
-
     from thesis_repro.bounds.privacy import Mechanism
-    from thesis_repro.gibbs import stochastic
+    from thesis_repro.dp import sgd
+    from thesis_repro.gibbs.stochastic import StochasticModel
+    from thesis_repro.predictors.keras_model import KerasPredictor
 
     model, rng = build(kind), random_stream(0)
     x, y = rng.random((10_000, *model.input_shape[1:]), np.float32), rng.integers(10, size=10_000)
-    network = stochastic.StochasticModel(stochastic.KerasPredictor(model), [], [x[:3]])
-    # An editable install would supply the new module to the old package too, so look for the old.
-    if not importlib.util.find_spec("thesis_repro.ch3_privacy.model_clipping"):
-        sgd = importlib.import_module("thesis_repro.dp.sgd")
-        trainer = sgd.PrivateTrainer(network, [x])
-    else:
-        sgd = importlib.import_module("thesis_repro.ch3_privacy.dp_sgd")
-        clipping = importlib.import_module("thesis_repro.ch3_privacy.model_clipping")
-        variables, inputs = [*map(tf.Variable, network.mean)], [tf.TensorSpec(model.input_shape)]
-        summed = clipping.model_clipped_sum(network, variables)
-        trainer = sgd.PrivateTrainer(variables, summed, inputs)
+    network = StochasticModel(KerasPredictor(model), [], [x[:3]])
+    trainer = sgd.PrivateTrainer(network, [x])
     recipe = sgd.Recipe(Mechanism(1.0, 250 / len(y), steps), 0.15)
     for _ in sys.stdin:
         trainer.train(network.mean, [x], y, recipe, rng)

@@ -4,6 +4,7 @@ import tensorflow as tf
 from scipy import optimize, special
 
 from thesis_repro.ch2_variational import closed_forms, curvature
+from thesis_repro.gibbs.families import optimal_variance
 from thesis_repro.gibbs.posterior import kl_divergence
 from thesis_repro.networks import mlp
 
@@ -22,7 +23,7 @@ def numerical_minimum(function, size):
 @pytest.mark.parametrize(("h", "shift", "t"), [(2.0, 0.5, 0.3), (1e-3, 0.02, 1e-5), (40, 3, 0.01)])
 def test_the_closed_forms_match_a_numerical_minimiser(h, shift, t):
     found = np.exp(numerical_minimum(lambda v: objective(h, shift, t, np.exp(v[0]), 0.2) / t, 1))
-    variance = closed_forms.optimal_variance(np.array(h), kl_weight=t, prior_variance=0.2)
+    variance = optimal_variance(np.array(h), kl_weight=t, prior_variance=0.2)
     assert variance == pytest.approx(found[0], rel=1e-4)
     found = np.exp(numerical_minimum(lambda v: objective(h, shift, t, *np.exp(v)) / t, 2))
     pair = closed_forms.oracle_variances(np.array(h), np.array(shift**2), kl_weight=t)
@@ -46,8 +47,12 @@ def test_factored_posteriors_invert_the_explicit_curvature(tiny, full):
         curvature.input_moments(weights, x),
         curvature.gradient_moments(weights, x, y),
     )
-    spectra = curvature.decompose(inputs), curvature.decompose(outputs) if full else None
-    posterior = closed_forms.kronecker_posterior(weights, *spectra, 0.05, 0.3)
+    family = closed_forms.skfac_family(weights, curvature.decompose(inputs))
+    if full:
+        family = closed_forms.kronecker_family(
+            weights, *map(curvature.decompose, (inputs, outputs))
+        )
+    posterior = family.posterior(0.05, [0.3] * len(weights))
     for mean, a, g, layer in zip(weights, inputs, outputs, posterior.covariances, strict=True):
         identity = np.eye(len(g))
         precision = np.kron(a, g if full else identity) / 0.05 + np.eye(mean.size) / 0.3

@@ -89,7 +89,6 @@ def test_the_quick_noise_is_the_librarys_own(tiny, monkeypatch):
         return objective(tiny[0]).logits(tf.constant(tiny[1]), seed(1))
 
     quick = logits()
-    monkeypatch.setattr(mean_field, "_signs", tfp.random.rademacher)
     monkeypatch.setattr(mean_field, "_sample", lambda normal, seed: normal.sample(seed=seed))
     np.testing.assert_allclose(quick, logits(), atol=1e-4)
     tf.random.set_seed(None)

@@ -10,7 +10,7 @@ from thesis_repro.bounds.unions import event_count
 from thesis_repro.data_priors import coupled, coupling, direct
 from thesis_repro.data_priors.outcomes import published
 from thesis_repro.data_priors.settings import Coupled, Direct, Prefixes, Sgd, Talk
-from thesis_repro.data_priors.tasks import task_groups
+from thesis_repro.data_priors.setups import setup_groups
 from thesis_repro.gibbs.keras_engine import risk_at
 from thesis_repro.lab.sources import Images
 from thesis_repro.lab.workspace import Workspace
@@ -31,20 +31,20 @@ def space(tmp_path):
 
 
 @pytest.fixture
-def task(space):
-    ((task,),) = task_groups(space, ["mnist_mlp"])
-    return task
+def setup(space):
+    ((setup,),) = setup_groups(space, ["mnist_mlp"])
+    return setup
 
 
-def with_changed_rows(task, rows):
-    images, chosen = task.images, task.order[rows]
+def with_changed_rows(setup, rows):
+    images, chosen = setup.images, setup.order[rows]
     x, y = images.x_train.copy(), images.y_train.copy()
     x[chosen], y[chosen] = 255 - x[chosen], (y[chosen] + 1) % 10
-    return dataclasses.replace(task, images=Images(x, y, images.x_test, images.y_test, str(rows)))
+    return dataclasses.replace(setup, images=Images(x, y, images.x_test, images.y_test, str(rows)))
 
 
 def test_changing_the_examples_outside_the_prefix_leaves_every_candidate_prior_unchanged(
-    space, task, monkeypatch
+    space, setup, monkeypatch
 ):
     """The priors are recorded inside the experiments, so the split itself is under test."""
     found = []
@@ -59,28 +59,28 @@ def test_changing_the_examples_outside_the_prefix_leaves_every_candidate_prior_u
 
     monkeypatch.setattr(coupling, "candidate_priors", candidates)
     monkeypatch.setattr(direct, "prefix_prior", trained)
-    monkeypatch.setattr(coupled, "_outcome", lambda _, pair: pair)
+    monkeypatch.setattr(coupled, "cell_outcome", lambda _, cell, **options: cell)
 
-    def priors(task):
+    def priors(setup):
         found.clear()
-        (_, pair) = coupled._outcomes(space, task)
-        assert pair.rest.rows.tolist() == task.order[300:].tolist()
+        (_, cell) = coupled._outcomes(space, setup)
+        assert cell.rest.rows.tolist() == setup.order[300:].tolist()
         with pytest.raises(InterruptedError):
-            direct._outcome(space, task, 0.5)
+            direct._outcome(space, setup, 0.5)
         return np.array([np.concatenate([layer.ravel() for layer in each]) for each in found])
 
-    plain = priors(task)
+    plain = priors(setup)
     assert len(plain) == 1 + 5 + 1
-    assert np.array_equal(priors(with_changed_rows(task, slice(300, None))), plain)
-    moved = priors(with_changed_rows(task, slice(299, 300))) != plain
+    assert np.array_equal(priors(with_changed_rows(setup, slice(300, None))), plain)
+    moved = priors(with_changed_rows(setup, slice(299, 300))) != plain
     assert moved.any(axis=1).tolist() == [False, False, True, True, True, True, True]
 
 
-def test_the_priors_first_epoch_is_the_start_of_the_full_run(space, task):
-    run = coupling.Run(task, task.train, 0.003, 0.95)
-    run.follow(next(run.orders(None))[:300])
+def test_the_priors_first_epoch_is_the_start_of_the_full_run(space, setup):
+    run = coupling.SgdRun(setup, setup.train, 0.003, 0.95)
+    run.follow(next(coupling.posterior_rows(space, setup, 600)[1])[:300])
     _, first = itertools.islice(
-        coupling.candidate_priors(space, task, task.train.subset(slice(300))), 2
+        coupling.candidate_priors(space, setup, setup.train.subset(slice(300))), 2
     )
     assert squared_distance(run.weights(""), first) < 1e-10
 
@@ -104,12 +104,12 @@ def test_a_series_uses_the_rest_alone_and_pays_for_its_whole_grid(experiment, ep
 @pytest.mark.parametrize(
     ("checks", "epochs"), [(1, {2, 3}), (6, {7 / 6, 8 / 6, 9 / 6, 10 / 6, 11 / 6})]
 )
-def test_sgd_stops_only_where_it_checks(space, task, checks, epochs):
+def test_sgd_stops_only_where_it_checks(space, setup, checks, epochs):
     with space.varied({"sgd_checks": 1, "sgd_epochs": 1}):
-        (first,) = coupling.sgd_stops(space, task, 600, [0.01])
-    level = risk_at(task.network, first.weights, task.train) - 0.01
+        (first,) = coupling.sgd_stops(space, setup, 600, [0.01])
+    level = risk_at(setup.network, first.weights, setup.train) - 0.01
     with space.varied({"sgd_checks": checks}):
-        (stop,) = coupling.sgd_stops(space, task, 600, [level])
+        (stop,) = coupling.sgd_stops(space, setup, 600, [level])
     assert stop.reached
     assert min(abs(stop.epochs - each) for each in epochs) < 1e-9
 
@@ -117,12 +117,12 @@ def test_sgd_stops_only_where_it_checks(space, task, checks, epochs):
 def test_the_authors_lenet_has_smaller_weights_and_no_relu_after_a_convolution(space):
     def first_task(layers):
         with space.varied({"talk_tasks": ("mnist_lenet",), "talk_layers": layers, "talk_width": 1}):
-            return next(task_groups(space, ["mnist_lenet"]))[0]
+            return next(setup_groups(space, ["mnist_lenet"]))[0]
 
     ours, authors = first_task("ours"), first_task("authors")
     assert ours.key != authors.key
-    for task, relus, reach in ((ours, 2, (6 / 1300) ** 0.5), (authors, 0, 800**-0.5)):
-        layers = task.initial_model().layers
+    for setup, relus, reach in ((ours, 2, (6 / 1300) ** 0.5), (authors, 0, 800**-0.5)):
+        layers = setup.initial_model().layers
         assert sum(type(layer).__name__ == "ReLU" for layer in layers) == relus
         assert np.abs(layers[-2].kernel.numpy()).max() == pytest.approx(reach, rel=1e-3)
 

@@ -1,1 +1,1 @@
-"""Chapter 1: spectral complexity and invariance."""
+"""Chapter 1 tests how well spectral complexity reflects a network's invariances."""

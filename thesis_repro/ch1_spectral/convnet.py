@@ -1,6 +1,5 @@
-"""Chapter 1's networks, thesis (1.10) and (1.11)."""
+"""This module builds chapter 1's networks, thesis (1.10) and (1.11)."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,9 +11,13 @@ from thesis_repro.networks.locally_connected import LocallyConnected2D
 
 
 def build_convnet(
-    kind: Any, channels: Sequence[int], rng: np.random.Generator, *, use_bias: bool = True
+    kind: type[keras.layers.Layer],
+    channels: Sequence[int],
+    rng: np.random.Generator,
+    *,
+    use_bias: bool = True,
 ) -> keras.Model:
-    """3 x 3 layers of the class `kind`, each with pooling, then 10 logits, for CIFAR's images."""
+    """Return a network for CIFAR's images: 3 x 3 layers of this kind with pooling, then logits."""
 
     def options() -> dict[str, Any]:
         start = keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
@@ -28,7 +31,7 @@ def build_convnet(
 
 
 def logits_of(model: keras.Sequential, images: tf.Tensor) -> tf.Tensor:
-    """What such a model gives, with less work."""
+    """Return the same logits as calling a model from `build_convnet`, with less work."""
     weighted = model.layers[:-2:3]
     if isinstance(weighted[0], LocallyConnected2D):
         maps = tf.transpose(images, (1, 2, 3, 0))
@@ -40,6 +43,12 @@ def logits_of(model: keras.Sequential, images: tf.Tensor) -> tf.Tensor:
         head = model.layers[-1]
         return head(tf.transpose(tf.reshape(maps, (head.kernel.shape[0], -1))))
     # Pooling drops the last row and column of an odd map, so some pixels reach no logit.
-    last = functools.reduce(lambda side, _: (side - 2) // 2, weighted, images.shape[1])
-    seen = functools.reduce(lambda side, _: 2 * side + 2, weighted, last)
-    return functools.reduce(lambda maps, layer: layer(maps), model.layers, images[:, :seen, :seen])
+    seen = images.shape[1]
+    for _ in weighted:
+        seen = (seen - 2) // 2
+    for _ in weighted:
+        seen = 2 * seen + 2
+    maps = images[:, :seen, :seen]
+    for layer in model.layers:
+        maps = layer(maps)
+    return maps

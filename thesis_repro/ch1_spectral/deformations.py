@@ -1,4 +1,4 @@
-"""Translations and elastic deformations of images with their channels last."""
+"""This module changes images and labels for chapter 1's data sets. Channels come last."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ _MODES = {"black": "grid-constant", "edge": "nearest"}
 
 
 def translate(image: np.ndarray, rng: np.random.Generator, *, reach: int, fill: str) -> np.ndarray:
-    """Shift by up to `reach` pixels along each axis, never by none."""
+    """Return the image shifted by up to `reach` pixels along each axis, but never by none."""
     shift = np.zeros(2, np.int64)
     while not shift.any():
         shift = rng.integers(-reach, reach + 1, size=2)
@@ -29,10 +29,25 @@ def deform(
     )
 
 
+def scramble(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the images with their pixels in one random order, which all of them share."""
+    count, height, width, channels = images.shape
+    pixels = images.reshape(count, height * width, channels)
+    return pixels[:, rng.permutation(height * width)].reshape(images.shape)
+
+
+def randomise_labels(y: np.ndarray, fraction: float, rng: np.random.Generator) -> np.ndarray:
+    """Return the labels with their first `fraction` drawn uniformly from the ten classes."""
+    count = int(fraction * len(y))
+    labels = y.copy()
+    labels[:count] = rng.integers(10, size=count)
+    return labels
+
+
 def replace_with_copies(
     x: np.ndarray, y: np.ndarray, fraction: float, change: Callable[[np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The same number of examples, the last `fraction` being changed copies of the first ones."""
+    """Return the examples with their last `fraction` replaced by changed copies of the first."""
     copies = int(fraction * len(y))
     kept = len(y) - copies
     images = np.array([*x[:kept], *map(change, x[:copies])])

@@ -1,7 +1,9 @@
-"""The spectral bound of Figure 1. It hides a constant and ignores biases: never a certificate."""
+"""This module gives Figure 1's spectral bound.
+
+It hides a constant and ignores biases, so it is never a certificate.
+"""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -10,13 +12,14 @@ from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.series import Series, point, series
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
+from thesis_repro.store.cache import Values
 
 
 def spectral_series(space: Workspace, network: TrainedNetwork) -> Series:
-    """Thesis (1.2) with constant 1: margin loss + B l sqrt(r) R / (margin sqrt(n))."""
+    """Return thesis (1.2) with constant 1: margin loss + B l sqrt(r) R / (margin sqrt(n))."""
     problem, weights = network.problem, network.weights
 
-    def compute() -> dict[str, Any]:
+    def compute() -> Values:
         margins = mlp.margins(mlp.activations(weights, problem.x)[-1], problem.y)
         return {
             "margin": float(margins.mean()),

@@ -1,7 +1,6 @@
-"""The operator norm of a random 1-D layer, measured and predicted (thesis 1.3.3)."""
+"""This module measures and predicts the operator norm of a random 1-D layer (thesis 1.3.3)."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,16 +9,18 @@ from thesis_repro.ch1_spectral.norms import circular_norm, sparse_norm
 from thesis_repro.ch1_spectral.schematics import band_pattern, sparsity
 from thesis_repro.ch1_spectral.settings import LayerNoise
 from thesis_repro.errors import UserError
+from thesis_repro.lab.results import Result
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.progress import track
 
 
-def noise_norms(space: Workspace) -> dict[str, Any]:
+def noise_norms(space: Workspace) -> Result:
+    """Return Figure 1.4: a layer's pattern of non-zeros, and a row for each number of channels."""
     settings = space.settings(LayerNoise)
     if not settings.filter_size < settings.map_size:
         raise UserError("--noise_filter_size must be less than --noise_map_size.")
 
-    def compute() -> dict[str, Any]:
+    def compute() -> Result:
         counts = track(sorted(set(settings.channels)), "layer noise")
         return {"rows": [_row(count, settings, space.random("noise", count)) for count in counts]}
 
@@ -27,7 +28,8 @@ def noise_norms(space: Workspace) -> dict[str, Any]:
     return {"rows": rows, **sparsity(space)}
 
 
-def _row(channels: int, settings: LayerNoise, rng: np.random.Generator) -> dict[str, Any]:
+def _row(channels: int, settings: LayerNoise, rng: np.random.Generator) -> Result:
+    """Return the predicted norm, and the measured norms of both kinds of layer."""
     matrix = sparse.csr_array(band_pattern(channels, settings.filter_size, settings.map_size) * 1.0)
     norms: dict[str, list[float]] = {"convolutional": [], "locally_connected": []}
     for _ in range(settings.trials):

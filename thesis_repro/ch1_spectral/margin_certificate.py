@@ -1,4 +1,4 @@
-"""A proved margin bound for the bias-free twin of chapter 1's convolutional network."""
+"""This module proves a margin bound for the bias-free twin of chapter 1's network."""
 
 import math
 from collections.abc import Sequence
@@ -12,18 +12,19 @@ from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import Union
 from thesis_repro.lab.series import GIVEN
 
-# Both grids are fixed here, and charged in full.
 _BIAS_FREE = "The network has ReLUs and no biases, and no input can have a norm above input_norm."
+# Both grids are fixed here, and charged in full.
 DEVIATIONS = tuple(2 ** (-step / 2) for step in range(81))
 MARGINS = tuple(2 ** (step / 2) for step in range(-6, 15))
 
 
 def noise_norms(kernels: Sequence[np.ndarray], map_size: int) -> list[float]:
-    """K_i for valid convolutions, each with 2 x 2 pooling, and then a dense layer.
+    """Return each layer's K_i, for valid convolutions with 2 x 2 pooling and then a dense layer.
 
     All of them hold together with probability 1/2.
     """
-    delta, found = 1 / (2 * len(kernels)), []
+    delta = 1 / (2 * len(kernels))
+    found = []
     for size, width, inputs, outputs in (kernel.shape for kernel in kernels[:-1]):
         if width != size:
             raise ValueError(f"the filters must be square, not {size} x {width}")
@@ -46,9 +47,10 @@ def certify_margins(
     delta: float,
     hashes: dict[str, str],
 ) -> Certificate | None:
-    """The best bound at a margin that half the examples clear, if any, for pixels in [0, 1].
+    """Return the best bound at a margin that half the examples clear, or None if there is none.
 
-    `operator_norms` may be upper bounds. `margins` are those of i.i.d. training examples.
+    Pixels must lie in [0, 1]. `operator_norms` may be upper bounds. `margins` are those of i.i.d.
+    training examples.
     """
     # A bias-free ReLU network is unchanged if every layer is rescaled to the same norm, g.
     balanced = math.prod(operator_norms) ** (1 / len(kernels))

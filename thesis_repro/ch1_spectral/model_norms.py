@@ -1,4 +1,4 @@
-"""The norms and spectral complexities of a sequential Keras model."""
+"""This module gives the norms and spectral complexities of a sequential Keras model."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -30,6 +30,8 @@ _OUTPUT = (*_HIDDEN, keras.activations.softmax, keras.activations.sigmoid)
 
 @dataclasses.dataclass(frozen=True)
 class SpectralComplexity:
+    """This holds what `spectral_complexity` returns: R, R', and the norms behind them."""
+
     layers: dict[str, norms.Norms]
     neyshabur: float
     bartlett: float
@@ -37,7 +39,7 @@ class SpectralComplexity:
 
 
 def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
-    """Each layer's norms, with R of thesis (1.3) and R' of (1.4), for the model's logits.
+    """Return each layer's norms, with R of thesis (1.3) and R' of (1.4), for the model's logits.
 
     These are diagnostics, not certificates.
 
@@ -91,6 +93,7 @@ def spectral_complexity(model: keras.Sequential) -> SpectralComplexity:
 
 
 def _flatten(model: keras.Sequential, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each layer with its name, those of nested Sequentials included."""
     for layer in model.layers:
         if isinstance(layer, keras.Sequential):
             yield from _flatten(layer, f"{prefix}{layer.name}/")
@@ -111,7 +114,7 @@ def _largest_factor(layer: Any) -> float:
 
 
 def _norms(layer: Any, shape: tuple[int, ...]) -> norms.Norms | None:
-    """None for a layer that has no weights and stretches nothing."""
+    """Return a layer's norms, or None if it has no weights and stretches nothing."""
     kind = type(layer)  # not isinstance: a subclass may compute anything
     if getattr(layer, "data_format", "channels_last") != "channels_last":
         raise ValueError("its channels are not last")

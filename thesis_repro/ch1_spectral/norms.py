@@ -1,4 +1,7 @@
-"""Norms of the linear operator that a layer applies. Biases are left out, as in the thesis."""
+"""This module gives the norms of the linear operator that a layer applies.
+
+Biases are left out, as in the thesis.
+"""
 
 import dataclasses
 import math
@@ -14,18 +17,21 @@ from thesis_repro.networks.locally_connected import patch_indices
 
 @dataclasses.dataclass(frozen=True)
 class Norms:
+    """These are the three norms of a layer that R and R' are made of."""
+
     operator: float
     frobenius: float
     two_one: float  # the sum, over output units, of the 2-norm of the incoming weights
 
 
 def dense_norms(kernel: np.ndarray) -> Norms:
+    """Return the norms of a dense layer's kernel."""
     kernel = kernel.astype(np.float64)
     return _with_units(float(np.linalg.norm(kernel, 2)), np.sum(kernel**2, axis=0))
 
 
 def circular_norm(kernel: np.ndarray, size: Sequence[int]) -> float:
-    """The operator norm of a convolution that wraps round a map of this size."""
+    """Return the operator norm of a convolution that wraps round a map of this size."""
     spectrum = np.fft.rfftn(kernel.astype(np.float64), size, axes=range(len(size)))
     return float(np.linalg.svd(spectrum, compute_uv=False).max())
 
@@ -33,7 +39,10 @@ def circular_norm(kernel: np.ndarray, size: Sequence[int]) -> float:
 def convolution_norms(
     kernel: np.ndarray, map_size: Sequence[int], padding: str, strides: Sequence[int] = (1, 1)
 ) -> Norms:
-    """The operator norm is an upper bound: the layer is a part of a circular convolution."""
+    """Return a convolution's norms on a map of this size.
+
+    The operator norm is an upper bound, since the layer is a part of a circular convolution.
+    """
     padded = np.add(map_size, np.subtract(kernel.shape[:2], 1) if padding == "same" else 0)
     # On an image of ones, the squared kernel gives each output unit's squared incoming norm.
     ones = np.ones((1, *map_size, kernel.shape[2]))
@@ -44,7 +53,7 @@ def convolution_norms(
 def locally_connected_norms(
     kernel: np.ndarray, map_size: Sequence[int], filter_size: tuple[int, int]
 ) -> Norms:
-    """For a kernel of shape (positions, taps * channels, filters), by Lanczos iteration."""
+    """Return the norms for a kernel of shape (positions, taps * channels, filters)."""
     pixels = patch_indices(map_size[0], map_size[1], filter_size)
     channels = kernel.shape[1] // pixels.shape[1]
     taps = (pixels[..., None] * channels + np.arange(channels)).reshape(len(pixels), -1)
@@ -68,22 +77,27 @@ def locally_connected_norms(
 def sparse_norm(
     matrix: sparse.csr_array | linalg.LinearOperator, rng: np.random.Generator
 ) -> float:
-    """The largest singular value, by Lanczos iteration."""
+    """Return the largest singular value, by Lanczos iteration."""
     start = rng.standard_normal(min(matrix.shape))
     return float(linalg.svds(matrix, 1, tol=1e-3, v0=start, return_singular_vectors=False)[0])
 
 
 def neyshabur_complexity(layers: Sequence[Norms]) -> float:
-    """R, thesis (1.3): prod ||W||_2 * sqrt(sum ||W||_F^2 / ||W||_2^2)."""
+    """Return R of thesis (1.3): prod ||W||_2 * sqrt(sum ||W||_F^2 / ||W||_2^2)."""
     product = math.prod(layer.operator for layer in layers)
-    return product and product * math.hypot(*(layer.frobenius / layer.operator for layer in layers))
+    if product == 0:
+        return 0.0
+    return product * math.hypot(*(layer.frobenius / layer.operator for layer in layers))
 
 
 def bartlett_complexity(layers: Sequence[Norms]) -> float:
-    """R', thesis (1.4): prod ||W||_2 * (sum (||W||_2,1 / ||W||_2)^(2/3))^(3/2)."""
+    """Return R' of thesis (1.4): prod ||W||_2 * (sum (||W||_2,1 / ||W||_2)^(2/3))^(3/2)."""
     product = math.prod(layer.operator for layer in layers)
-    return product and product * sum((w.two_one / w.operator) ** (2 / 3) for w in layers) ** 1.5
+    if product == 0:
+        return 0.0
+    return product * sum((w.two_one / w.operator) ** (2 / 3) for w in layers) ** 1.5
 
 
 def _with_units(operator: float, unit_squares: np.ndarray) -> Norms:
+    """Return the norms, given the squared norm of each output unit's incoming weights."""
     return Norms(operator, float(np.sqrt(unit_squares.sum())), float(np.sqrt(unit_squares).sum()))

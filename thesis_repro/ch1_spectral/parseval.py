@@ -1,4 +1,4 @@
-"""Parseval regularisation (Cisse et al. 2017), which the author's public scripts apply."""
+"""This module has the Parseval step (Cisse et al. 2017) of the author's public scripts."""
 
 import keras
 import tensorflow as tf

@@ -1,14 +1,17 @@
-"""Chapter 1's settings, from thesis 1.2 and 1.3 and from its author's code."""
+"""Chapter 1's settings come from thesis 1.2 and 1.3, and from its author's code."""
 
 import dataclasses
 
 from thesis_repro.setting_fields import FRACTION, Rule, Section, one_of, setting
 
 UP_TO_HALF = Rule("above 0 and at most 0.5", lambda value: 0 < value <= 0.5)
+UP_TO_ONE = Rule("above 0 and at most 1", lambda value: 0 < value <= 1)
 
 
 @dataclasses.dataclass(frozen=True)
 class Invariance(Section):
+    """These settings give the data sets, networks and training of Figures 1.1 to 1.3."""
+
     prefix = "invariance_"
     size: int = setting(10_000, "Training images, and test images, copies included.")
     fractions: tuple[float, ...] = setting(
@@ -36,7 +39,31 @@ class Invariance(Section):
 
 
 @dataclasses.dataclass(frozen=True)
+class RandomLabels(Section):
+    """These settings give the runs of `extra.random_labels`."""
+
+    prefix = "random_labels_"
+    size: int = setting(2000, "Training images: few enough that random labels can be fitted.")
+    fractions: tuple[float, ...] = setting(
+        (0.5, 1.0), "Shares of random labels, besides none.", UP_TO_ONE
+    )
+    epochs: int = setting(50, "Epochs of each run.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Scrambling(Section):
+    """These settings give the test of the trained networks in `extra.invariance`."""
+
+    prefix = "scrambling_"
+    shifts: tuple[int, ...] = setting(
+        (1, 2, 4, 7, 10), "Largest translations, in pixels, that the trained networks are tried on."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
 class LayerNoise(Section):
+    """These settings give the random layers of Figure 1.4."""
+
     prefix = "noise_"
     channels: tuple[int, ...] = setting((2, 3, 4, 5, 6), "Input and output channels.")
     filter_size: int = setting(9, "Length of the 1-D filters.")

@@ -1,1 +1,1 @@
-"""Chapter 2: PAC-Bayes bounds with Gaussian posteriors round a trained network."""
+"""Chapter 2 proves PAC-Bayes bounds with Gaussian posteriors round a trained network."""

@@ -1,7 +1,7 @@
-"""Curvature of the loss at the trained weights: the diagonal Fisher and the Kronecker factors."""
+"""This module measures the loss's curvature: the diagonal Fisher and the Kronecker factors."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -11,25 +11,26 @@ from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
 from thesis_repro.progress import track
+from thesis_repro.store.cache import Values
 
 _CHUNK = 5000
 
 
 class Spectra(NamedTuple):
-    """For each layer, the eigenvalues and eigenvectors of one Kronecker factor."""
+    """Spectra hold the eigenvalues and eigenvectors of one Kronecker factor for each layer."""
 
     values: list[np.ndarray]
     bases: list[np.ndarray]
 
 
 def sample_labels(weights: mlp.Weights, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One label for each input from the network's own softmax, by the Gumbel-max trick."""
+    """Draw one label for each input from the network's own softmax, by the Gumbel-max trick."""
     logits = mlp.activations(weights, x)[-1]
     return np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)
 
 
 def input_moments(weights: mlp.Weights, x: np.ndarray) -> list[np.ndarray]:
-    """A = mean(a a^T) over each layer's inputs, with a 1 appended for the bias (Lemma 2.5.1)."""
+    """Return A = mean(a a^T) over each layer's inputs, with a 1 for the bias (Lemma 2.5.1)."""
     totals = [np.zeros((len(layer), len(layer))) for layer in weights]
     for rows in _chunks(len(x), "input factors"):
         for total, inputs in zip(totals, mlp.activations(weights, x[rows]), strict=False):
@@ -41,7 +42,7 @@ def input_moments(weights: mlp.Weights, x: np.ndarray) -> list[np.ndarray]:
 def gradient_moments(
     weights: mlp.Weights, x: np.ndarray, labels: np.ndarray
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The mean squared gradient of each weight, and G = mean(g g^T) for each layer.
+    """Return the mean squared gradient of each weight, and G = mean(g g^T) for each layer.
 
     An example's gradient is the outer product of the layer's input a and its error g, so the sum of
     the squares is (a^2)^T (g^2), and no per-example gradient is ever formed.
@@ -63,21 +64,25 @@ def gradient_moments(
 
 
 def decompose(factors: Sequence[np.ndarray]) -> Spectra:
-    return Spectra(*map(list, zip(*map(eigen_factor, factors), strict=True)))
+    """Return the eigenvalues and eigenvectors of each layer's factor."""
+    found = [eigen_factor(factor) for factor in factors]
+    return Spectra([each.values for each in found], [each.basis for each in found])
 
 
 def input_spectra(space: Workspace, network: TrainedNetwork) -> Spectra:
-    def compute() -> dict[str, Any]:
+    """Return the spectra of the trained network's input factors A."""
+
+    def compute() -> Values:
         return decompose(input_moments(network.weights, network.problem.x))._asdict()
 
     return Spectra(**space.cached("input_factors", network.digest, compute))
 
 
 def sampled_fisher(space: Workspace, network: TrainedNetwork) -> tuple[list[np.ndarray], Spectra]:
-    """The diagonal of the Fisher (thesis 2.4.2, as a mean), and its gradient factors."""
+    """Return the Fisher's diagonal (thesis 2.4.2, as a mean), and the spectra of the factors G."""
     problem = network.problem
 
-    def compute() -> dict[str, Any]:
+    def compute() -> Values:
         labels = sample_labels(network.weights, problem.x, space.random("fisher", problem.name))
         diagonal, factors = gradient_moments(network.weights, problem.x, labels)
         return {"diagonal": diagonal, **decompose(factors)._asdict()}

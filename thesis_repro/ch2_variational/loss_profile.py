@@ -1,20 +1,22 @@
-"""The loss along random directions through the trained weights (Figure 2.3)."""
+"""This module measures the loss along random lines through the trained weights (Figure 2.3)."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from scipy import special
 
 from thesis_repro.ch2_variational.settings import Isotropic, LossProfile
+from thesis_repro.lab.descent import mean_cross_entropy
 from thesis_repro.lab.networks import TrainedNetwork
+from thesis_repro.lab.results import Result
 from thesis_repro.lab.settings import log_grid
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
 from thesis_repro.progress import track
+from thesis_repro.store.cache import Values
 
 
 def random_direction(weights: mlp.Weights, rng: np.random.Generator) -> mlp.Weights:
+    """Return a uniformly random direction of unit length in the space of the weights."""
     parts = [rng.standard_normal(layer.shape, np.float32) for layer in weights]
     norm = float(np.sqrt(sum(np.sum(part**2) for part in parts)))
     return [part / norm for part in parts]
@@ -27,28 +29,30 @@ def losses_along(
     x: np.ndarray,
     y: np.ndarray,
 ) -> list[float]:
-    """The mean cross-entropy at weights + offset * direction."""
+    """Return the mean cross-entropy at weights + offset * direction."""
     # The first layer, most of the work, is linear in the offset.
     base, slope = (x @ layers[0][:-1] + layers[0][-1] for layers in (weights, direction))
     losses = []
     for offset in track(offsets, "loss along a direction"):
         rest = [w + offset * v for w, v in zip(weights[1:], direction[1:], strict=True)]
         logits = mlp.activations(rest, np.maximum(base + offset * slope, 0))[-1]
-        losses.append(-float(special.log_softmax(logits, axis=1)[np.arange(len(y)), y].mean()))
+        losses.append(mean_cross_entropy(logits, y))
     return losses
 
 
 def explained_by_quadratic(offsets: Sequence[float], losses: Sequence[float]) -> float:
-    """R^2 of the least-squares parabola."""
+    """Return the share of the losses' variance that the least-squares parabola explains."""
     residuals = np.asarray(losses) - np.polyval(np.polyfit(offsets, losses, 2), offsets)
     return float(1 - residuals.var() / np.var(losses))
 
 
-def loss_profile(space: Workspace, network: TrainedNetwork) -> dict[str, Any]:
-    settings, problem = space.settings(LossProfile), network.problem
+def loss_profile(space: Workspace, network: TrainedNetwork) -> Result:
+    """Return one panel of Figure 2.3: the losses, and the radii of three isotropic posteriors."""
+    settings = space.settings(LossProfile)
+    problem = network.problem
     offsets = np.linspace(-settings.reach, settings.reach, 2 * settings.steps + 1).tolist()
 
-    def compute() -> dict[str, Any]:
+    def compute() -> Values:
         rng = space.random("directions", problem.name)
         directions = [random_direction(network.weights, rng) for _ in range(settings.directions)]
         data = problem.x, problem.y

@@ -1,20 +1,17 @@
-"""Mean-field variational inference on TF-Probability's layers, with the mean held fixed."""
+"""This module does mean-field variational inference on TF-Probability's layers."""
 
 import functools
-from typing import Any
-from unittest import mock
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
-from thesis_repro.kernels.normals import fill_signs
 from thesis_repro.networks import compat, kernel_ops, mlp
 from thesis_repro.networks.training import Minimiser, cross_entropy
 
 
 class MeanField:
-    """The objective (2.3) as a function of each weight's log standard deviation.
+    """This is the objective (2.3) as a function of each weight's log standard deviation.
 
     With the mean fixed, the prior's mean adds only a constant to the KL, so one fit serves the
     prior at zero and the prior at the initial weights.
@@ -29,7 +26,8 @@ class MeanField:
         estimator: str,
         rng: np.random.Generator,
     ) -> None:
-        self._prior_variance, self._kl_weight = prior_variance, kl_weight
+        self._prior_variance = prior_variance
+        self._kl_weight = kl_weight
         parts = mlp.split_biases(mean)
         start = np.log(prior_variance) / 2
         self.log_deviations = [tf.Variable(np.full(p.shape, start, np.float32)) for p in parts]
@@ -54,6 +52,7 @@ class MeanField:
             )
 
     def logits(self, x: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """Return the logits of a batch, under weight noise that the seed fixes."""
         seeds = tfp.random.split_seed(tf.cast(seed % 2**31, tf.int32), 2 * len(self._layers))
         for layer, kernel, bias in zip(self._layers, seeds[::2], seeds[1::2], strict=True):
             layer.kernel_posterior_tensor_fn = functools.partial(_sample, seed=kernel)
@@ -61,13 +60,11 @@ class MeanField:
             if isinstance(layer, tfp.layers.DenseLocalReparameterization):
                 # It takes a square root, whose gradient is NaN if all of an example's inputs are 0.
                 x = x + 1e-8
-            # The layer has no argument for its signs, and drawing them would take half of a step.
-            with mock.patch.object(tfp.random, "rademacher", _signs):
-                x = layer(x)
+            x = layer(x)
         return x
 
     def variance_kl(self) -> tf.Tensor:
-        """The KL divergence from the prior, less the terms that no variance changes."""
+        """Return the KL divergence from the prior, less the terms that no variance changes."""
         return tf.add_n(
             [
                 tf.nn.l2_loss(tf.exp(logs)) / self._prior_variance - tf.reduce_sum(logs)
@@ -76,26 +73,26 @@ class MeanField:
         )
 
     def loss(self, x: tf.Tensor, y: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """Return the objective on a batch: its mean cross-entropy plus the weighted KL."""
         return cross_entropy(self.logits(x, seed), y) + self._kl_weight * self.variance_kl()
 
     def minimiser(self, rate: float) -> Minimiser:
+        """Return Adam at this rate, over the log standard deviations."""
         return Minimiser(
             self.loss, self.log_deviations, compat.keras_2().optimizers.legacy.Adam(rate)
         )
 
     def variances(self) -> list[np.ndarray]:
+        """Return the variances, as one matrix for each layer with the bias in its last row."""
         return mlp.join_biases([np.exp(2 * logs.numpy()) for logs in self.log_deviations])
 
 
-def _sample(normal: Any, seed: tf.Tensor) -> tf.Tensor:
-    """What normal.sample(seed=seed) gives, sooner."""
+def _sample(normal: tfp.distributions.Normal, seed: tf.Tensor) -> tf.Tensor:
+    """Return the same values as `normal.sample(seed=seed)`, by a faster generator."""
     return normal.loc + normal.scale * kernel_ops.random(tf.shape(normal.loc), seed)
 
 
-def _signs(shape: tf.Tensor, dtype: tf.DType, seed: int) -> tf.Tensor:
-    return kernel_ops.random(shape, tfp.random.sanitize_seed(seed), fill_signs)
-
-
-def _normal(mean: np.ndarray, log_deviation: tf.Variable) -> Any:
+def _normal(mean: np.ndarray, log_deviation: tf.Variable) -> tfp.distributions.Independent:
+    """Return the diagonal Gaussian that follows the variable as it changes."""
     normal = tfp.distributions.Normal(mean, tfp.util.DeferredTensor(log_deviation, tf.exp))
     return tfp.distributions.Independent(normal, mean.ndim)

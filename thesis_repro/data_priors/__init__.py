@@ -1,1 +1,1 @@
-"""The experiments of Dziugaite's talk: priors that depend on the data."""
+"""The experiments of Dziugaite's talk use priors that depend on the data."""

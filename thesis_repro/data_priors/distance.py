@@ -1,36 +1,34 @@
-"""How well a prefix predicts SGD's weights, with and without ghost samples. No bound follows."""
+"""This module measures how well a prefix predicts SGD's weights, with and without ghosts."""
 
 import functools
-from typing import Any
 
 import numpy as np
 
-from thesis_repro.data_priors.coupling import nearest_priors, sgd_stops
+from thesis_repro.data_priors.coupling import nearest_priors, sgd_stops, with_ghosts
 from thesis_repro.data_priors.settings import TASKS, Distance
-from thesis_repro.data_priors.tasks import Task, map_tasks
+from thesis_repro.data_priors.setups import TalkSetup, map_setups
+from thesis_repro.lab.results import Point, Result
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.mlp import squared_distance
 
 
-def scaled_distances(space: Workspace) -> dict[str, Any]:
-    curves = []
-    for task, points in map_tasks(space, functools.partial(_points, space), TASKS):
-        names = {"dataset": f"{task.corpus}10", "architecture": task.architecture}
-        curves.append(names | {"points": points})
-    return {"curves": curves}
+def scaled_distances(space: Workspace) -> Result:
+    """Return each task's curve of scaled squared distances against the prefix fraction."""
+    groups = map_setups(space, functools.partial(_points, space), TASKS)
+    return {"curves": [{**setup.labels, "points": points} for setup, points in groups]}
 
 
-def _points(space: Workspace, task: Task) -> list[dict[str, Any]]:
-    """SGD trains on half of the data. The other half supplies the ghosts."""
-    settings, half = space.settings(Distance), len(task.order) // 2
-    (stop,) = sgd_stops(space, task, half, [getattr(settings, f"{task.corpus}_error")])
+def _points(space: Workspace, setup: TalkSetup) -> list[Point]:
+    """Return one repeat's points. SGD trains on half of the data, and the rest supplies ghosts."""
+    settings = space.settings(Distance)
+    half = len(setup.order) // 2
+    (stop,) = sgd_stops(space, setup, half, [getattr(settings, f"{setup.corpus}_error")])
 
-    def at(fraction: float) -> dict[str, Any]:
-        size = task.prefix_size(fraction, of=half)
-        point = {"fraction": fraction, "repeat": task.repeat, "reached": stop.reached}
-        for name, ghosts in (("prefix", 0), ("ghost", half - size)):
-            rows = np.concatenate([np.arange(size), half + np.arange(ghosts)])
-            (prior,) = nearest_priors(space, task, rows, [stop])
+    def at(fraction: float) -> Point:
+        size = setup.prefix_size(fraction, of=half)
+        point = {"fraction": fraction, "repeat": setup.repeat, "reached": stop.reached}
+        for name, rows in (("prefix", np.arange(size)), ("ghost", with_ghosts(size, half))):
+            (prior,) = nearest_priors(space, setup, rows, [stop])
             point[name] = squared_distance(stop.weights, prior.weights) / (half - size)
         return point
 

@@ -1,10 +1,11 @@
-"""Gibbs posteriors by SGLD, on true and on random labels.
+"""This module samples Gibbs posteriors by SGLD, on true and on random labels.
 
 The bounds are proved for exact samples, which SGLD does not give: none is a certificate.
 """
 
 import dataclasses
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from thesis_repro.data_priors.settings import Langevin
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.posterior import Gaussian, isotropic
 from thesis_repro.lab.problems import Problem, images_of
+from thesis_repro.lab.results import Result
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import kernel_ops, mlp
 from thesis_repro.networks.training import batches, require_finite
@@ -25,8 +27,8 @@ from thesis_repro.setting_fields import Confidence
 _LARGEST_PULL = 0.02  # the share of the way to the Gaussian's mean that one step may cover
 
 
-def bounded_loss(logits: tf.Tensor, y: tf.Tensor, cap: Any) -> tf.Tensor:
-    """The mean cross-entropy of probabilities kept above exp(-cap), over cap. It is in [0, 1]."""
+def bounded_loss(logits: tf.Tensor, y: tf.Tensor, cap: float | tf.Tensor) -> tf.Tensor:
+    """Return a loss in [0, 1]: the mean cross-entropy over `cap`, with a floor of exp(-cap)."""
     chosen, floor = tf.gather(tf.nn.softmax(logits), y, batch_dims=1), tf.exp(-cap)
     return -tf.reduce_mean(tf.math.log(floor + (1 - floor) * chosen)) / cap
 
@@ -39,7 +41,7 @@ def sgld(
     settings: Langevin,
     rng: np.random.Generator,
 ) -> mlp.Weights:
-    """The end of a chain whose target is the isotropic `base` times exp(-temperature * loss)."""
+    """Return the end of a chain whose target is the isotropic `base` * exp(-temperature * loss)."""
     variance = float(base.covariances[0].variances[0, 0])
     rate = min(settings.rate, _LARGEST_PULL * temperature * variance)
     factors = (
@@ -56,6 +58,7 @@ def sgld(
 
 @tf.function
 def _chain(weights: Any, centre: Any, x: Any, y: Any, rows: Any, seeds: Any, factors: Any) -> Any:
+    """Return the weights after one step for each batch of `rows`."""
     rate, pull, deviation, cap = tf.unstack(factors)
     for step in tf.range(len(rows)):
         with tf.GradientTape() as tape:
@@ -74,16 +77,18 @@ def _chain(weights: Any, centre: Any, x: Any, y: Any, rows: Any, seeds: Any, fac
 
 
 def kl_estimate(losses: np.ndarray, temperature: float) -> float:
-    """Thesis (C.28), from the losses of networks drawn from the prior."""
+    """Return thesis (C.28), from the losses of networks drawn from the prior."""
     return float(-special.logsumexp(-temperature * losses, b=1 / len(losses)))
 
 
-def gibbs_curves(space: Workspace) -> dict[str, Any]:
+def gibbs_curves(space: Workspace) -> Result:
+    """Return the errors and three bounds at each temperature, for both kinds of label."""
     curves = space.map(functools.partial(_curve, space), ("true", "random"))
     return {"optimistic": True, "curves": curves}
 
 
-def _curve(space: Workspace, labels: str) -> dict[str, Any]:
+def _curve(space: Workspace, labels: str) -> Result:
+    """Return the points for one kind of label."""
     settings, delta = space.settings(Langevin), space.settings(Confidence).delta
     problem, n = _problem(space, labels), settings.size
     mean = _sample(space, problem, settings.prior_temperature)["weights"]
@@ -96,7 +101,8 @@ def _curve(space: Workspace, labels: str) -> dict[str, Any]:
     rng = space.random("prior draws", labels)
     draws = (mlp.activations(prior.sample(rng), problem.x) for _ in range(settings.prior_draws))
     losses = np.array([bounded_loss(d[-1], problem.y, settings.loss_cap) for d in draws], float)
-    bound, points = functools.partial(private_prior_bound, n=n, delta=delta), []
+    bound = functools.partial(private_prior_bound, n=n, delta=delta)
+    points = []
     for temperature, (own, second) in zip(temperatures, chains, strict=True):
         risk, kl = own["train_error"], kl_estimate(losses, temperature)
         points.append(
@@ -121,27 +127,32 @@ def _curve(space: Workspace, labels: str) -> dict[str, Any]:
 
 
 def _problem(space: Workspace, labels: str) -> Problem:
+    """Return the first examples of MNIST, with their "true" labels or with "random" ones."""
     size, images = space.settings(Langevin).size, images_of(space, "mnist")
     if size > len(images.y_train):
         raise UserError(f"--sgld_size is {size}, but MNIST has {len(images.y_train)} examples.")
     arrays, rng = [], space.random("random labels")
     for x, y in ((images.x_train, images.y_train), (images.x_test, images.y_test)):
-        x, y = x[:size], y[:size] if labels == "true" else rng.integers(10, size=len(y[:size]))
+        x, y = x[:size], y[:size]
+        if labels == "random":
+            y = rng.integers(10, size=len(y))
         arrays += [np.divide(x.reshape(len(x), -1), 255, dtype=np.float32), y.astype(np.int32)]
     return Problem(labels, 10, arrays[0], arrays[1], arrays[2], arrays[3], images.digest)
 
 
 def _sample(
     space: Workspace, problem: Problem, temperature: float, prior: Gaussian | None = None
-) -> dict[str, Any]:
-    """A chain under the Gaussian at zero, or a shorter one under the private prior."""
+) -> Result:
+    """Return the end of a chain under the Gaussian at zero, or of a shorter one under `prior`."""
     settings = space.settings(Langevin)
 
-    def compute() -> dict[str, Any]:
+    def compute() -> Result:
         rng = space.random("sgld", problem.name, temperature, prior is None)
         start = mlp.initial_weights([problem.x.shape[1], *settings.hidden, 10], rng)
         base = prior or isotropic([np.zeros_like(layer) for layer in start], settings.deviation**2)
-        chain = dataclasses.replace(settings, steps=-(-settings.steps // (4 if prior else 1)))
+        chain = settings
+        if prior is not None:
+            chain = dataclasses.replace(settings, steps=math.ceil(settings.steps / 4))
         weights = sgld(base, problem.x, problem.y, temperature, chain, rng)
         return {
             "weights": weights,

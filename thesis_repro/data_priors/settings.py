@@ -1,4 +1,4 @@
-"""The talk's settings. It gives few: most come from the code behind it (arXiv:2006.10929)."""
+"""The talk gives few settings, so most come from the code behind it (arXiv:2006.10929)."""
 
 import dataclasses
 
@@ -11,6 +11,8 @@ Values = tuple[float, ...]
 
 @dataclasses.dataclass(frozen=True)
 class Talk(Section):
+    """These settings give the talk's data sets, networks and repeats."""
+
     prefix = "talk_"
     tasks: tuple[str, ...] = setting(TASKS, "Data sets with their networks.", one_of(*TASKS))
     size: int = setting(60_000, "Use this many training examples, or all that there are.")
@@ -26,11 +28,14 @@ class Talk(Section):
     )
 
     def repeats(self, architecture: str) -> int:
+        """Return how many times an experiment is repeated with this network."""
         return self.mlp_seeds if architecture == "mlp" else self.conv_seeds
 
 
 @dataclasses.dataclass(frozen=True)
 class Sgd(Section):
+    """These settings give the coupled runs of SGD."""
+
     prefix = "sgd_"
     mnist_rate: float = setting(0.003, "Learning rate.")
     fashion_rate: float = setting(0.01, "Learning rate.")
@@ -43,6 +48,8 @@ class Sgd(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Prefixes(Section):
+    """These settings give the prefixes, and how each bound is measured."""
+
     prefix = "prefix_"
     fractions: Values = setting((0.0, 0.2, 0.5, 0.7, 0.9), "The prior's shares.", FRACTION)
     samples: int = setting(10_000, "Monte Carlo samples; a low risk gets up to 8 times more.")
@@ -55,6 +62,8 @@ class Prefixes(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Coupled(Section):
+    """These settings give the stopping errors of `talk.coupled` and `talk.covariance`."""
+
     prefix = "coupled_"
     mnist_errors: Values = setting((0.03, 0.05), "Training errors at which SGD stops.", PROBABILITY)
     fashion_errors: Values = setting(
@@ -64,6 +73,8 @@ class Coupled(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Distance(Section):
+    """These settings give the prefixes and stopping errors of `talk.distance`."""
+
     prefix = "distance_"
     fractions: Values = setting((0.0, 0.2, 0.5, 0.8), "The prefix's shares.", FRACTION)
     mnist_error: float = setting(0.03, "Training error at which SGD stops.", PROBABILITY)
@@ -72,7 +83,26 @@ class Distance(Section):
 
 
 @dataclasses.dataclass(frozen=True)
+class Paths(Section):
+    """These settings give the runs that `talk.predict` draws."""
+
+    prefix = "paths_"
+    fractions: Values = setting((0.2, 0.5), "The prefix's shares.", PROBABILITY)
+    error: float = setting(0.03, "Training error at which SGD stops.", PROBABILITY)
+
+
+@dataclasses.dataclass(frozen=True)
+class Half(Section):
+    """These settings give the posterior's run in `talk.half`."""
+
+    prefix = "half_"
+    error: float = setting(0.03, "Training error at which SGD stops.", PROBABILITY)
+
+
+@dataclasses.dataclass(frozen=True)
 class Direct(Section):
+    """These settings give `talk.direct`'s prior, and its descent on the bound."""
+
     prefix = "direct_"
     prior_epochs: int = setting(6, "Epochs of SGD on the prefix, with a rate that falls to zero.")
     prior_rate: float = setting(0.03, "Its first learning rate.")
@@ -84,6 +114,8 @@ class Direct(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Langevin(Section):
+    """These settings give the SGLD chains of `talk.gibbs`."""
+
     prefix = "sgld_"
     size: int = setting(10_000, "Training examples: few enough that random labels can be fitted.")
     hidden: tuple[int, ...] = setting((128,), "Widths of the hidden layers.")
@@ -100,6 +132,8 @@ class Langevin(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Toy(Section):
+    """These settings give the synthetic task of `talk.oracle`."""
+
     prefix = "toy_"
     size: int = setting(200, "Examples in a sample.")
     dimension: int = setting(1000, "Coordinates of an input that are pure noise.")

@@ -1,17 +1,16 @@
-"""A task on which the oracle prior is vacuous and the data-dependent oracle prior is not.
+"""This module has a task on which only the data-dependent oracle prior is non-vacuous.
 
 An input is (y, z): its label, -1 or 1, and Gaussian noise. The learner makes one pass of SGD on the
 loss -y w.x at the rate 1 / t, so that w = sum(y_t x_t / t), and adds Gaussian noise to the weights
 of z. Given the first m examples those weights are Gaussian, so the oracle prior is known exactly.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import special
 
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.data_priors.settings import Toy
+from thesis_repro.lab.results import Result
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.setting_fields import Confidence
 
@@ -19,18 +18,18 @@ _PREFIXES = 20
 
 
 def unseen_variance(settings: Toy, prefix: int) -> float:
-    """Of each weight, from the examples after the prefix."""
+    """Return the variance that the examples after the prefix give each weight."""
     return settings.noise_variance * float(np.sum(np.arange(prefix + 1.0, settings.size + 1) ** -2))
 
 
 def expected_kl(settings: Toy, prefix: int) -> float:
-    """The mutual information between the weights and the sample, given the prefix."""
+    """Return the mutual information between the weights and the sample, given the prefix."""
     ratio = unseen_variance(settings, prefix) / settings.posterior_variance
     return settings.dimension * float(np.log1p(ratio)) / 2
 
 
 def simulate(settings: Toy, prefixes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For one sample and each prefix: the exact Gibbs risk on the rest, and the exact KL."""
+    """Draw one sample, and return each prefix's exact Gibbs risk on the rest and exact KL."""
     rates = 1 / np.arange(1, settings.size + 1)
     # y z has the distribution of z, and the learner and the margins need nothing else.
     signed = rng.normal(0, np.sqrt(settings.noise_variance), (settings.size, settings.dimension))
@@ -45,7 +44,8 @@ def simulate(settings: Toy, prefixes: np.ndarray, rng: np.random.Generator) -> n
     return np.array(found)
 
 
-def oracle_priors(space: Workspace) -> dict[str, Any]:
+def oracle_priors(space: Workspace) -> Result:
+    """Return the mean bound over the simulated samples, for each size of the prefix."""
     settings, delta = space.settings(Toy), space.settings(Confidence).delta
     prefixes = np.unique([0, *np.geomspace(1, 0.95 * settings.size, _PREFIXES).astype(int)])
     rng = space.random("toy")

@@ -55,17 +55,6 @@ def fill_halves(
             _copy(spare, wanted)
 
 
-@kernel
-def fill_signs(seed: np.ndarray, out: np.ndarray) -> None:
-    """The values of tfp.random.rademacher, which spends two words on each."""
-    words = np.empty(2 * _RUN, u32)
-    for start in range(0, len(out), _RUN):
-        _fill_words(seed, start // 2, words)
-        signs = out[start : start + _RUN]
-        for at in range(len(signs)):
-            signs[at] = f32(1) if words[2 * at] & 1 else f32(-1)
-
-
 @inline
 def _copy(values: np.ndarray, out: np.ndarray) -> None:
     for at in range(len(out)):

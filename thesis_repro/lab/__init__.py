@@ -1,1 +1,1 @@
-"""What only the experiments share: standard data sets, the thesis's networks, and series."""
+"""The lab holds what only the experiments share: data sets, the thesis's networks and series."""

@@ -1,11 +1,10 @@
-"""The Monte Carlo engine: an independent network for each example, and a whole grid in one sweep.
+"""This Monte Carlo engine draws a network for each example, and takes a grid in one sweep.
 
 A dense layer meets each example once, so its pre-activations are Gaussian given its input, and
 sampling them is the same as sampling its weights. One pass over n examples gives n samples.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -23,7 +22,7 @@ _WORTH_ROOTS = 20_000  # samples
 
 
 class _Layer:
-    """One layer of every member of a grid. Its inputs end in a column of ones, for the bias."""
+    """This is one layer of every member of a grid. Its inputs end in a 1, for the bias."""
 
     def __init__(self, mean: np.ndarray, covariances: Sequence[Covariance]) -> None:
         first, self.units = covariances[0], mean.shape[1]
@@ -38,23 +37,25 @@ class _Layer:
         self._roots: list[tuple[np.ndarray, np.ndarray]] = []
 
     def room_for_squares(self, size: int) -> np.ndarray:
-        """What `activate` fills: the square of each input if they are read, and else their sum."""
+        """Return an array for `activate` to fill: each input's square if read, or their sum."""
         each = not (self.is_isotropic or self._rotates)
         return np.ones((size, len(self.matrix) if each else 1), np.float32)
 
     def energy(self, inputs: np.ndarray, products: np.ndarray) -> np.ndarray:
-        """The squared coordinates of the inputs on those axes, as far as they matter."""
+        """Return the inputs' squared coordinates on the covariance's axes, or their sum."""
         if self.is_isotropic:
             return np.einsum("ij,ij->i", inputs, inputs)[:, None]
         return np.square(products[:, self.units :] if self._rotates else inputs)
 
-    def weigh(self, member: int, energy: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
-        """The variances of the pre-activations."""
+    def weigh(
+        self, member: int, energy: np.ndarray, rows: slice | np.ndarray = slice(None)
+    ) -> np.ndarray:
+        """Return the variances of the pre-activations under one member of the grid."""
         own = self.variances[member][rows]
         return energy * own if self.is_isotropic else energy @ own
 
     def moments(self, member: int, inputs: np.ndarray, squares: np.ndarray) -> list[np.ndarray]:
-        """The products and the variances, for inputs that no other member shares."""
+        """Return the products and the variances, for inputs that no other member shares."""
         if self._roots:
             left, corner = self._roots[member]
             products, rest = inputs @ left, inputs[:, -len(corner) :] @ corner
@@ -66,7 +67,7 @@ class _Layer:
         ]
 
     def take_roots(self) -> None:
-        """For sK-FAC, a triangular root of each covariance, whose upper corner is all zeros."""
+        """Find a triangular root of each sK-FAC covariance, whose zero corner saves work."""
         if self._rotates and not self.is_wide:
             (mean, basis), half = np.hsplit(self.matrix, [self.units]), len(self.matrix) // 2
             for own in self.variances:
@@ -74,7 +75,7 @@ class _Layer:
                 self._roots.append((np.hstack([mean, root[:, :half]]), root[half:, half:].copy()))
 
     def noise(self, variances: np.ndarray, normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Variances and normals on the units' own axes."""
+        """Return the variances and the normals on the units' own axes."""
         if self._back is None:
             return variances, normals
         return np.ones((len(normals), 1), np.float32), (np.sqrt(variances) * normals) @ self._back
@@ -119,6 +120,7 @@ def estimate_risks(
 
 
 def _layers(posteriors: Sequence[Gaussian]) -> list[_Layer]:
+    """Return the grid's layers, and refuse posteriors that differ in more than their variances."""
     layers = []
     for index, mean in enumerate(posteriors[0].mean):
         first = posteriors[0].covariances[index]
@@ -139,6 +141,7 @@ def _layers(posteriors: Sequence[Gaussian]) -> list[_Layer]:
 def _count_errors(
     layers: Sequence[_Layer], x: np.ndarray, y: np.ndarray, seeds: np.ndarray
 ) -> np.ndarray:
+    """Return each posterior's number of errors on one chunk, over all the passes."""
     first, size = layers[0], len(y)
     normals = [np.empty((len(seeds), size, layer.units), np.float32) for layer in layers]
     for index, depth in np.ndindex(seeds.shape[:2]):

@@ -1,4 +1,4 @@
-"""The element-wise work between the matrix products of a noisy dense network, in one pass."""
+"""These kernels do the element-wise work between the products of a noisy dense network."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def activate(
     out: np.ndarray,
     squares: np.ndarray,
 ) -> None:
-    """out = relu(means + sqrt(variances) * normals), and `squares` their squares.
+    """Fill `out` with relu(means + sqrt(variances) * normals), and `squares` with its squares.
 
     Further columns of `means` are ignored.
     `variances` has one column, or one for each unit. So has `squares`, where one column is the sum.
@@ -44,7 +44,7 @@ def activate(
 
 @kernel
 def sum_of_squares(rows: np.ndarray, first: int) -> np.ndarray:
-    """Of each row, from this column on."""
+    """Return each row's sum of squares, from the column `first` on."""
     out = np.empty((len(rows), 1), np.float32)
     for index in range(len(rows)):
         row, total = rows[index, first:], np.float32(0)

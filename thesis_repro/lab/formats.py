@@ -1,4 +1,4 @@
-"""Readers for the files that image data sets come in. None of them runs code from a file."""
+"""This module reads the files that image data sets come in, and runs no code from them."""
 
 import gzip
 import math
@@ -14,7 +14,7 @@ SPLIT_ARRAYS = ("x_train", "y_train", "x_test", "y_test")
 
 
 def read_npz(path: Path) -> list[np.ndarray]:
-    """The arrays x_train, y_train, x_test and y_test, whatever the case of their names."""
+    """Return the arrays x_train, y_train, x_test and y_test, whatever the case of their names."""
     if not zipfile.is_zipfile(path):
         raise ValueError("it is not a whole .npz archive")
     with np.load(path, allow_pickle=False) as archive:
@@ -25,7 +25,10 @@ def read_npz(path: Path) -> list[np.ndarray]:
 
 
 def read_idx(path: Path) -> np.ndarray:
-    """An idx file of bytes. Browsers unpack .gz without renaming it, so the content decides."""
+    """Return the bytes of an idx file, which may be compressed.
+
+    The content decides, because browsers unpack .gz without renaming it.
+    """
     content = path.read_bytes()
     if content[:2] == b"\x1f\x8b":
         content = gzip.decompress(content)
@@ -39,7 +42,7 @@ def read_idx(path: Path) -> np.ndarray:
 
 
 def parse_cifar_binary(content: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """Images and labels of one batch of CIFAR-10's binary version."""
+    """Return the images and labels of one batch of CIFAR-10's binary version."""
     if not content or len(content) % (CIFAR_PIXELS + 1):
         raise ValueError(f"a batch of {len(content)} bytes is not a whole number of images")
     records = np.frombuffer(content, np.uint8).reshape(-1, CIFAR_PIXELS + 1)
@@ -47,7 +50,7 @@ def parse_cifar_binary(content: bytes) -> tuple[np.ndarray, np.ndarray]:
 
 
 def parse_cifar_pickle(content: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """Images and labels of one pickled batch, as Keras caches them.
+    """Return the images and labels of one pickled batch, as Keras caches them.
 
     The opcodes are listed, never executed: the pixels are the longest string, and the labels are
     the integers between the key "labels" and the next string.
@@ -67,7 +70,7 @@ def parse_cifar_pickle(content: bytes) -> tuple[np.ndarray, np.ndarray]:
 
 
 def canonical_images(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Bytes of the given image shape, from channels first or last and from 0..255 or 0..1."""
+    """Return bytes of the given image shape, from channels first or last and 0..255 or 0..1."""
     if len(shape) == 3 and images.shape[1:] == (shape[2], *shape[:2]):
         images = images.transpose(0, 2, 3, 1)
     if len(shape) == 2 and images.shape[1:] in ((*shape, 1), (1, *shape), (math.prod(shape),)):
@@ -83,7 +86,7 @@ def canonical_images(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def canonical_labels(labels: np.ndarray, count: int) -> np.ndarray:
-    """A vector of classes 0 to 9, from a vector, a column or one-hot rows."""
+    """Return a vector of classes 0 to 9, from a vector, a column or one-hot rows."""
     if labels.shape == (count, 10) and np.array_equal(labels, np.eye(10)[labels.argmax(1)]):
         labels = labels.argmax(1)
     if labels.shape not in ((count,), (count, 1)):

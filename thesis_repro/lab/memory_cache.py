@@ -1,4 +1,4 @@
-"""The large things that a process keeps from one stage to the next."""
+"""This module keeps large things in memory from one stage to the next."""
 
 import functools
 from collections.abc import Callable
@@ -10,7 +10,7 @@ _caches: list[Any] = []
 
 
 def held(most: int) -> Callable[[F], F]:
-    """Like functools.lru_cache."""
+    """Return a decorator that keeps a function's last results, until `turn_to` frees them."""
 
     def decorate(function: F) -> F:
         _caches.append(functools.lru_cache(most)(function))
@@ -21,6 +21,6 @@ def held(most: int) -> Callable[[F], F]:
 
 @functools.lru_cache(1)
 def turn_to(group: str) -> None:
-    """Each group of entries prepares its data its own way, so a change of group frees them."""
+    """Free all that is held if the group has changed, since each prepares its data its own way."""
     for cache in _caches:
         cache.cache_clear()

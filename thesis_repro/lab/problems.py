@@ -1,4 +1,4 @@
-"""The classification problems: a data set, its first examples, and its classes merged."""
+"""A problem is the first examples of a data set, with its classes merged into 10, 5 or 2."""
 
 import dataclasses
 import functools
@@ -25,6 +25,8 @@ _FIRST_KIND = 4
 
 @dataclasses.dataclass(frozen=True)
 class DataSettings(Section):
+    """These settings give every problem's sizes, and how its classes are merged."""
+
     train_size: int = setting(50_000, "Train and bound on this many of the first examples.")
     test_size: int = setting(10_000, "Validate on this many examples of the test split.")
     class_merging: str = setting(
@@ -37,6 +39,8 @@ class DataSettings(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Selection(Section):
+    """This setting chooses the problems that a figure compares."""
+
     datasets: tuple[str, ...] = setting(
         THESIS_PROBLEMS, "Problems for the figures that compare data sets.", one_of(*PROBLEMS)
     )
@@ -44,7 +48,7 @@ class Selection(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Problem:
-    """Flat inputs in [0, 1] and integer labels."""
+    """A problem holds flat inputs in [0, 1] and integer labels, for training and for testing."""
 
     name: str
     classes: int
@@ -56,7 +60,7 @@ class Problem:
 
     @functools.cached_property
     def hashes(self) -> dict[str, str]:
-        """For a ledger: the digest of the examples that bounds are computed on."""
+        """A ledger records this digest of the examples that bounds are computed on."""
         return {"data": digest_arrays([self.x, self.y])}
 
     @property
@@ -66,10 +70,12 @@ class Problem:
 
 
 def corpus_of(name: str) -> str:
+    """Return the data set behind a problem, such as "mnist" for "mnist5"."""
     return re.sub(r"\d+$", "", name)
 
 
 def merge_classes(labels: np.ndarray, classes: int, merging: str, corpus: str) -> np.ndarray:
+    """Return the labels with their ten classes merged into `classes`."""
     merged = labels % classes if merging == "modulo" else labels // (10 // classes)
     if merging == "likeness" and classes < 10:
         places = np.take(_LIKENESS[corpus], labels)
@@ -78,6 +84,7 @@ def merge_classes(labels: np.ndarray, classes: int, merging: str, corpus: str) -
 
 
 def images_of(space: Workspace, corpus: str) -> Images:
+    """Return a data set, and note its digest for the result's provenance."""
     downloads = space.cache.folder / "downloads"
     images = space.given_data.get(corpus) or load_images(corpus, space.data_dir, downloads)
     space.used_data[corpus] = images.digest
@@ -85,6 +92,7 @@ def images_of(space: Workspace, corpus: str) -> Images:
 
 
 def load_problem(space: Workspace, name: str) -> Problem:
+    """Return the problem of this name, such as "mnist5"."""
     settings = space.settings(DataSettings)
     corpus = corpus_of(name)
     classes = int(name.removeprefix(corpus))
@@ -104,7 +112,10 @@ def load_problem(space: Workspace, name: str) -> Problem:
 
 
 def usable_size(count: int, flag: str, corpus: str, images: Images, available: int) -> int:
-    """A small stand-in for a data set is used whole. Its results are marked anyway."""
+    """Return how many examples to use, and refuse more than a standard data set has.
+
+    A small stand-in for a data set is used whole. Its results are marked anyway.
+    """
     source = SOURCES[corpus]
     if count > available and images.digest == source.digest:
         raise UserError(f"{flag} is {count}, but a split of {source.title} has only {available}.")
@@ -113,6 +124,8 @@ def usable_size(count: int, flag: str, corpus: str, images: Images, available: i
 
 @held(1)
 def _scaled(images: Images, corpus: str, settings: DataSettings) -> tuple[np.ndarray, ...]:
+    """Return the first training inputs and labels, then the first test inputs and labels."""
+
     def first(count: int, flag: str, pixels: np.ndarray) -> np.ndarray:
         count = usable_size(count, flag, corpus, images, len(pixels))
         flat = pixels[:count].reshape(count, -1)

@@ -1,6 +1,6 @@
-"""Bounds as the sources compute them. They omit terms that a proof needs: none is a certificate.
+"""This module computes bounds as the sources do, without some terms that a proof needs.
 
-The thesis minimises Catoni's bound over beta, and that minimum is the kl inverse.
+None is a certificate. The thesis minimises Catoni's bound over beta, which gives the kl inverse.
 """
 
 import math
@@ -9,12 +9,12 @@ from thesis_repro.bounds.kl import kl_inverse
 
 
 def published_pac_bayes(risk: float, *, kl: float, n: int) -> float:
-    """Risk plus "Complexity" of thesis 2.3: no logarithmic term and no Monte Carlo term."""
+    """Return risk plus "Complexity" of thesis 2.3, with no logarithmic or Monte Carlo term."""
     return kl_inverse(risk, kl / n)
 
 
 def relaxed_pac_bayes(risk: float, *, kl: float, n: int, delta: float) -> float:
-    """As the code behind the talk: the better of Pinsker's inequality and its refinement."""
+    """Return the bound of the talk's code: the better of Pinsker's and its refinement."""
     budget = (kl + math.log(2 * math.sqrt(n) / delta)) / n
     refined = budget + math.sqrt(budget * (budget + 2 * risk))
     return min(1.0, risk + min(math.sqrt(budget / 2), refined))
@@ -23,6 +23,6 @@ def relaxed_pac_bayes(risk: float, *, kl: float, n: int, delta: float) -> float:
 def published_private(
     risk: float, *, epsilon: float, n: int, delta: float, kl: float = 0.0
 ) -> float:
-    """Thesis (3.3), (3.4) and (3.6). The theorem needs pure privacy, which DP-SGD lacks."""
+    """Return thesis (3.3), (3.4) or (3.6). The theorem needs pure privacy, which DP-SGD lacks."""
     privacy = epsilon**2 / 2 + epsilon * math.sqrt(math.log(4 / delta) / (2 * n))
     return kl_inverse(risk, (kl + math.log(2 / delta)) / n + privacy)

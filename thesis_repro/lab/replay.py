@@ -1,4 +1,4 @@
-"""Finds the stages that an experiment still needs, and computes some of them.
+"""This module finds the stages that an experiment still needs, and computes some of them.
 
 An experiment is deterministic, so running it again from the cache leads back to the same place.
 That lets a worker reach any stage from the experiment's name and the entries before it, with no
@@ -17,7 +17,7 @@ Place = tuple[int, ...]
 
 
 class Gap(NamedTuple):
-    """A stage that is not in the cache, though all that comes before it is."""
+    """A gap is a stage that is not in the cache, though all that comes before it is."""
 
     entry: str
     place: Place
@@ -25,14 +25,17 @@ class Gap(NamedTuple):
 
 
 class Unfinished(Exception):
-    """Ends a replay early. Without gaps, the place that it was sent to is done."""
+    """This ends a replay early. Without gaps, the place that it was sent to is done."""
 
     def __init__(self, gaps: Sequence[Gap] = ()) -> None:
         self.gaps = gaps
 
 
 class Replay(Workspace):
-    """Goes to `place`. There it starts stages for `seconds`, or with None only looks for gaps."""
+    """A replay is a workspace that goes to `place`, and there starts stages for `seconds`.
+
+    If `seconds` is None, it only looks for gaps.
+    """
 
     def __init__(self, *args: Any, place: Place, seconds: float | None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -43,6 +46,7 @@ class Replay(Workspace):
         self._read: list[str] = []
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Return the results in order, or raise `Unfinished` with the gaps of all the items."""
         outer, call, before = self._here, self._calls, self._read
         depth = len(outer) + 1
         if self._place[:depth] == (*outer, call):

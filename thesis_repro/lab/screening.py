@@ -1,4 +1,4 @@
-"""Screens a large grid of posteriors on a subset, to find the few that deserve a full estimate.
+"""This module screens a large grid on a subset, to find the few posteriors worth an estimate.
 
 Nothing here is reported as a risk. Choosing a posterior is free in PAC-Bayes, and the chosen ones
 are estimated again with fresh noise.
@@ -25,30 +25,32 @@ _VARIANCES_PER_SWEEP = 30_000_000
 _SCREENING_NOISE = 0.01
 
 
-class Candidate(NamedTuple):
+class GridCell(NamedTuple):
+    """A cell is one place on a grid of posteriors."""
+
     kl_weight: float
     level: float  # the grid's other axis: usually the prior variance
 
 
 @dataclasses.dataclass(frozen=True)
 class Grid:
+    """A grid has two axes, and builds the posterior and the prior of each of its cells."""
+
     method: str
     kl_weights: tuple[float, ...]
     levels: tuple[float, ...]
-    build: Callable[[Candidate], tuple[Gaussian, Gaussian]]  # the posterior and its prior
+    build: Callable[[GridCell], tuple[Gaussian, Gaussian]]  # the posterior and its prior
     digest: str  # of all that `build` reads
 
 
 class _Score(NamedTuple):
     bound: float
     risk: float
-    candidate: Candidate
+    candidate: GridCell
 
 
-def screen(
-    space: Workspace, problem: Problem, grid: Grid
-) -> tuple[list[Candidate], dict[str, Any]]:
-    """The candidates to report, and a summary of the search."""
+def screen(space: Workspace, problem: Problem, grid: Grid) -> tuple[list[GridCell], dict[str, Any]]:
+    """Return the cells to report, and a summary of the search."""
     settings = space.settings(Screening)
 
     def compute() -> dict[str, Any]:
@@ -68,13 +70,13 @@ def screen(
 
     key = [problem.digest, grid.method, grid.kl_weights, grid.levels, grid.digest]
     values = space.cached("screening", [*key, settings.as_flags()], compute)
-    return [Candidate(*candidate) for candidate in values["cells"]], values["summary"]
+    return [GridCell(*candidate) for candidate in values["cells"]], values["summary"]
 
 
-def build_all(grid: Grid, candidates: Sequence[Candidate]) -> tuple[list[Gaussian], list[float]]:
-    """The posterior of each candidate, and its KL divergence from its prior."""
+def build_all(grid: Grid, candidates: Sequence[GridCell]) -> tuple[list[Gaussian], list[float]]:
+    """Return the posterior of each cell, and its KL divergence from its prior."""
 
-    def one(candidate: Candidate) -> tuple[Gaussian, float]:
+    def one(candidate: GridCell) -> tuple[Gaussian, float]:
         posterior, prior = grid.build(candidate)
         return posterior, kl_divergence(posterior, prior)
 
@@ -86,7 +88,7 @@ def build_all(grid: Grid, candidates: Sequence[Candidate]) -> tuple[list[Gaussia
 def screening_risks(
     space: Workspace, problem: Problem, posteriors: Sequence[Gaussian], size: int
 ) -> list[float]:
-    """Rough risks. Every call has the same rows and noise, so that differences stand out."""
+    """Return rough risks. Every call has the same rows and noise, so differences stand out."""
     rng = space.random("screening", problem.name)
     rows = rng.permutation(len(problem.y))[:size]
     found = estimate_risks(
@@ -98,7 +100,8 @@ def screening_risks(
 def _score(
     space: Workspace, problem: Problem, grid: Grid, kl_weights: Sequence[float], size: int
 ) -> list[_Score]:
-    candidates = [Candidate(*pair) for pair in itertools.product(kl_weights, grid.levels)]
+    """Return the rough bound of each cell that has one of these KL weights."""
+    candidates = [GridCell(*pair) for pair in itertools.product(kl_weights, grid.levels)]
     variances = sum(layer.variances.size for layer in grid.build(candidates[0])[0].covariances)
     step = max(1, _VARIANCES_PER_SWEEP // variances)
     scores = []
@@ -115,7 +118,7 @@ def _score(
 
 
 def _beyond_edge(scores: Sequence[_Score]) -> tuple[float, ...]:
-    """A further decade of KL weights on the side where the best may lie, or none."""
+    """Return a further decade of KL weights on the side where the best may lie, or none."""
     best = min(scores)
     weights = [score.candidate.kl_weight for score in scores]
     low, high = min(weights), max(weights)
@@ -128,8 +131,8 @@ def _beyond_edge(scores: Sequence[_Score]) -> tuple[float, ...]:
     return ()
 
 
-def _shortlist(scores: Sequence[_Score], keep: int) -> list[Candidate]:
-    """The best quarter of `keep` by bound, and the rest spread evenly along the Pareto front."""
+def _shortlist(scores: Sequence[_Score], keep: int) -> list[GridCell]:
+    """Return `keep` cells: the best quarter by bound, and the rest spread along the front."""
     chosen = {score.candidate for score in sorted(scores)[: max(1, keep // 4)]}
     pairs = [(score.risk, score.bound - score.risk) for score in scores]
     front = pareto_front(pairs)

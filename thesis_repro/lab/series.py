@@ -1,4 +1,4 @@
-"""The parts of a Risk-Complexity result: cached estimates, points, series and the star."""
+"""This module makes the parts of a Risk-Complexity result: estimates, points and series."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -30,7 +30,7 @@ _DATA_FREE = "The prior's mean never saw the n examples, and its variance is on 
 def full_estimates(
     space: Workspace, problem: Problem, posteriors: Sequence[Gaussian], purpose: str
 ) -> list[Estimate]:
-    """Estimates on all the examples, with noise that no screening or training has seen."""
+    """Return estimates on all the examples, with noise that no screening or training has seen."""
     passes = space.settings(MonteCarlo).passes
     first = posteriors[0]
     arrays = [*first.mean, *(c.variances for p in posteriors for c in p.covariances)]
@@ -52,6 +52,7 @@ def full_estimates(
 def ledger(
     space: Workspace, problem: Problem, *unions: Union, mechanism: Mechanism | None = None
 ) -> Ledger:
+    """Return a ledger for the problem's examples, whose prior is private or never saw them."""
     delta, assumed = space.settings(Confidence).delta, [GIVEN] if mechanism else [GIVEN, _DATA_FREE]
     return Ledger(len(problem.y), delta, unions, problem.hashes, assumed, mechanism=mechanism)
 
@@ -59,6 +60,7 @@ def ledger(
 def point(
     risk: float, published: float | None, certificate: Certificate | None, **details: Any
 ) -> Point:
+    """Return a point of a series. Either bound may be None where the method has none."""
     return {
         "empirical_risk": risk,
         "published_bound": published,
@@ -68,18 +70,19 @@ def point(
 
 
 def series(problem: Problem, method: str, points: list[Point], **details: Any) -> Series:
+    """Return one method's points on one problem."""
     return {"dataset": problem.name, "method": method, **details, "points": points}
 
 
 def untrained(make: Callable[[Workspace, Problem], Series]) -> SeriesMaker:
-    """For a series that does not start from the trained network."""
+    """Return a maker of a series that does not start from the trained network."""
     return lambda space, network: make(space, network.problem)
 
 
 def risk_complexity(
     space: Workspace, names: Sequence[str], makers: Sequence[SeriesMaker]
 ) -> dict[str, Any]:
-    """Every series on every problem, with each network's own errors for the validation star."""
+    """Return every series on every problem, with each network's errors for the validation star."""
 
     def one(network: TrainedNetwork) -> tuple[dict[str, Any], list[Series]]:
         problem = network.problem

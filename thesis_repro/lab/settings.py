@@ -1,4 +1,4 @@
-"""Settings of the thesis's networks, and of every certified series."""
+"""This module has the settings of the thesis's networks, and of every certified series."""
 
 import dataclasses
 
@@ -9,12 +9,16 @@ from thesis_repro.setting_fields import FRACTION, NON_NEGATIVE, Section, setting
 
 @dataclasses.dataclass(frozen=True)
 class MonteCarlo(Section):
+    """This setting gives the number of samples behind an estimated risk."""
+
     prefix = "mc_"
     passes: int = setting(3, "Passes over the data for a reported point; each gives n samples.")
 
 
 @dataclasses.dataclass(frozen=True)
 class Screening(Section):
+    """These settings give the search of a large grid of posteriors."""
+
     prefix = "screen_"
     size: int = setting(2500, "Examples on which a large grid is screened.")
     keep: int = setting(16, "Points of a screened grid that get a fresh, full estimate.")
@@ -24,13 +28,15 @@ class Screening(Section):
 
 
 def log_grid(ends: tuple[float, ...], points: int) -> tuple[float, ...]:
-    """Geometric steps, rounded so that every machine gets the same values."""
+    """Return geometric steps, rounded so that every machine gets the same values."""
     low, high = ends
     return tuple(sorted({float(f"{value:.6g}") for value in np.geomspace(low, high, points)}))
 
 
 @dataclasses.dataclass(frozen=True)
 class MnistTraining(Section):
+    """These settings give the network for 28 x 28 images, and its training (thesis B.5)."""
+
     prefix = "mnist_"
     hidden: tuple[int, ...] = setting((300, 300), "Widths of the hidden layers.")
     epochs: int = setting(10, "Epochs of SGD.")
@@ -42,6 +48,8 @@ class MnistTraining(Section):
 
 @dataclasses.dataclass(frozen=True)
 class CifarTraining(Section):
+    """These settings give the network for CIFAR, and its training (thesis B.5)."""
+
     prefix = "cifar_"
     hidden: tuple[int, ...] = setting((200, 200), "Widths of the hidden layers.")
     epochs: int = setting(200, "Epochs of Adam.")

@@ -1,4 +1,4 @@
-"""Finds MNIST, Fashion-MNIST and CIFAR-10 on disk, or downloads them."""
+"""This module finds MNIST, Fashion-MNIST and CIFAR-10 on disk, or downloads them."""
 
 import dataclasses
 import functools
@@ -45,6 +45,8 @@ _FASHION_SHA256 = (
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Images:
+    """This holds both splits of a data set, as bytes, with their digest."""
+
     x_train: np.ndarray
     y_train: np.ndarray
     x_test: np.ndarray
@@ -54,6 +56,8 @@ class Images:
 
 @dataclasses.dataclass(frozen=True)
 class Source:
+    """A source says what a standard data set looks like, and where to find it."""
+
     title: str
     shape: tuple[int, ...]
     digest: str  # of the decoded arrays, so that one checksum covers every file format
@@ -95,7 +99,7 @@ SOURCES = {
 
 @functools.lru_cache(maxsize=2)
 def load_images(corpus: str, data_dir: Path | None, download_dir: Path) -> Images:
-    """MNIST from the package; the others from `data_dir`, Keras's cache, or a download."""
+    """Return MNIST from the package, or another from `data_dir`, Keras's cache or a download."""
     source = SOURCES[corpus]
     if corpus == "mnist":
         roots = [Path(__file__).parent]
@@ -111,7 +115,10 @@ def load_images(corpus: str, data_dir: Path | None, download_dir: Path) -> Image
 
 
 def _keras_caches() -> list[Path]:
-    """Only Keras 3 heeds KERAS_HOME. Either turns to the spare if it cannot write to its own."""
+    """Return the folders in which Keras may keep data sets.
+
+    Only Keras 3 heeds KERAS_HOME. Either turns to the spare if it cannot write to its own.
+    """
     homes = [Path(home).expanduser() for home in (os.getenv("KERAS_HOME"), "~/.keras") if home]
     if not all(os.access(home, os.W_OK) for home in homes):
         homes.append(_KERAS_SPARE_HOME)
@@ -119,6 +126,7 @@ def _keras_caches() -> list[Path]:
 
 
 def _candidates(source: Source, root: Path) -> Iterator[tuple[Path, Reader]]:
+    """Yield each copy of the data set under this folder, with the function that reads it."""
     for folder in (*(root / name for name in source.folders), root):
         for path in (folder / name for name in source.npz_names):
             if path.is_file():
@@ -145,7 +153,7 @@ def _read_idx_folder(folder: Path) -> list[np.ndarray]:
 
 
 def _read_cifar(path: Path, suffix: str = "") -> list[np.ndarray]:
-    """From a folder or an archive of batches."""
+    """Return CIFAR-10's four arrays, from a folder or an archive of batches."""
     if path.is_dir():
         files = {name + suffix: (path / (name + suffix)).read_bytes() for name in CIFAR_BATCHES}
     else:

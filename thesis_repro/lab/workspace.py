@@ -1,4 +1,4 @@
-"""What an experiment works with, and a record of what it used."""
+"""A workspace gives an experiment what it works with, and records what it used."""
 
 import contextlib
 import dataclasses
@@ -22,7 +22,7 @@ R = TypeVar("R")
 
 
 class Workspace:
-    """Settings, seed, data folder and cache. It notes each use, for the result's provenance."""
+    """A workspace holds the settings, seed, data folder and cache, and notes each use of them."""
 
     def __init__(
         self,
@@ -46,6 +46,7 @@ class Workspace:
         self._meters: list[dict[str, float]] = []
 
     def settings(self, kind: type[S]) -> S:
+        """Return a group of settings, with any changes that `varied` has made."""
         section = cast(S, self._sections.get(kind) or kind())
         self.used_settings.update(section.as_flags())
         flags = {kind.prefix + field.name: field.name for field in dataclasses.fields(kind)}
@@ -54,7 +55,7 @@ class Workspace:
 
     @contextlib.contextmanager
     def varied(self, changes: Mapping[str, Any], seed_step: int = 0) -> Iterator[None]:
-        """Within the block, these flags have these values. The provenance keeps the given ones."""
+        """Give these flags these values within the block. The provenance keeps the given ones."""
         before = self._changes, self.seed
         self._changes, self.seed = {**self._changes, **changes}, self.seed + seed_step
         try:
@@ -63,6 +64,7 @@ class Workspace:
             self._changes, self.seed = before
 
     def random(self, *purpose: str | float) -> np.random.Generator:
+        """Return the random stream that the seed gives for this purpose."""
         return random_stream(self.seed, *purpose)
 
     def cached(self, stage: str, key: Any, compute: Callable[[], Values]) -> Values:
@@ -73,8 +75,8 @@ class Workspace:
         """
         name = entry_name(stage, [self.seed, key])
         entry = self._entry(name, lambda: compute() | {_ARITHMETIC: arithmetic()})
-        # A stage of version 0.1.0 does not say.
-        if (used := entry.values.pop(_ARITHMETIC, "unknown")) not in self.used_arithmetic:
+        used = entry.values.pop(_ARITHMETIC)
+        if used not in self.used_arithmetic:
             self.used_arithmetic.append(used)
         self.used_stages[stage] = STAGE_VERSIONS[stage]
         for meter in self._meters:
@@ -87,12 +89,12 @@ class Workspace:
         self.used_settings = result["settings"] | self.used_settings
         self.used_stages = versions["stages"] | self.used_stages
         self.used_data = versions["data"] | self.used_data
-        for used in versions.get("arithmetic", ["unknown"]):
+        for used in versions["arithmetic"]:
             if used not in self.used_arithmetic:
                 self.used_arithmetic.append(used)
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """The results in order. No call may depend on another, so that workers can share them."""
+        """Return the results in order. No call may depend on another: workers may share them."""
         return [function(item) for item in items]
 
     def _entry(self, name: str, compute: Callable[[], Values]) -> Entry:

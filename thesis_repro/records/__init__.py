@@ -1,1 +1,1 @@
-"""Our tightest certificates on three data sets, each from `train` with a design fixed before."""
+"""The records are our tightest certificates, each from `train` with a design fixed before."""

@@ -1,4 +1,4 @@
-"""The convolutional network of the prefix cells, and a recipe that trains it in a few epochs.
+"""This module builds the prefix cells' convolutional network, and trains it in a few epochs.
 
 The layout and the rates are those of Jordan's airbench (arXiv:2404.00498, and its Muon variant):
 a whitening first layer, filters that start as the identity, and orthogonalised steps.
@@ -27,6 +27,8 @@ _FILTER_MOMENTUM, _MOMENTUM, _SMOOTHING, _EPSILON = 0.6, 0.85, 0.2, 1e-4
 
 
 class Convolutional(NamedTuple):
+    """This design gives a convolutional network, its augmentation and its prefix."""
+
     widths: Sequence[int]  # of stages with two 3 x 3 convolutions and a pooling between them
     padding: str  # of the first layer, which decides whether the sides halve evenly
     shift: int  # the most pixels by which augmentation moves an image
@@ -37,7 +39,10 @@ class Convolutional(NamedTuple):
 
 
 def build(design: Convolutional, shape: Sequence[int]) -> keras.Model:
-    """It averages over views: as it is, moved by a pixel, and mirrored if training mirrors."""
+    """Return the untrained network, which averages over views of its image.
+
+    The views are the image, the image moved by a pixel, and their mirrors if training mirrors.
+    """
     whitening = layers.Conv2D(8 * shape[2], 2, 1, design.padding, use_bias=False)
     body = [whitening, layers.Activation("swish")]
     for width in design.widths:
@@ -46,8 +51,11 @@ def build(design: Convolutional, shape: Sequence[int]) -> keras.Model:
             body += [layers.BatchNormalization(epsilon=_EPSILON, scale=False)]
             body += [layers.Activation("swish")]
     body.append(layers.GlobalMaxPooling2D())
-    centred = layers.Rescaling(4.0, -2.0)(image := keras.Input(tuple(shape)))
-    views = [centred, *[centred[:, :, ::-1]] * design.flip]
+    image = keras.Input(tuple(shape))
+    centred = layers.Rescaling(4.0, -2.0)(image)
+    views = [centred]
+    if design.flip:
+        views.append(centred[:, :, ::-1])
     views += [layers.Cropping2D(((1, 0), (1, 0)))(view) for view in views]
     for layer in body:
         views = [*map(layer, views)]
@@ -59,7 +67,7 @@ def build(design: Convolutional, shape: Sequence[int]) -> keras.Model:
 def train(
     model: keras.Model, design: Convolutional, prefix: Examples, rng: np.random.Generator
 ) -> None:
-    """Sets every weight of a model from `build`. Nothing here sees another example."""
+    """Set every weight of a model from `build`, by training on the prefix and nothing else."""
     (x,), y = prefix.inputs(slice(None)), prefix.labels()
     network = _Network(design, _whitening(4 * x[:5000] - 2), rng)
     size = min(_BATCH_SIZE, len(y))
@@ -78,7 +86,7 @@ def train(
 
 
 def _whitening(images: np.ndarray) -> np.ndarray:
-    """Filters that decorrelate 2 x 2 patches, each with both signs."""
+    """Return filters that decorrelate 2 x 2 patches, each with both signs."""
     patches = np.lib.stride_tricks.sliding_window_view(images, (1, 2, 2, 1))[..., 0, :, :, 0]
     rows = np.moveaxis(patches, 3, -1).reshape(-1, 4 * images.shape[3])
     energies, axes = np.linalg.eigh(rows.T @ rows / len(rows))
@@ -89,7 +97,7 @@ def _whitening(images: np.ndarray) -> np.ndarray:
 def _random_maps(
     design: Convolutional, side: int, mirrored: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """For each image, the affine map from a pixel to its source, as TensorFlow takes it."""
+    """Return each image's affine map from a pixel to its source, as TensorFlow takes it."""
     count, middle = len(mirrored), (side - 1) / 2
     linear = np.eye(2) + rng.normal(0, design.warp, (count, 2, 2))
     linear[:, :, 0] *= 1 - 2 * mirrored[:, None]
@@ -99,7 +107,7 @@ def _random_maps(
 
 
 class _Network:
-    """One view of `build`'s network, on bare tensors."""
+    """This is `build`'s network for one view, on bare tensors."""
 
     def __init__(self, design: Convolutional, whitening: np.ndarray, rng: np.random.Generator):
         self._whitening, self._padding = whitening, design.padding.upper()
@@ -114,6 +122,8 @@ class _Network:
         self._dtype = tf.bfloat16 if is_native else tf.float32
 
     def _run(self, images: tf.Tensor) -> tuple[tf.Tensor, list[Any]]:
+        """Return the logits, and each normalisation's mean and variance over these images."""
+
         def convolved(maps: tf.Tensor, filters: Any, padding: str) -> tf.Tensor:
             return tf.nn.conv2d(maps, tf.cast(filters, self._dtype), 1, padding)
 
@@ -132,12 +142,14 @@ class _Network:
 
     @tf.function(reduce_retracing=True)
     def moments(self, images: tf.Tensor) -> list[Any]:
+        """Return each normalisation's mean and variance over these images."""
         return self._run(images)[1]
 
     @tf.function
     def add_gradients(
         self, total: list[tf.Tensor], images: tf.Tensor, maps: tf.Tensor, y: tf.Tensor
     ) -> list[tf.Tensor]:
+        """Return `total` plus the gradients of the summed loss on the moved images."""
         moved = tf.raw_ops.ImageProjectiveTransformV3(
             images=images,
             transforms=maps,
@@ -153,7 +165,7 @@ class _Network:
 
     @tf.function
     def step(self, gradients: list[tf.Tensor], share: tf.Tensor) -> None:
-        """Nesterov's momentum, with this share of each rate."""
+        """Take one step with Nesterov's momentum, at this share of each rate."""
         for weight, momentum, gradient in zip(self.weights, self._momenta, gradients, strict=True):
             if weight.shape.rank == 4:
                 ahead = gradient + _FILTER_MOMENTUM * momentum.assign(
@@ -162,14 +174,14 @@ class _Network:
                 even = weight * math.sqrt(weight.shape[3]) / tf.norm(weight)
                 weight.assign(even - share * _FILTER_RATE * _orthogonalised(ahead))
             else:
-                move = (
-                    _HEAD_RATE if weight is self._head else _SHIFT_RATE
-                ) * gradient + _DECAY * weight
+                rate = _HEAD_RATE if weight is self._head else _SHIFT_RATE
+                move = rate * gradient + _DECAY * weight
                 weight.assign_sub(
                     share * (move + _MOMENTUM * momentum.assign(_MOMENTUM * momentum + move))
                 )
 
     def write(self, model: keras.Model, moments: Sequence[Any]) -> None:
+        """Copy the weights, and the means of these moments, into a model from `build`."""
         arrays = [[self._whitening]]
         for number, (filters, shift) in enumerate(zip(self._filters, self._shifts, strict=True)):
             arrays += [[filters], [shift, *np.mean([each[number] for each in moments], axis=0)]]
@@ -181,7 +193,7 @@ class _Network:
 
 
 def _identity(inputs: int, outputs: int, rng: np.random.Generator) -> np.ndarray:
-    """As many filters as can do so copy an input. The others are random."""
+    """Return filters of which as many as possible copy an input. The others are random."""
     filters = rng.uniform(-1, 1, (3, 3, inputs, outputs)) / math.sqrt(9 * inputs)
     filters[..., :inputs] = 0
     filters[1, 1] += np.eye(inputs, outputs)
@@ -190,14 +202,14 @@ def _identity(inputs: int, outputs: int, rng: np.random.Generator) -> np.ndarray
 
 @tf.custom_gradient
 def _swish(maps: tf.Tensor) -> Any:
-    """TensorFlow's own computes the sigmoid a second time for the gradient."""
+    """Return swish with a gradient that, unlike TensorFlow's own, reuses the sigmoid."""
     gate = tf.sigmoid(maps)
     outputs = maps * gate
     return outputs, lambda slopes: slopes * (gate + outputs * (1 - gate))
 
 
 def _orthogonalised(filters: tf.Tensor) -> tf.Tensor:
-    """Three steps of Newton and Schulz, which bring each singular value near to 1."""
+    """Bring each singular value near to 1, by three steps of Newton and Schulz."""
     matrix = tf.reshape(filters, (-1, filters.shape[3]))
     matrix /= tf.norm(matrix) + 1e-7
     for _ in range(3):

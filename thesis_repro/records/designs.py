@@ -1,4 +1,4 @@
-"""Each cell's design. It was explored without the cell's n examples, and is declared here.
+"""This module declares each cell's design, which was explored without the cell's n examples.
 
 A cell has one architecture, one seed and one set of options. The only choices that see its n
 examples are the prior's variance and the draw, and both pay for all their candidates.
@@ -26,13 +26,15 @@ _PATCH = 14  # the backbone takes whole patches
 
 
 class Scattered(NamedTuple):
-    """A linear head on the fixed front end."""
+    """This design is a linear head on the fixed front end."""
 
     front: dict[str, Any]
     noise_multiplier: float  # for the private prior
 
 
 class Pretrained(NamedTuple):
+    """This design is a head on a frozen, pretrained backbone."""
+
     source: str
     size: int
     front: dict[str, Any]  # a scattering front end beside the backbone, if any
@@ -64,13 +66,15 @@ _PRETRAINED = {
 
 
 def design_of(corpus: str, method: str) -> Design | None:
-    """None if the table has no such cell."""
+    """Return a cell's design, or None if the table has no such cell."""
     if method.startswith("pretrained"):
         return _PRETRAINED.get(corpus)
     return _CONVOLUTIONAL[corpus] if method == "prefix" else _SCATTERED[corpus]
 
 
 def shrunk(design: Design, scale: float) -> Design:
+    """Return the design with its widths, sizes and epochs made smaller by this factor."""
+
     def less(size: int, power: float = 1.0) -> int:
         return math.ceil(scale**power * size)
 
@@ -84,6 +88,7 @@ def shrunk(design: Design, scale: float) -> Design:
 
 
 def options_of(design: Design, method: str) -> TrainingOptions:
+    """Return the options with which `train` makes the cell's prior."""
     if isinstance(design, Scattered) and method == "private":
         return TrainingOptions("private", noise_multiplier=design.noise_multiplier)
     if isinstance(design, Scattered) or method == "pretrained":
@@ -92,7 +97,10 @@ def options_of(design: Design, method: str) -> TrainingOptions:
 
 
 def build(design: Design, method: str, shape: Sequence[Any]) -> keras.Model:
-    """The head is named, because a ledger lists it and Keras's own names count up in a process."""
+    """Return the design's untrained model for images of this shape.
+
+    The head is named, because a ledger lists it and Keras's own names count up in a process.
+    """
     if isinstance(design, Convolutional):
         return convnet.build(design, shape)
     image = keras.Input(tuple(shape))

@@ -1,9 +1,8 @@
-"""Trains and certifies each cell of the table of records."""
+"""This module trains and certifies each cell of the table of records."""
 
 import dataclasses
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs import keras_engine
 from thesis_repro.lab.problems import corpus_of, images_of
+from thesis_repro.lab.results import Result
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.backbone import is_installed
 from thesis_repro.networks.graph.copying import copy_model
@@ -40,21 +40,26 @@ OTHER_PREFIX = (
 )
 
 
-def records(space: Workspace) -> dict[str, Any]:
+def records(space: Workspace) -> Result:
+    """Return a series for each chosen cell, and the cells that lack an installed backbone."""
     settings = space.settings(Records)
     pairs = itertools.product(dict.fromkeys(settings.methods), dict.fromkeys(settings.datasets))
     cells = [(d, m) for m, d in pairs if designs.design_of(corpus_of(d), m)]
     if not cells:
         raise UserError("MNIST has no pretrained record. Change --records_datasets.")
-    # If only pretrained cells were asked for, the backbone says what to install.
-    runnable = [cell for cell in cells if is_installed() or "pretrained" not in cell[1]] or cells
+    runnable = [cell for cell in cells if is_installed() or "pretrained" not in cell[1]]
+    if not runnable:
+        # Only pretrained cells were asked for, and the backbone will say what to install.
+        runnable = cells
     return {
-        "series": space.map(lambda cell: Cell(space, *cell).series(), runnable),
+        "series": space.map(lambda cell: RecordCell(space, *cell).series(), runnable),
         "left_out": [cell for cell in cells if cell not in runnable],
     }
 
 
-class Cell:
+class RecordCell:
+    """A cell of the table is one data set under one kind of prior."""
+
     def __init__(self, space: Workspace, dataset: str, method: str) -> None:
         self._space, self._dataset, self._method = space, dataset, method
         self._corpus, self._settings = corpus_of(dataset), space.settings(Records)
@@ -65,7 +70,8 @@ class Cell:
         self._options = designs.options_of(self._design, method)
         self._key = [self._images.digest, method, self._design, self._settings.size]
 
-    def series(self) -> dict[str, Any]:
+    def series(self) -> Result:
+        """Return the cell's design and its certificates, the Gibbs one first."""
         delta, has_prefix = self._space.settings(Confidence).delta, self._has_prefix
         # With a prefix, the prior's own network is the deterministic one.
         draws = 0 if has_prefix else math.ceil(self._settings.scale * designs.DRAWS)
@@ -81,10 +87,13 @@ class Cell:
             **self._space.cached("record", key, lambda: self._certify(weights, terms)),
         }
 
-    def prefix_prior(self) -> dict[str, Any]:
-        """It touches none of the n examples, so a design may be explored with it."""
+    def prefix_prior(self) -> Result:
+        """Return the weights that are trained on the prefix, and their test error.
 
-        def compute() -> dict[str, Any]:
+        This touches none of the n examples, so a design may be explored with it.
+        """
+
+        def compute() -> Result:
             kind = self._kind()
             if isinstance(self._design, convnet.Convolutional):
                 model = copy_model(kind.start)
@@ -100,7 +109,8 @@ class Cell:
     def _has_prefix(self) -> bool:
         return self._options.prior_kind == "prefix"
 
-    def _certify(self, weights: list[np.ndarray] | None, terms: DeltaPlan) -> dict[str, Any]:
+    def _certify(self, weights: list[np.ndarray] | None, terms: DeltaPlan) -> Result:
+        """Return the points of the certificates, each with its classifier's test error."""
         kind = self._kind()
         prior = kind.model() if weights is None else copy_model(kind.start)
         if weights:
@@ -131,11 +141,17 @@ class Cell:
         return {"points": points, "warnings": result.warnings, **kept}
 
     def _explored(self) -> list[str]:
+        """Return the ledger's assumptions on how the design was found."""
         same = self._space.seed == 0 and self._settings.size >= len(self._images.y_train)
-        found = [EXPLORED, *[SAME_PREFIX if same else OTHER_PREFIX] * self._has_prefix]
-        return found + [EARLIER] * (designs.SCORED[self._method] > 1)
+        assumptions = [EXPLORED]
+        if self._has_prefix:
+            assumptions.append(SAME_PREFIX if same else OTHER_PREFIX)
+        if designs.SCORED[self._method] > 1:
+            assumptions.append(EARLIER)
+        return assumptions
 
     def _kind(self) -> InitialPrior:
+        """Return the learner that `train` would use for this cell."""
         examples = self._examples("train")
         shape = examples.specs[0].shape
         model = designs.build(self._design, self._method, shape)

@@ -1,4 +1,4 @@
-"""The settings of the records. The designs themselves are no flags: trying one has a price."""
+"""This module has the records' settings. The designs are no flags: trying one has a price."""
 
 import dataclasses
 
@@ -10,6 +10,8 @@ METHODS = ("data_free", "private", "prefix", "pretrained", "pretrained_prefix")
 
 @dataclasses.dataclass(frozen=True)
 class Records(Section):
+    """These settings choose the cells of the table of records, and can shrink them."""
+
     prefix = "records_"
     datasets: tuple[str, ...] = setting(DATASETS, "The table's columns.", one_of(*DATASETS))
     methods: tuple[str, ...] = setting(METHODS, "The table's rows.", one_of(*METHODS))
