@@ -7,9 +7,9 @@ from scipy import optimize
 
 from thesis_repro.bounds import Certificate
 from thesis_repro.bounds.unions import event_count
-from thesis_repro.data_priors import coupled, coupling, direct
+from thesis_repro.data_priors import coupled, coupling, direct, half, paths
 from thesis_repro.data_priors.outcomes import published
-from thesis_repro.data_priors.settings import Coupled, Direct, Prefixes, Sgd, Talk
+from thesis_repro.data_priors.settings import Coupled, Direct, Paths, Prefixes, Sgd, Talk
 from thesis_repro.data_priors.setups import setup_groups
 from thesis_repro.gibbs.keras_engine import risk_at
 from thesis_repro.lab.sources import Images
@@ -21,6 +21,7 @@ SECTIONS = [
     Sgd(epochs=3, checkpoints=5),
     Prefixes((0.0, 0.5), samples=500),
     Coupled(mnist_errors=(0.3,)),
+    Paths((0.5,), error=0.3),
     Direct(prior_epochs=2, steps=20, cold_steps=60, cold_rate=0.2),
 ]
 
@@ -74,6 +75,41 @@ def test_changing_the_examples_outside_the_prefix_leaves_every_candidate_prior_u
     assert np.array_equal(priors(with_changed_rows(setup, slice(300, None))), plain)
     moved = priors(with_changed_rows(setup, slice(299, 300))) != plain
     assert moved.any(axis=1).tolist() == [False, False, True, True, True, True, True]
+
+
+@pytest.mark.parametrize("has_ghosts", [False, True])
+def test_a_prior_on_half_of_the_data_never_sees_the_examples_of_its_bound(
+    space, setup, monkeypatch, has_ghosts
+):
+    seen = []
+
+    def candidates(space, setup, examples, original=coupling.candidate_priors):
+        seen.extend(examples.rows.tolist())
+        return original(space, setup, examples)
+
+    monkeypatch.setattr(coupling, "candidate_priors", candidates)
+    monkeypatch.setattr(coupled, "cell_outcome", lambda _, cell, **options: cell)
+    stop = coupling.Stop(0.3, setup.network.mean, 1.0, reached=True)
+    rest = half._outcome(space, setup, stop, has_ghosts, 0.4).rest.rows.tolist()
+    assert rest == setup.order[120:300].tolist()
+    assert len(set(seen)) == (300 if has_ghosts else 120)
+    assert not set(seen) & set(rest)
+
+
+def test_only_a_coupled_path_follows_the_full_one_and_only_through_its_prefix(space):
+    with space.varied({"talk_batch_size": 10}):
+        full, together, reordered = (path["points"] for path in paths.sgd_paths(space)["paths"])
+    assert (full[0]["distance"], full[-1]["distance"]) == pytest.approx((1, 0), abs=1e-4)
+    # The prefix is 30 batches, and a point is taken after every 10.
+    assert together[3] == pytest.approx(full[3], abs=1e-5)
+    assert together[4] != pytest.approx(full[4], abs=1e-4)
+    assert reordered[3] != pytest.approx(full[3], abs=1e-4)
+
+
+def test_a_position_is_measured_along_and_across_the_line_in_units_of_its_length():
+    start, end, weights = ([np.array([values])] for values in ([1.0, 1, 1], [3, 1, 1], [2, 4, 5]))
+    expected = {"along": 0.5, "across": 2.5, "distance": 26**0.5 / 2}
+    assert paths.position(weights, start, end) == pytest.approx(expected)
 
 
 def test_the_priors_first_epoch_is_the_start_of_the_full_run(space, setup):

@@ -52,9 +52,10 @@ class RandomLabels(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Scrambling(Section):
-    """These settings give the test of the trained networks in `extra.invariance`."""
+    """These settings give the runs of `extra.invariance`, and their test on shifted images."""
 
     prefix = "scrambling_"
+    size: int = setting(5000, "Training images, and test images, copies included.")
     shifts: tuple[int, ...] = setting(
         (1, 2, 4, 7, 10), "Largest translations, in pixels, that the trained networks are tried on."
     )

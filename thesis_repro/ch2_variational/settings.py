@@ -75,6 +75,18 @@ class FlooredOracle(Section):
 
 
 @dataclasses.dataclass(frozen=True)
+class DeadUnits(Section):
+    """These settings give the test of the oracle's noise in `extra.dead_units`."""
+
+    prefix = "dead_"
+    datasets: tuple[str, ...] = setting(
+        ("mnist2", "cifar2"), "Problems for extra.dead_units.", one_of(*PROBLEMS)
+    )
+    kl_weights: Range = setting((1e-8, 1e-6, 1e-4), "Values of beta in (2.7).")
+    size: int = setting(5000, "Examples on which each risk is estimated.")
+
+
+@dataclasses.dataclass(frozen=True)
 class Skfac(Section):
     """These settings give the grid of sK-FAC posteriors."""
 

@@ -28,6 +28,7 @@ _COLD_VARIANCE = 2.0**-10
 _WARM_VARIANCE = 2.0**-15
 # The shares of the way from the prior to the learnt posterior that are screened.
 _SHRINKINGS = (1.0, 0.7, 0.4, 0.0)
+_SCREENING_NOISE = 0.005
 
 
 def direct_bounds(space: Workspace) -> Result:
@@ -62,32 +63,38 @@ def prefix_prior(space: Workspace, setup: TalkSetup, prefix: Examples) -> Weight
     return weights
 
 
+def learn_posterior(
+    space: Workspace, setup: TalkSetup, size: int, rng: np.random.Generator
+) -> Learnt:
+    """Train a prior on the first `size` examples, and descend on the bound for the others."""
+    settings = space.settings(Direct)
+    batch = setup.settings.batch_size
+    descent = Descent(settings.steps, settings.rate, batch, _WARM_VARIANCE)
+    if size == 0:
+        descent = Descent(settings.cold_steps, settings.cold_rate, batch, _COLD_VARIANCE)
+    network = setup.network
+    prior = prefix_prior(space, setup, setup.train.subset(slice(size)))
+    return minimise_bound(network, prior, setup.train.subset(slice(size, None)), descent, rng)
+
+
 def _outcome(space: Workspace, setup: TalkSetup, fraction: float) -> Outcome:
     """Return the measurements of the posterior that is learnt outside one prefix."""
     settings = space.settings(Direct)
     samples = space.settings(Prefixes).samples
     size = setup.prefix_size(fraction)
-    batch = setup.settings.batch_size
-    if size == 0:
-        descent = Descent(settings.cold_steps, settings.cold_rate, batch, _COLD_VARIANCE)
-        flag = "--direct_cold_rate"
-    else:
-        descent = Descent(settings.steps, settings.rate, batch, _WARM_VARIANCE)
-        flag = "--direct_rate"
 
     def compute() -> Outcome:
-        network = setup.network
         rng = space.random("direct", *setup.name, size)
-        prior = prefix_prior(space, setup, setup.train.subset(slice(size)))
+        learnt = learn_posterior(space, setup, size, rng)
+        prior = learnt.prior_mean
         rest = setup.train.subset(slice(size, None))
-        learnt = minimise_bound(network, prior, rest, descent, rng)
-        search = Search(Target(network, prior, prior, rest), 1e-6, int(rng.integers(2**62)))
-        # The noise of the descent adds KL that buys nothing, so part of the way is often better.
-        bounds = {
-            share: _screened(search, len(rest), learnt.shrunk(share)) for share in _SHRINKINGS
-        }
-        fit = f"{setup.title}: descent on the bound after a prefix of {fraction:g}"
-        warn_if_above_start(fit, bounds[0.0], bounds[1.0], flag)
+        search = Search(Target(setup.network, prior, prior, rest), 1e-6, int(rng.integers(2**62)))
+        # The prior itself is a candidate, so the posterior that is kept never screens worse.
+        bounds = {each: _screened(search, len(rest), learnt.shrunk(each)) for each in _SHRINKINGS}
+        if bounds[1.0] > bounds[0.0] + _SCREENING_NOISE:
+            fit = f"{setup.title}: descent on the bound after a prefix of {fraction:g}"
+            flag = "--direct_rate" if size else "--direct_cold_rate"
+            warn_if_above_start(fit, bounds[0.0], bounds[1.0], flag)
         best = learnt.shrunk(min(bounds, key=lambda share: bounds[share]))
         posterior = best.posterior()
         wanted = samples_for(search.risk(posterior), samples)

@@ -113,6 +113,19 @@ class Direct(Section):
 
 
 @dataclasses.dataclass(frozen=True)
+class Steepest(Section):
+    """These settings give the moves from the prior that `talk.descent` compares."""
+
+    prefix = "steepest_"
+    fraction: float = setting(0.5, "The prefix's share.", PROBABILITY)
+    variance_factors: Values = setting(
+        (0.25, 1.0, 4.0), "Prior variances, as multiples of the one that Adam learns."
+    )
+    kls: Values = setting((1.0, 3.0, 10.0, 50.0), "The KL of each move, in nats.")
+    passes: int = setting(2, "Passes over the examples for each risk.")
+
+
+@dataclasses.dataclass(frozen=True)
 class Langevin(Section):
     """These settings give the SGLD chains of `talk.gibbs`."""
 

@@ -18,6 +18,7 @@ METHODS = {
     "isotropic_init": Method("Isotropic, prior at init", BLUE, "o"),
     "vi_zero": Method("VI, prior at 0", GREEN, "P"),
     "vi_init": Method("VI, prior at init", ORANGE, "s"),
+    "learnt": Method("Learnt mean (Dziugaite and Roy)", VERMILION, "*"),
     "closed_form": Method("Closed-form diagonal", BLUE, "p"),
     "oracle_diagonal": Method("Oracle diagonal prior", BLACK, "X"),
     "oracle_floored": Method("Oracle with a floor (ours)", GREY, "x"),
@@ -36,6 +37,7 @@ OWN = "own:"  # before the name of a user's series
 ARCHITECTURES = {
     "convolutional": "Convolutional",
     "locally_connected": "Locally connected",
+    "scrambled": "Scrambled pixels",
     "bias_free": "Convolutional, no biases",
     "mlp": "MLP",
     "lenet": "LeNet",
@@ -44,6 +46,8 @@ ARCHITECTURES = {
 
 TALK_METHODS = {
     "coupled": "Coupled SGD (Gibbs)",
+    "coupled_ghost": "Coupled SGD with ghosts (Gibbs)",
+    "ghost_holdout": "Hold-out, the network with ghosts",
     "direct": "Direct minimisation (Gibbs)",
     "oracle_covariance": "Oracle covariance",
     "prefix_holdout": "Hold-out, the prior's network",

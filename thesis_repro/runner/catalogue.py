@@ -72,6 +72,8 @@ _CH1, _PLOTS1 = "ch1_spectral.experiments:", "reporting.chapter1_plots:"
 _SKETCH, _SKETCHES = "ch1_spectral.schematics:", "reporting.chapter1_schematics:"
 _TALK = "reporting.talk_plots:"
 _TALK_VIEWS = f"{_TALK}draw_bounds", "reporting.talk_table:best_bounds"
+_EXTRAS1, _EXTRAS2 = "reporting.chapter1_extras:", "reporting.chapter2_extras:"
+_TALK_EXTRAS = "reporting.talk_extras:"
 _HEADLINE = "runner.headline:all_chapters_on_mnist"
 
 # fmt: off
@@ -100,6 +102,9 @@ ENTRIES = (
         f"{_SKETCH}kl_integrands", f"{_SKETCHES}draw_kl_integrands"),
     CatalogueEntry("figA.5", "ch1", "Rising shares of augmented images, for Bartlett's R'",
         CIFAR, 33, f"{_CH1}bartlett_sweep", f"{_PLOTS1}draw_sweep"),
+    CatalogueEntry("extra.random_labels", "ch1", "Spectral complexity on true and random labels",
+        CIFAR, 4, "ch1_spectral.extras:random_labels", f"{_EXTRAS1}draw_random_labels",
+        f"{_EXTRAS1}random_labels_table"),
     _risk_complexity("fig2.1", "ch2", "Isotropic and VI posteriors on MNIST-10", MNIST, 3,
         f"{_CH2}baselines_on_mnist"),
     _risk_complexity("fig2.2", "ch2", "Isotropic and VI posteriors on every data set", BOTH, 40,
@@ -138,6 +143,9 @@ ENTRIES = (
         MNIST, 5, "data_priors.langevin:gibbs_curves", f"{_TALK}draw_gibbs"),
     CatalogueEntry("talk.oracle", "talk", "Only a data-dependent oracle prior is non-vacuous",
         NO_DATA, 0, "data_priors.toy:oracle_priors", f"{_TALK}draw_oracle"),
+    CatalogueEntry("talk.predict", "talk", "The paths of SGD on a prefix and on all the examples",
+        MNIST, 2, "data_priors.paths:sgd_paths", f"{_TALK_EXTRAS}draw_paths",
+        f"{_TALK_EXTRAS}paths_table"),
     CatalogueEntry("talk.distance", "talk", "How well SGD on a prefix predicts SGD", EVERY, 14,
         "data_priors.distance:scaled_distances", f"{_TALK}draw_distances"),
     CatalogueEntry("talk.coupled", "talk", "Bounds for SGD's weights with coupled priors",

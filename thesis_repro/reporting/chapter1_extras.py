@@ -1,0 +1,145 @@
+"""This module draws and tabulates the two experiments that chapter 1 discusses but omits."""
+
+import math
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from thesis_repro.lab.results import Result
+from thesis_repro.reporting.curves import (
+    Curve,
+    curves_of,
+    error_at,
+    generalisation_error,
+    measured_epochs,
+)
+from thesis_repro.reporting.labels import ARCHITECTURES
+from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.style import BLUE, ORANGE, VERMILION
+from thesis_repro.summary.tables import Table, number, percent, significant
+
+# Runs are compared once they have fitted their labels equally well.
+_FITTED_ERROR = 0.01
+_COMPLEXITY = "$R$ / mean margin"
+_COLOURS = {"convolutional": BLUE, "scrambled": VERMILION}
+
+
+def draw_random_labels(result: Result) -> Figure:
+    """Return each run's complexity and its generalisation error, against its training accuracy."""
+    figure, (left, right) = panels(2, size=(4.6, 3.7), extra=0.4)
+    for curve in result["curves"]:
+        colour = {0: BLUE, 1: VERMILION}.get(curve["fraction"], ORANGE)
+        epochs = measured_epochs(curve)
+        accuracies = [1 - epoch["train_error"] for epoch in epochs]
+        complexities = [epoch["complexity"] for epoch in epochs]
+        gaps = [generalisation_error(epoch) for epoch in epochs]
+        left.plot(accuracies, complexities, "o-", ms=3, lw=0.8, color=colour, label=_labels(curve))
+        right.plot(accuracies, gaps, "o-", ms=3, lw=0.8, color=colour)
+    left.set(ylabel=_COMPLEXITY, ylim=(0, None), title="Spectral complexity")
+    right.set(ylabel="Test error − training error", title="Generalisation error")
+    right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    for axes in (left, right):
+        axes.set_xlabel("Training accuracy")
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
+def random_labels_table(result: Result) -> Table:
+    """Return each run at the first epoch that fits its labels, or at its last."""
+    rows = []
+    for curve in result["curves"]:
+        errors = [epoch["train_error"] for epoch in curve["epochs"]]
+        fitted = [index for index, error in enumerate(errors) if error <= _FITTED_ERROR]
+        index = fitted[0] if fitted else len(errors) - 1
+        epoch = curve["epochs"][index]
+        rows.append(
+            [
+                _labels(curve),
+                number(index + 1),
+                percent(epoch["train_error"]),
+                percent(epoch["test_error"]),
+                significant(epoch["complexity"]),
+                significant(epoch["complexity_free"]),
+            ]
+        )
+    header = ["Labels", "Epoch", "Training error %", "Test error %", "R / margin"]
+    return Table(
+        [*header, "The same, over free parameters"],
+        rows,
+        f"Each run at its first epoch with at most {_FITTED_ERROR:.0%} training error, or at its "
+        "last. Its test labels are randomised like its training labels.",
+    )
+
+
+def draw_invariance(result: Result) -> Figure:
+    """Return Figure 1.1 for each kind of network, and how often a shift changes a prediction."""
+    figure, (*firsts, last) = panels(3, extra=0.6)
+    firsts[1].sharey(firsts[0])
+    for axes, (architecture, colour) in zip(firsts, _COLOURS.items(), strict=True):
+        for curve in curves_of(result, architecture=architecture):
+            is_control = curve["augmentation"] == "control"
+            style = "o-" if is_control else "^--"
+            face = colour if is_control else "white"
+            epochs = measured_epochs(curve)
+            complexities = [epoch["complexity"] for epoch in epochs]
+            gaps = [generalisation_error(epoch) for epoch in epochs]
+            axes.plot(complexities, gaps, style, color=colour, mfc=face, ms=3.5, lw=0.8)
+            shifts = [test["shift"] for test in curve["shifted"]]
+            changed = [test["changed"] for test in curve["shifted"]]
+            label = f"{ARCHITECTURES[architecture]}, {curve['augmentation']} set"
+            last.plot(shifts, changed, style, color=colour, mfc=face, ms=5, label=label)
+        axes.set(title=ARCHITECTURES[architecture], xlabel=_COMPLEXITY)
+        axes.set_ylabel("Test error − training error")
+    last.set(title="After training", xlabel="Largest shift, in pixels")
+    last.set(ylabel="Predictions that a shift changes", ylim=(0, None))
+    for axes in (*firsts, last):
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    figure.legend(loc="outside lower center", ncols=2)
+    return figure
+
+
+def invariance_table(result: Result) -> Table:
+    """Return each run's error at a complexity that its pair shares, and its test on shifts."""
+    rows = []
+    for architecture in _COLOURS:
+        pair = curves_of(result, architecture=architecture)
+        level = _highest_shared_complexity(pair)
+        for curve in pair:
+            _, smallest, *_ = curve["shifted"]
+            rows.append(
+                [
+                    ARCHITECTURES[architecture],
+                    curve["augmentation"],
+                    significant(level),
+                    percent(None if level is None else error_at(curve, level)),
+                    percent(curve["shifted"][0]["error"]),
+                    percent(smallest["changed"]),
+                    percent(curve["shifted"][-1]["changed"]),
+                ]
+            )
+    shifts = [test["shift"] for test in result["curves"][0]["shifted"]]
+    return Table(
+        ["Network", "Training set", "R / margin", "Generalisation error there %"]
+        + ["Error on plain images %"]
+        + [f"Changed by shifts up to {shift}, %" for shift in (shifts[1], shifts[-1])],
+        rows,
+        "The complexity is the highest that both runs of a network reach. The last three columns "
+        "test the final networks on the same test images, with shifts in pixels.",
+    )
+
+
+def _highest_shared_complexity(curves: list[Curve]) -> float | None:
+    """Return the highest complexity that every curve passes, or None if there is none."""
+    peaks = [
+        max((epoch["complexity"] for epoch in measured_epochs(curve)), default=0.0)
+        for curve in curves
+    ]
+    level = min(peaks)
+    if any(math.isnan(error_at(curve, level)) for curve in curves):
+        return None
+    return level
+
+
+def _labels(curve: Curve) -> str:
+    return f"{curve['fraction']:.0%} random labels" if curve["fraction"] else "True labels"
