@@ -120,7 +120,7 @@ class LearntPosterior(Section):
 
     prefix = "learnt_"
     datasets: tuple[str, ...] = setting(
-        ("mnist10", "mnist5", "mnist2"), "Problems for extra.learnt.", one_of(*PROBLEMS)
+        ("mnist10", "mnist2"), "Problems for extra.learnt.", one_of(*PROBLEMS)
     )
     steps: int = setting(2000, "Steps of Adam on the bound, from the initial weights.")
     rate: float = setting(0.05, "Their first rate, in standard deviations of the prior.")

@@ -1,6 +1,6 @@
 """This module draws and tabulates the two experiments that chapter 1 discusses but omits."""
 
-import math
+import statistics
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -9,7 +9,6 @@ from thesis_repro.lab.results import Result
 from thesis_repro.reporting.curves import (
     Curve,
     curves_of,
-    error_at,
     generalisation_error,
     measured_epochs,
 )
@@ -20,6 +19,8 @@ from thesis_repro.summary.tables import Table, number, percent, significant
 
 # Runs are compared once they have fitted their labels equally well.
 _FITTED_ERROR = 0.01
+# A scrambled network's curves share next to no complexity, so they are compared at these errors.
+_GAPS = (0.1, 0.4)
 _COMPLEXITY = "$R$ / mean margin"
 _COLOURS = {"convolutional": BLUE, "scrambled": VERMILION}
 
@@ -100,45 +101,39 @@ def draw_invariance(result: Result) -> Figure:
 
 
 def invariance_table(result: Result) -> Table:
-    """Return each run's error at a complexity that its pair shares, and its test on shifts."""
+    """Return each run's complexity at equal generalisation errors, and its test on shifts."""
     rows = []
-    for architecture in _COLOURS:
-        pair = curves_of(result, architecture=architecture)
-        level = _highest_shared_complexity(pair)
-        for curve in pair:
-            _, smallest, *_ = curve["shifted"]
-            rows.append(
-                [
-                    ARCHITECTURES[architecture],
-                    curve["augmentation"],
-                    significant(level),
-                    percent(None if level is None else error_at(curve, level)),
-                    percent(curve["shifted"][0]["error"]),
-                    percent(smallest["changed"]),
-                    percent(curve["shifted"][-1]["changed"]),
-                ]
-            )
-    shifts = [test["shift"] for test in result["curves"][0]["shifted"]]
+    for curve in result["curves"]:
+        plain, *shifted = curve["shifted"]
+        rows.append(
+            [
+                ARCHITECTURES[curve["architecture"]],
+                curve["augmentation"],
+                significant(_typical_complexity(curve)),
+                percent(plain["error"]),
+                percent(shifted[0]["changed"]),
+                percent(shifted[-1]["changed"]),
+            ]
+        )
+    header = ["Network", "Training set", "R / margin", "Error on plain images %"]
+    _, *tests = result["curves"][0]["shifted"]
+    header += [f"Changed by shifts up to {test['shift']}, %" for test in (tests[0], tests[-1])]
     return Table(
-        ["Network", "Training set", "R / margin", "Generalisation error there %"]
-        + ["Error on plain images %"]
-        + [f"Changed by shifts up to {shift}, %" for shift in (shifts[1], shifts[-1])],
+        header,
         rows,
-        "The complexity is the highest that both runs of a network reach. The last three columns "
-        "test the final networks on the same test images, with shifts in pixels.",
+        f"R / margin is the median over the epochs with a generalisation error of {_GAPS[0]:.0%} "
+        f"to {_GAPS[1]:.0%}. The other columns test the final networks on the same test images, "
+        "with shifts in pixels.",
     )
 
 
-def _highest_shared_complexity(curves: list[Curve]) -> float | None:
-    """Return the highest complexity that every curve passes, or None if there is none."""
-    peaks = [
-        max((epoch["complexity"] for epoch in measured_epochs(curve)), default=0.0)
-        for curve in curves
-    ]
-    level = min(peaks)
-    if any(math.isnan(error_at(curve, level)) for curve in curves):
+def _typical_complexity(curve: Curve) -> float | None:
+    """Return the median complexity at the compared generalisation errors, or None without any."""
+    low, high = _GAPS
+    epochs = [each for each in measured_epochs(curve) if low <= generalisation_error(each) <= high]
+    if not epochs:
         return None
-    return level
+    return statistics.median(epoch["complexity"] for epoch in epochs)
 
 
 def _labels(curve: Curve) -> str:
