@@ -50,8 +50,10 @@ nav:
       - docs/losses.md
   - The thesis and the talk:
       - docs/reproducing.md
-      - figures/gallery.md
       - figures/report.md
+      - figures/claims.md
+      - figures/ablations.md
+      - figures/gallery.md
       - docs/replication.md
       - docs/chapter1.md
       - docs/chapter2.md

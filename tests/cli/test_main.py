@@ -47,7 +47,8 @@ def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(
 def test_the_report_names_each_entry_that_has_not_run(tmp_path):
     (tmp_path / "fig1.4.json").write_bytes((ROOT / "figures" / "fig1.4.json").read_bytes())
     assert main(["report", f"--out={tmp_path}"]) == 0
-    report = (tmp_path / "report.md").read_text(encoding="utf-8")
+    pages = [tmp_path / "gallery.md", tmp_path / "ablations.md"]
+    report = "".join(page.read_text(encoding="utf-8") for page in pages).replace("\\_", "_")
     silent = [entry.id for entry in ENTRIES if f"reproduce {entry.id}.\n" not in report]
     assert silent == ["fig1.4"]
 

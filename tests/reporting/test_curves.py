@@ -1,6 +1,8 @@
+import math
+
 import pytest
 
-from thesis_repro.reporting.curves import at_accuracy, error_at, reading_levels
+from thesis_repro.reporting.curves import at_accuracy, error_at, reading_levels, shared_levels
 
 
 def curve(*pairs):
@@ -11,8 +13,13 @@ def test_the_error_is_read_where_the_curve_last_passes_the_level():
     dip = curve((None, 0.0), (1000, 0.1), (1, 0.2), (100, 0.4))
     assert error_at(dip, 10) == pytest.approx(0.3)
     assert error_at(dip, 1000) == pytest.approx(0.1)
-    assert error_at(dip, 1e9) == 0.1
-    assert error_at(dip, 0.5) == 0.2
+
+
+def test_a_curve_is_not_read_where_it_does_not_exist():
+    control = curve((40, 0.1), (100, 0.3)) | {"augmentation": "control"}
+    late = curve((60, 0.1), (200, 0.3))
+    assert math.isnan(error_at(late, 48))
+    assert shared_levels({"curves": [control]}, [control, late]) == pytest.approx([72, 97])
 
 
 def test_the_levels_follow_the_control_runs_last_epoch():

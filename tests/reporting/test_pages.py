@@ -8,7 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib import image
 
-from thesis_repro.reporting.report import Finding, Headline, ReportSection, write_report
+from thesis_repro.reporting.outcomes import (
+    ClaimVerdict,
+    ReadingVerdict,
+    ReportSection,
+    StatementVerdict,
+)
+from thesis_repro.reporting.report import write_report
 from thesis_repro.summary.tables import Table, percent_up
 
 AWKWARD = '<b>50% | a_b, "c" & \\x'
@@ -40,18 +46,24 @@ def test_certified_bounds_as_text(bound, text):
 
 def test_the_report_in_three_formats(tmp_path):
     image.imsave(picture := tmp_path / "fig1.png", [[0, 1]])
-    finding = Finding(
-        "fig1/a", AWKWARD, 8.2, "5.2 to 11.2", 0.5, "differs", "<i>a reason", "unexplained"
-    )
-    section = ReportSection("fig1", "Title", [finding], picture)
-    write_report(tmp_path, [section], [Headline(AWKWARD, "holds", "So.", section, [finding])])
-    (claim,) = json.loads((tmp_path / "report.json").read_text())["claims"]
+    reading = ReadingVerdict("fig1/a", "", 8.2, "5.2 to 11.2", 0.5, [0.5, None], "not_matched")
+    claim = ClaimVerdict("fig1/a", AWKWARD, "number", "not_matched", [reading], "<i>a reason")
+    section = ReportSection("fig1", "headline", "Title", [claim], picture=picture)
+    write_report(tmp_path, [section], [StatementVerdict("ch1", AWKWARD, "holds", "So.", [])])
+    (stored,) = json.loads((tmp_path / "report.json").read_text())["claims"]
     expected = {"id": "fig1/a", "claim": AWKWARD, "reported": 8.2, "reproduced": 0.5}
-    assert claim.items() >= (expected | {"verdict": "differs"}).items()
-    page, markdown = ((tmp_path / f"report.{kind}").read_text() for kind in ("html", "md"))
-    assert "<b>" not in page + markdown
+    assert stored.items() >= (expected | {"verdict": "not_matched"}).items()
+    page, paper, claims = (
+        (tmp_path / name).read_text(encoding="utf-8")
+        for name in ("report.html", "report.md", "claims.md")
+    )
+    assert "<b>" not in page + paper + claims
     assert "&lt;i&gt;a reason" in page
     assert f'src="data:image/png;base64,{base64.b64encode(picture.read_bytes()).decode()}"' in page
     assert page.index("So.") < page.index("a reason")
+    assert 'href="#gallery-fig1"' in page and 'id="gallery-fig1"' in page
     assert "http" not in page
-    assert "0 reproduced, 1 differ, 0 not run" in markdown
+    assert "| not matched | 0 | 1 |" in claims
+    # Without a current result, the paper quotes no number and shows no picture.
+    assert "`thesis-repro reproduce fig1`" in paper
+    assert ".png" not in paper

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import math
 
 import pytest
@@ -11,11 +12,7 @@ from thesis_repro.runner.ablations.baselines import with_baselines
 from thesis_repro.runner.ablations.model import Ablation, vary
 from thesis_repro.runner.ablations.plans import ABLATIONS
 from thesis_repro.runner.catalogue import select
-from thesis_repro.runner.causes import Trial, cause_of
-from thesis_repro.runner.claims.model import Claim, at_least, near
-from thesis_repro.runner.claims.reasons import PINNED, REASONS
-from thesis_repro.runner.claims.register import claims_matching
-from thesis_repro.runner.claims.statements import STATEMENTS
+from thesis_repro.runner.claims.register import claims_matching, readings_matching
 from thesis_repro.runner.jobs import Job
 from thesis_repro.runner.provenance import SECTIONS
 from thesis_repro.runner.reproduce import compute
@@ -39,53 +36,41 @@ def test_a_variant_is_measured_beside_the_default(tmp_path, monkeypatch):
     assert halved["values"] == pytest.approx({k: 2 * v for k, v in default["values"].items()})
 
 
-def test_only_close_claims_get_more_seeds(tmp_path, monkeypatch):
-    (real,) = claims_matching("fig1.4/convolutional")
-    close = Claim("fig1.4/close", "", at_least(1, "", reach=math.inf), real.measure)
-    clear = Claim("fig1.4/clear", "", at_least(-99, ""), real.measure)
-    monkeypatch.setattr(plans, "ABLATIONS", [Ablation("mine", "", "", 0, "")])
-    monkeypatch.setattr(runs, "claims_matching", lambda _: [close, clear])
+def test_an_ablation_without_variants_repeats_its_claims_on_more_seeds(tmp_path, monkeypatch):
+    monkeypatch.setattr(plans, "ABLATIONS", [Ablation("mine", "", "", 0, "fig1.4/same-norm")])
     found = runs.run(Workspace(tmp_path, sections=[SMALL]), "mine")["runs"]
-    assert [[*run["values"]] for run in found] == [["fig1.4/close"]] * 3
-    assert len({run["values"]["fig1.4/close"] for run in found}) == 3
-
-
-@pytest.mark.parametrize(("value", "close"), [(5, 0), (6.2, 1), (5.4, 1), (10, 0), (14.9, 1)])
-def test_a_value_is_close_within_a_quarter_of_the_tolerance(value, close):
-    assert Claim("", "", near(10, 4), float).is_close(value) == close
-
-
-@pytest.mark.parametrize(
-    ("trials", "cause", "setting"),
-    [
-        ([], "unexplained", None),
-        ([("seed", False), ("departure", True)], "unexplained", None),
-        ([("setting", False), ("departure", True)], "contradicted", None),
-        ([("setting", False), ("setting", True)], "unstated_setting", "--x=1"),
-        ([("setting", True), ("seed", True)], "seed_noise", None),
-        ([("undo", True)], "ours_tighter", "--x=0"),
-    ],
-)
-def test_the_cause_follows_from_the_trials(trials, cause, setting):
-    trials = [Trial("a", kind, f"--x={i}", 1.0, hit) for i, (kind, hit) in enumerate(trials)]
-    found = cause_of("fig0/none", trials)
-    assert (found.name, found.setting) == (cause, setting)
+    assert [run["kind"] for run in found] == ["default", "seed", "seed"]
+    assert len({run["values"]["fig1.4/same-norm"] for run in found}) == 3
 
 
 def test_every_pattern_names_a_claim_and_every_variant_a_flag():
-    patterns = [*PINNED, *REASONS, *(plan.claims for plan in ABLATIONS)]
-    patterns += [f"{each.claims} {each.decided_by}" for each in STATEMENTS]
-    assert [each for each in " ".join(patterns).split() if not claims_matching(each)] == []
-    varied = {flag for plan in ABLATIONS for each in plan.variants for flag in each.flags}
+    patterns = " ".join(plan.claims for plan in ABLATIONS).split()
+    assert [each for each in patterns if not readings_matching(each)] == []
+    varied = {flag for plan in ABLATIONS for each in (plan, *plan.variants) for flag in each.flags}
     assert varied <= {flag for kind in SECTIONS for flag in kind().as_flags()}
+    for plan in ABLATIONS:
+        assert bool(plan.subject) == any(each.kind == "setting" for each in plan.variants), plan.id
 
 
-def job_for(id, cache, seed=0, sections=()):
-    return Job(select([id])[0], seed, sections, cache, None)
+def test_no_seed_of_a_claim_counts_twice():
+    repeats = [plan for plan in ABLATIONS if not plan.variants]
+    ids = [reading.id for plan in repeats for reading in readings_matching(plan.claims)]
+    assert len(set(ids)) == len(ids)
+
+
+@pytest.fixture
+def noise_plan(monkeypatch):
+    plan = Ablation("ablation.noise", "", "", 0, "fig1.4/*", [vary(noise_factor=1.0)])
+    monkeypatch.setattr(plans, "ABLATIONS", [plan])
+    return dataclasses.replace(select(["ablation.margin"])[0], id=plan.id)
+
+
+def job_for(entry, cache, seed=0, sections=()):
+    return Job(entry, seed, sections, cache, None)
 
 
 def test_stored_figures_are_the_default_run_and_give_their_provenance(tmp_path, figures, committed):
-    (job,) = with_baselines([job_for("ablation.margin", tmp_path)], figures)
+    (job,) = with_baselines([job_for(*select(["ablation.margin"]), tmp_path)], figures)
     result = compute(job.entry, job.workspace())
     assert not any(tmp_path.glob("*.npz"))
     assert result["stored_figures"] == ["fig1.1", "fig1.2", "fig1.3", "figA.5"]
@@ -98,7 +83,7 @@ def test_stored_figures_are_the_default_run_and_give_their_provenance(tmp_path, 
     ]
 
 
-def test_a_stored_figure_stands_in_for_no_variant(tmp_path, committed):
+def test_a_stored_figure_stands_in_for_no_variant(tmp_path, committed, noise_plan):
     space = Workspace(tmp_path, sections=[SMALL])
     alone = runs.run(space, "ablation.noise")["runs"]
     default, variant = runs.run(space, "ablation.noise", {"fig1.4": committed("fig1.4")})["runs"]
@@ -118,10 +103,11 @@ def test_a_stored_figure_stands_in_for_no_variant(tmp_path, committed):
     ],
 )
 def test_only_a_figure_that_the_job_would_compute_is_taken(
-    job, change, others, taken, tmp_path, committed
+    job, change, others, taken, tmp_path, committed, noise_plan
 ):
     write_json(tmp_path / "fig1.4.json", committed("fig1.4") | change)
-    jobs = [job_for(id, tmp_path, **job) for id in ("ablation.noise", *others)]
+    entries = [noise_plan, *select(others)]
+    jobs = [job_for(entry, tmp_path, **job) for entry in entries]
     assert bool(with_baselines(jobs, tmp_path)[0].entry.arguments[1]) == taken
 
 

@@ -1,9 +1,9 @@
 """The results under figures/: current, proved, and in step with the report."""
 
 import copy
-import dataclasses
 import json
 import math
+import re
 
 import pytest
 from scipy import stats
@@ -13,13 +13,15 @@ from thesis_repro.bounds.unions import event_count
 from thesis_repro.cli.main import main
 from thesis_repro.lab.results import best_certificate, ledgers, points_of, talk_points
 from thesis_repro.records.designs import SCORED, design_of
+from thesis_repro.reporting.captions import CAPTIONS
+from thesis_repro.reporting.report import render_pages, report_document, score
 from thesis_repro.reporting.thesis_values import TABLE_3_1
+from thesis_repro.runner.ablations.plans import plan_of
 from thesis_repro.runner.catalogue import ENTRIES
-from thesis_repro.runner.causes import trials_in
-from thesis_repro.runner.claims.register import CLAIMS
+from thesis_repro.runner.claims.register import readings_matching
 from thesis_repro.runner.provenance import why_not_current
+from thesis_repro.runner.report_sections import report_sections, statement_verdicts
 from thesis_repro.runner.reproduce import table_of
-from thesis_repro.runner.verdicts import judge
 
 WITH_BOUNDS = [e.id for e in ENTRIES if e.group != "talk" and str(e.table).endswith("_bounds")]
 UNCERTIFIED = {"spectral", "oracle_diagonal", "oracle_floored", "dp_sgd_last_layer"}
@@ -32,7 +34,8 @@ def test_the_result_is_current_and_its_files_are_there(entry, committed, figures
     assert (result["id"], result["seed"]) == (entry.id, 0)
     assert why_not_current(result) is None
     if entry.drawing:
-        assert f'src="{entry.id}.png"' in (figures / "gallery.md").read_text(encoding="utf-8")
+        assert entry.id in CAPTIONS
+        assert f"({entry.id}.png)" in (figures / "gallery.md").read_text(encoding="utf-8")
         assert (figures / f"{entry.id}.png").read_bytes().startswith(b"\x89PNG")
         assert (figures / f"{entry.id}.pdf").read_bytes().startswith(b"%PDF")
     if table := table_of(entry, result):
@@ -185,38 +188,43 @@ def test_the_readme_quotes_the_committed_records(committed, figures):
         assert f"**{math.ceil(10_000 * bound) / 100:.2f}%**" in readme
 
 
-def test_the_committed_report_is_that_of_the_committed_results(committed):
-    reported = {claim["id"]: claim for claim in committed("report")["claims"]}
-    assert len(reported) == len(CLAIMS)
-    trials = [pair for name in ABLATIONS for pair in trials_in(committed(name))]
-    for claim in CLAIMS:
-        own = [trial for id, trial in trials if id == claim.id]
-        result = committed(claim.entry)
-        finding = judge(claim, result, why_not_current(result), own)
-        expected = dataclasses.asdict(finding)
-        assert reported[claim.id] == {key: pytest.approx(expected[key]) for key in expected}
-        assert finding.verdict != "not_run"
-        assert (finding.cause is None) == (finding.verdict != "differs")
+@pytest.fixture(scope="module")
+def report(figures):
+    sections = report_sections(figures)
+    return sections, statement_verdicts(sections)
 
 
-def test_no_central_claim_and_at_most_five_others_are_unexplained(committed):
-    unexplained = [c for c in committed("report")["claims"] if c["cause"] == "unexplained"]
-    assert [claim["id"] for claim in unexplained if claim["central"]] == []
-    assert len(unexplained) <= 5
+def test_the_committed_report_is_that_of_the_committed_results(report, committed, figures):
+    for name, text in render_pages(*report).items():
+        assert (figures / name).read_text(encoding="utf-8") == text, name
+        assert "no current result" not in text and "(no value)" not in text
+    fresh, stored = report_document(*report), committed("report")
+    for part in ("statements", "claims"):
+        assert [each["verdict"] for each in fresh[part]] == [e["verdict"] for e in stored[part]]
+    assert "not_run" not in {claim["verdict"] for claim in stored["claims"]}
 
 
-def test_every_close_verdict_has_three_seeds(committed):
-    reported = {claim["id"]: claim for claim in committed("report")["claims"]}
-    close = [claim.id for claim in CLAIMS if claim.is_close(reported[claim.id]["reproduced"])]
-    assert close
-    assert [id for id in close if len(reported[id]["other_seeds"]) < 2] == []
+def test_the_readme_quotes_the_committed_verdicts(report, figures):
+    readme = " ".join((figures.parent / "README.md").read_text(encoding="utf-8").split())
+    _, statements = report
+    assert f"{len(statements)} central statements" in readme
+    assert score(statements) in readme
+
+
+def test_every_link_within_the_report_leads_somewhere(figures):
+    page = (figures / "report.html").read_text(encoding="utf-8")
+    assert set(re.findall(r'href="#(.+?)"', page)) <= set(re.findall(r' id="(.+?)"', page))
 
 
 @pytest.mark.parametrize("name", ABLATIONS)
-def test_an_ablation_starts_from_the_reported_values(name, committed):
-    reported = {claim["id"]: claim["reproduced"] for claim in committed("report")["claims"]}
-    values = committed(name)["runs"][0]["values"]
-    assert values == pytest.approx({id: reported[id] for id in values})
+def test_an_ablation_has_its_plans_claims_and_starts_from_the_reported_values(name, committed):
+    plan, (default, *others) = plan_of(name), committed(name)["runs"]
+    labels = [variant.label for variant in plan.variants] or ["seed +1", "seed +2"]
+    assert [run["label"] for run in others] == labels
+    readings = readings_matching(plan.claims)
+    reported = {reading.id: reading.measure(committed(reading.entry)) for reading in readings}
+    values = {id: math.nan if value is None else value for id, value in default["values"].items()}
+    assert values == pytest.approx(reported, nan_ok=True)
 
 
 def test_private_certificates_are_no_worse_than_the_thesis_unproved_values(committed):

@@ -104,15 +104,18 @@ def _show(title: str, table: Table | None, path: Path, kinds: list[str]) -> None
 
 
 def report(options: Options, arguments: Sequence[str]) -> None:
-    from thesis_repro.reporting.report import tally, write_report
-    from thesis_repro.runner.verdicts import headlines, report_sections
+    from thesis_repro.reporting.outcomes import tally
+    from thesis_repro.reporting.report import write_report
+    from thesis_repro.runner.report_sections import redraw, report_sections, statement_verdicts
 
     if arguments:
         raise UserError(f"`report` takes no arguments: name the folder with --out={arguments[0]}.")
     sections = report_sections(options.out)
-    write_report(options.out, sections, headlines(sections))
-    print(", ".join(f"{verdict}: {count}" for verdict, count in tally(sections).items()))
-    print(f"Written: {options.out / 'report'}.json, .md and .html, and gallery.md beside them")
+    redraw(options.out)
+    write_report(options.out, sections, statement_verdicts(sections))
+    counts = tally(claim for section in sections for claim in section.claims)
+    print(", ".join(f"{verdict}: {count}" for verdict, count in counts.items()))
+    print(f"Written: {options.out / 'report'}.json, .md and .html, with the appendices beside them")
 
 
 def _require_data(space: Workspace, entries: Sequence[catalogue.CatalogueEntry]) -> None:

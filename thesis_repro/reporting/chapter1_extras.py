@@ -3,12 +3,14 @@
 import statistics
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from thesis_repro.lab.results import Result
 from thesis_repro.reporting.curves import (
+    FITTED_ERROR,
     Curve,
     curves_of,
+    first_fitted,
     generalisation_error,
     measured_epochs,
 )
@@ -17,8 +19,6 @@ from thesis_repro.summary.canvas import panels
 from thesis_repro.summary.style import BLUE, ORANGE, VERMILION
 from thesis_repro.summary.tables import Table, number, percent, significant
 
-# Runs are compared once they have fitted their labels equally well.
-_FITTED_ERROR = 0.01
 # A scrambled network's curves share next to no complexity, so they are compared at these errors.
 _GAPS = (0.1, 0.4)
 _COMPLEXITY = "$R$ / mean margin"
@@ -38,6 +38,7 @@ def draw_random_labels(result: Result) -> Figure:
         right.plot(accuracies, gaps, "o-", ms=3, lw=0.8, color=colour)
     left.set(ylabel=_COMPLEXITY, ylim=(0, None), title="Spectral complexity")
     right.set(ylabel="Test error − training error", title="Generalisation error")
+    left.yaxis.set_major_formatter(EngFormatter(sep=""))
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     for axes in (left, right):
         axes.set_xlabel("Training accuracy")
@@ -50,9 +51,7 @@ def random_labels_table(result: Result) -> Table:
     """Return each run at the first epoch that fits its labels, or at its last."""
     rows = []
     for curve in result["curves"]:
-        errors = [epoch["train_error"] for epoch in curve["epochs"]]
-        fitted = [index for index, error in enumerate(errors) if error <= _FITTED_ERROR]
-        index = fitted[0] if fitted else len(errors) - 1
+        index = first_fitted(curve)
         epoch = curve["epochs"][index]
         rows.append(
             [
@@ -68,7 +67,7 @@ def random_labels_table(result: Result) -> Table:
     return Table(
         [*header, "The same, over free parameters"],
         rows,
-        f"Each run at its first epoch with at most {_FITTED_ERROR:.0%} training error, or at its "
+        f"Each run at its first epoch with at most {FITTED_ERROR:.0%} training error, or at its "
         "last. Its test labels are randomised like its training labels.",
     )
 
@@ -76,7 +75,9 @@ def random_labels_table(result: Result) -> Table:
 def draw_invariance(result: Result) -> Figure:
     """Return Figure 1.1 for each kind of network, and how often a shift changes a prediction."""
     figure, (*firsts, last) = panels(3, extra=0.6)
+    firsts[1].sharex(firsts[0])
     firsts[1].sharey(firsts[0])
+    firsts[0].xaxis.set_major_formatter(EngFormatter(sep=""))
     for axes, (architecture, colour) in zip(firsts, _COLOURS.items(), strict=True):
         for curve in curves_of(result, architecture=architecture):
             is_control = curve["augmentation"] == "control"

@@ -1,4 +1,4 @@
-"""Figure 2.3."""
+"""This module draws Figure 2.3."""
 
 from matplotlib.figure import Figure
 
@@ -9,6 +9,7 @@ from thesis_repro.summary.style import BLUE, GREEN, ORANGE, SKY, VERMILION
 
 
 def draw_loss_profiles(result: Result) -> Figure:
+    """Return the loss along random directions, with the posteriors' radii shaded."""
     figure, axes = panels(len(result["profiles"]), size=(4.8, 3.5), extra=0.7)
     for panel, profile in zip(axes, result["profiles"], strict=True):
         offsets = profile["offsets"]

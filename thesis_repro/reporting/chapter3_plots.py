@@ -1,4 +1,4 @@
-"""Figures 3.2, 3.3, C.1 and C.3."""
+"""This module draws Figures 3.2, 3.3, C.1 and C.3."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,11 +9,13 @@ from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from thesis_repro.lab.results import Result
 from thesis_repro.reporting.labels import DATASETS
+from thesis_repro.reporting.thesis_values import TABLE_3_3
 from thesis_repro.summary.canvas import panels
 from thesis_repro.summary.style import BLUE, GREY, ORANGE, SKY, VERMILION
 
 
 def draw_latent(result: Result) -> Figure:
+    """Return Figure 3.2 or C.3: two classes of the last layer's inputs, in a plane."""
     figure, axes = panels(len(result["panels"]))
     styles = (BLUE, "o"), (VERMILION, "^")
     for panel, content in zip(axes, result["panels"], strict=True):
@@ -38,6 +40,7 @@ def draw_latent(result: Result) -> Figure:
 
 
 def draw_phase_diagram(result: Result) -> Figure:
+    """Return Figure 3.3: private accuracy by dimension and epsilon, with its transition."""
     figure, axes = panels(2, size=(4.8, 3.7))
     dimensions, epsilons = result["dimensions"], result["epsilons"]
     for panel, split in zip(axes, ("train", "test"), strict=True):
@@ -62,14 +65,17 @@ def draw_phase_diagram(result: Result) -> Figure:
         panel.plot("dimension", "epsilon", data=columns, c="black", marker="o", label=measured)
         lemma = "Lemma 3.3.2's rate (constant fitted)"
         panel.plot("dimension", "lemma_epsilon", data=columns, c=VERMILION, ls="--", label=lemma)
+        printed = [(size, 2 * half / 100) for size, half, _ in TABLE_3_3.values()]
+        label = "The thesis's 75% (from Table 3.3)"
+        panel.plot(*zip(*printed, strict=True), "D", c="white", mec="black", label=label)
     figure.colorbar(mesh, ax=axes, format=PercentFormatter(1, decimals=0), extend="min")
     handles, _ = axes[0].get_legend_handles_labels()
-    figure.legend(handles=handles, loc="outside lower center", ncols=2)
+    figure.legend(handles=handles, loc="outside lower center", ncols=3)
     return figure
 
 
 def _edges(centres: list[float]) -> np.ndarray:
-    """Cell borders half-way between the centres, on a logarithmic axis."""
+    """Return cell borders half-way between the centres, on a logarithmic axis."""
     logs = np.log(centres)
     gaps = np.diff(logs) if len(logs) > 1 else np.ones(1)
     middles = (logs[1:] + logs[:-1]) / 2
@@ -77,6 +83,7 @@ def _edges(centres: list[float]) -> np.ndarray:
 
 
 def draw_privacy_schematic(result: Result) -> Figure:
+    """Return Figure C.1: generalised privacy, and the packing argument of its proof."""
     figure, (private, general, ball, image) = panels(4, size=(3.7, 3.6), columns=2, extra=0)
     corners = np.array(result["ball"])
     _plane(private, "(a) Differential privacy: one neighbour", (1, 0))

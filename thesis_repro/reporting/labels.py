@@ -1,4 +1,4 @@
-"""How data sets and methods are named and drawn."""
+"""This module says how data sets and methods are named and drawn."""
 
 from thesis_repro.summary.style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION, Method
 
@@ -20,7 +20,7 @@ METHODS = {
     "vi_init": Method("VI, prior at init", ORANGE, "s"),
     "learnt": Method("Learnt mean (Dziugaite and Roy)", VERMILION, "*"),
     "closed_form": Method("Closed-form diagonal", BLUE, "p"),
-    "oracle_diagonal": Method("Oracle diagonal prior", BLACK, "X"),
+    "oracle_diagonal": Method("Oracle diagonal prior (invalid)", BLACK, "X"),
     "oracle_floored": Method("Oracle with a floor (ours)", GREY, "x"),
     "skfac": Method("sK-FAC", GREEN, "s"),
     "skfac_draw": Method("One draw from sK-FAC", ORANGE, "o"),
@@ -28,8 +28,11 @@ METHODS = {
     "dp_sgd": Method("DP-SGD", VERMILION, "D"),
     "dp_sgd_tuned": Method("DP-SGD, tuned on the test split", GREEN, "d"),
     "dp_sgd_optimised": Method("DP-SGD prior, optimised posterior", BLUE, "o"),
+    "dp_sgd_unoptimised": Method("DP-SGD prior, unfitted posterior", GREY, "v"),
+    "dp_sgd_optimised_no_chernoff": Method("Optimised, without the Chernoff term", GREEN, "s"),
+    "dp_sgd_unoptimised_no_chernoff": Method("Unfitted, without the Chernoff term", BLACK, "^"),
     "dp_sgd_refined": Method("DP-SGD prior, refined posterior (ours)", ORANGE, "s"),
-    "dp_sgd_last_layer": Method("DP-SGD, last layer only", BLACK, "X"),
+    "dp_sgd_last_layer": Method("DP-SGD, last layer only (invalid)", BLACK, "X"),
 }
 
 OWN = "own:"  # before the name of a user's series
@@ -55,9 +58,10 @@ TALK_METHODS = {
 
 
 def dataset_title(dataset: str) -> str:
-    """Outside the thesis, MNIST always has its ten classes."""
+    """Return a data set's name outside the thesis, where MNIST always has ten classes."""
     return DATASETS[dataset].replace("MNIST-10", "MNIST")
 
 
 def task_title(dataset: str, architecture: str) -> str:
+    """Return the name of one of the talk's tasks."""
     return f"{dataset_title(dataset)}, {ARCHITECTURES[architecture]}"

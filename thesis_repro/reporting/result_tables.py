@@ -1,21 +1,35 @@
-"""The table that goes with each kind of result."""
+"""This module makes the table that goes with each kind of result."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from thesis_repro.lab.results import (
+    Point,
     Result,
     best_certificate,
     best_published,
+    knee,
     ledgers,
+    published_pairs,
 )
 from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.labels import ARCHITECTURES, DATASETS, METHODS
 from thesis_repro.summary.tables import Table, number, percent, percent_up
 
+_POSTERIORS = {
+    "dp_sgd": "Equal to the prior",
+    "dp_sgd_unoptimised": "Unfitted",
+    "dp_sgd_optimised": "Optimised",
+    "dp_sgd_unoptimised_no_chernoff": "Unfitted, no Chernoff term",
+    "dp_sgd_optimised_no_chernoff": "Optimised, no Chernoff term",
+    "dp_sgd_tuned": "Equal to the prior, tuned (ours)",
+    "dp_sgd_refined": "Optimised, refined (ours)",
+}
+
 
 def best_bounds(result: Result) -> Table:
+    """Return the least unproved and certified bounds of each series, and the hold-out bound."""
     rows = []
     for name, dataset in result["datasets"].items():
         for series in result["series"]:
@@ -27,13 +41,15 @@ def best_bounds(result: Result) -> Table:
         error, proved = percent(dataset["test_error"]), _certified(dataset["certificate"])
         rows.append([DATASETS[name], "Hold-out, on the test split", error, "", *proved])
     return Table(
-        ["Data set", "Method", "Risk %", "Published (unproved) %", "Certified %", "Classifier"],
+        ["Data set", "Method", "Risk %", "Unproved %", "Certified %", "Classifier"],
         rows,
-        f"The best point of each series, with the risk of the best published one. {_terms(result)}",
+        "The least bounds of each series. The risk is that of the unproved one, which is computed "
+        f"as in the thesis. {_terms(result)}",
     )
 
 
 def spectral_values(result: Result) -> Table:
+    """Return chapter 1's bounds after the last epoch."""
     rows = []
     for series in result["series"]:
         for point in series["points"]:
@@ -58,6 +74,7 @@ def spectral_values(result: Result) -> Table:
 
 
 def architecture_constants(result: Result) -> Table:
+    """Return Table 1.1, ours beside the thesis's."""
     rows = []
     for row in result["rows"]:
         ours = number(row["log10_neyshabur"], ".2f"), number(row["log10_thesis"], ".2f")
@@ -67,6 +84,7 @@ def architecture_constants(result: Result) -> Table:
 
 
 def running_times(result: Result) -> Table:
+    """Return Table B.5: each grid, with our seconds beside the thesis's GPU-hours."""
     rows = []
     for name, total in result["total_seconds"].items():
         hours = thesis_values.TABLE_B_5.get(name.rstrip("0123456789"), {})
@@ -96,45 +114,66 @@ def running_times(result: Result) -> Table:
 
 
 def private_bounds(result: Result) -> Table:
+    """Return Table 3.1, ours beside the thesis's, with both of its readings."""
     rows = []
     for name in result["datasets"]:
         optimised, plain = thesis_values.TABLE_3_1.get(name, (None, None))
-        found = [series for series in result["series"] if series["dataset"] == name]
-        for method, posterior, printed in (
-            ("dp_sgd", "Equal to the prior", plain),
-            ("dp_sgd_tuned", "Equal to the prior, tuned", plain),
-            ("dp_sgd_optimised", "Optimised", optimised),
-            ("dp_sgd_refined", "Optimised, refined", optimised),
-        ):
-            if not (points := [p for s in found if s["method"] == method for p in s["points"]]):
-                continue  # version 0.1.0 had no refined posterior
-            modern = [p["modern_published_bound"] for p in points if "modern_published_bound" in p]
-            published = best_published(points)["published_bound"], min(modern, default=None)
-            proved = _certified(best_certificate(points))
-            rows.append(
-                [DATASETS[name], posterior, number(printed), *map(percent, published), *proved]
-            )
-    unproved = ["Thesis %", "Ours as published %", "With today's epsilon %"]
+        printed = {"dp_sgd": plain, "dp_sgd_optimised": optimised}
+        found = {s["method"]: s["points"] for s in result["series"] if s["dataset"] == name}
+        for method, posterior in _POSTERIORS.items():
+            if points := found.get(method):
+                first = [DATASETS[name], posterior, number(printed.get(method))]
+                rows.append(first + _private_cells(points))
+    header = ["Data set", "Posterior", "Thesis %", "Ours, least %", "Ours, nearest the origin %"]
+    header += ["ε, thesis's way", "ε, TF-Privacy", "Least with that ε %", "Engine"]
     return Table(
-        ["Data set", "Posterior", *unproved, "Ours certified %", "Classifier"],
+        [*header, "Certified %", "Classifier"],
         rows,
-        f"Only the certified column is proved. {_terms(result)} Tuned rows take their rate and "
-        "steps from the test split, with larger batches and averaged iterates. Refined rows have "
-        "smaller steps and variances than the thesis's, and no Chernoff term.",
+        "Only the certified column is proved. Each ε is that of the point nearest the origin. "
+        f"{_terms(result)} Unfitted rows have the noise and the terms of the optimised ones, round "
+        "the prior's own weights. Tuned rows take their rate and steps from the test split, with "
+        "larger batches and averaged iterates. Refined rows have smaller steps and variances than "
+        "the thesis's, and no Chernoff term.",
     )
 
 
+def _private_cells(points: Sequence[Point]) -> list[str]:
+    """Return the numbers of one row of Table 3.1."""
+    nearest = points[published_pairs(points).index(knee(points))]
+    modern = [p["modern_published_bound"] for p in points if "modern_published_bound" in p]
+    return [
+        percent(best_published(points)["published_bound"]),
+        percent(nearest["published_bound"]),
+        number(nearest.get("epsilon"), ".3f"),
+        number(nearest.get("modern_epsilon"), ".3f"),
+        percent(min(modern, default=None)),
+        nearest.get("engine", ""),
+        *_certified(best_certificate(points)),
+    ]
+
+
 def last_layer_errors(result: Result) -> Table:
+    """Return Table 3.2, ours beside the thesis's."""
     rows = []
     for row in result["rows"]:
         printed = thesis_values.TABLE_3_2.get(row["dataset"], (None, None))
         ours = percent(row["generative"]), percent(row["discriminative"])
-        rows.append(_side_by_side(DATASETS[row["dataset"]], ours, printed))
+        inverse = ""
+        if "inverse_float32" in row:
+            inverse = percent(row["inverse_float32"]) or "singular"
+        rows.append([*_side_by_side(DATASETS[row["dataset"]], ours, printed), inverse])
     header = _paired_header("Data set", "Generative %", "Discriminative %")
-    return Table(header, rows, "Training errors of two last layers on the same inputs.")
+    return Table(
+        [*header, "Generative %, plain inverse"],
+        rows,
+        "Training errors of two last layers on the same inputs. Our generative one uses the "
+        "covariance's pseudo-inverse. The last column inverts it in single precision, where that "
+        "was measured.",
+    )
 
 
 def predicted_complexities(result: Result) -> Table:
+    """Return Table 3.3, ours beside the thesis's."""
     rows = []
     for row in result["rows"]:
         printed = thesis_values.TABLE_3_3.get(row["dataset"], (None, None, None))
@@ -144,11 +183,12 @@ def predicted_complexities(result: Result) -> Table:
         _paired_header("Data set", "Dimension", "Predicted %", "At the knee %"),
         rows,
         "Complexity of the private last layer: half the synthetic task's critical epsilon, and "
-        "the published value at the knee of Figure 3.4. None of these is a certificate.",
+        "the unproved value at the knee of Figure 3.4. None of these is a certificate.",
     )
 
 
 def _certified(ledger: dict[str, Any] | None) -> list[str]:
+    """Return the cells for a certificate's bound and its kind of classifier."""
     if not ledger:
         return ["none", ""]
     kind = {"gibbs": "Gibbs", "deterministic": "deterministic"}[ledger["classifier"]]
@@ -156,7 +196,7 @@ def _certified(ledger: dict[str, Any] | None) -> list[str]:
 
 
 def _terms(result: Result) -> str:
-    """What a reader must know before quoting a certified value."""
+    """Return what a reader must know before quoting a certified value."""
     kinds = {
         kind for ledger in ledgers(result) for kind in (ledger["method"], ledger["classifier"])
     }

@@ -1,86 +1,84 @@
-"""The talk's figures."""
+"""This module draws the talk's figures."""
 
 import collections
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
-from thesis_repro.lab.results import Point, Result, talk_points
-from thesis_repro.reporting import labels
+from thesis_repro.lab.results import Point, Result
+from thesis_repro.reporting import labels, talk_values
+from thesis_repro.reporting.axes import in_per_cent
+from thesis_repro.reporting.talk_values import TalkTask
 from thesis_repro.summary.canvas import panels
-from thesis_repro.summary.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
+from thesis_repro.summary.style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION
 
-_LINE: dict[str, Any] = {"marker": "o", "ms": 4, "lw": 1.2}
-_UNPROVED: dict[str, Any] = {"ls": (0, (2, 1.5)), "mfc": "none"}
+_LINE: dict[str, Any] = {"marker": "o", "ms": 4, "lw": 1.3}
 _REFERENCE: dict[str, Any] = {"ls": ":", "marker": ""}
+_THEIRS: dict[str, Any] = {"color": VERMILION, "marker": "D", "mfc": "white", "ms": 5, "lw": 0.8}
+_UNPROVED = "Bounds are computed as in the talk: unproved"
 
 
 def draw_bounds(result: Result) -> Figure:
-    """A column for each task, and a row for each stopping error if there are any."""
+    """Return a panel for each task, with its bounds against the share of data in the prefix."""
     tasks = list(dict.fromkeys((s["dataset"], s["architecture"]) for s in result["series"]))
-    method = result["series"][0]["method"]
-    stops = {
-        task: sorted({p.get("stopping_error", 0) for p in talk_points(result, *task, method)})
-        for task in tasks
-    }
-    rows = max(map(len, stops.values()))
-    figure, axes = panels(rows * len(tasks), columns=len(tasks), size=(3.9, 3.1), extra=0.8)
-    for column, task in enumerate(tasks):
-        for row, panel in enumerate(axes[column :: len(tasks)]):
-            if row < len(stops[task]):
-                _bounds_panel(panel, result, task, stops[task][row])
-            else:
-                panel.set_axis_off()
-    _legend(figure, axes[0], 3 if len(tasks) > 1 else 1)
+    figure, axes = panels(len(tasks), size=(3.9 if len(tasks) > 1 else 6.4, 3.5), extra=0.8)
+    for panel, task in zip(axes, tasks, strict=True):
+        _bounds_panel(panel, result, task)
+    _legend(figure, axes, 3 if len(tasks) > 1 else 2, _UNPROVED)
     return figure
 
 
-def _bounds_panel(axes: Axes, result: Result, task: tuple[str, str], stop: float) -> None:
-    for series in result["series"]:
-        if (series["dataset"], series["architecture"]) != task:
-            continue
-        points = [p for p in series["points"] if p.get("stopping_error", 0) == stop]
-        if series["method"] == "prefix_holdout":
-            label = "Hold-out bound, the prior's network (certified)"
-            _curve(axes, points, _certified, label, PURPLE, marker="*", ms=7)
-        elif series["method"] == "oracle_covariance":
-            label = "Oracle covariance (no certificate)"
-            _curve(
-                axes, points, itemgetter("published_bound"), label, BLACK, marker="X", **_UNPROVED
-            )
-        else:
-            _curve(axes, points, _certified, "PAC-Bayes (certified)", BLUE, ms=3.5)
-            label = "Without Monte Carlo and union terms (unproved)"
-            _curve(axes, points, itemgetter("published_bound"), label, BLUE, ms=7, **_UNPROVED)
-            _curve(
-                axes,
-                points,
-                itemgetter("empirical_risk"),
-                "Gibbs error on the rest",
-                ORANGE,
-                marker="s",
-            )
-            label = "Test error of the posterior's mean"
-            _curve(axes, points, itemgetter("test_error"), label, GREY, **_REFERENCE)
-    title = labels.task_title(*task) + (f", stopped at {stop:.0%}" if stop else "")
-    axes.set(title=title, xlabel="Prefix fraction", ylabel="Error")
+def _bounds_panel(axes: Axes, result: Result, task: TalkTask) -> None:
+    """Draw one task at the least of its stopping errors, which is the one that the talk used."""
+    own = {
+        series["method"]: series["points"]
+        for series in result["series"]
+        if (series["dataset"], series["architecture"]) == task
+    }
+    stop = min(point.get("stopping_error", 0) for point in next(iter(own.values())))
+    shown = {
+        method: [point for point in points if point.get("stopping_error", 0) == stop]
+        for method, points in own.items()
+    }
+    method = "direct" if "direct" in shown else "coupled"
+    bound = itemgetter("published_bound")
+    _curve(axes, shown[method], bound, "Our bound", BLUE)
+    if "oracle_covariance" in shown:
+        label = "With an oracle covariance (invalid)"
+        _curve(axes, shown["oracle_covariance"], bound, label, BLACK, marker="X")
+    else:
+        _mark_reported(axes, task, method)
+    risk, test_error = itemgetter("empirical_risk"), itemgetter("test_error")
+    _curve(axes, shown[method], risk, "Gibbs error on the rest", ORANGE, marker="s")
+    _curve(axes, shown[method], test_error, "Test error of the mean", GREY, **_REFERENCE)
+    axes.set(title=labels.task_title(*task), xlabel="Prefix fraction", ylabel="Error")
     if stop:
-        axes.set_ylim(bottom=0)
+        axes.set(title=f"{axes.get_title()}, stopped at {stop:.0%}", ylim=(0, None))
     else:
         axes.set_yscale("log")
-        low, high = axes.get_ylim()
-        ticks = [t for t in (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1) if low <= t <= high]
-        axes.set_yticks(ticks)
-        axes.minorticks_off()
-    axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
+    in_per_cent(axes.yaxis)
+
+
+def _mark_reported(axes: Axes, task: TalkTask, method: str) -> None:
+    """Draw the bounds that the code behind the talk reports, and the two numbers on the slides."""
+    if reported := talk_values.BOUNDS[method].get(task):
+        bounds = np.array(list(reported.values())) / 100
+        axes.plot(list(reported), bounds, label="Published with the talk's code", **_THEIRS)
+    if (task, method) == (("mnist10", "lenet"), "coupled"):
+        for name, value, dashes in (
+            ("The slides", talk_values.HEADLINE, "--"),
+            ("Zhou et al.", talk_values.ZHOU, "-."),
+        ):
+            axes.axhline(value / 100, color=BLACK, lw=0.8, ls=dashes, label=f"{name}: {value}%")
 
 
 def draw_distances(result: Result) -> Figure:
+    """Return how far each prior's run ends from SGD's, with and without ghost samples."""
     figure, axes = panels(len(result["curves"]), columns=2, size=(4.4, 3.1))
     for panel, curve in zip(axes, result["curves"], strict=True):
         _curve(panel, curve["points"], itemgetter("prefix"), "The prefix alone", BLUE)
@@ -91,67 +89,61 @@ def draw_distances(result: Result) -> Figure:
         panel.set(title=title, xlabel="Prefix fraction", ylim=(0, None))
         panel.set_ylabel("Squared distance / examples left")
         panel.ticklabel_format(axis="y", scilimits=(0, 0), useMathText=True)
-    _legend(figure, axes[0], 2)
+    _legend(figure, axes, 2)
     return figure
 
 
 def draw_gibbs(result: Result) -> Figure:
+    """Return Lever's and the two privacy bounds for SGLD, on true and on random labels."""
     figure, axes = panels(2, size=(4.8, 3.6), extra=0.8)
     lines: list[tuple[str, str, str, dict[str, Any]]] = [
-        ("lever", "Lever's bound (optimistic)", BLUE, _UNPROVED),
-        ("private_sample", "Privacy bound, one sample (optimistic)", VERMILION, _UNPROVED),
-        ("private_prior", "Privacy bound, private prior and (C.28) (optimistic)", GREEN, _UNPROVED),
+        ("lever", "Lever's bound", BLUE, {}),
+        ("private_sample", "Privacy bound, one sample", VERMILION, {"marker": "^"}),
+        ("private_prior", "Privacy bound, private prior", GREEN, {"marker": "D"}),
         ("train_error", "Training error", BLACK, {"marker": "s"}),
         ("test_error", "Test error", GREY, _REFERENCE),
     ]
+    _, random = result["curves"]
+    fitting = [point["temperature"] for point in random["points"] if point["train_error"] < 0.5]
     for panel, curve in zip(axes, result["curves"], strict=True):
         for name, label, colour, style in lines:
             _curve(panel, curve["points"], itemgetter(name), label, colour, "temperature", **style)
+        if fitting:
+            label = "Most random labels are fitted"
+            panel.axvspan(min(fitting), max(fitting), color="#EEEEEE", zorder=0, label=label)
         panel.set(title=f"MNIST, {curve['labels']} labels", xscale="log", ylim=(0, 1.03))
         panel.set(xlabel="Inverse temperature", ylabel="Error")
-        panel.yaxis.set_major_formatter(PercentFormatter(1))
-    _legend(
-        figure, axes[0], 2, "SGLD stands in for exact Gibbs samples, so no curve is a certificate"
-    )
+        in_per_cent(panel.yaxis)
+    _legend(figure, axes, 3, "SGLD stands in for exact samples, so no curve is a certificate")
     return figure
 
 
 def draw_oracle(result: Result) -> Figure:
-    figure, (left, right) = panels(2, size=(4.6, 3.5), extra=0)
+    """Return the toy task's bound and KL, against the examples that the oracle prior may see."""
+    figure, (left, right) = panels(2, size=(4.6, 3.5), extra=0.6)
     points = result["points"]
     sizes = [point["prefix"] for point in points]
-    _curve(
-        left,
-        points,
-        itemgetter("bound"),
-        "Bound (an oracle's: no certificate)",
-        BLUE,
-        "prefix",
-        **_UNPROVED,
-    )
+    _curve(left, points, itemgetter("bound"), "Mean bound (an oracle's: invalid)", BLUE, "prefix")
     lows, highs = zip(*(point["bound_range"] for point in points), strict=True)
-    left.fill_between(sizes, lows, highs, color=BLUE, alpha=0.2, lw=0)
-    _curve(
-        left,
-        points,
-        itemgetter("empirical_risk"),
-        "Gibbs error on the rest",
-        ORANGE,
-        "prefix",
-        marker="s",
-    )
+    label = "Its range over the simulated samples"
+    left.fill_between(sizes, lows, highs, color=BLUE, alpha=0.2, lw=0, label=label)
+    risk = itemgetter("empirical_risk")
+    _curve(left, points, risk, "Gibbs error on the rest", ORANGE, "prefix", marker="s")
     left.axhline(0.5, color=GREY, lw=0.8, ls="-.", label="Chance")
+    first = 0, points[0]["bound"]
     left.annotate(
-        "the oracle prior E[Q(S)]", (0, points[0]["bound"]), (12, -4), textcoords="offset points"
+        "a prior that knows only the distribution", first, (8, -4), textcoords="offset points"
     )
     left.set(ylim=(0, 1.03), ylabel="Error")
-    left.yaxis.set_major_formatter(PercentFormatter(1))
-    _curve(right, points, itemgetter("expected_kl"), "Closed form", BLACK, "prefix", marker="")
-    _curve(right, points, itemgetter("kl"), "Simulated", BLUE, "prefix", ls="")
+    in_per_cent(left.yaxis)
+    _curve(
+        right, points, itemgetter("expected_kl"), "KL in closed form", BLACK, "prefix", marker=""
+    )
+    _curve(right, points, itemgetter("kl"), "KL by simulation", GREEN, "prefix", ls="")
     right.set(yscale="log", ylabel="Mean KL, in nats")
     for panel in (left, right):
         panel.set_xlabel("Examples that the prior is conditioned on")
-        panel.legend(fontsize="small", loc="center right" if panel is right else (0.25, 0.58))
+    _legend(figure, [left, right], 3)
     return figure
 
 
@@ -164,7 +156,7 @@ def _curve(
     across: str = "fraction",
     **style: Any,
 ) -> None:
-    """The mean over the seeds, with a bar from the least to the greatest."""
+    """Draw the mean over the seeds, with a bar from the least value to the greatest."""
     groups = collections.defaultdict(list)
     for point in points:
         groups[point[across]].append(value(point))
@@ -175,12 +167,12 @@ def _curve(
         axes.plot([places, places], [lows, highs], color=colour, lw=0.8, marker="_", ms=9, mew=0.8)
 
 
-def _legend(figure: Figure, axes: Axes, columns: int, title: str | None = None) -> None:
-    handles: Iterable[Any] = axes.get_legend_handles_labels()[0]
-    if title is None and any(line.get_marker() == "_" for line in axes.lines):
-        title = "Bars span the repeats"
-    figure.legend(handles=handles, loc="outside lower center", ncols=columns, title=title)
-
-
-def _certified(point: Point) -> float:
-    return point["certificate"]["bound"]
+def _legend(figure: Figure, axes: Sequence[Axes], columns: int, *notes: str) -> None:
+    """Put one legend for all the panels below them, with the notes as its title."""
+    handles: dict[object, Artist] = {}
+    for panel in axes:
+        handles |= {handle.get_label(): handle for handle in panel.get_legend_handles_labels()[0]}
+    if any(line.get_marker() == "_" for panel in axes for line in panel.lines):
+        notes = (*notes, "Bars span the seeds")
+    title = ". ".join(notes) or None
+    figure.legend(handles=handles.values(), loc="outside lower center", ncols=columns, title=title)

@@ -1,14 +1,22 @@
-"""Numbers printed in Pitas (2020), for comparison only."""
+"""This module has the numbers that Pitas (2020) prints, for comparison only."""
 
 # Read by eye from the author's plot of Figure 1.1: its grey lines, as shares of the control run's
 # final complexity; that complexity, and how many times the first epoch's it is; and the
 # generalisation errors at the last line.
 FIGURE_1_1_LEVELS = (0.48, 0.72, 0.97)
-FIGURE_1_1_AXIS, FIGURE_1_1_GROWTH = 2e7, 3.3
+FIGURE_1_1_AXIS = 2e7
+FIGURE_1_1_GROWTH = 3.3
 FIGURE_1_1_ERRORS = {"control": 32, "translated": 18.5, "elastic": 25.5}
+
+# The training accuracy at which the text compares the two networks of Figure 1.3b.
+FIGURE_1_3_ACCURACY = 0.4
 
 # log10 of the architecture's constant: Neyshabur's, the thesis's.
 TABLE_1_1 = {"LeNet-5": (2.5, 2), "AlexNet": (3.5, 2.5), "VGG-16": (4, 2.5)}
+
+# Gains in points: the range for both steps of Figure 2.4, and sK-FAC's over the diagonal oracle.
+FIGURE_2_4_GAINS = (5, 10)
+FIGURE_2_5_GAINS = {"mnist10": 8.2, "mnist5": 7.5, "mnist2": 4.4}
 
 # GPU-hours for one data set.
 TABLE_B_5 = {
@@ -48,6 +56,9 @@ TABLE_3_2 = {
     "cifar5": (31, 30),
     "cifar2": (15, 14),
 }
+
+# The empirical risk at CIFAR-10's knee, in per cent.
+FIGURE_3_4_KNEE_RISK = 45
 
 # Dimension, predicted complexity and the bound's complexity, both in per cent.
 TABLE_3_3 = {

@@ -60,7 +60,7 @@ def _ablation(plan: Ablation) -> CatalogueEntry:
         plan.needs,
         plan.minutes,
         "runner.ablations.runs:run",
-        table="reporting.ablation_table:values",
+        table="runner.ablations.table:values",
         arguments=(plan.id,),
     )
 

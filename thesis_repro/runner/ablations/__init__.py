@@ -1,1 +1,1 @@
-"""Experiments on why a claim differs: one setting or one seed changed at a time."""
+"""This package measures claims again, on other seeds or with one setting changed."""

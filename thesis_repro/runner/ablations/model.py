@@ -1,4 +1,4 @@
-"""What an ablation is: some claims, and the variants under which they are measured again."""
+"""This module says what an ablation is: some claims, and variants to measure them under."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -13,8 +13,10 @@ Kind = Literal["default", "setting", "seed", "undo", "departure"]
 
 @dataclasses.dataclass(frozen=True)
 class Ablations(Section):
+    """These settings say how much of each ablation is run."""
+
     prefix = "ablation_"
-    seeds: int = setting(3, "Seeds for a claim whose verdict is close, the first included.")
+    seeds: int = setting(3, "Seeds in an ablation that repeats claims, the first included.")
     variants: int = setting(
         0, "Run only so many of an ablation's variants; 0 runs all.", NON_NEGATIVE
     )
@@ -22,6 +24,8 @@ class Ablations(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Variant:
+    """A variant is one run of an ablation: some changed flags, or another seed."""
+
     flags: Mapping[str, Any]
     kind: Kind = "setting"
     seed_step: int = 0
@@ -29,42 +33,50 @@ class Variant:
 
     @property
     def label(self) -> str:
+        """The label gives the flags as a user would type them, or the step in the seed."""
         if self.kind == "seed":
             return f"seed +{self.seed_step}"
         return " ".join(f"--{name}={_text(value)}" for name, value in self.flags.items())
 
 
 def vary(**flags: Any) -> Variant:
+    """Return a variant with settings that the sources allow."""
     return Variant(flags)
 
 
 def undo(**flags: Any) -> Variant:
+    """Return a variant that takes back an improvement of ours."""
     return Variant(flags, "undo")
 
 
 def depart(**flags: Any) -> Variant:
+    """Return a variant that goes against the sources."""
     return Variant(flags, "departure")
 
 
 def late(variant: Variant) -> Variant:
+    """Return the variant, marked as added after its ablation's first results were seen."""
     return dataclasses.replace(variant, late=True)
 
 
 @dataclasses.dataclass(frozen=True)
 class Ablation:
-    """Commit it before running it. Without variants, it repeats the close claims on more seeds."""
+    """An ablation measures claims under its variants, or on more seeds if it has none."""
 
     id: str
     title: str
     needs: str
     minutes: int
-    claims: str  # patterns over their ids, separated by spaces
+    claims: str  # patterns over the ids of their readings, separated by spaces
     variants: Sequence[Variant] = ()
+    subject: str = ""  # what the variants change, in words that complete "It depends on ..."
+    flags: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # for all its runs
     # If the variants only read a figure's numbers otherwise: the function that does so.
     reading: str | None = None
 
 
 def _text(value: Any) -> str:
+    """Return a flag's value as it is typed."""
     if isinstance(value, tuple):
         return ",".join(map(_text, value))
     return f"{value:g}" if isinstance(value, float) else str(value)

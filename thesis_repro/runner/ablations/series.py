@@ -1,15 +1,15 @@
-"""Single series of a Risk-Complexity plot, for the claims that read no others."""
+"""This module computes single series of a figure, for the claims that read no others."""
 
 from functools import partial
-from typing import Any
 
 from thesis_repro.ch1_spectral.dense_bound import spectral_series
 from thesis_repro.ch2_variational import posterior_series
+from thesis_repro.ch3_privacy import optimised_posterior
 from thesis_repro.ch3_privacy.last_layer import last_layer_series
-from thesis_repro.ch3_privacy.optimised_posterior import optimised_series
 from thesis_repro.ch3_privacy.private_runs import private_series
 from thesis_repro.lab.networks import trained_network
 from thesis_repro.lab.problems import Selection, load_problem
+from thesis_repro.lab.results import Result
 from thesis_repro.lab.series import Series, SeriesMaker, risk_complexity
 from thesis_repro.lab.workspace import Workspace
 
@@ -24,10 +24,14 @@ _OF_NETWORK: dict[str, SeriesMaker] = {
     "skfac": posterior_series.skfac_series,
     "dp_sgd_last_layer": last_layer_series,
 }
-_OF_PROBLEM = {"dp_sgd": private_series, "dp_sgd_optimised": optimised_series}
+_OF_PROBLEM = {
+    "dp_sgd": private_series,
+    "dp_sgd_optimised": optimised_posterior.optimised_series,
+}
 
 
-def some_series(space: Workspace, dataset: str, *methods: str) -> dict[str, Any]:
+def some_series(space: Workspace, dataset: str, *methods: str) -> Result:
+    """Return a result that has only these series, on one data set."""
     problem = load_problem(space, dataset)
 
     def make(method: str) -> Series:
@@ -38,6 +42,6 @@ def some_series(space: Workspace, dataset: str, *methods: str) -> dict[str, Any]
     return {"series": space.map(make, methods)}
 
 
-def last_layers(space: Workspace) -> dict[str, Any]:
-    """Figure 3.4 without its whole private networks."""
+def last_layers(space: Workspace) -> Result:
+    """Return Figure 3.4 without its whole private networks."""
     return risk_complexity(space, space.settings(Selection).datasets, [last_layer_series])

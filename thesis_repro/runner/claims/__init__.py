@@ -1,1 +1,1 @@
-"""What the thesis says of each figure, as data that a result can confirm or contradict."""
+"""This package states what the sources claim, in a form that a result can fail to show."""

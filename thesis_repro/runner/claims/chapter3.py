@@ -1,239 +1,321 @@
-"""The claims of chapter 3.
-
-A bound or an error that the thesis quotes may be off by 5 points: it gives no learning rate and
-does not say how it merged the classes. Table 3.3 is a comparison of magnitudes, so its values may
-be off by a factor of 2.
-"""
+"""This module has the claims of chapter 3, on priors that are trained privately."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
-from thesis_repro.lab.results import (
-    Point,
-    Result,
-    best_published,
-    knee,
-    points_of,
-    published_pairs,
-)
+from thesis_repro.lab.results import Result, knee, points_of, published_pairs
 from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.labels import DATASETS
+from thesis_repro.runner.claims.criteria import (
+    NEGLIGIBLE,
+    SIGNIFICANT,
+    TIGHTER,
+    at_least,
+    at_most,
+    difference,
+    stated,
+)
 from thesis_repro.runner.claims.measures import (
     CIFAR,
     MNIST,
-    Measure,
     best,
     cell,
     chance,
     gain,
+    nearest_origin,
     of_item,
     of_series,
 )
 from thesis_repro.runner.claims.model import (
     Claim,
+    Measure,
+    Reading,
     Scope,
     Scoped,
-    at_least,
-    at_most,
-    between,
-    near,
     revised,
-    within_factor,
+    with_two_readings,
 )
 
 _LAST_LAYER = "dp_sgd_last_layer"
+_OPTIMISED, _NO_CHERNOFF = "dp_sgd_optimised", "dp_sgd_optimised_no_chernoff"
+_WHOLE_NUMBER = 0.5  # the rounding of a value that is printed without decimals
 
 
-def _private_bounds(dataset: str) -> Iterator[Claim]:
+def _figure_3_1(dataset: str) -> Iterator[Claim]:
     name = DATASETS[dataset]
     yield Claim(
         f"fig3.1/{dataset}-tighter",
-        f"{name}: DP-SGD is significantly tighter than the isotropic bound (gain, points).",
-        at_least(5, "significant"),
+        f"{name}: DP-SGD is much tighter than the isotropic bound (gain, points).",
+        SIGNIFICANT,
         gain(dataset, "dp_sgd", over="isotropic_init"),
     )
-    vacuous = dataset == "cifar2"
-    wording = "vacuous" if vacuous else "non-vacuous"
+    if dataset == "cifar2":
+        criterion = at_least(chance(dataset), "vacuous")
+    else:
+        criterion = at_most(chance(dataset), "non-vacuous")
     yield Claim(
-        f"fig3.1/{dataset}-{wording}",
-        f"{name}: the DP-SGD bound is {wording} (bound, %).",
-        (at_least if vacuous else at_most)(chance(dataset), wording),
+        f"fig3.1/{dataset}-{criterion.reported}",
+        f"{name}: the DP-SGD bound is {criterion.reported} (bound, %).",
+        criterion,
         best(dataset, "dp_sgd"),
     )
+
+
+def _gain_near_origin(dataset: str, method: str, over: str) -> Measure:
+    """Return a measure of the points that `method` gains, with the thesis's rule of selection."""
+    after, before = nearest_origin(dataset, method), nearest_origin(dataset, over)
+    return of_series(lambda result: before(result) - after(result), dataset, method, over)
+
+
+def _table_3_1(dataset: str) -> Iterator[Claim]:
+    name = DATASETS[dataset]
     optimised, plain = thesis_values.TABLE_3_1[dataset]
-    yield Claim(
+    yield with_two_readings(
         f"table3.1/{dataset}-prior",
         f"{name}: the bound with the posterior equal to the prior (%).",
-        near(plain, 5),
-        best(dataset, "dp_sgd"),
+        stated(plain, _WHOLE_NUMBER),
+        Reading("for the least bound", best(dataset, "dp_sgd")),
+        Reading("for the point nearest the origin", nearest_origin(dataset, "dp_sgd")),
     )
-    yield Claim(
-        f"table3.1/{dataset}-optimised",
-        f"{name}: the bound with the optimised posterior (%).",
-        near(optimised, 5),
-        best(dataset, "dp_sgd_optimised"),
+    yield with_two_readings(
+        f"table3.1/{dataset}-posterior",
+        f"{name}: the bound with the optimised posterior, nearest the origin (%).",
+        stated(optimised, _WHOLE_NUMBER),
+        Reading("with the Chernoff term", nearest_origin(dataset, _OPTIMISED)),
+        Reading("without the Chernoff term", nearest_origin(dataset, _NO_CHERNOFF)),
     )
-    yield Claim(
-        f"figC.2/{dataset}-gain",
-        f"{name}: the effect of optimising the posterior (gain, points).",
-        between(3, 7, 3) if dataset in MNIST else near(plain - optimised, 3),
-        gain(dataset, "dp_sgd_optimised", over="dp_sgd"),
+    if optimised < plain:
+        outcome, criterion = "tightens", TIGHTER
+    else:
+        outcome, criterion = "loosens", at_most(-1, "looser")
+    yield with_two_readings(
+        f"figC.2/{dataset}-{outcome}",
+        f"{name}: optimising the posterior {outcome} the bound (gain, points).",
+        criterion,
+        Reading(
+            "against an unfitted posterior with the same noise and terms",
+            _gain_near_origin(dataset, _OPTIMISED, over="dp_sgd_unoptimised"),
+        ),
+        Reading(
+            "against the noiseless network, leaving out the Chernoff term",
+            _gain_near_origin(dataset, _NO_CHERNOFF, over="dp_sgd"),
+        ),
     )
 
 
-def _least_inside(dataset: str) -> Measure:
-    return of_item(
-        "panels", dataset, lambda panel: 100 * min(c["inside_ellipse"] for c in panel["classes"])
-    )
+def _whitened(points: ArrayLike) -> np.ndarray:
+    """Return points in the plane, given as two rows, with a mean of 0 and a unit covariance."""
+    rows = np.asarray(points, dtype=float)
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    variances, directions = np.linalg.eigh(np.cov(centred))
+    return directions.T @ centred / np.sqrt(variances)[:, None]
 
 
-def _latent(dataset: str) -> Iterator[Claim]:
+def distance_from_gaussian(points: ArrayLike) -> float:
+    """Return how far points in the plane, given as two rows, are from the Gaussian fitted to them.
+
+    It is the largest of three Kolmogorov-Smirnov distances, after whitening: of the squared radii
+    from chi-squared, and of each coordinate from the standard normal.
+    """
+    white = _whitened(points)
+    radii = stats.kstest(np.sum(white**2, axis=0), stats.chi2(2).cdf).statistic
+    coordinates = [stats.kstest(row, stats.norm.cdf).statistic for row in white]
+    return float(max(radii, *coordinates))
+
+
+def central_share(points: ArrayLike) -> float:
+    """Return the share of points within half a deviation of their mean, over a Gaussian's."""
+    squared_radii = np.sum(_whitened(points) ** 2, axis=0)
+    return float(np.mean(squared_radii <= 0.5**2) / stats.chi2(2).cdf(0.5**2))
+
+
+def _least_gaussian_class(panel: Result) -> float:
+    return max(distance_from_gaussian(cloud["points"]) for cloud in panel["classes"])
+
+
+def _least_central_share(panel: Result) -> float:
+    return min(central_share(cloud["points"]) for cloud in panel["classes"])
+
+
+def _last_layer(dataset: str) -> Iterator[Claim]:
     name = DATASETS[dataset]
-    yield Claim(
-        f"figC.3/{dataset}-concentrated",
-        f"{name}: each class lies round its mean like a Gaussian (% inside its 95% ellipse).",
-        at_least(90, "concentrated"),
-        _least_inside(dataset),
+    yield with_two_readings(
+        f"figC.3/{dataset}-gaussian",
+        f"{name}: both classes look Gaussian in the plane (for the worse: 1, its share within half "
+        "a deviation over a Gaussian's; 2, its Kolmogorov-Smirnov distance).",
+        at_least(2 / 3, "concentrated"),
+        Reading(
+            "by the share of points near each mean",
+            of_item("panels", dataset, _least_central_share),
+        ),
+        Reading(
+            "by each class's whole shape",
+            of_item("panels", dataset, _least_gaussian_class),
+            # 300 points from a true Gaussian come to about 0.04.
+            at_most(0.1, "Gaussian"),
+        ),
     )
-    for kind, value in zip(
-        ("generative", "discriminative"), thesis_values.TABLE_3_2[dataset], strict=True
-    ):
+    errors = zip(("generative", "discriminative"), thesis_values.TABLE_3_2[dataset], strict=True)
+    for kind, value in errors:
         yield Claim(
             f"table3.2/{dataset}-{kind}",
             f"{name}: training error of the {kind} last layer (%).",
-            near(value, 5),
+            stated(value, _WHOLE_NUMBER),
             cell(dataset, kind),
         )
-    columns = (
-        ("dimension", "intrinsic dimension of the last layer's inputs", 1),
-        ("predicted", "complexity that the synthetic task predicts (%)", 100),
-        ("complexity", "complexity at the knee of the private last layer (%)", 100),
+
+
+def _table_3_3(dataset: str) -> Iterator[Claim]:
+    name = DATASETS[dataset]
+    dimension, predicted, complexity = thesis_values.TABLE_3_3[dataset]
+    yield Claim(
+        f"table3.3/{dataset}-dimension",
+        f"{name}: intrinsic dimension of the last layer's inputs.",
+        # CIFAR's three dimensions are all multiples of ten.
+        stated(dimension, 5 if dataset in CIFAR else _WHOLE_NUMBER),
+        cell(dataset, "dimension", scale=1),
     )
-    printed = thesis_values.TABLE_3_3[dataset]
-    for (column, text, scale), size in zip(columns, printed, strict=True):
+    for column, text, value in (
+        ("predicted", "complexity that the synthetic task predicts", predicted),
+        ("complexity", "complexity at the knee of the private last layer", complexity),
+    ):
+        has_one_decimal = value == round(value, 1)
         yield Claim(
             f"table3.3/{dataset}-{column}",
-            f"{name}: {text}.",
-            within_factor(size, 2),
-            cell(dataset, column, scale),
+            f"{name}: {text} (%).",
+            stated(value, 0.05 if has_one_decimal else 0.005),
+            cell(dataset, column),
         )
 
 
-def _knee(dataset: str, part: int) -> Measure:
-    """The risk (0) or the complexity (1) at the private last layer's knee."""
-
-    def measure(result: Result) -> float:
-        return 100 * knee(points_of(result, dataset, _LAST_LAYER))[part]
-
-    return of_series(measure, dataset, _LAST_LAYER)
-
-
-def _above_validation(points: Sequence[Point], dataset: Result) -> float:
-    return float(best_published(points)["published_bound"] - dataset["test_error"])
-
-
-def _from_star(points: Sequence[Point], dataset: Result) -> float:
-    """How near the curve comes to the validation star, as thesis 3.2.3 reads its plots."""
+def _distance_from_star(result: Result, name: str) -> float:
+    """Return how near the last layer's curve comes to the validation star, in points."""
+    if name not in result["datasets"]:
+        return math.nan
+    dataset = result["datasets"][name]
     star = dataset["train_error"], max(0, dataset["test_error"] - dataset["train_error"])
-    return min(math.dist(pair, star) for pair in published_pairs(points))
+    pairs = published_pairs(points_of(result, name, _LAST_LAYER))
+    return 100 * min(math.dist(pair, star) for pair in pairs)
 
 
-def _of_gaps(gap: Callable[..., float], read: Callable[[np.ndarray], float]) -> Measure:
-    """`read` gets the private last layer's gaps in points, a row for MNIST and one for CIFAR."""
+def _on_distances(read: Callable[[np.ndarray, np.ndarray], float]) -> Measure:
+    """Return a measure that gives `read` MNIST's and CIFAR's distances, from 10 classes to 2."""
 
     def measure(result: Result) -> float:
-        found = {
-            name: 100 * gap(points_of(result, name, _LAST_LAYER), dataset)
-            for name, dataset in result["datasets"].items()
-        }
-        gaps = [[found.get(name, math.nan) for name in names] for names in (MNIST, CIFAR)]
-        return float(read(np.array(gaps)))
+        mnist = np.array([_distance_from_star(result, name) for name in MNIST])
+        cifar = np.array([_distance_from_star(result, name) for name in CIFAR])
+        return float(read(mnist, cifar))
 
     return Scoped(measure, Scope("runner.ablations.series:last_layers"))
 
 
-def _cifar_excess(gaps: np.ndarray) -> float:
-    return float(np.mean(gaps[1] - gaps[0]))
+def _columns(rows: list[Result], *names: str) -> np.ndarray:
+    """Return these columns of a table, one in each row of the array."""
+    return np.array([[row[name] for row in rows] for name in names], dtype=float)
 
 
-def _columns(result: Result, *names: str) -> np.ndarray:
-    return np.array([[row[name] for row in result["rows"]] for name in names], dtype=float)
+def _rank_correlation(rows: list[Result], first: str, second: str) -> float:
+    """Return Spearman's correlation of two columns, or NaN if either is constant."""
+    columns = _columns(rows, first, second)
+    if not columns.size or not np.ptp(columns, axis=1).all():
+        return math.nan
+    return float(stats.spearmanr(*columns).statistic)
 
 
-def _rank_correlation(columns: np.ndarray) -> float:
-    varies = columns.size and np.ptp(columns, axis=1).all()
-    return float(stats.spearmanr(*columns).statistic) if varies else math.nan
+def _median_difference(result: Result) -> float:
+    generative, discriminative = _columns(result["rows"], "generative", "discriminative")
+    return 100 * float(np.median(np.abs(generative - discriminative)))
 
 
-def _synthetic() -> Iterator[Claim]:
+def _most_orders_apart(result: Result) -> float:
+    predicted, measured = _columns(result["rows"], "predicted", "complexity")
+    return float(np.max(np.abs(np.log10(predicted / measured))))
+
+
+def _fall_in_accuracy(result: Result) -> float:
+    """Return the points that test accuracy loses from the largest epsilon to the least."""
+    highest_dimension = result["test_accuracy"][-1]
+    return 100 * (highest_dimension[-1] - highest_dimension[0])
+
+
+def _figure_3_3() -> Iterator[Claim]:
     yield Claim(
         "fig3.3/transition",
         "In the highest dimension, accuracy falls from perfect to near chance (drop, points).",
         at_least(35, "a phase transition"),
-        lambda result: 100 * (result["test_accuracy"][-1][-1] - result["test_accuracy"][-1][0]),
+        _fall_in_accuracy,
     )
     yield revised(
         "fig3.3/rate",
         "The critical epsilon rises with the dimension, as Lemma 3.3.2 suggests (rank "
         "correlation).",
-        at_least(0.9, "agrees qualitatively", 0.03),
-        lambda result: _rank_correlation(
-            _columns({"rows": result["transition"]}, "dimension", "epsilon")
-        ),
+        at_least(0.9, "agrees qualitatively"),
+        lambda result: _rank_correlation(result["transition"], "dimension", "epsilon"),
+    )
+
+
+def _figure_3_4() -> Iterator[Claim]:
+    def risk_at_knee(result: Result) -> float:
+        risk, _ = knee(points_of(result, "cifar10", _LAST_LAYER))
+        return 100 * risk
+
+    # The complexity at this knee is a cell of Table 3.3, and is counted there.
+    yield Claim(
+        "fig3.4/knee-risk",
+        "CIFAR-10: the risk at the knee (%).",
+        stated(thesis_values.FIGURE_3_4_KNEE_RISK, _WHOLE_NUMBER),
+        of_series(risk_at_knee, "cifar10", _LAST_LAYER),
+    )
+    yield revised(
+        "fig3.4/mnist-nearer-star",
+        "The private last layer comes nearer to the validation star on MNIST than on CIFAR "
+        "(difference of the mean distances, points).",
+        difference(5, "much closer"),
+        _on_distances(lambda mnist, cifar: np.mean(cifar - mnist)),
+    )
+    yield revised(
+        "fig3.4/distance-grows",
+        "On both, its distance from the star grows from 2 to 5 to 10 classes (least step, points).",
+        difference(0.1, "grows"),
+        _on_distances(lambda mnist, cifar: -np.max(np.diff([mnist, cifar]))),
     )
 
 
 def _conclusions() -> Iterator[Claim]:
-    for name, part, value in (("risk", 0, 45), ("complexity", 1, 14)):
-        text = f"CIFAR-10: the {name} at the knee (%)."
-        yield Claim(f"fig3.4/knee-{name}", text, near(value, 5), _knee("cifar10", part))
-    yield revised(
-        "fig3.4/mnist-closer",
-        "The private last layer comes closer to the validation error on MNIST than on CIFAR "
-        "(difference of the mean gaps, points).",
-        at_least(2, "much closer"),
-        _of_gaps(_above_validation, _cifar_excess),
-    )
-    yield revised(
-        "fig3.4/mnist-nearer-star",
-        "Read in the plot instead, its curve comes nearer to the validation star on MNIST "
-        "(difference of the mean distances, points).",
-        at_least(2, "much closer"),
-        _of_gaps(_from_star, _cifar_excess),
-    )
-    yield revised(
-        "fig3.4/gap-grows",
-        "Its gap to the validation error grows from 2 to 5 to 10 classes (least step, points).",
-        at_least(0, "the greater the gap"),
-        _of_gaps(_above_validation, lambda gaps: np.min(-np.diff(gaps))),
-    )
     yield revised(
         "table3.2/on-par",
         "In most cases the two last layers err alike (median difference, points).",
-        at_most(5, "almost identical"),
-        lambda r: 100 * float(np.median(np.ptp(_columns(r, "generative", "discriminative"), 0))),
+        NEGLIGIBLE,
+        _median_difference,
     )
     yield revised(
         "table3.3/same-order",
         "Predicted and measured complexities are of one order (largest gap, orders of magnitude).",
-        at_most(1, "the same order", 0.05),
-        lambda r: float(np.ptp(np.log10(_columns(r, "predicted", "complexity")), 0).max()),
+        at_most(1, "the same order"),
+        _most_orders_apart,
     )
     yield revised(
         "table3.3/same-ranking",
         "They put the problems in about the same order (rank correlation; the thesis's own table "
         "has 0.88).",
-        at_least(0.8, "the same ordering", 0.03),
-        lambda result: _rank_correlation(_columns(result, "predicted", "complexity")),
+        at_least(0.8, "the same ordering"),
+        lambda result: _rank_correlation(result["rows"], "predicted", "complexity"),
     )
 
 
-CLAIMS = (
-    *(claim for dataset in MNIST + CIFAR for claim in _private_bounds(dataset)),
-    *(claim for dataset in MNIST + CIFAR for claim in _latent(dataset)),
-    *_synthetic(),
-    *_conclusions(),
-)
+def _all_claims() -> Iterator[Claim]:
+    yield from _conclusions()
+    for dataset in MNIST + CIFAR:
+        yield from _figure_3_1(dataset)
+        yield from _table_3_1(dataset)
+        yield from _last_layer(dataset)
+        yield from _table_3_3(dataset)
+    yield from _figure_3_3()
+    yield from _figure_3_4()
+
+
+CLAIMS = tuple(_all_claims())

@@ -1,4 +1,4 @@
-"""Every claim."""
+"""This module gathers every claim, and finds claims by patterns over their ids."""
 
 import fnmatch
 
@@ -9,9 +9,15 @@ CLAIMS = (*chapter1.CLAIMS, *chapter2.CLAIMS, *chapter3.CLAIMS, *talk.CLAIMS)
 
 
 def matches(id: str, patterns: str) -> bool:
-    """`patterns` are shell patterns, separated by spaces."""
+    """Return whether the id matches any of these shell patterns, which spaces separate."""
     return any(fnmatch.fnmatchcase(id, pattern) for pattern in patterns.split())
 
 
 def claims_matching(patterns: str) -> list[Claim]:
+    """Return the claims whose ids match any of these shell patterns."""
     return [claim for claim in CLAIMS if matches(claim.id, patterns)]
+
+
+def readings_matching(patterns: str) -> list[Claim]:
+    """Return the readings whose ids match. A second reading's id ends in ":2"."""
+    return [each for claim in CLAIMS for each in claim.readings if matches(each.id, patterns)]

@@ -1,125 +1,145 @@
-"""The central statements of the thesis and the talk, and the claims behind each."""
+"""This module lists the central statements of the thesis and the talk, and their claims.
 
+Only effects decide a statement, and each belongs to one part of one statement at most.
+"""
+
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
 class Statement(NamedTuple):
+    """A statement is a conclusion that a source draws, in our words."""
+
+    chapter: str
     text: str
-    picture: str  # a catalogue entry
-    claims: str  # patterns over their ids
-    decided_by: str  # those that are the statement itself; the others are its numbers
-    sentence: str  # {id} stands for that claim's measured value
+    # Words that complete "It holds ...", with patterns over the ids of the claims that decide them.
+    parts: Mapping[str, str]
 
 
 STATEMENTS = (
     Statement(
+        "ch1",
         "Spectral bounds are vacuous by orders of magnitude.",
-        "fig1",
-        "fig1/spectral-*",
-        "fig1/spectral-*",
-        "On MNIST the bound is {fig1/spectral-vacuous}%.",
+        {"on MNIST": "fig1/spectral-orders"},
     ),
     Statement(
-        "At equal spectral complexity, augmented data give a lower generalisation error.",
-        "fig1.1",
-        "fig1.1/[!a]* fig1.2/* figA.5/*",
-        "fig1.1/errors-differ fig1.1/*-below-control fig1.2/* figA.5/*",
-        "The least gap is {fig1.1/translated-below-control} points for translations, and "
-        "{fig1.1/elastic-below-control} for deformations.",
+        "ch1",
+        "Spectral complexity rises with overfitting.",
+        {"across epochs": "fig1.1/correlates", "on random labels": "extra.random_labels/*"},
     ),
     Statement(
-        "Convolutional and locally connected networks get the same bound, which misorders them.",
-        "fig1.3",
-        "fig1.3/* fig1.4/*",
-        "fig1.3/same-order fig1.3/*-misordered fig1.4/same-norm",
-        "The two bounds end {fig1.3/same-order} orders of magnitude apart.",
+        "ch1",
+        "At equal complexity, augmented data generalise better.",
+        {
+            "for translations": "fig1.1/translated-under-control fig*/translated-falls",
+            "for deformations": "fig1.1/elastic-under-control fig*/elastic-falls",
+            "for the lead of translations over deformations": "fig1.1/translated-under-elastic",
+        },
     ),
     Statement(
-        "Using a convolution's structure shrinks the bound's constant.",
-        "table1.1",
-        "table1.1/*",
-        "table1.1/*",
-        "For VGG-16, its log10 falls from {table1.1/vgg-16-neyshabur} to {table1.1/vgg-16-thesis}.",
+        "ch1",
+        "Spectral complexity misorders convolutional and locally connected networks.",
+        {"at the end": "fig1.3/*-misordered", "early on": "fig1.3/early-complexity"},
     ),
     Statement(
-        "A prior at the initial weights is what makes MNIST's bound non-vacuous.",
-        "fig2.1",
-        "fig2.[12]/*-init-* fig2.2/*-zero-*vacuous fig1/pac-bayes-non-vacuous",
-        "fig2.[12]/*-init-* fig1/pac-bayes-non-vacuous",
-        "It gains {fig2.1/mnist10-init-helps} points, to {fig2.1/mnist10-init-non-vacuous}%.",
+        "ch1",
+        "Sparse layers shrink the bound's constant, and sharing weights adds nothing.",
+        {
+            "for the constant": "table1.1/shrinks",
+            "for the noise": "fig1.4/same-norm fig1.4/convolutional fig1.4/locally_connected",
+        },
     ),
     Statement(
-        "Mean-field VI gains little or nothing over an isotropic posterior.",
-        "fig2.2",
-        "fig2.[12]/*-vi-*",
-        "fig2.2/*-vi-init",
-        "On MNIST-10 its gain is {fig2.1/mnist10-vi-init} points.",
+        "ch2",
+        "A prior at the initial weights makes MNIST's bound non-vacuous.",
+        {"on MNIST": "fig2.2/*-init-helps fig2.2/*-init-non-vacuous"},
     ),
     Statement(
-        "Closed forms beat VI, an oracle prior gains more, and CIFAR stays vacuous.",
-        "fig2.4",
-        "fig2.3/* fig2.4/* fig2.2/cifar*-vacuous",
-        "fig2.4/* fig2.2/cifar*-vacuous",
-        "On MNIST-10 they gain {fig2.4/mnist10-closed-form} points, then {fig2.4/mnist10-oracle}.",
+        "ch2",
+        "VI gains next to nothing over an isotropic posterior.",
+        {
+            "with the prior at the initial weights": "fig2.2/*-vi-init",
+            "with the prior at 0": "fig2.2/*-vi-zero",
+        },
     ),
     Statement(
-        "Block-diagonal posteriors tighten the bound, even beyond the diagonal oracle.",
-        "fig2.5",
-        "fig2.5/*",
-        "fig2.5/*",
-        "On MNIST-10, sK-FAC is {fig2.5/mnist10-skfac} points below the oracle.",
+        "ch2",
+        "The loss is near quadratic where the posteriors lie.",
+        {"on MNIST-2": "fig2.3/mnist2-*", "on CIFAR-2": "fig2.3/cifar2-*"},
     ),
     Statement(
-        "A private prior is much tighter, and non-vacuous on CIFAR-10 and CIFAR-5.",
-        "fig3.1",
-        "fig3.1/* fig1/private-tighter table3.1/*-prior",
-        "fig3.1/* fig1/private-tighter",
-        "It gives {fig3.1/mnist10-non-vacuous}% on MNIST and {fig3.1/cifar10-non-vacuous}% on "
-        "CIFAR-10.",
+        "ch2",
+        "The closed form beats VI, and the oracle gains more.",
+        {
+            "for the closed form": "fig2.4/*-closed-form-tighter",
+            "for the oracle": "fig2.4/*-oracle-tighter",
+        },
     ),
     Statement(
-        "Optimising the private posterior gives small gains on MNIST.",
-        "figC.2",
-        "figC.2/* table3.1/*-optimised",
-        "figC.2/mnist*",
-        "On MNIST-10 the gain is {figC.2/mnist10-gain} points, where the thesis has 3.",
+        "ch2",
+        "On CIFAR every diagonal posterior is vacuous.",
+        {
+            "for valid priors": "fig2.2/cifar*-vacuous fig2.4/*-closed-form-vacuous",
+            "for the oracle": "fig2.4/*-oracle-vacuous",
+        },
     ),
     Statement(
+        "ch2",
+        "sK-FAC beats diagonal posteriors, even the oracle.",
+        {
+            "against the closed form": "fig2.5/*-beats-diagonal",
+            "against the oracle on MNIST-10": "fig2.5/mnist10-beats-oracle",
+            "against the oracle on MNIST-5 and MNIST-2": "fig2.5/mnist[52]-beats-oracle",
+        },
+    ),
+    Statement(
+        "ch3",
+        "A private prior is much tighter, and vacuous only on CIFAR-2.",
+        {"on MNIST": "fig3.1/mnist* fig1/private-tighter", "on CIFAR": "fig3.1/cifar*"},
+    ),
+    Statement(
+        "ch3",
+        "Optimising the private posterior helps on MNIST, and mostly harms on CIFAR.",
+        {"on MNIST": "figC.2/mnist*", "on CIFAR": "figC.2/cifar*"},
+    ),
+    Statement(
+        "ch3",
         "The last layer's inputs are near a Gaussian mixture.",
-        "fig3.2",
-        "figC.3/* table3.2/*",
-        "figC.3/* table3.2/on-par",
-        "On MNIST-10 the Gaussian classifier errs on {table3.2/mnist10-generative}%, and a "
-        "trained one on {table3.2/mnist10-discriminative}%.",
+        {"for their shape": "figC.3/*", "for a classifier built on that": "table3.2/on-par"},
     ),
     Statement(
-        "Private accuracy has a transition in dimension and epsilon, which roughly predicts the "
-        "networks'.",
-        "fig3.3",
-        "fig3.3/* fig3.4/* table3.3/*",
-        "fig3.3/* fig3.4/* table3.3/same-*",
-        "For MNIST-10 it predicts a complexity of {table3.3/mnist10-predicted}%, against "
-        "{table3.3/mnist10-complexity}%.",
+        "ch3",
+        "Private accuracy has a phase transition, which roughly predicts the networks'.",
+        {
+            "for the collapse": "fig3.3/transition",
+            "for its rate": "fig3.3/rate",
+            "for the prediction": "table3.3/same-*",
+        },
     ),
     Statement(
-        "Distribution-dependent priors can be vacuous where data-dependent ones are not.",
-        "talk.oracle",
-        "talk.gibbs/* talk.oracle/*",
-        "talk.gibbs/* talk.oracle/*",
-        "On a toy task they give {talk.oracle/oracle-vacuous}% and {talk.oracle/data-dependent}%.",
+        "ch3",
+        "A private last layer comes near the validation error on MNIST, but not on CIFAR.",
+        {
+            "between the data sets": "fig3.4/mnist-nearer-star",
+            "across class counts": "fig3.4/distance-grows",
+        },
     ),
     Statement(
-        "A prior from a prefix of the data improves much on the initial weights, to about 11%.",
-        "talk.coupled",
-        "talk.coupled/* talk.direct/* talk.covariance/*",
-        "talk.*/*-gain talk.coupled/headline",
-        "LeNet's bound falls from {talk.coupled/mnist-lenet-start}% to {talk.coupled/headline}%.",
+        "talk",
+        "Priors that know only the distribution can be vacuous.",
+        {"for Lever's bound": "talk.gibbs/*", "on the toy task": "talk.oracle/*"},
     ),
     Statement(
-        "A prefix predicts SGD about as well as fresh ghost samples do.",
-        "talk.distance",
-        "talk.distance/*",
-        "talk.distance/*",
-        "For LeNet on MNIST, its scaled distance is {talk.distance/mnist-lenet} times theirs.",
+        "talk",
+        "A prefix predicts SGD about as well as ghost samples do.",
+        {"against the initial weights": "talk.predict/*", "against ghosts": "talk.distance/*"},
+    ),
+    Statement(
+        "talk",
+        "A prior from a prefix improves much on the initial weights, and on Zhou et al.",
+        {
+            "for SGD's own weights": "talk.coupled/*-gain talk.coupled/beats-zhou",
+            "for direct minimisation": "talk.direct/*-gain",
+        },
     ),
 )

@@ -1,32 +1,46 @@
-"""The claims of the talk. Its numbers are means over seeds from the code behind it.
-
-A bound may be off by a fifth of its value: the initial weights and the preprocessing differ.
-"""
+"""This module has the claims of the talk, on priors that are trained on a prefix of the data."""
 
 import math
 from collections.abc import Iterator
 from operator import itemgetter
 
 from thesis_repro.lab.results import Result, mean_by, talk_points
-from thesis_repro.runner.claims.measures import Measure
-from thesis_repro.runner.claims.model import Claim, Scope, Scoped, at_least, at_most, near
+from thesis_repro.reporting import talk_values
+from thesis_repro.reporting.labels import task_title
+from thesis_repro.reporting.talk_values import TalkTask
+from thesis_repro.runner.claims.criteria import SIGNIFICANT, TIGHTER, at_least, at_most, stated
+from thesis_repro.runner.claims.model import Claim, Measure, Scope, Scoped, revised
 
-# For each task: its title, its stopping error, and in per cent the coupled and the direct bound
-# with no prefix and with the best one.
-_REPORTED = {
-    ("mnist10", "mlp"): ("MNIST, MLP", 0.03, {"coupled": (42.0, 21.5), "direct": (30.3, 3.11)}),
-    ("mnist10", "lenet"): ("MNIST, LeNet", 0.03, {"coupled": (44.0, 12.8), "direct": (28.1, 1.52)}),
-    ("fashion10", "lenet"): (
-        "Fashion-MNIST, LeNet",
-        0.12,
-        {"coupled": (60.7, 36.0), "direct": (42.9, 9.91)},
-    ),
-}
+_MNIST_LENET = ("mnist10", "lenet")
 
 
-def _published(result: Result, task: tuple[str, str], method: str) -> dict[float, float]:
-    """In per cent, by prefix fraction, at the reported stopping error."""
-    stop = _REPORTED[task][1]
+def _name(task: TalkTask, joint: str = "-") -> str:
+    """Return a task's name as it is in claims' ids, or with the joint "_" as it is in flags."""
+    dataset, architecture = task
+    return dataset.removesuffix("10") + joint + architecture
+
+
+def _split_repeats(result: Result, task: TalkTask) -> list[Result]:
+    """Return a result for each seed on which the entry has run this task."""
+    field = "series" if "series" in result else "curves"
+    own = [each for each in result[field] if (each["dataset"], each["architecture"]) == task]
+    repeats = sorted({point["repeat"] for each in own for point in each["points"]})
+
+    def one_repeat(each: Result, repeat: int) -> Result:
+        return each | {"points": [p for p in each["points"] if p["repeat"] == repeat]}
+
+    return [{field: [one_repeat(each, repeat) for each in own]} for repeat in repeats]
+
+
+def _on_task(read: Measure, task: TalkTask, *fractions: float) -> Measure:
+    """Return `read`, marked as reading one task at these prefix fractions, or at all."""
+    scope = Scope(task=_name(task, "_"), fractions=fractions)
+    return Scoped(read, scope, lambda result: _split_repeats(result, task))
+
+
+def _bounds_by_fraction(result: Result, task: TalkTask, method: str) -> dict[float, float]:
+    """Return the mean unproved bound in per cent, at the stopping error that the talk used."""
+    stop = talk_values.STOPPING_ERRORS[task]
     points = [
         p for p in talk_points(result, *task, method) if p.get("stopping_error", stop) == stop
     ]
@@ -34,85 +48,115 @@ def _published(result: Result, task: tuple[str, str], method: str) -> dict[float
     return {fraction: mean for (fraction,), mean in means.items()}
 
 
-def _name(task: tuple[str, str], joint: str = "-") -> str:
-    return task[0].removesuffix("10") + joint + task[1]
-
-
-def _on_task(read: Measure, task: tuple[str, str], *fractions: float) -> Measure:
-    return Scoped(read, Scope(task=_name(task, "_"), fractions=fractions))
-
-
-def _without_prefix(task: tuple[str, str], method: str) -> Measure:
-    return _on_task(lambda result: _published(result, task, method).get(0, math.nan), task, 0.0)
-
-
-def _best(task: tuple[str, str], method: str) -> Measure:
-    return _on_task(lambda r: min(_published(r, task, method).values(), default=math.nan), task)
-
-
-def _gain(task: tuple[str, str], before: Measure, method: str) -> Measure:
-    return _on_task(lambda result: before(result) - _best(task, method)(result), task)
-
-
-def _bounds() -> Iterator[Claim]:
-    for task, (title, _, reported) in _REPORTED.items():
-        name = _name(task)
-        for method, (first, best) in reported.items():
-            start, entry = _without_prefix(task, method), f"talk.{method}/{name}"
-            yield Claim(
-                f"{entry}-start",
-                f"{title}: the bound with no prefix (%).",
-                near(first, first / 5),
-                start,
-            )
-            yield Claim(
-                f"{entry}-best",
-                f"{title}: the best bound (%).",
-                near(best, best / 5),
-                _best(task, method),
-            )
-            text = f"{title}: a prefix improves on the prior at the initial weights (points)."
-            yield Claim(
-                f"{entry}-gain", text, at_least(5, "significantly"), _gain(task, start, method)
-            )
-        yield Claim(
-            f"talk.covariance/{name}",
-            f"{title}: an oracle covariance lowers the best bound (points).",
-            at_least(1, "lower"),
-            _gain(task, _best(task, "coupled"), "oracle_covariance"),
-        )
-    yield Claim(
-        "talk.coupled/headline",
-        "MNIST, LeNet: the best bound is about 11%.",
-        near(11, 2.2),
-        _best(("mnist10", "lenet"), "coupled"),
+def _without_prefix(task: TalkTask, method: str) -> Measure:
+    """Return a measure of the bound whose prior is at the initial weights."""
+    return _on_task(
+        lambda result: _bounds_by_fraction(result, task, method).get(0, math.nan), task, 0.0
     )
 
 
-def _distance_ratio(task: tuple[str, str]) -> Measure:
+def _best(task: TalkTask, method: str) -> Measure:
+    """Return a measure of the least bound over the prefix fractions."""
+
+    def measure(result: Result) -> float:
+        return min(_bounds_by_fraction(result, task, method).values(), default=math.nan)
+
+    return _on_task(measure, task)
+
+
+def _gain(task: TalkTask, before: Measure, method: str) -> Measure:
+    """Return a measure of how many points the method's least bound is below `before`."""
+    return _on_task(lambda result: before(result) - _best(task, method)(result), task)
+
+
+def _bounds(task: TalkTask, method: str) -> Iterator[Claim]:
+    title, prefix = task_title(*task), f"talk.{method}/{_name(task)}"
+    start, reported = _without_prefix(task, method), talk_values.BOUNDS[method][task]
+    yield Claim(
+        f"{prefix}-gain",
+        f"{title}: a prefix improves on the prior at the initial weights (points).",
+        SIGNIFICANT,
+        _gain(task, start, method),
+    )
+    yield Claim(
+        f"{prefix}-start",
+        f"{title}: the bound with no prefix (%).",
+        stated(reported[0], 0.05),
+        start,
+    )
+    if (task, method) == (_MNIST_LENET, "coupled"):
+        # The slides state this one themselves, so we take their number and not their code's.
+        id, criterion = "talk.coupled/headline", stated(talk_values.HEADLINE, 0.5)
+    else:
+        least = min(reported.values())
+        id, criterion = f"{prefix}-best", stated(least, 0.05 if least >= 10 else 0.005)
+    yield Claim(id, f"{title}: the least bound (%).", criterion, _best(task, method))
+
+
+def _all_bounds() -> Iterator[Claim]:
+    for task in talk_values.STOPPING_ERRORS:
+        yield from _bounds(task, "coupled")
+        yield from _bounds(task, "direct")
+        yield Claim(
+            f"talk.covariance/{_name(task)}",
+            f"{task_title(*task)}: an oracle covariance lowers the least bound (points).",
+            TIGHTER,
+            _gain(task, _best(task, "coupled"), "oracle_covariance"),
+        )
+    yield revised(
+        "talk.coupled/beats-zhou",
+        f"MNIST, LeNet: the least bound is far below Zhou et al.'s {talk_values.ZHOU}% (points).",
+        SIGNIFICANT,
+        _gain(_MNIST_LENET, lambda _: talk_values.ZHOU, "coupled"),
+    )
+
+
+def _distance_ratio(task: TalkTask) -> Measure:
+    """Return a measure of the prefix's least scaled distance over that with ghost samples."""
+
     def measure(result: Result) -> float:
         points = {(c["dataset"], c["architecture"]): c["points"] for c in result["curves"]}[task]
-        prefix, ghost = (mean_by(points, itemgetter(k), "fraction") for k in ("prefix", "ghost"))
+        prefix = mean_by(points, itemgetter("prefix"), "fraction")
+        ghost = mean_by(points, itemgetter("ghost"), "fraction")
         return min(prefix.values()) / min(ghost.values())
 
     return _on_task(measure, task)
 
 
 def _lever_once_fitted(result: Result) -> float:
+    """Return Lever's least bound on true labels, at temperatures that fit most random ones."""
     true, random = (curve["points"] for curve in result["curves"])
-    pairs = zip(true, random, strict=True)
-    return min((100 * t["lever"] for t, r in pairs if r["train_error"] < 0.5), default=math.nan)
+    bounds = [
+        100 * on_true["lever"]
+        for on_true, on_random in zip(true, random, strict=True)
+        if on_random["train_error"] < 0.5
+    ]
+    return min(bounds, default=math.nan)
 
 
-def _others() -> Iterator[Claim]:
-    for task in (*_REPORTED, ("cifar10", "convnet")):
-        name = _name(task)
+def _distance_left(result: Result) -> float:
+    """Return the most of the squared distance to SGD's weights that a coupled run leaves, in %."""
+    coupled = [path["points"] for path in result["paths"] if path["kind"] == "coupled"]
+    return 100 * max(min(point["distance"] for point in points) for points in coupled) ** 2
+
+
+def _arguments() -> Iterator[Claim]:
+    """Yield the claims that lead up to the talk's bounds."""
+    for task in (*talk_values.STOPPING_ERRORS, ("cifar10", "convnet")):
         yield Claim(
-            f"talk.distance/{name}",
-            f"{name}: a prefix is nearly as good as ghosts (least scaled distance, as a ratio).",
-            at_most(1.5, "about 1", 0.125),
+            f"talk.distance/{_name(task)}",
+            f"{task_title(*task)}: a prefix is nearly as good as ghosts (ratio of the least "
+            "scaled distances).",
+            at_most(1.5, "about as good"),
             _distance_ratio(task),
         )
+    yield revised(
+        "talk.predict/nearer",
+        "SGD on a prefix comes much nearer to SGD's weights than the initial weights are (squared "
+        "distance left by the worst prefix, %).",
+        at_most(50, "predicts"),
+        _distance_left,
+    )
     yield Claim(
         "talk.gibbs/lever-vacuous",
         "Lever's bound on true labels is vacuous once most random labels are fitted (least, %).",
@@ -133,4 +177,4 @@ def _others() -> Iterator[Claim]:
     )
 
 
-CLAIMS = (*_bounds(), *_others())
+CLAIMS = (*_all_bounds(), *_arguments())
