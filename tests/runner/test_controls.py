@@ -158,6 +158,7 @@ CONTROLS = {
     "fig3.3/rate": transition_that_falls,
     "fig3.4/*": alike_problems,
     "talk.coupled/* talk.direct/* talk.covariance/*": bounds_of(0.44),
+    "talk.half/*": bounds_of(0.11, "ghost"),
     "talk.distance/*": useless_prefix,
     "talk.predict/*": talk_points_with("distance", 1.0),
     "talk.gibbs/*": talk_points_with("lever", 0.4),

@@ -97,6 +97,10 @@ CAPTIONS = {
         "The bound falls steeply as soon as the prior sees a prefix, and rises again when few "
         "examples are left. Our curves have the shape of the published ones, and lie lower."
     ),
+    "talk.half": (
+        "Ghost samples help only while the prefix is short. A hold-out bound on the prior's own "
+        "network is far tighter than either curve."
+    ),
     "talk.covariance": "Even the best variance for every weight gains only a few points.",
     "talk.direct": (
         "With a prefix the bound comes close to the error itself. Most of that is the prior's "

@@ -132,7 +132,10 @@ STATEMENTS = (
     Statement(
         "talk",
         "A prefix predicts SGD about as well as ghost samples do.",
-        {"against the initial weights": "talk.predict/*", "against ghosts": "talk.distance/*"},
+        {
+            "against the initial weights": "talk.predict/*",
+            "against ghosts": "talk.distance/* talk.half/*",
+        },
     ),
     Statement(
         "talk",

@@ -4,11 +4,18 @@ import math
 from collections.abc import Iterator
 from operator import itemgetter
 
-from thesis_repro.lab.results import Result, mean_by, talk_points
+from thesis_repro.lab.results import Result, best_published, mean_by, talk_points
 from thesis_repro.reporting import talk_values
 from thesis_repro.reporting.labels import task_title
 from thesis_repro.reporting.talk_values import TalkTask
-from thesis_repro.runner.claims.criteria import SIGNIFICANT, TIGHTER, at_least, at_most, stated
+from thesis_repro.runner.claims.criteria import (
+    NEGLIGIBLE,
+    SIGNIFICANT,
+    TIGHTER,
+    at_least,
+    at_most,
+    stated,
+)
 from thesis_repro.runner.claims.model import Claim, Measure, Scope, Scoped, revised
 
 _MNIST_LENET = ("mnist10", "lenet")
@@ -140,6 +147,15 @@ def _distance_left(result: Result) -> float:
     return 100 * max(min(point["distance"] for point in points) for points in coupled) ** 2
 
 
+def _ghosts_gain(result: Result) -> float:
+    """Return how many points ghost samples take off the least bound."""
+    plain, with_ghosts = (
+        best_published(talk_points(result, *_MNIST_LENET, method))["published_bound"]
+        for method in ("coupled", "coupled_ghost")
+    )
+    return 100 * (plain - with_ghosts)
+
+
 def _arguments() -> Iterator[Claim]:
     """Yield the claims that lead up to the talk's bounds."""
     for task in (*talk_values.STOPPING_ERRORS, ("cifar10", "convnet")):
@@ -150,6 +166,12 @@ def _arguments() -> Iterator[Claim]:
             at_most(1.5, "about as good"),
             _distance_ratio(task),
         )
+    yield revised(
+        "talk.half/ghosts-add-little",
+        "LeNet on 30,000 examples: ghost samples hardly lower the least bound (gain, points).",
+        NEGLIGIBLE,
+        _ghosts_gain,
+    )
     yield revised(
         "talk.predict/nearer",
         "SGD on a prefix comes much nearer to SGD's weights than the initial weights are (squared "
