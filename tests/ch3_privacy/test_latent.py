@@ -3,9 +3,10 @@ import pytest
 from scipy import special, stats
 
 from thesis_repro.ch3_privacy import latent, synthetic
-from thesis_repro.ch3_privacy.settings import Latent
+from thesis_repro.ch3_privacy.settings import Latent, Synthetic
 from thesis_repro.errors import UserError
 from thesis_repro.lab.problems import Problem
+from thesis_repro.lab.workspace import Workspace
 
 
 def mixture(rng, means, size=3000):
@@ -25,6 +26,29 @@ def test_the_generative_layer_is_bayes_rule_even_with_a_dead_unit(rng):
     layer = latent.generative_layer(padded, y, 3, 1e-10)
     found = special.softmax(padded @ layer[:-1] + layer[-1], axis=1)
     np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
+def test_a_plain_inverse_agrees_until_a_unit_is_dead(rng):
+    x, y = mixture(rng, np.array([[-1.0, 0], [1, 0]]))
+    whole = Problem("whole", 2, x, y, x, y, "")
+    dead = Problem("dead", 2, np.column_stack([x, np.zeros(len(x))]), y, x, y, "")
+    for precision in (np.float32, np.float64):
+        error = latent.plain_inverse_error(whole, precision)
+        assert error == pytest.approx(stats.norm.cdf(-1), abs=0.02)
+        assert latent.plain_inverse_error(dead, precision) is None
+
+
+def test_a_last_layer_whose_loss_rises_is_refused(rng):
+    data = mixture(rng, np.zeros((2, 4)), 300)
+    with pytest.raises(UserError, match="its loss rose"):
+        latent.discriminative_layer(Problem("noise", 2, *data, *data, ""), Latent(rate=1e3), rng)
+
+
+def test_the_synthetic_task_records_which_runs_end_above_their_start(tmp_path):
+    settings = Synthetic((5,), noise_range=(1.0, 1e4), noise_points=2, trials=5)
+    result = synthetic.phase_diagram(Workspace(tmp_path, sections=[settings]))
+    ((noisy, quiet),), (start,) = result["train_loss"], result["start_loss"]
+    assert quiet < 0.05 < start < noisy
 
 
 @pytest.mark.parametrize("classifier", ["discriminative", "generative"])

@@ -24,7 +24,13 @@ from thesis_repro.runner.report_sections import report_sections, statement_verdi
 from thesis_repro.runner.reproduce import table_of
 
 WITH_BOUNDS = [e.id for e in ENTRIES if e.group != "talk" and str(e.table).endswith("_bounds")]
-UNCERTIFIED = {"spectral", "oracle_diagonal", "oracle_floored", "dp_sgd_last_layer"}
+COMPARISONS = {
+    "dp_sgd_unoptimised",
+    "dp_sgd_unoptimised_no_chernoff",
+    "dp_sgd_optimised_no_chernoff",
+}
+PRIVATE_POSTERIORS = {"dp_sgd_optimised", "dp_sgd_refined", *COMPARISONS}
+UNCERTIFIED = {"spectral", "oracle_diagonal", "oracle_floored", "dp_sgd_last_layer", *COMPARISONS}
 ABLATIONS = [entry.id for entry in ENTRIES if entry.group == "ablations"]
 
 
@@ -102,7 +108,7 @@ def test_each_series_pays_for_every_choice_in_it(name, committed):
 @pytest.mark.parametrize("name", WITH_BOUNDS)
 def test_published_values_follow_from_their_points(name, committed):
     for series in committed(name)["series"]:
-        if series["method"] in ("spectral", "skfac_draw", "dp_sgd_optimised", "dp_sgd_refined"):
+        if series["method"] in ("spectral", "skfac_draw", *PRIVATE_POSTERIORS):
             continue
         for point in series["points"]:
             budget = point.get("kl", math.log(40)) / 50_000
@@ -112,9 +118,17 @@ def test_published_values_follow_from_their_points(name, committed):
             assert point["published_bound"] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("method", "chernoff"), [("optimised", 0.060736), ("refined", 0)])
-def test_only_the_thesis_posterior_has_its_chernoff_term(method, chernoff, committed):
-    for point in points_of(committed("figC.2"), "mnist10", f"dp_sgd_{method}"):
+def test_no_private_posterior_ends_above_its_start(committed):
+    series = [each for each in committed("figC.2")["series"] if "_optimised" in each["method"]]
+    assert series
+    for each in series:
+        assert all(p["objective"]["end"] < p["objective"]["start"] for p in each["points"])
+
+
+@pytest.mark.parametrize("method", sorted(PRIVATE_POSTERIORS))
+def test_only_the_thesis_reading_has_its_chernoff_term(method, committed):
+    chernoff = 0.060736 if method.endswith("optimised") else 0
+    for point in points_of(committed("figC.2"), "mnist10", method):
         runs = points_of(committed("figC.2"), "mnist10", "dp_sgd")
         (epsilon,) = (
             p["epsilon"] for p in runs if p["noise_multiplier"] == point["noise_multiplier"]

@@ -9,7 +9,7 @@ import pytest
 
 from thesis_repro.ch1_spectral import runs
 from thesis_repro.ch3_privacy.private_runs import private_series
-from thesis_repro.ch3_privacy.settings import DpSgd
+from thesis_repro.ch3_privacy.settings import DpSgd, Engine
 from thesis_repro.data_priors.direct import direct_bounds
 from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.lab.problems import load_problem
@@ -43,7 +43,7 @@ def test_chapter_1s_first_epoch(tmp_path, cifar_dir, committed, monkeypatch):
 @pytest.mark.thorough
 def test_the_best_private_network_on_cifar_10(tmp_path, cifar_dir, committed):
     stored = best_published(points_of(committed("fig3.1"), "cifar10", "dp_sgd"))
-    sections = [DpSgd((stored["noise_multiplier"],) * 2)]
+    sections = [DpSgd((stored["noise_multiplier"],) * 2), Engine(stored["engine"])]
     space = Workspace(tmp_path, data_dir=cifar_dir, sections=sections)
     (fresh,) = private_series(space, load_problem(space, "cifar10"))["points"]
     assert fresh["published_bound"] == pytest.approx(stored["published_bound"], abs=0.015)

@@ -1,1 +1,1 @@
-"""Chapter 3: bounds from differentially private training."""
+"""This package has the experiments of chapter 3, on bounds from private training."""

@@ -1,9 +1,11 @@
-"""The inputs of a trained network's last layer: their shape, and linear classifiers on them."""
+"""This module describes the inputs of a network's last layer, and fits classifiers to them."""
 
 import bisect
 import copy
 import dataclasses
-from typing import Any
+import warnings
+from collections.abc import Callable
+from typing import TypedDict
 
 import keras
 import numpy as np
@@ -11,28 +13,67 @@ from scipy import linalg, stats
 
 from thesis_repro.ch3_privacy.settings import Latent
 from thesis_repro.errors import UserError
+from thesis_repro.lab.descent import Descent, require_descent, training_loss
 from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.problems import Problem
 from thesis_repro.networks import mlp
-from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
+from thesis_repro.networks.training import Minimiser, cross_entropy
+from thesis_repro.wording import argument
 
 _DENSITY_STEPS = 36
 
 
+class Cloud(TypedDict):
+    """A cloud is one class in the plane of two principal components."""
+
+    label: int
+    mean: list[float]
+    inside_ellipse: float  # the share inside the fitted Gaussian's 95% ellipse
+    points: list[list[float]]  # two rows, of the first examples
+    axes: list[list[float]]  # of the grid on which the density is estimated
+    relative_density: list[list[float]]
+
+
 def latent_problem(network: TrainedNetwork) -> Problem:
-    """The same examples as the last layer sees them. These features have seen the data."""
+    """Return the same examples as the last layer sees them. These features have seen the data."""
     problem = network.problem
     x, x_test = (mlp.activations(network.weights, x)[-2] for x in (problem.x, problem.x_test))
     return dataclasses.replace(problem, x=x, x_test=x_test, digest=f"{network.digest} latent")
 
 
 def generative_layer(x: np.ndarray, y: np.ndarray, classes: int, cutoff: float) -> np.ndarray:
-    """The Gaussian classifier with a shared covariance, thesis (3.17), as one dense layer."""
+    """Return the Gaussian classifier with a shared covariance, thesis (3.17), as a dense layer.
+
+    Dead units make the covariance singular, so this takes its pseudo-inverse.
+    """
+    return _gaussian_layer(x, y, classes, lambda covariance: linalg.pinvh(covariance, rtol=cutoff))
+
+
+def plain_inverse_error(problem: Problem, precision: type[np.floating]) -> float | None:
+    """Return the training error of thesis (3.17) with a plain inverse, or None if there is none."""
+
+    def invert(covariance: np.ndarray) -> np.ndarray:
+        # What a badly conditioned matrix does to the error is the very question.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", linalg.LinAlgWarning)
+            # NumPy would invert in double precision whatever it is given.
+            return linalg.inv(covariance.astype(precision))
+
+    try:
+        layer = _gaussian_layer(problem.x, problem.y, problem.classes, invert)
+    except linalg.LinAlgError:
+        return None
+    return mlp.error_rate([layer], problem.x, problem.y)
+
+
+def _gaussian_layer(
+    x: np.ndarray, y: np.ndarray, classes: int, invert: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Return the layer of thesis (3.17), with this way to invert the shared covariance."""
     counts = np.bincount(y, minlength=classes)
     means = np.eye(classes)[y].T @ x / np.maximum(counts, 1)[:, None]
     centred = x - means[y]
-    # Dead units make the covariance singular.
-    kernel = linalg.pinvh(centred.T @ centred / len(y), rtol=cutoff) @ means.T
+    kernel = invert(centred.T @ centred / len(y)) @ means.T
     with np.errstate(divide="ignore"):
         bias = np.log(counts / len(y)) - np.sum(means.T * kernel, axis=0) / 2
     return np.vstack([kernel, bias])
@@ -40,44 +81,45 @@ def generative_layer(x: np.ndarray, y: np.ndarray, classes: int, cutoff: float) 
 
 def discriminative_layer(
     problem: Problem, settings: Latent, rng: np.random.Generator
-) -> np.ndarray:
-    """A softmax layer trained afresh by SGD."""
-    model = mlp.build_model(mlp.initial_weights([problem.x.shape[1], problem.classes], rng))
+) -> tuple[np.ndarray, Descent]:
+    """Return a softmax layer that SGD has trained afresh, and its loss before and after."""
+    initial = mlp.initial_weights([problem.x.shape[1], problem.classes], rng)
+    model = mlp.build_model(initial)
     Minimiser(
         lambda x, y, _: cross_entropy(model(x), y),
         model.trainable_variables,
         keras.optimizers.SGD(settings.rate),
     ).run(problem.x, problem.y, epochs=settings.epochs, batch_size=settings.batch_size, rng=rng)
-    return require_finite(mlp.join_biases(model.get_weights()), "--latent_rate")[0]
-
-
-def linear_layer(
-    kind: str, problem: Problem, settings: Latent, rng: np.random.Generator
-) -> np.ndarray:
-    if kind == "generative":
-        return generative_layer(problem.x, problem.y, problem.classes, settings.cutoff)
-    return discriminative_layer(problem, settings, rng)
+    trained = mlp.join_biases(model.get_weights())
+    start, end = (training_loss(each, problem.x, problem.y) for each in (initial, trained))
+    require_descent(start, end, argument("latent_rate"))
+    return trained[0], Descent(start=start, end=end)
 
 
 def intrinsic_dimension(problem: Problem, settings: Latent, rng: np.random.Generator) -> int:
-    """The fewest singular directions that keep a linear classifier's validation error (3.3.3).
+    """Return the fewest singular directions that keep a linear classifier's validation error.
 
-    It is found by bisection. Every classifier has the same initial weights and batches.
+    This is thesis 3.3.3, by bisection. Every classifier has the same initial weights and batches.
     """
     directions = _principal_directions(problem.x.astype(np.float64)).astype(np.float32)
 
     def error(count: int) -> float:
         projection = directions[:, :count] @ directions[:, :count].T
         projected = dataclasses.replace(problem, x=problem.x @ projection)
-        layer = linear_layer(settings.classifier, projected, settings, copy.deepcopy(rng))
+        if settings.classifier == "generative":
+            layer = generative_layer(projected.x, problem.y, problem.classes, settings.cutoff)
+        else:
+            layer, _ = discriminative_layer(projected, settings, copy.deepcopy(rng))
         return mlp.error_rate([layer], problem.x_test @ projection, problem.y_test)
 
     allowed = error(len(directions)) + settings.tolerance
-    return 1 + bisect.bisect(range(1, len(directions)), False, key=lambda n: error(n) <= allowed)
+    counts = range(1, len(directions))
+    too_few = bisect.bisect(counts, False, key=lambda count: error(count) <= allowed)
+    return too_few + 1
 
 
-def class_clouds(problem: Problem, shown: int) -> list[dict[str, Any]]:
-    """Classes 0 and 1 on their two principal components, with a kernel density estimate."""
+def class_clouds(problem: Problem, shown: int) -> list[Cloud]:
+    """Return classes 0 and 1 on their two principal components, with their densities."""
     rows = problem.y < 2
     centred = problem.x[rows] - problem.x[rows].mean(axis=0, dtype=np.float64)
     plane = centred @ _principal_directions(centred)[:, :2]
@@ -85,10 +127,12 @@ def class_clouds(problem: Problem, shown: int) -> list[dict[str, Any]]:
 
 
 def _principal_directions(x: np.ndarray) -> np.ndarray:
+    """Return the right singular vectors as columns, the most important first."""
     return linalg.eigh(x.T @ x)[1][:, ::-1]
 
 
-def _cloud(points: np.ndarray, label: int, shown: int) -> dict[str, Any]:
+def _cloud(points: np.ndarray, label: int, shown: int) -> Cloud:
+    """Return the cloud of one class, with a Gaussian kernel estimate of its density."""
     if len(points) < 3 or not np.linalg.cond(np.cov(points.T)) < 1e9:
         raise UserError(
             f"Class {label} spans no plane at the last layer's input, so it has no density to "

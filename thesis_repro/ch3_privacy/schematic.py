@@ -1,18 +1,21 @@
-"""The geometry of Figure C.1, for a data set of two examples."""
+"""This module computes the geometry of Figure C.1, for a data set of two examples."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 
+from thesis_repro.lab.results import Result
 from thesis_repro.lab.workspace import Workspace
 
 _EXAMPLES = np.array([[2.0, 0.4], [0.6, 1.8]])  # one in each row
 _RADIUS = 2
 
 
-def privacy_schematic(space: Workspace) -> dict[str, Any]:
-    """A weight vector x stands for the data set Z Diag(x); its mean is a linear image of x."""
+def privacy_schematic(space: Workspace) -> Result:
+    """Return a ball of data sets, and their means.
+
+    A vector x of weights stands for the data set Z Diag(x), whose mean is a linear image of x.
+    """
     ball = _RADIUS * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
     lattice = itertools.product(range(-_RADIUS, _RADIUS + 1), repeat=2)
     members = np.array([x for x in lattice if abs(x[0]) + abs(x[1]) <= _RADIUS])

@@ -1,7 +1,8 @@
-"""Chapter 3's settings, from thesis 3.2.3 and 3.3.3."""
+"""This module has chapter 3's settings, from thesis 3.2.3 and 3.3.3."""
 
 import dataclasses
 
+from thesis_repro.lab.problems import PROBLEMS
 from thesis_repro.setting_fields import (
     FRACTION,
     NON_NEGATIVE,
@@ -16,6 +17,8 @@ Values = tuple[float, ...]
 
 @dataclasses.dataclass(frozen=True)
 class DpSgd(Section):
+    """These settings give the thesis's runs of DP-SGD, one for each noise multiplier."""
+
     prefix = "dp_"
     noise_range: Values = setting((1.0, 20.0), "Noise multipliers.")
     noise_points: int = setting(10, "Noise multipliers on the grid.")
@@ -28,7 +31,22 @@ class DpSgd(Section):
 
 
 @dataclasses.dataclass(frozen=True)
+class Engine(Section):
+    """This setting chooses the library that clips the gradients and adds the noise."""
+
+    prefix = "dp_"
+    engine: str = setting(
+        "auto",
+        "What clips and adds noise: tf_privacy, or fast (ours). auto takes TF-Privacy where it is "
+        "installed.",
+        one_of("auto", "tf_privacy", "fast"),
+    )
+
+
+@dataclasses.dataclass(frozen=True)
 class Tuned(Section):
+    """These settings give our runs, whose rate and steps are chosen on the test split."""
+
     prefix = "tuned_"
     batch_size: int = setting(1000, "Expected size of a Poisson batch.")
     steps: tuple[int, ...] = setting((100, 250), "Numbers of steps to try on the test split.")
@@ -41,13 +59,15 @@ class Tuned(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Optimised(Section):
+    """These settings say how the thesis fits a posterior's mean near a private prior."""
+
     prefix = "optimised_"
-    priors: int = setting(3, "Private runs to start from: the best, then its neighbours.")
+    priors: int = setting(1, "Private runs to start from: the best, then its neighbours.")
     penalties: Values = setting(
         (0.01, 0.03, 0.1, 0.3, 1.0), "Weights of the distance from the prior."
     )
     epochs: int = setting(10, "Epochs of SGD for the posterior's mean.")
-    rate: float = setting(0.15, "Learning rate.")
+    rate: float = setting(0.15, "Learning rate, which is cut where the objective rises.")
     batch_size: int = setting(2500, "Batch size (the thesis gives none).")
     chernoff_draws: int = setting(
         1000, "The m of the published bound's Chernoff term; 0 leaves it out.", NON_NEGATIVE
@@ -61,13 +81,16 @@ class Optimised(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Refined(Section):
-    """Our version of `Optimised`, which can stay as near to its prior as it likes."""
+    """These settings give our variant of `Optimised`, which can stay very near its prior."""
 
     prefix = "refined_"
+    datasets: tuple[str, ...] = setting(
+        ("mnist10", "mnist5", "mnist2"), "Problems that get this series.", one_of(*PROBLEMS)
+    )
     priors: int = setting(2, "Private runs to start from: the best, then its neighbours.")
     penalties: Values = setting((0.1, 0.3, 1.0, 3.0), "Weights of the distance from the prior.")
     epochs: int = setting(4, "Epochs of SGD for the posterior's mean.")
-    rate: float = setting(0.015, "Learning rate.")
+    rate: float = setting(0.015, "Learning rate, which is cut where the objective rises.")
     batch_size: int = setting(500, "Batch size.")
     deviation_range: Values = setting((0.002, 0.05), "Standard deviations of prior and posterior.")
     points: int = setting(15, "Standard deviations on the grid.")
@@ -75,6 +98,8 @@ class Refined(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Latent(Section):
+    """These settings say how the last layer's inputs are drawn and classified."""
+
     prefix = "latent_"
     shown: int = setting(300, "Examples of each class to draw in a picture.")
     epochs: int = setting(10, "Epochs of SGD for the discriminative last layer.")
@@ -95,6 +120,8 @@ class Latent(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Synthetic(Section):
+    """These settings give the task of two Gaussian classes, and its private classifier."""
+
     prefix = "synthetic_"
     dimensions: tuple[int, ...] = setting((1, 2, 5, 12, 30, 80, 200), "Dimensions.")
     noise_range: Values = setting((1.0, 1500.0), "Noise multipliers.")
@@ -104,4 +131,4 @@ class Synthetic(Section):
     separation: float = setting(4.0, "The second class's mean in every coordinate.")
     batch_size: int = setting(250, "Expected size of a Poisson batch.")
     steps: int = setting(80, "Steps.")
-    rate: float = setting(0.5, "Learning rate (the thesis gives none).")
+    rate: float = setting(1.5, "Learning rate (the thesis gives none).")

@@ -1,4 +1,4 @@
-"""DP-SGD on a two-class linear softmax, at many noise levels at once."""
+"""This module runs DP-SGD on a two-class linear softmax, at many noise levels at once."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ def train_side_by_side(
     recipes: Sequence[Recipe],
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """For each recipe a column: the weights of class 1 less those of class 0, the bias last.
+    """Return a column for each recipe: class 1's weights less class 0's, with the bias last.
 
     The recipes may differ only in their noise. They share their batches and draws, which makes
     the accuracy smooth in the noise. So the runs are not private together: certify none of them.

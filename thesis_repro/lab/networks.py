@@ -1,8 +1,8 @@
-"""The thesis's trained networks."""
+"""This module trains the ordinary networks that chapters 2 and 3 share."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import keras
 
@@ -12,13 +12,17 @@ from thesis_repro.lab.settings import CifarTraining, MnistTraining
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import compat, mlp
 from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
+from thesis_repro.store.cache import Values
 from thesis_repro.store.hashing import digest_arrays
+from thesis_repro.wording import argument
 
 T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
 class TrainedNetwork:
+    """A trained network holds its problem, its first and last weights, and its errors."""
+
     problem: Problem
     initial: mlp.Weights
     weights: mlp.Weights
@@ -28,17 +32,17 @@ class TrainedNetwork:
 
 
 def starting_weights(space: Workspace, problem: Problem) -> mlp.Weights:
-    """The initial weights. They depend on the seed and the problem's name, never on its data."""
+    """Return the initial weights, which depend on the seed and the problem's name alone."""
     widths = [problem.x.shape[1], *_recipe(space, problem).hidden, problem.classes]
     return mlp.initial_weights(widths, space.random("initial weights", problem.name))
 
 
 def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
-    """The deterministic network of thesis 2.3 and B.5, which every figure shares."""
+    """Return the deterministic network of thesis 2.3 and B.5, which every figure shares."""
     recipe = _recipe(space, problem)
     initial = starting_weights(space, problem)
 
-    def compute() -> dict[str, Any]:
+    def compute() -> Values:
         model = mlp.build_model(initial)
         rate = keras.optimizers.schedules.InverseTimeDecay(recipe.rate, 1, recipe.decay)
         if isinstance(recipe, MnistTraining):
@@ -56,9 +60,10 @@ def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
             rng=space.random("training", problem.name),
             label=f"{problem.name}: training",
         )
-        weights = require_finite(mlp.join_biases(model.get_weights()), f"--{recipe.prefix}rate")
+        flag = argument(f"{recipe.prefix}rate")
+        weights = require_finite(mlp.join_biases(model.get_weights()), flag)
         start, end = (training_loss(each, problem.x, problem.y) for each in (initial, weights))
-        require_descent(start, end, f"--{recipe.prefix}rate")
+        require_descent(start, end, flag)
         return {
             "weights": weights,
             "train_error": mlp.error_rate(weights, problem.x, problem.y),
@@ -73,11 +78,12 @@ def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
 def map_networks(
     space: Workspace, function: Callable[[TrainedNetwork], T], names: Sequence[str]
 ) -> list[T]:
-    """The function of each problem's trained network."""
+    """Return the function's value on each problem's trained network."""
     return space.map(
         lambda name: function(trained_network(space, load_problem(space, name))), names
     )
 
 
 def _recipe(space: Workspace, problem: Problem) -> MnistTraining | CifarTraining:
+    """Return the training settings of the problem's data set."""
     return space.settings(CifarTraining) if problem.is_cifar else space.settings(MnistTraining)

@@ -45,6 +45,7 @@ SECTIONS: tuple[type[Section], ...] = (
     chapter2.LearntPosterior,
     chapter2.LossProfile,
     chapter3.DpSgd,
+    chapter3.Engine,
     chapter3.Tuned,
     chapter3.Optimised,
     chapter3.Refined,
