@@ -89,11 +89,11 @@ def _train_on_table() -> Job:
 
 
 def _talks_sgd() -> Job:
-    from thesis_repro.data_priors.coupling import Run
+    from thesis_repro.data_priors.coupling import SgdRun
     from thesis_repro.data_priors.tasks import task_groups
 
     task = next(task_groups(workspace(), ["mnist_lenet"]))[0]
-    run = Run(task, task.train.subset(slice(5120)), 0.003, 0.95)
+    run = SgdRun(task, task.train.subset(slice(5120)), 0.003, 0.95)
 
     def job() -> None:
         run.follow(np.arange(5120))

@@ -9,22 +9,23 @@ import pytest
 
 from thesis_repro.ch1_spectral import runs
 from thesis_repro.ch3_privacy.private_runs import private_series
-from thesis_repro.ch3_privacy.settings import DpSgd
+from thesis_repro.ch3_privacy.settings import DpSgd, Engine
 from thesis_repro.data_priors.direct import direct_bounds
 from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.lab.problems import load_problem
 from thesis_repro.lab.results import best_published, points_of, talk_points
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.reporting.curves import curves_of
-from thesis_repro.reporting.thesis_values import TABLE_3_1
+from thesis_repro.reporting.talk_values import BOUNDS
+from thesis_repro.reporting.thesis_values import TABLE_1_1, TABLE_3_1
 from thesis_repro.runner.catalogue import select
-from thesis_repro.runner.claims.register import claims_matching
 
 
-def test_chapter_1s_constants_are_the_thesis(space):
+def test_chapter_1s_constants_are_within_half_an_order_of_the_thesis(space):
     (entry,) = select(["table1.1"])
-    result, claims = entry.run(space), claims_matching("table1.1/*")
-    assert [claim.holds(claim.measure(result)) for claim in claims] == [True] * 6
+    for row in entry.run(space)["rows"]:
+        ours = row["log10_neyshabur"], row["log10_thesis"]
+        assert ours == pytest.approx(TABLE_1_1[row["network"]], abs=0.5)
 
 
 def test_chapter_1s_first_epoch(tmp_path, cifar_dir, committed, monkeypatch):
@@ -41,7 +42,7 @@ def test_chapter_1s_first_epoch(tmp_path, cifar_dir, committed, monkeypatch):
 
 def test_the_best_private_network_on_cifar_10(tmp_path, cifar_dir, committed):
     stored = best_published(points_of(committed("fig3.1"), "cifar10", "dp_sgd"))
-    sections = [DpSgd((stored["noise_multiplier"],) * 2)]
+    sections = [DpSgd((stored["noise_multiplier"],) * 2), Engine(stored["engine"])]
     space = Workspace(tmp_path, data_dir=cifar_dir, sections=sections)
     (fresh,) = private_series(space, load_problem(space, "cifar10"))["points"]
     assert fresh["published_bound"] == pytest.approx(stored["published_bound"], abs=0.015)
@@ -58,5 +59,5 @@ def test_the_talks_direct_bound_for_the_mlp(tmp_path, committed):
         )
     )
     assert fresh["published_bound"] == pytest.approx(stored["published_bound"], abs=0.004)
-    (claim,) = claims_matching("talk.direct/mnist-mlp-best")
-    assert claim.holds(100 * fresh["published_bound"])
+    reported = BOUNDS["direct"]["mnist10", "mlp"][0.7]
+    assert 100 * fresh["published_bound"] == pytest.approx(reported, rel=0.2)

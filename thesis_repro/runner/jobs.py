@@ -1,4 +1,4 @@
-"""One entry with one seed, as plain data that any process can run or replay."""
+"""This module describes a job as plain data, which any process can run or replay."""
 
 import contextlib
 import dataclasses
@@ -9,7 +9,7 @@ from typing import Any
 from thesis_repro.lab.memory_cache import turn_to
 from thesis_repro.lab.replay import Place, Replay, Unfinished
 from thesis_repro.lab.workspace import Workspace
-from thesis_repro.runner.catalogue import Entry
+from thesis_repro.runner.catalogue import CatalogueEntry
 from thesis_repro.setting_fields import Section
 
 # A worker reports back after this long, so that its death loses little more than one stage.
@@ -18,22 +18,26 @@ _REPORT_SECONDS = 30.0
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    entry: Entry
+    """A job is one catalogue entry with one seed and its settings."""
+
+    entry: CatalogueEntry
     seed: int
     sections: Sequence[Section]
     cache_dir: Path
     data_dir: Path | None
 
     def workspace(self) -> Workspace:
+        """Return a fresh workspace that computes whatever the cache lacks."""
         turn_to(self.entry.group)
         return Workspace(self.cache_dir, **self._options)
 
     def replay(self, place: Place, seconds: float | None = None, **more: Any) -> Replay:
+        """Return a workspace that replays the job from the cache, at one place in its work."""
         turn_to(self.entry.group)
         return Replay(self.cache_dir, place=place, seconds=seconds, **self._options, **more)
 
     def advance(self, place: Place, data: Mapping[str, Any] | None = None) -> list[str]:
-        """Compute at least one stage there. Gives the names of the new cache entries."""
+        """Compute at least one stage at this place, and return the names of the new entries."""
         space = self.replay(place, _REPORT_SECONDS, given_data=data)
         with contextlib.suppress(Unfinished):
             self.entry.run(space)
