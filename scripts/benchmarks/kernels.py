@@ -90,9 +90,9 @@ def _train_on_table() -> Job:
 
 def _talks_sgd() -> Job:
     from thesis_repro.data_priors.coupling import SgdRun
-    from thesis_repro.data_priors.tasks import task_groups
+    from thesis_repro.data_priors.setups import setup_groups
 
-    task = next(task_groups(workspace(), ["mnist_lenet"]))[0]
+    task = next(setup_groups(workspace(), ["mnist_lenet"]))[0]
     run = SgdRun(task, task.train.subset(slice(5120)), 0.003, 0.95)
 
     def job() -> None:

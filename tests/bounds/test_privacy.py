@@ -6,7 +6,6 @@ import pytest
 
 from thesis_repro.bounds.privacy import (
     Mechanism,
-    modern_epsilon,
     moments_epsilon,
     renyi_divergence,
 )
@@ -54,17 +53,6 @@ def test_the_search_over_orders_finds_the_least_epsilon(noise):
     mechanism = Mechanism(noise, 0.005, 800)
     scan = [renyi_divergence(mechanism, a) + math.log(1e5) / (a - 1) for a in range(2, 300)]
     assert moments_epsilon(mechanism, 1e-5) == pytest.approx(min(scan))
-    assert modern_epsilon(mechanism, 1e-5) < min(scan)
-
-
-def test_epsilon_agrees_with_tf_privacy():
-    pytest.importorskip("tensorflow_privacy", reason="only the thesis stack has it")
-    from tensorflow_privacy.privacy.analysis.compute_dp_sgd_privacy_lib import (
-        compute_dp_sgd_privacy,
-    )
-
-    theirs, _ = compute_dp_sgd_privacy(50_000, 250, 2.0, epochs=4, delta=1e-5)
-    assert modern_epsilon(Mechanism(2.0, 0.005, 800), 1e-5) == pytest.approx(theirs, rel=0.005)
 
 
 @pytest.mark.parametrize("values", [(0, 0.1, 5), (np.nan, 0.1, 5), (1, 0, 5), (1, 2, 5), (1, 1, 0)])

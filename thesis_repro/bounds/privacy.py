@@ -92,14 +92,3 @@ def moments_epsilon(mechanism: Mechanism, delta: float) -> float:
         return renyi_divergence(mechanism, order) - math.log(delta) / (order - 1)
 
     return rounded_up(min(epsilon(2), epsilon(best_order(epsilon))))
-
-
-def modern_epsilon(mechanism: Mechanism, delta: float) -> float:
-    """Return epsilon by the tighter conversion of today's accountant."""
-    import dp_accounting  # it takes a second, and most commands do not need it
-
-    def epsilon(order: int) -> float:
-        divergence = renyi_divergence(mechanism, order)
-        return float(dp_accounting.rdp.compute_epsilon([order], [divergence], delta)[0])
-
-    return min(epsilon(2), epsilon(best_order(epsilon)))

@@ -13,8 +13,6 @@ from thesis_repro.networks.compat import Args, Kwargs
 
 # From inputs, labels and the clip, to one sum for each variable.
 ClippedSum = Callable[[Features, tf.Tensor, tf.Tensor], Sequence[tf.Tensor]]
-# From a Dense layer's inputs, its errors and whether it has a bias, to the squared norms.
-DenseNorms = Callable[[tf.Tensor, tf.Tensor, bool], tf.Tensor]
 
 
 class _ExampleGradients(NamedTuple):
@@ -34,9 +32,7 @@ def dense_norms(inputs: tf.Tensor, errors: tf.Tensor, has_bias: bool) -> tf.Tens
     return (_squared_norms(inputs) + bias_input) * _squared_norms(errors)
 
 
-def model_clipped_sum(
-    network: StochasticModel, matrices: Sequence[tf.Variable], norms: DenseNorms = dense_norms
-) -> ClippedSum:
+def model_clipped_sum(network: StochasticModel, matrices: Sequence[tf.Variable]) -> ClippedSum:
     """Return a function that clips each example's gradient and sums them (thesis, Algorithm 1).
 
     It takes a whole batch at once if we know each layer's computation, and else one example at a
@@ -49,7 +45,7 @@ def model_clipped_sum(
         # Some of TensorFlow's operations fail on an empty batch.
         return tf.cond(
             tf.size(y) > 0,
-            lambda: _at_once(network, matrices, norms, features, y, clip),
+            lambda: _at_once(network, matrices, features, y, clip),
             lambda: [tf.zeros(matrix.shape) for matrix in matrices],
         )
 
@@ -60,7 +56,6 @@ def model_clipped_sum(
 def _at_once(
     network: StochasticModel,
     matrices: Sequence[tf.Variable],
-    norms: DenseNorms,
     features: Features,
     y: tf.Tensor,
     clip: tf.Tensor,
@@ -94,7 +89,7 @@ def _at_once(
         loss = _summed_loss(network, y, network.outputs(features, run_noisy))
     errors = tape.gradient(loss, dict(probes), unconnected_gradients="zero")
     found = [
-        _linear_gradients(noisy, inputs[index], errors[index], norms)
+        _linear_gradients(noisy, inputs[index], errors[index])
         if isinstance(noisy, NoisyLinear)
         else _explicit(*errors[index])
         for index, noisy in enumerate(network.noisy_layers)
@@ -112,7 +107,7 @@ def _at_once(
 
 
 def _linear_gradients(
-    noisy: NoisyLinear, inputs: Sequence[tf.Tensor], errors: Sequence[tf.Tensor], norms: DenseNorms
+    noisy: NoisyLinear, inputs: Sequence[tf.Tensor], errors: Sequence[tf.Tensor]
 ) -> _ExampleGradients:
     """Return a Dense layer's or a convolution's gradients, given each use's input and error."""
     if not noisy.meets_once:
@@ -128,7 +123,7 @@ def _linear_gradients(
         return tf.concat([for_kernel, tf.reduce_sum(error, axis=0, keepdims=True)], axis=0)
 
     (x,), (error,) = inputs, errors
-    return _ExampleGradients(norms(x, error, has_bias), [x, error], weighted_sum)
+    return _ExampleGradients(dense_norms(x, error, has_bias), [x, error], weighted_sum)
 
 
 def _explicit(*uses: tf.Tensor) -> _ExampleGradients:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.data.labels import CLASSES
-from thesis_repro.dp.clipping import DenseNorms, dense_norms, model_clipped_sum
+from thesis_repro.dp.clipping import model_clipped_sum
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.kernels import aligned
 from thesis_repro.progress import track
@@ -32,9 +32,7 @@ class Recipe:
 class PrivateTrainer:
     """Trains a network's matrices on features like these. It compiles once for all its runs."""
 
-    def __init__(
-        self, network: StochasticModel, features: Features, norms: DenseNorms = dense_norms
-    ) -> None:
+    def __init__(self, network: StochasticModel, features: Features) -> None:
         self._variables = [tf.Variable(matrix) for matrix in network.mean]
         self._totals = [tf.Variable(matrix) for matrix in network.mean]  # of the averaged iterates
         # An open batch dimension: Poisson batches vary in size, and may be empty.
@@ -43,7 +41,7 @@ class PrivateTrainer:
             self._labels = tf.TensorSpec([None], tf.int32)
         else:
             self._labels = tf.TensorSpec([None, network.classifier.classes])
-        self._summed = model_clipped_sum(network, self._variables, norms)
+        self._summed = model_clipped_sum(network, self._variables)
         self._source: Iterator[_StepInput] = iter(())
         signature = [tf.TensorSpec([None], tf.bool), tf.TensorSpec([]), tf.TensorSpec([])]
         self._compiled = tf.function(self._steps, input_signature=signature)

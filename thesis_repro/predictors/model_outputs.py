@@ -14,7 +14,7 @@ from thesis_repro.errors import UserError
 from thesis_repro.predictors.outputs import ClassNumbers, DecidedScores, is_from_0_to_1
 from thesis_repro.predictors.protocol import Adapted, Asked, EarlyStop
 from thesis_repro.predictors.reading_outputs import (
-    Reading,
+    OutputReading,
     are_classes,
     numbers_of_classes,
     read_outputs,
@@ -36,7 +36,7 @@ class ModelOutputs(Predictions):
     def __init__(
         self,
         name: str,
-        reading: Reading,
+        reading: OutputReading,
         holdout: Sequence[Any],
         asked: Asked,
         early_stop: EarlyStop | None = None,
@@ -95,7 +95,7 @@ def adapt_scoring_function(
     return ModelOutputs(name, reading, (given, y, *groups), asked).adapted()
 
 
-def read_with_logits(output: Any, y: Any, asked: Asked, *, is_network: bool) -> Reading:
+def read_with_logits(output: Any, y: Any, asked: Asked, *, is_network: bool) -> OutputReading:
     """Return a reading of a model's output, with a softmax or a sigmoid if it holds logits.
 
     A function's lone score passes for a logit only if some are negative, so that points on a scale
@@ -126,7 +126,9 @@ def read_with_logits(output: Any, y: Any, asked: Asked, *, is_network: bool) -> 
     return read_outputs(probabilities, y, asked)._replace(notes=notes)
 
 
-def read_decisions(decided: Any, scores: Any, classes: Sequence[Any], asked: Asked) -> Reading:
+def read_decisions(
+    decided: Any, scores: Any, classes: Sequence[Any], asked: Asked
+) -> OutputReading:
     """Return a reading of the classes that a model names, with its score for each class.
 
     Args:
@@ -139,7 +141,7 @@ def read_decisions(decided: Any, scores: Any, classes: Sequence[Any], asked: Ask
     order, names = _order_and_names(own, asked.classes)
     numbers = numbers_of_classes(decided, len(own), [own[place] for place in order])
     if scores is None:
-        return Reading(ClassNumbers(numbers, len(own)), names)
+        return OutputReading(ClassNumbers(numbers, len(own)), names)
     scores = np.asarray(scores).reshape(len(numbers), -1)
     if scores.shape[1] == 1 and len(own) == 2:
         scores = np.hstack([-scores, scores])
@@ -147,7 +149,7 @@ def read_decisions(decided: Any, scores: Any, classes: Sequence[Any], asked: Ask
         raise UserError(f"The model gives {scores.shape[1]} scores for its {len(own)} classes.")
     if order != sorted(order):
         scores = scores[:, order]
-    return Reading(DecidedScores(scores, numbers), names)
+    return OutputReading(DecidedScores(scores, numbers), names)
 
 
 def _order_and_names(

@@ -33,7 +33,7 @@ _MOST_CLASSES = 100_000
 _FIRST_ROWS = 1000
 
 
-class Reading(NamedTuple):
+class OutputReading(NamedTuple):
     """A reading is what some predictions were taken for.
 
     Attributes:
@@ -47,7 +47,7 @@ class Reading(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def read_outputs(given: Any, y: Any, asked: Asked, lone_class: Any = None) -> Reading:
+def read_outputs(given: Any, y: Any, asked: Asked, lone_class: Any = None) -> OutputReading:
     """Return a reading of one prediction for each label.
 
     Args:
@@ -64,11 +64,11 @@ def read_outputs(given: Any, y: Any, asked: Asked, lone_class: Any = None) -> Re
     if asked.loss.task == LABELS:
         if not forms.is_from_0_to_1(values):
             raise UserError(_no_probabilities())
-        return Reading(forms.LabelProbabilities(values), names)
+        return OutputReading(forms.LabelProbabilities(values), names)
     if asked.loss.task != CLASSES:
-        return Reading(forms.PredictedNumbers(values), names)
+        return OutputReading(forms.PredictedNumbers(values), names)
     if values.shape[1] > 1:
-        return Reading(forms.ClassScores(values), names)
+        return OutputReading(forms.ClassScores(values), names)
     return _read_lone_score(values[:, 0], _column_name(given), y, asked, lone_class)
 
 
@@ -133,7 +133,7 @@ def classes_among(predicted: Any, y: Any) -> list[str]:
     return _classes_in(_without_gaps(predicted)[0], *([] if _is_one_hot(y) else [y]))
 
 
-def _read_classes(predicted: Any, y: Any, asked: Asked) -> Reading:
+def _read_classes(predicted: Any, y: Any, asked: Asked) -> OutputReading:
     names = asked.classes
     if names is None:
         seen = classes_among(predicted, y)
@@ -146,12 +146,14 @@ def _read_classes(predicted: Any, y: Any, asked: Asked) -> Reading:
         count = len(names)
     if count > _MOST_CLASSES:
         raise UserError(f"{SOURCE} name {count:,} classes. List them with {argument('classes')}.")
-    return Reading(forms.ClassNumbers(numbers_of_classes(predicted, count, names), count), names)
+    return OutputReading(
+        forms.ClassNumbers(numbers_of_classes(predicted, count, names), count), names
+    )
 
 
 def _read_lone_score(
     values: np.ndarray, column: Any, y: Any, asked: Asked, lone_class: Any
-) -> Reading:
+) -> OutputReading:
     names = asked.classes
     classes = [name_of(name) for name in _class_names(y, asked)]
     if len(classes) == 1:
@@ -161,7 +163,7 @@ def _read_lone_score(
         label = class_named_by(column, classes)
         if label is None and lone_class is not None:
             label = place_of_class(lone_class, classes)
-    return Reading(forms.LoneScore(values, 1 if label is None else label), names)
+    return OutputReading(forms.LoneScore(values, 1 if label is None else label), names)
 
 
 def _class_names(y: Any, asked: Asked) -> Sequence[Any]:

@@ -11,7 +11,7 @@ from thesis_repro.data.examples import Examples
 from thesis_repro.metrics.evaluation import Scorer
 from thesis_repro.predictors.compared_inputs import comparable, specs_for_copies
 from thesis_repro.predictors.protocol import Adapted, Asked, Predictor
-from thesis_repro.predictors.reading_outputs import Reading, require_enough
+from thesis_repro.predictors.reading_outputs import OutputReading, require_enough
 
 _FIXED_PREDICTOR = (
     "Each prediction comes from its own row alone, by one model and threshold that were fixed "
@@ -26,7 +26,7 @@ class Predictions(Predictor):
         outputs: The predictions.
     """
 
-    def __init__(self, reading: Reading, holdout: Sequence[Any], asked: Asked) -> None:
+    def __init__(self, reading: OutputReading, holdout: Sequence[Any], asked: Asked) -> None:
         """Take the predictions for `(x, y)` or `(x, y, groups)`. The inputs may be None."""
         x, y, *groups = holdout
         require_enough(reading.outputs, y, asked)

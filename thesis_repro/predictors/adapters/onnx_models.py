@@ -18,7 +18,7 @@ from thesis_repro.predictors.compared_inputs import is_several_inputs
 from thesis_repro.predictors.model_files import onnx_session
 from thesis_repro.predictors.model_outputs import ModelOutputs, read_decisions, read_with_logits
 from thesis_repro.predictors.protocol import Adapted, Asked
-from thesis_repro.predictors.reading_outputs import Reading, classes_among, read_outputs
+from thesis_repro.predictors.reading_outputs import OutputReading, classes_among, read_outputs
 from thesis_repro.predictors.running import (
     BATCH,
     HALF_PRECISION,
@@ -75,7 +75,7 @@ def adapt(model: Any, holdout: Any, asked: Asked) -> Adapted:
     first, *others = outputs_of(runner.predict, taken.inputs, len(y), asked.divide_by, rounding)
     if others and asked.loss.task == CLASSES and np.size(first) == len(y):
         classes = runner.classes or _classes_for(first, others[0], y, asked)
-        reading: Reading = read_decisions(first, others[0], classes, asked)
+        reading: OutputReading = read_decisions(first, others[0], classes, asked)
     elif runner.is_classical:
         reading = read_outputs(first, y, asked)
     else:
