@@ -23,7 +23,7 @@ MENDED = "mended Holm"
 MAPIE_METHODS = ("bonferroni_holm", MENDED, "bonferroni", "fixed_sequence", "split_fixed_sequence")
 SEED = 2
 DRAWS, DRAWS_OF_ONE_CASE = 3, 50
-# The starts of the orders are furthest behind Holm's method in cases like these.
+# The starts of the orders come off worst against Holm's method in cases like these.
 WEAK_CASES = (
     Case(10_000, 0.5, "0.15 to 0.45", "precision", "borderline"),
     Case(3000, 0.05, "overconfident", "precision", "moderate"),

@@ -1,7 +1,6 @@
 """Fill in the templates of every page. Text is escaped in HTML and SVG, so that it stays text."""
 
 import base64
-import io
 from pathlib import Path
 
 import jinja2
@@ -25,20 +24,9 @@ def render_page(package: str, name: str, /, **values: object) -> str:
     templates.filters["md_message"] = user_text.message_as_markdown
     templates.filters["split_at_code"] = user_text.split_at_code
     templates.filters["embedded"] = _embedded
-    templates.filters["thumbnail"] = _thumbnail
     return templates.get_template(name).render(**values)
 
 
 def _embedded(path: Path) -> str:
     """Return a file's bytes in base 64, as a page holds a picture."""
     return base64.b64encode(path.read_bytes()).decode()
-
-
-def _thumbnail(path: Path) -> str:
-    """Return a small copy of a picture, as a PNG in base 64."""
-    from PIL import Image  # it is slow to load, and most pages have no thumbnails
-
-    with Image.open(path) as picture, io.BytesIO() as stream:
-        picture.thumbnail((480, 240))
-        picture.save(stream, "PNG")
-        return base64.b64encode(stream.getvalue()).decode()
