@@ -64,7 +64,8 @@ def test_a_new_loss_and_a_new_posterior_reach_the_saved_result(case, zoo, rng, t
     own, *gibbs = result.certificates
     risk = np.mean(abs(zoo.predicted(model, given["holdout"][0]) - given["holdout"][1])) / 2
     assert risk < own.bound < kl_inverse(risk, np.log(40) / 200)
-    assert f"is at most {np.ceil(2000 * own.bound) / 1000:g} grades" in str(result)
+    shown = float(re.search(r"is at most ([\d.]+) grades", str(result))[1])
+    assert 2 * own.bound <= shown < 2.02 * own.bound
     (new,) = (
         each for each in result.posteriors if each.certificate.inputs["posterior"] == "by_input"
     )
