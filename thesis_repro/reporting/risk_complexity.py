@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -52,14 +51,18 @@ def draw(result: Result) -> Figure:
     else:
         figure, axes = panels(len(names), extra=0.8)
     styles = METHODS | _own_styles(result)
+    in_legend: dict[str, Sequence[Point]] = {}
     for panel, name in zip(axes, names, strict=True):
         shown = _shown_series(result, name, view)
+        in_legend |= shown
         _frame(panel, name, result["datasets"][name], view, shown)
         for method, points in shown.items():
             _front(panel, styles[method], points)
         marks = thesis_marks.draw_marks(panel, name, view, shown)
-    curves = [_handle(styles[method], points, is_alone) for method, points in shown.items()]
-    key = [*marks, *_key()]
+    curves = [_handle(styles[method], points, is_alone) for method, points in in_legend.items()]
+    key = [*marks, region("Non-vacuous: better than chance")]
+    if view.axes != "zoom":
+        key.append(Line2D([], [], ls="", label="The trained network, by validation", **_STAR))
     if is_alone:
         axes[0].legend(handles=curves, loc="upper right", fontsize="small")
         figure.legend(handles=key, loc="outside lower center", ncols=2, title=_UNPROVED)
@@ -157,10 +160,3 @@ def _handle(style: Method, points: Sequence[Point], with_values: bool) -> Line2D
         label += f" ({kind})\nleast bound {unproved:.1%}, "
         label += f"certified {percent_up(certificate['bound'])}%"
     return Line2D([], [], color=style.colour, marker=style.marker, label=label, **_LINE)
-
-
-def _key() -> list[Artist]:
-    return [
-        Line2D([], [], ls="", label="The trained network, by validation", **_STAR),
-        region("Non-vacuous: better than chance"),
-    ]

@@ -127,7 +127,7 @@ ABLATIONS = (
         NO_DATA,
         3,
         "fig3.3/*",
-        [vary(synthetic_rate=rate) for rate in (0.15, 1.5, 5.0, 15.0)],
+        [vary(synthetic_rate=rate) for rate in (0.15, 0.5, 5.0, 15.0)],
         subject=f"the learning rate {_CHOSEN}",
     ),
     Ablation(
@@ -137,6 +137,7 @@ ABLATIONS = (
         100,
         "table3.1/cifar5-prior fig3.1/cifar2-vacuous table3.2/cifar10-discriminative "
         "table3.2/cifar2-generative table3.3/cifar2-dimension table3.3/cifar2-complexity",
+        flags={"dp_engine": "fast"},
     ),
     Ablation(
         "ablation.relaxation",

@@ -27,6 +27,8 @@ _OF_NETWORK: dict[str, SeriesMaker] = {
 _OF_PROBLEM = {
     "dp_sgd": private_series,
     "dp_sgd_optimised": optimised_posterior.optimised_series,
+    "dp_sgd_unoptimised": optimised_posterior.unoptimised_series,
+    "dp_sgd_optimised_no_chernoff": optimised_posterior.optimised_without_chernoff,
 }
 
 
