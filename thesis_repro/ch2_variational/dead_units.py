@@ -26,8 +26,10 @@ _SILENT = 1e-16
 
 def oracle_noise(space: Workspace) -> Result:
     """Return each problem's dead units, and the risk under each part of the oracle's noise."""
-    names = space.settings(DeadUnits).datasets
-    return {"problems": map_networks(space, functools.partial(_diagnosis, space), names)}
+    settings = space.settings(DeadUnits)
+    with space.varied({"cifar_epochs": settings.cifar_epochs}):
+        problems = map_networks(space, functools.partial(_diagnosis, space), settings.datasets)
+    return {"problems": problems}
 
 
 def dead_shares(weights: mlp.Weights, x: np.ndarray) -> list[float]:

@@ -82,6 +82,7 @@ class DeadUnits(Section):
     datasets: tuple[str, ...] = setting(
         ("mnist2", "cifar2"), "Problems for extra.dead_units.", one_of(*PROBLEMS)
     )
+    cifar_epochs: int = setting(30, "Epochs of Adam on CIFAR, in place of the thesis's 200.")
     kl_weights: Range = setting((1e-8, 1e-6, 1e-4), "Values of beta in (2.7).")
     size: int = setting(5000, "Examples on which each risk is estimated.")
 

@@ -27,7 +27,7 @@ def draw_learnt(result: Result) -> Figure:
                 panel.annotate(f" {percent_up(bound)}", (bound, place), va="center")
         panel.axvline(1 - 1 / dataset["classes"], color=GREY, ls=":", label="Chance")
         if name in _THEIR_BOUND:
-            label = "Dziugaite and Roy's bound, on their network"
+            label = "Their own bound (second-hand)"
             panel.plot(_THEIR_BOUND[name], len(own) - 1.4, "v", color=BLACK, label=label)
         methods = [METHODS[series["method"]].name for series in own]
         panel.set_yticks(range(len(own)), methods if panel is axes[0] else [""] * len(own))
@@ -92,5 +92,6 @@ def dead_units_table(result: Result) -> Table:
         [*header, "The oracle's noise %", "On flat weights alone %", "On the others alone %"],
         rows,
         "The last four columns are training errors. No example activates a dead unit, and a flat "
-        "weight's curvature is below the oracle's floor. None of these is a bound.",
+        "weight's curvature is below the oracle's floor. None of these is a bound. A CIFAR "
+        f"network trains for {result['settings']['dead_cifar_epochs']} epochs here.",
     )
