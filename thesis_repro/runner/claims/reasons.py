@@ -46,7 +46,11 @@ REASONS = {
     "fig2.4/*-oracle-vacuous": (
         "Every point of our oracle is at or near chance, so its bound is vacuous whatever its KL."
     ),
-    "fig2.4/mnist*-oracle fig2.5/*-skfac fig2.5/*-beats-oracle": (
+    "fig2.5/mnist2-*": (
+        "The oracle is the tighter here, on every seed and at every floor that we tried. We do "
+        "not know why."
+    ),
+    "fig2.4/mnist[15]*-oracle* fig2.5/*-skfac fig2.5/*-beats-oracle": (
         "The oracle divides by a curvature that is 0 for some weights. The thesis does not say "
         "what it does there, and that choice moves the oracle's bound by many points."
     ),
@@ -54,6 +58,7 @@ REASONS = {
         "Table 3.1 sets a posterior with weight noise against a network without any. By the text, "
         "the first also has a Chernoff term of 6.1 points, which appendix B calls a technicality."
     ),
+    "figC.3/mnist5-*": "Our class 0 merges the digits 0 and 1, and has a mode for each.",
     "table3.2/mnist2-generative": (
         "Our generative layer is as good as the discriminative one. Its covariance is not "
         "singular, and a plain inverse gives the same error. We do not know why the thesis's is "
