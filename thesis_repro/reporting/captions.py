@@ -59,6 +59,14 @@ CAPTIONS = {
         "On this seed, sK-FAC lies below the best diagonal prior and posterior on two problems, "
         "though that oracle cheats. On MNIST-2 the order is reversed."
     ),
+    "extra.learnt": (
+        "Each bar adds one element of Dziugaite and Roy's method. The prior's centre gains the "
+        "most, the variances next to nothing, and the learnt mean a good deal more."
+    ),
+    "extra.dead_units": (
+        "On CIFAR, at the least beta, the noise on the flat weights alone takes the error to "
+        "chance, and the noise on all the others does little harm."
+    ),
     "fig3.1": (
         "DP-SGD's curve turns much nearer the origin than the isotropic one, and enters the shaded "
         "region on CIFAR-10 and CIFAR-5. On the dotted line the bound equals the thesis's."
@@ -106,5 +114,6 @@ CAPTIONS = {
         "With a prefix the bound comes close to the error itself. Most of that is the prior's "
         "doing: the posterior hardly moves from it."
     ),
+    "talk.descent": "Even the steepest move from the prior lowers the risk by less than it costs.",
     "records": "Our certificates, filled, beside the best published bounds of the same kind.",
 }

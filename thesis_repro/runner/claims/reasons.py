@@ -44,7 +44,9 @@ REASONS = {
         "at equal risk. That gap is widest at low risk, away from the least bounds."
     ),
     "fig2.4/*-oracle-vacuous": (
-        "Every point of our oracle is at or near chance, so its bound is vacuous whatever its KL."
+        "Every point of our oracle is at or near chance, because its noise wakes dead units "
+        "(extra.dead_units). Its bound is then vacuous whatever its KL. With a higher floor it "
+        "errs less and is still vacuous, as the table of Figure 2.5 shows."
     ),
     "fig2.5/mnist2-*": (
         "The oracle is the tighter here, on every seed and at every floor that we tried. We do "
