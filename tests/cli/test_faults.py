@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 import time
+import zipfile
 
 import pytest
 
@@ -113,4 +114,8 @@ sys.exit(main(["reproduce", "--quick", "--train_size=200", "--cache_dir=cache"])
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].endswith(b".npz: File too large.")
-    assert not [path for path in contents(tmp_path) if path.suffix in (".npz", ".partial")]
+    assert not [path for path in contents(tmp_path) if path.suffix == ".partial"]
+    # A stage that is smaller than the limit may have been stored, and then it is whole.
+    for path in tmp_path.rglob("*.npz"):
+        with zipfile.ZipFile(path) as archive:
+            assert archive.testzip() is None
