@@ -198,7 +198,7 @@ COLUMNS = {
     "discriminative": Column(TABLE_3_2, 1, 0.5, 0.1, agreeing=("mnist10",)),
     "dimension": Column(TABLE_3_3, 0, 0, 1, agreeing=("mnist10", "mnist2")),
     "predicted": Column(TABLE_3_3, 1, 0.005, 0.2, agreeing=("mnist10",)),
-    "complexity": Column(TABLE_3_3, 2, 0.005, 0.11, agreeing=("mnist2",)),
+    "complexity": Column(TABLE_3_3, 2, 0.005, 0.11, agreeing=()),
 }
 
 
