@@ -109,6 +109,11 @@ def statement_with(here, there):
             "not_matched",
             "holds in part. It holds in 1 of 2 cases here. It is not matched there.",
         ),
+        (
+            "reproduced untested",
+            "reproduced",
+            "holds in part. It holds in 1 of 2 cases (1 untested) here. It holds there.",
+        ),
         ("not_matched", "contradicted", "not matched."),
         ("contradicted", "contradicted", "contradicted."),
         ("reproduced", "not_run", "not run."),

@@ -48,6 +48,8 @@ def _on_parts(parts: Mapping[str, Sequence[ClaimVerdict]]) -> list[str]:
         passes = sum(claim.verdict in PASSES for claim in claims)
         if verdict == "holds in part":
             outcome = f"holds in {passes} of {len(claims)} cases"
+            if untested := sum(claim.verdict == "untested" for claim in claims):
+                outcome += f" ({untested} untested)"
         else:
             outcome = "holds" if passes else f"is {verdict}"
         by_outcome.setdefault(outcome, []).append(words)
