@@ -66,6 +66,10 @@ REASONS = {
         "singular, and a plain inverse gives the same error. We do not know why the thesis's is "
         "worse."
     ),
+    "table3.3/mnist*-complexity": (
+        "The knee is one of ten noise levels, and another draw of the noise can move it to the "
+        "next. With one seed, a miss is weak evidence."
+    ),
     "table3.1/cifar[25]-prior table3.2/cifar[25]-* table3.3/cifar[25]-*": (
         "The thesis does not say how it merged CIFAR's classes, and that sets how hard the problem "
         "is. We have not shown that to be the cause."
