@@ -84,7 +84,8 @@ CAPTIONS = {
     "figC.1": "The lower bound packs many data sets into a ball that privacy cannot tell apart.",
     "figC.2": (
         "Compare the rings. Noise and the Chernoff term lift the bound from DP-SGD's (red) to the "
-        "grey point, and fitting (blue) wins back a part. The dotted lines are the thesis's bounds."
+        "grey point, and fitting (blue) wins back a part on MNIST only. The dotted lines are the "
+        "thesis's bounds."
     ),
     "figC.3": _LATENT,
     "talk.gibbs": (
