@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from thesis_repro import certify, evaluate
-from thesis_repro.bounds import choices
+from thesis_repro.bounds import choices, holdout_proves
 from thesis_repro.bounds.unions import Union
 from thesis_repro.certification.evaluation import plan
 from thesis_repro.certification.verify import check_ledgers
@@ -154,7 +154,13 @@ def leave_out(choice, monkeypatch):
     def union(name, count, paid_by):
         return Union(name, 1 if name.startswith(choice) else count, paid_by)
 
+    def proves(errors, *, n, rate, delta):
+        # Shares that were never divided can add up to more than 1 where orders meet.
+        return holdout_proves(errors, n=n, rate=rate, delta=min(delta, 0.9))
+
     monkeypatch.setattr(plan, "Union", union)
+    for module in ("bounds.theorems.ordered_test", "certification.evaluation.ordered_tests"):
+        monkeypatch.setattr(f"thesis_repro.{module}.holdout_proves", proves)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 
 from thesis_repro.ch2_variational.settings import Variational
 from thesis_repro.gibbs.posterior import Gaussian, diagonal, isotropic, kl_divergence
-from thesis_repro.lab.descent import Descent, mean_cross_entropy, warn_if_above_start
+from thesis_repro.lab.descent import ObjectiveChange, mean_cross_entropy, warn_if_above_start
 from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.training import require_finite
@@ -55,7 +55,7 @@ def objectives(
     posterior: Gaussian,
     beta: float,
     prior_variance: float,
-) -> Descent:
+) -> ObjectiveChange:
     """Return (2.3) at the isotropic posterior where VI starts, and at the fitted one.
 
     Both are estimated on the same examples with the same noise, so that their difference stands

@@ -13,7 +13,7 @@ from scipy import linalg, stats
 
 from thesis_repro.ch3_privacy.settings import Latent
 from thesis_repro.errors import UserError
-from thesis_repro.lab.descent import Descent, require_descent, training_loss
+from thesis_repro.lab.descent import ObjectiveChange, require_descent, training_loss
 from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.problems import Problem
 from thesis_repro.networks import mlp
@@ -81,7 +81,7 @@ def _gaussian_layer(
 
 def discriminative_layer(
     problem: Problem, settings: Latent, rng: np.random.Generator
-) -> tuple[np.ndarray, Descent]:
+) -> tuple[np.ndarray, ObjectiveChange]:
     """Return a softmax layer that SGD has trained afresh, and its loss before and after."""
     initial = mlp.initial_weights([problem.x.shape[1], problem.classes], rng)
     model = mlp.build_model(initial)
@@ -93,7 +93,7 @@ def discriminative_layer(
     trained = mlp.join_biases(model.get_weights())
     start, end = (training_loss(each, problem.x, problem.y) for each in (initial, trained))
     require_descent(start, end, argument("latent_rate"))
-    return trained[0], Descent(start=start, end=end)
+    return trained[0], ObjectiveChange(start=start, end=end)
 
 
 def intrinsic_dimension(problem: Problem, settings: Latent, rng: np.random.Generator) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.ch3_privacy.settings import Optimised, Refined
-from thesis_repro.lab.descent import Descent
+from thesis_repro.lab.descent import ObjectiveChange
 from thesis_repro.lab.problems import Problem
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import kernel_ops, mlp
@@ -24,7 +24,7 @@ class MeanFit(NamedTuple):
 
     mean: mlp.Weights
     rate: float  # at the end of the descent
-    objective: Descent
+    objective: ObjectiveChange
 
 
 def fit_near(
@@ -68,7 +68,7 @@ def fit_near(
             optimizer.learning_rate = rate
             cuts += 1
     mean = mlp.join_biases(model.get_weights())
-    return MeanFit(mean, rate, Descent(start=start, end=objective))
+    return MeanFit(mean, rate, ObjectiveChange(start=start, end=objective))
 
 
 def fitted_mean(

@@ -12,7 +12,7 @@ from thesis_repro.bounds.unions import PRIVATE_RUN_PARTS, Union
 from thesis_repro.ch3_privacy.engines import accountant_epsilon, engine_of
 from thesis_repro.ch3_privacy.settings import DpSgd, Tuned
 from thesis_repro.dp.sgd import Recipe, sampling_rate
-from thesis_repro.lab.descent import Descent, mean_cross_entropy, training_loss
+from thesis_repro.lab.descent import ObjectiveChange, mean_cross_entropy, training_loss
 from thesis_repro.lab.networks import starting_weights
 from thesis_repro.lab.private_dense import EngineName, train_privately
 from thesis_repro.lab.problems import Problem
@@ -38,7 +38,7 @@ class PrivateRun(NamedTuple):
     train_error: float
     test_error: float
     # Enough noise ends a run above its start. That is part of the curve, so it is only recorded.
-    objective: Descent
+    objective: ObjectiveChange
 
 
 def thesis_recipes(space: Workspace, problem: Problem) -> list[Recipe]:
@@ -174,7 +174,9 @@ def _run(
             "weights": weights,
             "train_error": ZERO_ONE.mean(logits, problem.y),
             "test_error": mlp.error_rate(weights, problem.x_test, problem.y_test),
-            "objective": Descent(start=start_loss, end=mean_cross_entropy(logits, problem.y)),
+            "objective": ObjectiveChange(
+                start=start_loss, end=mean_cross_entropy(logits, problem.y)
+            ),
         }
 
     key = [problem.digest, digest_arrays(start), dataclasses.asdict(recipe), engine]

@@ -10,7 +10,7 @@ from thesis_repro.errors import UserError
 from thesis_repro.networks import mlp
 
 
-class Descent(TypedDict):
+class ObjectiveChange(TypedDict):
     """A descent holds an objective on all the training examples, before and after a run."""
 
     start: float

@@ -11,7 +11,7 @@ from thesis_repro.lab.results import Point, knee
 from thesis_repro.reporting import thesis_values
 from thesis_repro.reporting.fronts import widest_gap
 from thesis_repro.reporting.labels import METHODS
-from thesis_repro.reporting.views import Gap, View
+from thesis_repro.reporting.views import QuotedGain, View
 from thesis_repro.summary.style import BLACK
 
 _DOTTED: dict[str, Any] = {"ls": ":", "lw": 1.3}
@@ -44,7 +44,7 @@ def draw_marks(
 
 
 def _gap(
-    axes: Axes, gap: Gap, dataset: str, shown: Mapping[str, Sequence[Point]], line: int
+    axes: Axes, gap: QuotedGain, dataset: str, shown: Mapping[str, Sequence[Point]], line: int
 ) -> None:
     """Draw a bar where one front is furthest below another, and give both sizes in the corner."""
     if widest := widest_gap(shown[gap.method], shown[gap.over]):

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from thesis_repro.reporting import thesis_values
 
 
-class Gap(NamedTuple):
+class QuotedGain(NamedTuple):
     """A gap is a gain of one method over another, which the thesis quotes by data set."""
 
     method: str
@@ -26,7 +26,7 @@ class View:
     # Risk is logarithmic for MNIST only, as in the thesis. "zoom" frames the best points.
     axes: Literal["linear", "log_risk", "log_both", "zoom"] = "linear"
     only_mnist: bool = False
-    gaps: tuple[Gap, ...] = ()
+    gaps: tuple[QuotedGain, ...] = ()
     bounds_of: tuple[str, ...] = ()  # the methods whose bound Table 3.1 gives
     knee_of: str | None = None  # the method whose knee Table 3.3 gives
 
@@ -43,15 +43,15 @@ VIEWS = {
     "fig2.4": View(
         axes="log_risk",
         gaps=(
-            Gap("closed_form", "vi_init", _FIVE_TO_TEN),
-            Gap("oracle_diagonal", "closed_form", _FIVE_TO_TEN),
+            QuotedGain("closed_form", "vi_init", _FIVE_TO_TEN),
+            QuotedGain("oracle_diagonal", "closed_form", _FIVE_TO_TEN),
         ),
     ),
     "fig2.5": View(
         ("oracle_diagonal", "skfac"),
         "log_risk",
         only_mnist=True,
-        gaps=(Gap("skfac", "oracle_diagonal", _SKFAC_GAINS),),
+        gaps=(QuotedGain("skfac", "oracle_diagonal", _SKFAC_GAINS),),
     ),
     "fig3.1": View(bounds_of=("dp_sgd",)),
     "fig3.4": View(axes="log_both", knee_of="dp_sgd_last_layer"),
