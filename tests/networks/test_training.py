@@ -44,7 +44,7 @@ def test_the_initial_weights_do_not_depend_on_the_data(tmp_path):
 
 
 def test_divergence_is_named_and_not_cached(tmp_path):
-    with pytest.raises(UserError, match="diverged.*--mnist_rate"):
+    with pytest.raises(UserError, match="diverged.*`mnist_rate`"):
         train(tmp_path, rate=1e30)
     assert not list(tmp_path.glob("*.npz"))
 

@@ -11,7 +11,7 @@ from thesis_repro.networks import mlp
 
 
 class ObjectiveChange(TypedDict):
-    """A descent holds an objective on all the training examples, before and after a run."""
+    """This holds an objective on all the training examples, before and after a run."""
 
     start: float
     end: float
