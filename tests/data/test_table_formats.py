@@ -229,10 +229,15 @@ def test_the_numbers_of_a_large_file_stay_out_of_memory(tmp_path, rng, monkeypat
     monkeypatch.setattr("thesis_repro.data.kinds.layout.VALUES_PER_CHUNK", 20_000)
     numbers = rng.normal(size=(4000, 120)).round(4)
     pd.DataFrame(numbers).add_prefix("x").to_csv(tmp_path / "t.csv", index=False)
+
+    def read():
+        table = read_table(tmp_path / "t.csv", TableRequest("x0")).table
+        layout = layout_from_prefix(table, np.arange(2000), TableOptions(), "The data")
+        return layout.arrays(table, "The data").values()
+
+    read()  # the first reading imports libraries, whose memory is not the table's
     tracemalloc.start()
-    table = read_table(tmp_path / "t.csv", TableRequest("x0")).table
-    layout = layout_from_prefix(table, np.arange(2000), TableOptions(), "The data")
-    (joined,) = layout.arrays(table, "The data").values()
+    (joined,) = read()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     np.testing.assert_array_equal(joined, numbers)
