@@ -134,6 +134,16 @@ def test_a_probability_at_the_threshold_is_positive_in_its_own_precision():
     assert evaluate(p, None, y, threshold=0.7).metrics["observed"][0] == 0
 
 
+def test_a_stray_word_among_probabilities_is_named_with_its_line(scored, tmp_path, capsys):
+    table = pd.DataFrame({"y": scored.y, "p": scored.p.round(3).astype(str)})
+    table.loc[4, "p"] = "unsure"
+    table.to_csv(tmp_path / "test.csv", index=False)
+    command = ["evaluate", f"--data={tmp_path / 'test.csv'}", "--label=y", "--predictions=p"]
+    assert main([*command, f"--out={tmp_path / 'out'}"]) == 2
+    message = capsys.readouterr().err
+    assert "'unsure'" in message and "line 6" in message
+
+
 def test_the_command_sets_its_exit_status_and_keeps_every_requirement(scored, tmp_path, capsys):
     table = {"churn": np.where(scored.y, "yes", "no"), "p": scored.p, "region": scored.region}
     pd.DataFrame(table).to_csv(tmp_path / "test.csv", index=False)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from thesis_repro.data.cells import name_of
+from thesis_repro.data.cells import name_of, number_in
 from thesis_repro.data.columns import column_names, own_names
 from thesis_repro.data.kinds.amounts import is_numeric, read_numbers
 from thesis_repro.data.label_names import (
@@ -107,7 +107,7 @@ def are_classes(given: Any, y: Any, asked: Asked) -> bool:
     if values.dtype == object:
         values = pd.Series(values).infer_objects().to_numpy()
     if not is_numeric(values):
-        return not _are_fractions_with_gaps(values)
+        return not (_are_fractions_with_gaps(values) or _are_mostly_written_fractions(values, y))
     if not _are_whole(values):
         return False
     if asked.is_of_earlier_format and not np.isfinite(values).all():
@@ -254,6 +254,15 @@ def _are_whole(values: np.ndarray) -> bool:
     if values.dtype.kind != "f":
         return True
     return not any(np.any(part > np.floor(part)) for part in (values[:_FIRST_ROWS], values))
+
+
+def _are_mostly_written_fractions(cells: np.ndarray, y: Any) -> bool:
+    """Tell whether texts are mostly fractions that no label is, so that a word is a stray one."""
+    first = [cell for cell in cells[:_FIRST_ROWS] if isinstance(cell, str)]
+    labels = {name_of(label) for label in np.asarray(y)[:_FIRST_ROWS].reshape(-1)}
+    numbers = [number_in(cell) for cell in first if cell not in labels]
+    fractions = sum(number is not None and number % 1 > 0 for number in numbers)
+    return 2 * fractions > min(len(cells), _FIRST_ROWS)
 
 
 def _are_fractions_with_gaps(cells: np.ndarray) -> bool:

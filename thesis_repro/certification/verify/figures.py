@@ -15,7 +15,8 @@ from thesis_repro.certification.verify.theorems import MEAN, MONTE_CARLO, SAMPLE
 from thesis_repro.store.files import Document
 
 _MARGIN_GRID = 1701
-_METHODS_OF_THE_TALK = ("coupled", "direct", "prefix_holdout")
+_HOLDOUTS_OF_THE_TALK = ("prefix_holdout", "ghost_holdout")
+_METHODS_OF_THE_TALK = ("coupled", "coupled_ghost", "direct", *_HOLDOUTS_OF_THE_TALK)
 # The private series that add a posterior, each with the setting that names its grid of priors.
 _GRID_OF_PRIVATE_POSTERIOR = {"dp_sgd_optimised": "isotropic", "dp_sgd_refined": "refined"}
 
@@ -145,6 +146,8 @@ def _pac_bayes_priors(point: Document, method: str, corpus: str, settings: Docum
     if method.startswith("own:"):
         variances = point["certificate"]["inputs"]["prior_variances"]
         return delta_audit.layerwise_variance_events(variances)
+    if method == "learnt":
+        return delta_audit.variance_events([point["prior_variance"]])
     if method.startswith("vi_"):
         return _grid_size(settings, f"vi_{corpus}_deviation")
     if method.startswith("isotropic_"):
@@ -186,9 +189,12 @@ def _rule_of_the_talk(point: Document, series: Document, settings: Document) -> 
     networks = seeds * len(set(settings["prefix_fractions"]))
     if "stopping_error" in point:
         networks *= settings["sgd_checkpoints"]
+    size = settings["talk_size"]
+    if "half_error" in settings:
+        size //= 2  # the other half supplies the ghost examples
     # A prefix is a whole number of batches, so it may be up to one batch short of its fraction.
-    most_examples = (1 - point["fraction"]) * settings["talk_size"] + settings["talk_batch_size"]
-    if series["method"] == "prefix_holdout":
+    most_examples = (1 - point["fraction"]) * size + settings["talk_batch_size"]
+    if series["method"] in _HOLDOUTS_OF_THE_TALK:
         return _Rule("holdout", "deterministic", most_examples, int(networks))
     variances = delta_audit.variance_events([point["prior_variance"]])
     return _Rule("pac_bayes", "gibbs", most_examples, int(networks * variances))
