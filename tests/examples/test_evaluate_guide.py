@@ -8,8 +8,15 @@ import pytest
 GUIDE = (Path(__file__).parents[2] / "docs" / "evaluate.md").read_text(encoding="utf-8")
 
 
-def words_and_numbers(text):
-    return [float(word) if re.fullmatch(r"-?[\d.]+", word) else word for word in text.split()]
+NUMBER = re.compile(r"(?<!\S)-?[\d.]+(?!\S)")
+
+
+def words(text):
+    return NUMBER.sub("#", text).split()
+
+
+def numbers(text):
+    return [float(number) for number in NUMBER.findall(text)]
 
 
 def test_the_guide_prints_what_it_shows(tmp_path, monkeypatch, capsys):
@@ -19,7 +26,8 @@ def test_the_guide_prints_what_it_shows(tmp_path, monkeypatch, capsys):
     names = {}
     for code, shown in blocks:
         exec(code, names)
-        printed = words_and_numbers(capsys.readouterr().out)
+        printed = capsys.readouterr().out
+        assert words(printed) == words(shown)
         # Another solver may move an example across the boundary, and betting shuffles by a hash.
-        assert printed == pytest.approx(words_and_numbers(shown), rel=0.01, abs=0.006)
+        assert numbers(printed) == pytest.approx(numbers(shown), rel=0.01, abs=0.006)
     assert (tmp_path / "release" / "summary.html").exists()
