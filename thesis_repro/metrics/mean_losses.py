@@ -27,10 +27,6 @@ class _OfLoss(Metric):
     def allows_groups(self) -> bool:
         return True
 
-    @property
-    def needs_classes(self) -> bool:
-        return False
-
 
 class Error(_OfLoss):
     """The error is the mean of a loss, which by default is 1 for each wrong prediction."""

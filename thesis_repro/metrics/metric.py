@@ -102,19 +102,10 @@ class Metric(abc.ABC):
         return False
 
     @property
-    def needs_classes(self) -> bool:
-        """This says whether each example must have one class as its label."""
-        return True
-
-    @property
     def worst_and_best(self) -> tuple[float, float]:
         """These are the ends of the metric's range."""
         count = len(self.parts)
         return self.value([1.0] * count), self.value([0.0] * count)
-
-    def is_at_least_as_good(self, value: float, other: float) -> bool:
-        """Tell whether one value of the metric is as good as another, or better."""
-        return value >= other if self.higher_is_better else value <= other
 
 
 def metric_kind(name: str) -> type[Metric]:

@@ -6,8 +6,6 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from thesis_repro.certification import assumptions
 from thesis_repro.certification.evaluation import chosen_metrics, comparison, slices
 from thesis_repro.certification.evaluation.guarantees import Guarantee, guarantees_of
@@ -26,6 +24,7 @@ from thesis_repro.metrics.evaluation import Output
 from thesis_repro.metrics.loss import Loss
 from thesis_repro.metrics.metric import Metric
 from thesis_repro.metrics.outcomes import Outcomes
+from thesis_repro.predictors.outputs import is_from_0_to_1
 from thesis_repro.predictors.protocol import Asked
 from thesis_repro.wording import argument
 
@@ -120,7 +119,7 @@ def answer(question: Question, request: Request) -> Evaluation:
         guarantees,
         verdicts_on(plan, guarantees, chosen),
         threshold=threshold,
-        has_probabilities=threshold is None or _are_probabilities(outcomes.confidences),
+        has_probabilities=threshold is None or is_from_0_to_1(outcomes.confidences),
         names=names,
         positive=question.positive,
         has_training_data=question.trained_on is not None,
@@ -194,17 +193,12 @@ def _given_threshold(question: Question, outcomes: Outcomes) -> float | None:
     if question.threshold is None:
         return None
     threshold = float(question.threshold)
-    if not 0 <= threshold <= 1 and _are_probabilities(outcomes.confidences):
+    if not 0 <= threshold <= 1 and is_from_0_to_1(outcomes.confidences):
         raise UserError(
             f"{argument('threshold')} is {threshold:g}, and the model gives probabilities from 0 "
             "to 1."
         )
     return threshold
-
-
-def _are_probabilities(confidences: np.ndarray) -> bool:
-    """Tell whether no score lies outside 0 to 1."""
-    return not np.any(abs(confidences - 0.5) > 0.5)
 
 
 def _with_tests(guarantee: Guarantee, chosen: ChosenThreshold) -> Guarantee:
