@@ -35,41 +35,45 @@ plugins:
             show_root_full_path: false
             show_source: false
 nav:
-  - Start:
+  - Start here:
       - README.md
       - docs/installing.md
       - docs/tutorial.md
       - docs/glossary.md
-  - Your own model:
+  - Guarantee a model's metrics:
       - docs/evaluate.md
+  - Study your own network:
       - docs/certify.md
-      - docs/predictors.md
-      - docs/checks.md
+  - Train with a certificate:
       - docs/train.md
       - docs/tables.md
-      - docs/predicting.md
       - docs/backbones.md
-      - docs/losses.md
-  - The thesis and the talk:
+      - docs/predicting.md
+  - Regenerate the thesis:
       - docs/reproducing.md
+      - docs/sweeps.md
       - figures/report.md
       - figures/claims.md
       - figures/ablations.md
       - figures/gallery.md
+      - docs/records.md
+  - For every job:
+      - docs/checks.md
+      - docs/losses.md
+  - Theory:
+      - docs/certificates.md
+      - docs/metric-theorems.md
+      - docs/private-certificate.md
+  - The replication's methods:
       - docs/replication.md
       - docs/chapter1.md
       - docs/chapter2.md
       - docs/chapter3.md
       - docs/talk.md
       - docs/corrections.md
-      - docs/records.md
-      - docs/sweeps.md
-  - The theorems:
-      - docs/certificates.md
-      - docs/metric-theorems.md
-      - docs/private-certificate.md
   - Reference:
       - docs/api.md
+      - docs/predictors.md
       - docs/reference.md
       - docs/benchmark.md
       - docs/development.md
