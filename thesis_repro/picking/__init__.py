@@ -1,0 +1,1 @@
+"""Learning from picked examples, which a bound by sample compression can certify."""
