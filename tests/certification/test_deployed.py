@@ -38,7 +38,7 @@ def test_the_bound_is_the_surrogates_plus_their_disagreement(
     assert found.bound == pytest.approx(sum(stats.beta.ppf(0.975, k + 1, m - k) for k, m in terms))
     true = error(zoo, model, *zoo.task(100_000, rng))
     assert found.empirical_risk < true < found.bound < true + 0.15
-    assert str(result).startswith("The error is at most") and "A surrogate network" in str(result)
+    assert str(result).startswith("The error is at most") and "from a surrogate" in str(result)
 
 
 def test_the_surrogate_takes_nothing_that_the_model_learnt(case, zoo, rng):

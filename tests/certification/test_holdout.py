@@ -7,7 +7,7 @@ from scipy import special, stats
 
 from thesis_repro import certify
 from thesis_repro.cli.main import main
-from thesis_repro.summary.text import amount
+from thesis_repro.summary.sums import amount
 
 NAMES = np.array(["cat", "<b>dog", "eel"])
 
@@ -19,11 +19,11 @@ def test_all_of_delta_goes_to_the_one_bound(case, zoo, verified):
     assert found.bound == pytest.approx(stats.beta.ppf(0.95, errors + 1, 300 - errors))
     (file,) = verified(result, model, holdout=(x, y))["files"]
     assert file.startswith("model-")
-    first, subjects, gap, step, *_ = (" ".join(p.split()) for p in str(result).split("\n\n"))
+    first, gap, step, subjects, *_ = (" ".join(p.split()) for p in str(result).split("\n\n"))
     bound = f"{np.ceil(1000 * found.bound) / 10}%"
     assert first == f"The error is at most {bound} for your model itself, with 95% confidence."
     assert subjects.endswith("15 weights. Data: 300 held-out examples. Classes: 0, 1, 2.")
-    assert gap.startswith(f"Measured: {errors / 300:.1%} on 300 examples")
+    assert gap.startswith(f"The observed error is {errors / 300:.1%}, on 300 examples")
     assert step.startswith("Next step: Add held-out examples")
 
 
@@ -44,7 +44,7 @@ def test_saved_predictions_stand_in_for_the_model(form, has_inputs, case, verifi
     holdout = x if has_inputs else None, labels
     result = certify(saved, holdout=holdout)
     assert result.certificates[0].bound == expected
-    assert ("not given to check" in result.certificates[0].assumptions[1]) != has_inputs
+    assert ("inputs were not given" in result.certificates[0].assumptions[1]) != has_inputs
     if form in ("scores", "names"):
         verified(result, saved, holdout=holdout)
 
@@ -82,7 +82,7 @@ def test_other_bounds_need_the_training_data(case):
 
 @pytest.mark.parametrize(
     ("bound", "top", "text"),
-    [(0.12301, 10, "1.24"), (0.5, 2e-6, "0.000001"), (0.2501, 4e5, "101000")],
+    [(0.12301, 10, "1.24"), (0.5, 2e-6, "0.00000100"), (0.250101, 4e5, "100,041")],
 )
 def test_a_bound_is_rounded_up_in_its_own_units(bound, top, text):
     assert amount(bound, {"inputs": {"loss": {"unit": "", "range": [0, top]}}}) == text

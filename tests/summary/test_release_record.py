@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import types
+from decimal import Decimal
 from xml.etree import ElementTree
 
 import numpy as np
@@ -345,20 +346,25 @@ def test_an_evaluation_does_not_remove_the_saved_model_that_it_is_about(tmp_path
     assert {path.name for path in tmp_path.glob("*.keras")} == {own}
 
 
-def test_a_bound_by_betting_alone_has_no_empty_columns_and_adds_up(tmp_path, rng):
+def test_a_bound_by_betting_alone_has_no_table_and_adds_up(tmp_path, rng):
     y = rng.normal(size=500)
     predicted = y + rng.normal(size=500)
     result = thesis_repro.certify(predicted, holdout=(None, y), loss="absolute:3")
     assert "betting" in result.certificate.inputs
     result.noting(["Give `holdout`."]).save(tmp_path)
     page = Page((tmp_path / "summary.html").read_text("utf-8"))
-    ((header, row),) = page.tables
-    assert header == ["", "Certificate", "Bound", "Observed", "n"] and all(row)
+    assert not page.tables
     assert "`" not in page.text and "Give holdout." in page.text
-    found = re.search(r"Measured: (\S+) on 500 examples .*? The other (\S+) allows", page.text)
-    measured, luck = map(float, found.groups())
-    assert measured == pytest.approx(np.minimum(abs(predicted - y), 3).mean(), abs=0.001)
-    assert measured + luck == pytest.approx(float(row[2]), abs=0.002)
+    found = re.search(r"at most (\S+) .*? is (\S+), on 500 examples .*? adds (\S+) to", page.text)
+    bound, observed, luck = map(Decimal, found.groups())
+    expected = np.minimum(abs(predicted - y), 3).mean()
+    assert float(observed) == pytest.approx(expected, abs=0.001)
+    assert observed + luck == bound
+
+
+def test_a_miss_is_the_exact_distance_between_the_printed_numbers():
+    result = thesis_repro.evaluate(*with_errors(50, 1000), require="error<=5.55%")
+    assert "at most 6.3%, which misses by 0.75 points" in " ".join(str(result).split())
 
 
 def test_the_command_names_its_files_and_loads_no_matplotlib(tmp_path):

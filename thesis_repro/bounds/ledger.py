@@ -25,8 +25,11 @@ from thesis_repro.bounds.theorems.private_prior import PrivatePrior
 from thesis_repro.bounds.theorems.private_run import SPLIT_BESIDE_GIBBS, ledger_max_information
 from thesis_repro.bounds.unions import Union, share_delta
 
-IID = "The n examples are independent draws from the distribution on which the risk is measured."
-UNTOUCHED = "The n examples played no part in training or choosing the classifier."
+IID = (
+    "The n examples were drawn independently from one source, and the bound is about new "
+    "examples from that same source."
+)
+UNTOUCHED = "The n examples played no part in training or choosing the model."
 PRIVATE = (
     "DP-SGD ran with Poisson sampling and per-example clipping, from weights that never saw the "
     "data. The probability covers its batches and noise, which nothing else uses.",

@@ -4,6 +4,7 @@ import datetime
 
 from thesis_repro.store.files import Document
 from thesis_repro.summary import text
+from thesis_repro.summary.sums import amount, printed
 
 
 def verdict_on(content: Document, limit: float) -> Document:
@@ -28,14 +29,20 @@ def verdict_on(content: Document, limit: float) -> Document:
 
     # The prior's network is not what the user ships.
     is_met = is_within and beats_guessing and first["inputs"]["covers"] != "prior"
+    shown = printed(first | {"bound": worst}, [limit])
     which = "the worst bound, overall or for a class," if content["per_class"] else "the bound"
     sentence = (
-        f"The requirement of {limit:g} is {'met' if is_met else 'NOT met'}: {which} on the "
-        f"{text.loss_in_words(first)} is {text.amount(worst, first)} for "
-        f"{text.predictor_in_words(content, first)}."
+        f"The requirement of at most {shown.scale.text(shown.scale.amount(limit))} is "
+        f"{'met' if is_met else 'NOT met'}: {which} on the {text.loss_in_words(first)} is "
+        f"{shown.bound_text} for {text.predictor_in_words(content, first)}."
     )
     if is_within and not beats_guessing:
-        chance = text.amount(content["chance"], first, is_bound=False)
-        sentence += f" That does not prove it better than a constant guess, which gives {chance}."
+        chance = amount(content["chance"], first, is_bound=False)
+        sentence += (
+            " That is within the limit, but it does not prove the model better than a constant "
+            f"guess, which gives {chance}."
+        )
+    elif is_within and not is_met:
+        sentence += " That is within the limit, but only a bound on your model can meet it."
     today = datetime.datetime.now(datetime.timezone.utc).date().isoformat()
     return {"limit": limit, "met": is_met, "verdict": sentence, "date": today}

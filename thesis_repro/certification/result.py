@@ -89,7 +89,9 @@ class Certification(Predicting):
     def judged_against(self, limit: float) -> Certification:
         """Return the result with the verdict on a requirement, for its ledger and its page."""
         record = verdict_on(self.to_dict(), limit)
-        return dataclasses.replace(self, details=self.details | {"requirement": record})
+        step = next_step(self.to_dict() | {"requirement": record})
+        details = self.details | {"requirement": record, "next_step": step}
+        return dataclasses.replace(self, details=details)
 
     def announced(self) -> Certification:
         """Issue each note as a warning to the user's own line, and return the result."""

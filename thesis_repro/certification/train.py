@@ -190,6 +190,8 @@ def result_of(
     sample, examples = learner.sample, learner.examples
     training = dataclasses.asdict(learner.options)
     training |= {"prefix": learner.prefix.unit_count, **learnt.training}
+    if isinstance(learner, BuiltNetworkLearner):
+        training["built"] = True
     if learner.loss.class_weights:
         training["class_weight"] = [float(weight) for weight in learner.loss.class_weights]
     details = details_of(learnt.model, examples, plan, input_format, [sample])

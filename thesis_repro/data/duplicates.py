@@ -27,7 +27,10 @@ ErrorCounter = Callable[[Examples], np.ndarray]
 def if_honest() -> str:
     """Return the advice for equal rows that are independent draws all the same."""
     word = argument("repeats", INDEPENDENT)
-    return f"If equal rows are honest repeats, as in a survey, say {word}."
+    return (
+        "If the equal rows are honest repeats (separate cases that happen to be equal, as in a "
+        f"survey), give {word}."
+    )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -14,8 +14,8 @@ from thesis_repro.predictors.protocol import Adapted, Asked, Predictor
 from thesis_repro.predictors.reading_outputs import OutputReading, require_enough
 
 _FIXED_PREDICTOR = (
-    "Each prediction comes from its own row alone, by one model and threshold that were fixed "
-    "without these rows. Predictions from cross-validation do not."
+    "Each prediction was made from its own row alone, by one model and one threshold that were "
+    "chosen without these rows. Predictions from cross-validation do not meet this condition."
 )
 
 

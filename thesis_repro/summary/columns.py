@@ -11,7 +11,7 @@ _LINE_WIDTH = 70
 _IN_WORDS = {
     "string": "text",
     "id": "id, left out",
-    "group": "group, no input",
+    "group": "group, left out",
     "ignored": "left out",
     "empty": "empty, left out",
 }
@@ -25,13 +25,13 @@ def column_table(content: Document) -> Table | None:
     by_kind: dict[str, list[str]] = {}
     for column in layout["columns"]:
         by_kind.setdefault(_kind_in_words(column), []).append(column["name"])
-    note = "What the columns were taken for"
+    note = "This table shows how each column of the data was read."
     if layout["notation"]["decimal"] == ",":
-        note += ", with a decimal comma"
+        note += " Numbers were read with a decimal comma."
     if any(column["decided_by"] == "prefix" for column in layout["columns"]):
-        note += " (the option kinds overrides this)"
+        note += " If a column has the wrong kind, set it with the option `kinds`."
     rows = [[kind, _some_of(names)] for kind, names in by_kind.items()]
-    return Table(["Kind", "Columns"], rows, f"{note}:")
+    return Table(["Kind", "Columns"], rows, note)
 
 
 def _kind_in_words(column: Document) -> str:

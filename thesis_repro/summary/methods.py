@@ -1,7 +1,9 @@
 """Give each kind of certificate its name in the summary, and its colour and marker in the plot."""
 
+from collections.abc import Sequence
+
 from thesis_repro.summary.style import BLACK, FAMILIES, GREY, PURPLE, SKY, VERMILION, Method
-from thesis_repro.summary.text import Ledger
+from thesis_repro.summary.sums import Ledger
 
 _HOLDOUTS = {
     "model": Method("Hold-out, your model", PURPLE, "*"),
@@ -31,6 +33,33 @@ def method_of(ledger: Ledger) -> Method:
     family = family_named(inputs["posterior"])
     prior = _PRIORS.get(inputs["prior"], f"{inputs['prior']} prior")
     return family._replace(name=f"{family.name} posterior, {prior}")
+
+
+def terms_in(ledgers: Sequence[Ledger]) -> list[str]:
+    """Return the meaning of each term that the table of these certificates uses."""
+    methods = {ledger["method"] for ledger in ledgers}
+    terms = ["n is the number of examples that a bound was computed on."]
+    if "holdout" in methods:
+        terms.append("A hold-out bound comes from examples that the network never saw.")
+    if "disagreement" in methods:
+        terms.append(
+            "A disagreement bound adds how much your model differs from a second network, the "
+            "surrogate, to a bound on that network. The observed value is the surrogate's."
+        )
+    if "private" in methods:
+        terms.append(
+            "DP-SGD is private training, whose noise limits what a network can learn of any one "
+            "example."
+        )
+    if any("posterior" in ledger["inputs"] for ledger in ledgers):
+        terms += [
+            "A posterior is the model with random noise on its weights, and is named for the "
+            "shape of that noise. Its prior is the starting point that it is compared with.",
+            "KL measures how far a posterior has moved from its prior. A larger KL raises the "
+            "bound.",
+            "Samples is the number of independent noisy predictions behind the observed value.",
+        ]
+    return terms
 
 
 def family_named(name: str) -> Method:

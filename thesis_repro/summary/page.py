@@ -7,7 +7,9 @@ from pathlib import Path
 from thesis_repro.store.files import Document, write_text
 from thesis_repro.summary import file_names, text
 from thesis_repro.summary.columns import column_table
-from thesis_repro.summary.methods import method_of
+from thesis_repro.summary.methods import method_of, terms_in
+from thesis_repro.summary.release.amounts import confidence_text
+from thesis_repro.summary.sums import printed
 from thesis_repro.summary.tables import Table
 
 _LINE_WIDTH = 96
@@ -26,9 +28,10 @@ class _Sections:
         subjects: The names of the model, the data and the classes.
         gap: Where the distance from the observed risk to the first bound comes from.
         others: The bounds on the other predictors, in words.
-        table: The table of every bound on a whole risk.
+        bounds: The table of every bound on a whole risk, unless it would only repeat the answer.
+        terms: What the terms in that table mean.
         columns: The table of what each column of the data was taken for.
-        confidence: The probability with which the bounds hold together.
+        confidence: The sentences that lead to the assumptions.
         assumptions: What the bounds assume.
     """
 
@@ -40,7 +43,8 @@ class _Sections:
     subjects: str
     gap: str
     others: list[str]
-    table: Table
+    bounds: list[Table]
+    terms: list[str]
     columns: list[Table]
     confidence: str
     assumptions: list[str]
@@ -55,19 +59,20 @@ def summary_text(content: Document) -> str:
         *sections.if_honest,
         *content["caveats"],
         *(f"Note: {note}" for note in sections.notes),
-        *sections.classes[:1],
-        sections.subjects,
         sections.gap,
+        *sections.classes[:1],
         f"Next step: {content['next_step']}",
+        sections.subjects,
         *sections.others,
-        sections.table,
-        *sections.classes[1:],
-        *sections.columns,
+        *sections.bounds,
     ]
-    assumed = [f"{sections.confidence} They assume:"]
-    for assumption in sections.assumptions:
-        assumed.append(textwrap.fill(f"- {assumption}", _LINE_WIDTH, subsequent_indent="  "))
-    return "\n\n".join([*map(_as_text, blocks), "\n".join(assumed)])
+    paragraphs = [
+        *map(_as_text, blocks),
+        _as_list(sections.terms),
+        *map(_as_text, [*sections.classes[1:], *sections.columns]),
+        f"{_as_text(sections.confidence)}\n{_as_list(sections.assumptions)}",
+    ]
+    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
 def write_summary(content: Document, folder: Path) -> None:
@@ -91,10 +96,19 @@ def _as_text(block: str | Table) -> str:
     return textwrap.fill(block, _LINE_WIDTH, break_on_hyphens=False)
 
 
+def _as_list(items: list[str]) -> str:
+    lines = (
+        textwrap.fill(f"- {item}", _LINE_WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+        for item in items
+    )
+    return "\n".join(lines)
+
+
 def _sections_of(content: Document) -> _Sections:
     class_tables = [text.class_table(content, ledger) for ledger in text.tightest(content)]
     columns = column_table(content)
-    delta = content["certificates"][0]["delta"]
+    ledgers = text.overall_ledgers(content)
+    has_table = [ledger["method"] for ledger in ledgers] != ["holdout"]
     return _Sections(
         answer=text.answer(content),
         verdict=_verdict(content),
@@ -104,9 +118,10 @@ def _sections_of(content: Document) -> _Sections:
         subjects=text.subjects(content),
         gap=text.gap(content),
         others=text.other_answers(content),
-        table=_table_of_bounds(content),
+        bounds=[_table_of_bounds(content)] if has_table else [],
+        terms=terms_in(ledgers) if has_table else [],
         columns=[columns] if columns else [],
-        confidence=f"All these bounds hold together, except with probability {delta:g}.",
+        confidence=_confidence(content),
         assumptions=_assumptions(content),
     )
 
@@ -116,7 +131,22 @@ def _verdict(content: Document) -> list[str]:
     record = content.get("requirement")
     if not record:
         return []
-    return [f"{record['verdict']} Decided on {record['date']}."]
+    return [f"{record['verdict']} This was decided on {record['date']}."]
+
+
+def _confidence(content: Document) -> str:
+    """Return the sentences that lead to the assumptions, and define their n and delta."""
+    first, *others = content["certificates"]
+    delta = first["delta"]
+    if others:
+        holds, fails, which = "All these bounds hold together", "any of them is", "a"
+    else:
+        holds, fails, which = "The bound holds", "it is", "the"
+    return (
+        f"{holds} with {confidence_text(delta)} confidence: the probability that {fails} false "
+        f"is at most delta = {delta:g}. That rests on the assumptions below, in which "
+        f'"the n examples" are those that {which} bound was computed on.'
+    )
 
 
 def _assumptions(content: Document) -> list[str]:
@@ -132,7 +162,9 @@ def _assumptions(content: Document) -> list[str]:
         if len(numbers) == len(ledgers):
             sentences.append(assumption)
         else:
-            sentences.append(f"For {', '.join(numbers)}: {assumption}")
+            *earlier, last = numbers
+            which = f"bounds {', '.join(earlier)} and {last}" if earlier else f"bound {last}"
+            sentences.append(f"For {which}: {assumption}")
     return sentences
 
 
@@ -142,12 +174,14 @@ def _table_of_bounds(content: Document) -> Table:
         [
             str(number),
             method_of(ledger).name,
-            text.amount(ledger["bound"], ledger),
-            text.amount(ledger["empirical_risk"], ledger, is_bound=False),
+            printed(ledger).bound_text,
+            printed(ledger).observed_text,
             f"{ledger['n']:,}",
             f"{ledger['kl']:,.1f}" if "posterior" in ledger["inputs"] else "",
             f"{ledger['mc_samples']:,}" if ledger["mc_samples"] else "",
         ]
         for number, ledger in enumerate(text.overall_ledgers(content), 1)
     ]
-    return Table(header, rows, "Every bound:").without_empty_columns()
+    return Table(
+        header, rows, "This table lists every bound that was proved."
+    ).without_empty_columns()

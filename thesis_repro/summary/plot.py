@@ -13,7 +13,8 @@ from thesis_repro.summary.canvas import panels, save_picture
 from thesis_repro.summary.file_names import RISK_PLOT
 from thesis_repro.summary.methods import family_named, method_of
 from thesis_repro.summary.style import GREY
-from thesis_repro.summary.text import Ledger, amount, overall_ledgers
+from thesis_repro.summary.sums import Ledger, amount, largest_loss, printed, scale_of
+from thesis_repro.summary.text import overall_ledgers
 
 
 def save_plot(content: Document, folder: Path) -> Path:
@@ -27,8 +28,10 @@ def _draw(content: Document) -> Figure:
     ledgers = overall_ledgers(content)
     risk_axes.frame(axes, content["chance"])
     guess = amount(content["chance"], ledgers[0], is_bound=False)
-    if not guess.endswith("%"):
-        axes.set_title(f"100% is a loss of {amount(1, ledgers[0])}", loc="left", fontsize="small")
+    if scale_of(ledgers[0]).unit != "%":
+        top = largest_loss(ledgers[0])
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(lambda share, _: f"{share * top:,.6g}")
     # The axes reach a fifth beyond the largest bound, rounded up to a multiple of 5%.
     largest = max(ledger["bound"] for ledger in ledgers)
     reach = min(1.0, math.ceil(24 * largest) / 20)
@@ -42,7 +45,7 @@ def _draw(content: Document) -> Figure:
 
     handles, _ = axes.get_legend_handles_labels()
     if content["screened"]:
-        handles.append(Line2D([], [], ls="", marker=".", color=GREY, label="Screened (unproved)"))
+        handles.append(Line2D([], [], ls="", marker=".", color=GREY, label="Tried, but not proved"))
     handles.append(risk_axes.region(f"Better than guessing ({guess})"))
     figure.legend(handles=handles, loc="outside right upper", fontsize="small", labelspacing=0.9)
     return figure
@@ -55,7 +58,7 @@ def _draw_certificate(axes: Axes, ledger: Ledger) -> None:
         risk,
         ledger["bound"] - risk,
         method.marker,
-        label=f"{method.name}\ncertified {amount(ledger['bound'], ledger)}",
+        label=f"{method.name}\nat most {printed(ledger).bound_text}",
         color=method.colour,
         markersize=13 if method.marker == "*" else 8,
         markeredgecolor="black",

@@ -3,25 +3,36 @@
 Each function takes the `content` of a result's certificate.json, or one ledger from it.
 """
 
-import decimal
-from typing import Any
+from typing import NamedTuple
 
+from thesis_repro.errors import counted
 from thesis_repro.store.files import Document
-from thesis_repro.summary.tables import Table, percent, percent_up
+from thesis_repro.summary.release.amounts import confidence_text
+from thesis_repro.summary.sums import Ledger, amount, printed
+from thesis_repro.summary.tables import Table
 
-Ledger = dict[str, Any]  # one certificate, as the result's file has it
 
-# The predictors that a bound can cover, in the order in which a reader cares about them.
+class _Predictor(NamedTuple):
+    """A bound covers a predictor. In its name, {model} stands for the model behind it."""
+
+    name: str
+    definition: str = ""
+
+
+# These are in the order in which a reader cares about them.
 _PREDICTORS = {
-    "model": "your model itself",
-    "draw": "the drawn network, which is your model with fixed noise on its weights",
-    "posterior": "the posterior, which is your model with fresh weight noise for each prediction",
-    "prior": "the prior's network, which is not your model",
-}
-_TRAINED_PREDICTORS = {
-    "model": "the trained model itself",
-    "draw": "the drawn network",
-    "posterior": "the posterior, a classifier that draws fresh weights for each prediction",
+    "model": _Predictor("{model} itself"),
+    "draw": _Predictor(
+        "one noisy copy of {model}",
+        "That copy is an ordinary Keras model, with random noise added once to its weights. It is "
+        "called the drawn network.",
+    ),
+    "posterior": _Predictor(
+        "a noisy version of {model}",
+        "That version adds fresh random noise to the weights for each prediction. It is called "
+        "the posterior.",
+    ),
+    "prior": _Predictor("the network that you gave as the prior"),
 }
 _MOST_CLASSES = 30
 _LONGEST_COSTS = 200  # characters
@@ -68,32 +79,24 @@ def class_ledgers(content: Document, ledger: Ledger) -> list[Ledger]:
     ]
 
 
-def amount(value: float, ledger: Ledger, *, is_bound: bool = True) -> str:
-    """Return a risk from 0 to 1 as text, in the units of the ledger's loss. A bound rounds up."""
-    loss = ledger["inputs"].get("loss", {"unit": "%"})
-    if loss["unit"] == "%":
-        return f"{percent_up(value)}%" if is_bound else f"{percent(value)}%"
-    rounding = decimal.ROUND_CEILING if is_bound else decimal.ROUND_HALF_EVEN
-    three_digits = decimal.Context(prec=3, rounding=rounding)
-    largest_loss = loss["range"][1]
-    size = three_digits.multiply(decimal.Decimal(value), decimal.Decimal(largest_loss))
-    return f"{size.normalize():f} {loss['unit']}".rstrip()
-
-
 def answer(content: Document) -> str:
     """Return the opening lines: the predictor, its loss, the bound and the confidence."""
     first = headline(content)
-    confidence = (100 * (1 - decimal.Decimal(repr(first["delta"])))).normalize()
-    sentences = [f"{_statement(content, first)}, with {confidence:f}% confidence."]
+    covers = first["inputs"]["covers"]
+    sentences = [
+        f"{_statement(content, first)}, with {confidence_text(first['delta'])} confidence."
+    ]
+    if definition := _PREDICTORS[covers].definition:
+        sentences.append(definition)
+    if covers == "prior":
+        sentences.append(f"No bound here covers {_model_in_words(content)}.")
+    elif covers != "model":
+        sentences.append(f"No bound here covers {_model_in_words(content)} without noise.")
     if is_vacuous(first, content):
         chance = amount(content["chance"], first, is_bound=False)
-        sentences.append(f"That is no better than chance: ignoring the input gives {chance}.")
-    covers = first["inputs"]["covers"]
-    uncovered = "the centre" if "training" in content else "your model"
-    if covers == "prior":
-        sentences.append(f"No bound here covers {uncovered}.")
-    elif covers != "model":
-        sentences.append(f"No bound here covers {uncovered} without noise.")
+        sentences.append(
+            f"The bound is no better than chance: a guess that ignores the input gets {chance}."
+        )
     return " ".join(sentences)
 
 
@@ -108,27 +111,38 @@ def if_honest(content: Document) -> list[str]:
         return []
     bound = amount(content["bound_if_independent"], headline(content))
     return [
-        "Many rows are equal, and count only once. If they are honest repeats and no copies, the "
-        f"option repeats=independent would prove {bound}. Without your word, that is no bound."
+        "Many rows are equal, and each set of equal rows counts as one example. If they are "
+        "separate cases that happen to be equal, and not copies, the option `repeats=independent` "
+        f"would prove {bound}. That number is no bound until you give the option."
     ]
 
 
 def other_answers(content: Document) -> list[str]:
-    """Return a sentence on each predictor after the first, unless its bound is vacuous."""
-    ledgers = tightest(content)
-    sentences = [
-        f"{_statement(content, ledger)}."
-        for ledger in ledgers[1:]
-        if not is_vacuous(ledger, content)
-    ]
-    for ledger in ledgers:
-        # Where the majority vote errs, at least half of the draws do.
-        vote_bound = 2 * ledger["bound"]
-        is_gibbs_error = ledger["classifier"] == "gibbs" and "loss" not in ledger["inputs"]
-        if is_gibbs_error and vote_bound < content["chance"]:
-            vote = percent_up(vote_bound)
-            sentences.append(f"The posterior's majority vote errs on at most {vote}%.")
-    return sentences
+    """Return a paragraph on each predictor after the first, unless its bound is vacuous."""
+    first, *others = tightest(content)
+    paragraphs = [_about_vote(content, first)]
+    for ledger in others:
+        if not is_vacuous(ledger, content):
+            opening = (
+                f"For {predictor_in_words(content, ledger)}, the {loss_in_words(ledger)} is at "
+                f"most {printed(ledger).bound_text}."
+            )
+            definition = _PREDICTORS[ledger["inputs"]["covers"]].definition
+            paragraphs.append(f"{opening} {definition} {_about_vote(content, ledger)}".rstrip())
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def _about_vote(content: Document, ledger: Ledger) -> str:
+    """Return the sentence on a posterior's majority vote, or nothing if its bound is useless."""
+    is_gibbs_error = ledger["classifier"] == "gibbs" and "loss" not in ledger["inputs"]
+    # Where the majority vote errs, at least half of the draws do.
+    if not is_gibbs_error or 2 * ledger["bound"] >= content["chance"]:
+        return ""
+    shown = printed(ledger)
+    return (
+        "A majority vote over all of the posterior's noisy networks errs at most twice as often, "
+        f"which is {shown.scale.text(2 * shown.bound)}."
+    )
 
 
 def subjects(content: Document) -> str:
@@ -143,7 +157,7 @@ def subjects(content: Document) -> str:
     if not count:
         return text
 
-    classes = ", ".join(_class_name(content, label) for label in range(min(count, _MOST_CLASSES)))
+    classes = ", ".join(class_name(content, label) for label in range(min(count, _MOST_CLASSES)))
     if count > _MOST_CLASSES:
         classes += f" and {count - _MOST_CLASSES:,} more"
     text += f" Classes: {classes}."
@@ -157,33 +171,36 @@ def subjects(content: Document) -> str:
 def gap(content: Document) -> str:
     """Return the sentences that explain the distance from the observed risk to the first bound."""
     first = headline(content)
-    inputs = first["inputs"]
-    risk = first["empirical_risk"]
-
-    def size(value: float) -> str:
-        return amount(max(0.0, value), first, is_bound=False)
-
-    units = "groups" if inputs.get("groups") else "examples"
-    seen = f"{size(risk)} on {first['n']:,} {units}"
+    shown = printed(first)
+    loss = _plain_loss_in_words(first)
+    sample = counted(first["n"], "group" if first["inputs"].get("groups") else "example")
+    added = shown.scale.distance_text(shown.added)
     if first["method"] == "disagreement":
-        luck = size(first["bound"] - risk - inputs["disagreement"])
         return (
-            f"A surrogate network has {seen} that it never saw. Its disagreement with your model "
-            f"on {inputs['unlabelled']:,} unlabelled inputs adds {size(inputs['disagreement'])}, "
-            f"and {luck} allows for luck in the two samples."
+            "The bound comes from a surrogate, which is a second network that was trained for "
+            f"this proof. Its observed {loss} is {shown.observed_text}, on {sample} that it never "
+            f"saw. Its disagreement with your model on {first['inputs']['unlabelled']:,} "
+            f"unlabelled inputs adds {shown.scale.distance_text(shown.disagreement)}. The proof "
+            f"adds {added} to allow for luck in the two samples."
         )
-    rest = size(first["bound"] - risk)
+
     if first["method"] == "holdout":
-        return (
-            f"Measured: {seen} that it never saw. The other {rest} allows for luck in that sample."
+        network = "that network" if first["inputs"]["covers"] == "prior" else "the model"
+        measured = (
+            f"The observed {loss} is {shown.observed_text}, on {sample} that {network} never saw."
         )
-    if "observed" in content:
-        without_noise = size(content["observed"])
-        seen = f"about {without_noise} on the training data without noise, and with noise {seen}"
-    return (
-        f"Measured: {seen}. The other {rest} pays for what the weights may have learnt from those "
-        "examples."
-    )
+        reason = "to allow for luck in that sample"
+    else:
+        measured = (
+            f"The observed {loss} is {shown.observed_text}, on {sample} of the training data."
+        )
+        if "observed" in content and first["inputs"]["covers"] != "model":
+            without_noise = amount(content["observed"], first, is_bound=False)
+            measured += f" Without the noise it is about {without_noise}."
+        reason = "to allow for luck, and for what the model may have memorised of that data"
+    if shown.added <= 0:
+        return measured
+    return f"{measured} The proof adds {added} {reason}."
 
 
 def class_table(content: Document, ledger: Ledger) -> Table | None:
@@ -204,13 +221,18 @@ def class_table(content: Document, ledger: Ledger) -> Table | None:
     bounds = [by_class[label]["bound"] if label in by_class else 2 for label in labels]
     worst = sorted(labels, key=lambda label: -bounds[label])[:_MOST_CLASSES]
     rows = [
-        [_class_name(content, label), *_class_cells(by_class.get(label), has_recall)]
+        [class_name(content, label), *_class_cells(by_class.get(label), has_recall)]
         for label in sorted(worst)
     ]
-    note = f"The {loss_in_words(ledger)} by class, for {predictor_in_words(content, ledger)}"
+    note = (
+        f"This is the {loss_in_words(ledger)} in each class, for "
+        f"{predictor_in_words(content, ledger)}."
+    )
     if len(worst) < len(labels):
-        note += " (the worst)"
-    return Table(header, rows, f"{note}:")
+        note += f" Only the {len(worst)} worst classes are shown."
+    if has_recall:
+        note += " A class's recall is the share of its examples that are predicted correctly."
+    return Table(header, rows, note)
 
 
 def _class_cells(ledger: Ledger | None, has_recall: bool) -> list[str]:
@@ -219,9 +241,9 @@ def _class_cells(ledger: Ledger | None, has_recall: bool) -> list[str]:
         cells = ["0", "", "no bound"]
         recall = ""
     else:
-        observed = amount(ledger["empirical_risk"], ledger, is_bound=False)
-        cells = [f"{ledger['n']:,}", observed, amount(ledger["bound"], ledger)]
-        recall = f"{100 - float(percent_up(ledger['bound'])):.1f}%"
+        shown = printed(ledger)
+        cells = [f"{ledger['n']:,}", shown.observed_text, shown.bound_text]
+        recall = f"{100 - shown.bound:f}%"
     if has_recall:
         cells.append(recall)
     return cells
@@ -229,7 +251,7 @@ def _class_cells(ledger: Ledger | None, has_recall: bool) -> list[str]:
 
 def _statement(content: Document, ledger: Ledger) -> str:
     """Return what a ledger proves, as a sentence without its full stop."""
-    bound = amount(ledger["bound"], ledger)
+    bound = printed(ledger).bound_text
     return (
         f"The {loss_in_words(ledger)} is at most {bound} for {predictor_in_words(content, ledger)}"
     )
@@ -237,19 +259,27 @@ def _statement(content: Document, ledger: Ledger) -> str:
 
 def loss_in_words(ledger: Ledger) -> str:
     """Return what a ledger bounds, such as "error"."""
-    words = str(ledger["inputs"].get("loss", {"words": "error"})["words"])
+    words = _plain_loss_in_words(ledger)
     if "groups" in ledger["inputs"]:
         return f"{words.rstrip(',')}, averaged over a new group,"
     return words
 
 
+def _plain_loss_in_words(ledger: Ledger) -> str:
+    return str(ledger["inputs"].get("loss", {"words": "error"})["words"])
+
+
 def predictor_in_words(content: Document, ledger: Ledger) -> str:
     """Return which predictor a ledger covers, such as "your model itself"."""
-    predictors = _TRAINED_PREDICTORS if "training" in content else _PREDICTORS
-    return predictors[ledger["inputs"]["covers"]]
+    return _PREDICTORS[ledger["inputs"]["covers"]].name.format(model=_model_in_words(content))
 
 
-def _class_name(content: Document, label: int) -> str:
+def _model_in_words(content: Document) -> str:
+    return "the trained model" if "training" in content else "your model"
+
+
+def class_name(content: Document, label: int) -> str:
+    """Return the name of the class with this number."""
     if content["classes"]:
         return str(content["classes"][label])
     return str(label)

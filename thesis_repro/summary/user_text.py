@@ -7,8 +7,16 @@ from thesis_repro.summary.tables import escape_markdown
 
 # Python calls these unprintable, but some scripts and emoji are spelt with them.
 _JOINERS = "\u200c\u200d"
-# A message marks the name of an argument or of a command with backticks.
-_CODE = re.compile(r"(?<![^\s(])`([a-z_][\w.= -]*)`(?![^\s.,:;)])")
+# A message quotes a user's names, which stay text whatever they hold. Outside quotes, code is what
+# stands in backticks, a flag, or a keyword with its value.
+_QUOTED_OR_CODE = re.compile(
+    r"""(?<![^\s(=\[])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
+    | (?<![^\s(])(?:
+        `(?P<marked>[a-z_][\w.= -]*)`
+        | (?P<bare>--[a-z_]+(?:=[\w:]+)? | [a-z_]+=(?:"[\w:]+"|'\w+'))
+    )(?![^\s.,:;)'])""",
+    re.VERBOSE,
+)
 # GitHub and Hugging Face make links of bare addresses.
 _ADDRESS = re.compile(r"(?<=www)\.|:(?=//)|@", re.IGNORECASE)
 
@@ -35,7 +43,12 @@ def shortened(text: str, width: int) -> str:
 
 def split_at_code(message: str) -> list[str]:
     """Return the pieces of a message, without backticks. Every second piece is code."""
-    return _CODE.split(message)
+    pieces, start = [], 0
+    for match in _QUOTED_OR_CODE.finditer(message):
+        if code := match["marked"] or match["bare"]:
+            pieces += [message[start : match.start()], code]
+            start = match.end()
+    return [*pieces, message[start:]]
 
 
 def as_markdown(text: str) -> str:

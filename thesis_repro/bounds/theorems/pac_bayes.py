@@ -17,7 +17,9 @@ class PacBayes(Theorem):
     method = "pac_bayes"
     classifier = "gibbs"
     split: ClassVar[Split] = {"sample": 0.8, "monte_carlo": 0.2}
-    assumptions = ("The bound is for a classifier that draws fresh weights for each prediction.",)
+    assumptions = (
+        "The bound is for the noisy model, which must draw fresh weights for each prediction.",
+    )
 
     estimated_risk: float
     samples: int

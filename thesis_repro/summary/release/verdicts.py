@@ -1,11 +1,9 @@
 """Say in plain sentences whether each requirement is proved, and if not, what would settle it."""
 
 import dataclasses
-import decimal
 from collections.abc import Sequence
 
 from thesis_repro.errors import counted
-from thesis_repro.summary.release.amounts import rounded
 from thesis_repro.summary.release.rows import WHOLE, Check, Row, has_slices, worst_first
 from thesis_repro.summary.user_text import shortened
 
@@ -152,8 +150,7 @@ def _miss(row: Row, check: Check) -> str:
     distance = abs(check.limit - row.guaranteed)
     if not distance:
         return "only touches the limit"
-    places = -int(row.guaranteed.as_tuple().exponent)
-    return f"misses by {row.scale.distance_text(rounded(distance, places, decimal.ROUND_CEILING))}"
+    return f"misses by {row.scale.distance_text(distance)}"
 
 
 def _demand(row: Row) -> str:
