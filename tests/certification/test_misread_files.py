@@ -246,7 +246,7 @@ def test_honest_repeats_show_what_the_users_word_would_prove(rng):
     first_lines = " ".join(" ".join(str(result).split("\n\n")[:2]).split())
     assert "repeats=independent" in first_lines
     assert f"{np.ceil(1000 * with_word) / 10}%" in first_lines
-    assert "size 1" not in str(result)
+    assert "Next step: If the equal rows" in str(result)
 
 
 def test_a_wide_table_is_one_input_of_the_network(rng):

@@ -14,8 +14,8 @@ REPEATS = {
     ),
 }
 FIXED_DESIGN = (
-    "The architecture, any constants in it, the preprocessing and the seed were chosen without using "
-    "the n examples. If you tried k variants and kept the best, divide delta by k."
+    "The architecture, any constants in it, the preprocessing and the seed were chosen without "
+    "using the n examples. If you tried k variants and kept the best, divide delta by k."
 )
 FIXED_TRAINING = (
     "The architecture, any constants in it, the preprocessing, the options and the seed were "
