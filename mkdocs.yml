@@ -1,22 +1,18 @@
-# scripts/docs builds this.
+# Zensical reads this file. scripts/docs gathers the pages in the folder `pages`, and runs it.
 site_name: thesis-repro
-docs_dir: !ENV PAGES
-use_directory_urls: false
+docs_dir: pages
 theme:
-  name: material
   font: false
-  features: [navigation.sections, content.code.copy]
-validation:
-  omitted_files: warn
-  unrecognized_links: warn
-  anchors: warn
-not_in_nav: /examples/data/README.md
-hooks: [scripts/formulas.py]
+  features: [navigation.sections, navigation.footer, content.code.copy]
+extra:
+  polyfills: [iframe-worker.js]
 markdown_extensions:
   - md_in_html
+  - tables
   - pymdownx.highlight
   - pymdownx.superfences
   - pymdownx.arithmatex: {generic: true, inline_syntax: []}
+  - formulas:Formulas
   - toc: {permalink: true}
 plugins:
   - search
@@ -24,7 +20,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [.]
+          paths: [!ENV CHECKOUT]
           options:
             heading_level: 3
             merge_init_into_class: true
