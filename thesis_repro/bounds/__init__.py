@@ -21,12 +21,14 @@ from thesis_repro.bounds.slides import (
     lever_bound,
     private_prior_bound,
 )
+from thesis_repro.bounds.theorems.compression import compression_bound
 
 __all__ = [
     "Certificate",
     "binary_kl",
     "catoni_bound",
     "comparator_bound",
+    "compression_bound",
     "gibbs_epsilon",
     "holdout_bound",
     "holdout_proves",

@@ -35,6 +35,12 @@ class LowerTail:
         """Return the logarithm of the tail."""
         return self._log_and_slope(risk)[0]
 
+    def log_of_last_term(self, risk: float) -> float:
+        """Return the logarithm of the probability of exactly `errors`."""
+        if self._errors == 0:
+            return self.log(risk)
+        return _log_probability(self._errors, self._n, risk)
+
     def least_risk_within(self, delta: float) -> float:
         """Return the least risk above errors / n whose tail is at most delta, or 1 if none is.
 

@@ -17,10 +17,11 @@ class Certificate:
     Attributes:
         bound: The upper bound, from 0 to 1, as a fraction of the loss's maximum.
         method: `holdout`, `auc`, `ordered_test`, `disagreement`, `pac_bayes`, `one_draw`,
-            `private` or `margin`.
+            `private`, `compression` or `margin`.
         classifier: `deterministic`, or `gibbs` for fresh weights at each prediction.
         n: How many independent examples the bound is computed on.
         empirical_risk: The loss on them; for `margin`, the margin loss; for `auc`, 1 - AUC.
+            For `compression` the picked examples count as no loss.
         mc_samples: Independent Monte Carlo samples, or None if there was no sampling.
         kl: The KL divergence from the prior, in nats; for `one_draw`, the log-ratio.
         max_information: What a private prior costs, in nats.

@@ -78,6 +78,11 @@ def draws_union(count: int) -> Union:
     return Union("draw, among all that were scored", count, ("sample",))
 
 
+def stops_union(count: int) -> Union:
+    """Return the union over the rounds after which picking may stop."""
+    return Union("round at which picking stops", count, ("sample",))
+
+
 def nearest_variance(variance: float) -> float:
     """Return the declared prior variance that is nearest to this one, on a log scale."""
     return min(PRIOR_VARIANCES, key=lambda each: abs(math.log(each / variance)))

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.bounds.choices import stops_union
 from thesis_repro.bounds.levels import RoundedLosses, exact_mean
 from thesis_repro.bounds.max_information import best_exponents
 from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.bounds.theorems.auc import Auc
 from thesis_repro.bounds.theorems.base import Split, Theorem
 from thesis_repro.bounds.theorems.betting import Betting
+from thesis_repro.bounds.theorems.compression import Compression
 from thesis_repro.bounds.theorems.disagreement import Disagreement
 from thesis_repro.bounds.theorems.holdout import Holdout
 from thesis_repro.bounds.theorems.margin import Margin
@@ -128,6 +130,33 @@ class Ledger:
             positives=operator.index(positives), negatives=operator.index(negatives)
         )
         return ledger.issue(Auc, shortfall)
+
+    def compression(
+        self,
+        picks: int,
+        errors: int,
+        *,
+        rounds: int,
+        round_sizes: Sequence[int],
+        stops: Sequence[int],
+    ) -> Certificate:
+        """Certify a model that learnt from some picks alone, and has `errors` on the others.
+
+        It picked for this many `rounds`. The sizes of all the rounds, and the `stops` after which
+        it might have ended, must have been declared beforehand. This pays for the stops.
+        """
+        self._require_held_out()
+        if rounds not in stops:
+            raise ValueError(f"picking ended after {rounds} rounds, which is no declared stop")
+        ledger = self.adding(
+            stops_union(len(stops)),
+            picks=operator.index(picks),
+            errors=operator.index(errors),
+            rounds=operator.index(rounds),
+            round_sizes=list(round_sizes),
+            stops=list(stops),
+        )
+        return ledger.issue(Compression, errors / self.n)
 
     def one_draw(self, risk: float, log_ratio: float) -> Certificate:
         """Certify a network that was drawn from a posterior. The unions must count every draw."""

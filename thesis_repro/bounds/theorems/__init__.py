@@ -10,6 +10,7 @@ from typing import Any
 from thesis_repro.bounds.theorems.auc import Auc
 from thesis_repro.bounds.theorems.base import Theorem
 from thesis_repro.bounds.theorems.betting import Betting
+from thesis_repro.bounds.theorems.compression import Compression
 from thesis_repro.bounds.theorems.disagreement import Disagreement
 from thesis_repro.bounds.theorems.holdout import Holdout
 from thesis_repro.bounds.theorems.margin import Margin
@@ -21,6 +22,7 @@ from thesis_repro.bounds.theorems.private_prior import PrivatePrior
 
 _THEOREMS: tuple[type[Theorem], ...] = (
     Auc,
+    Compression,
     Disagreement,
     Holdout,
     Margin,

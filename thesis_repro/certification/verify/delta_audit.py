@@ -214,6 +214,8 @@ def _price_in_train(
     inputs = ledger["inputs"]
     covers = inputs["covers"]
     prior_kind = training["prior_kind"]
+    if prior_kind == "picked":
+        return _price_of_picking(ledger, overall)
     is_private = prior_kind == "private" or any(_is_private(each) for each in overall)
     require(
         _follows_from_prior(ledger, prior_kind, is_private),
@@ -244,6 +246,26 @@ def _price_in_train(
     if prior_kind != "private":
         return _Price(events, split)  # a learner of the user's own has no recipe to compare with
     return _Price(events, split, _check_private_recipe(ledger, training))
+
+
+def _price_of_picking(ledger: StoredLedger, overall: Sequence[StoredLedger]) -> _Price:
+    """Return the price of a bound by compression, which is one event for each declared stop."""
+    inputs = ledger["inputs"]
+    require(
+        ledger["method"] == "compression" and inputs["covers"] == "model",
+        f"a {ledger['method']} bound does not follow from picking",
+    )
+    require(len(overall) == 1, "`train` gives one certificate for each classifier")
+    rounds, sizes, stops = inputs["rounds"], inputs["round_sizes"], inputs["stops"]
+    require(rounds in stops, "picking ended at no declared stop")
+    require(min(stops) >= 0 and max(stops) == len(sizes), "its stops are not those of its rounds")
+    if _is_by_class(ledger):
+        whole = overall[0]["inputs"]
+        is_same_run = all(inputs[name] == whole[name] for name in ("rounds", "stops"))
+        require(is_same_run, "its class was picked in another run than the whole")
+    else:
+        require(inputs["picks"] == sum(sizes[:rounds]), "its rounds pick another number")
+    return _Price({SAMPLE: len(stops)})
 
 
 def _follows_from_prior(ledger: StoredLedger, prior_kind: str, is_private: bool) -> bool:

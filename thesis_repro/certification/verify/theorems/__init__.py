@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from thesis_repro.certification.verify.findings import Entry, Settled, require
 from thesis_repro.certification.verify.theorems import (
     auc,
+    compression,
     disagreement,
     holdout,
     margin,
@@ -57,6 +58,7 @@ __all__ = [
 # The keys are a ledger's method and its classifier.
 _THEOREMS = {
     ("auc", "deterministic"): auc.THEOREM,
+    ("compression", "deterministic"): compression.THEOREM,
     ("disagreement", "deterministic"): disagreement.THEOREM,
     ("holdout", "deterministic"): holdout.THEOREM,
     ("margin", "deterministic"): margin.THEOREM,

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from thesis_repro.certification.verify.theorems.base import DECIMALS, Excludes
 
-_LEAST_BINOMIAL_BOUND = 1e-35  # no true bound is lower, and there 1 - p would keep too few digits
+LEAST_BINOMIAL_BOUND = 1e-35  # no true bound is lower, and there 1 - p would keep too few digits
 
 
 def binomial_test(risk: float, n: int, delta: float) -> Excludes:
@@ -17,15 +17,15 @@ def binomial_test(risk: float, n: int, delta: float) -> Excludes:
     errors = math.ceil(risk * n - 1e-6)
 
     def excludes(p: float) -> bool:
-        if not max(risk, errors / n, _LEAST_BINOMIAL_BOUND) < p < 1:
+        if not max(risk, errors / n, LEAST_BINOMIAL_BOUND) < p < 1:
             return p >= 1
         with decimal.localcontext(DECIMALS):
-            return _binomial_tail(errors, int(n), Decimal(p)) <= Decimal(delta)
+            return binomial_tail(errors, int(n), Decimal(p)) <= Decimal(delta)
 
     return excludes
 
 
-def _binomial_tail(errors: int, n: int, p: Decimal) -> Decimal:
+def binomial_tail(errors: int, n: int, p: Decimal) -> Decimal:
     """Return P(Binomial(n, p) <= errors) for a p above errors / n.
 
     That is the incomplete beta function I_x(a, b) at x = 1 - p, a = n - errors, b = errors + 1.
@@ -46,8 +46,13 @@ def _binomial_tail(errors: int, n: int, p: Decimal) -> Decimal:
             fraction *= upper * lower
         if not abs(fraction / before - 1) > 1e-25:
             break
-    log_choices = _log_factorial(n) - _log_factorial(errors) - _log_factorial(a)
-    return (log_choices + a * x.ln() + b * p.ln()).exp() / fraction
+    return p * binomial_term(errors, n, p) / fraction
+
+
+def binomial_term(errors: int, n: int, p: Decimal) -> Decimal:
+    """Return P(Binomial(n, p) = errors)."""
+    log_choices = _log_factorial(n) - _log_factorial(errors) - _log_factorial(n - errors)
+    return (log_choices + (n - errors) * (1 - p).ln() + errors * p.ln()).exp()
 
 
 @functools.lru_cache(maxsize=64)
