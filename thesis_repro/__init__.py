@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from thesis_repro.certification.saving.load import load as load
     from thesis_repro.certification.saving.saved_posterior import load_posterior as load_posterior
     from thesis_repro.certification.train import train as train
-    from thesis_repro.ch1_spectral.model_norms import spectral_complexity as spectral_complexity
     from thesis_repro.networks.backbone import Backbone as Backbone
     from thesis_repro.networks.locally_connected import LocallyConnected2D as LocallyConnected2D
+    from thesis_repro.networks.model_norms import spectral_complexity as spectral_complexity
     from thesis_repro.networks.scattering import Scattering2D as Scattering2D
     from thesis_repro.workbench.figure import load_figure as load_figure
     from thesis_repro.workbench.gaussian import Gaussian as Gaussian
@@ -38,7 +38,7 @@ _PUBLIC = {
     "load_figure": "workbench.figure:load_figure",
     "load_mnist": "workbench.mnist:load_mnist",
     "load_posterior": "certification.saving.saved_posterior:load_posterior",
-    "spectral_complexity": "ch1_spectral.model_norms:spectral_complexity",
+    "spectral_complexity": "networks.model_norms:spectral_complexity",
     "train": "certification.train:train",
 }
 __all__ = [*_PUBLIC]

@@ -10,7 +10,8 @@ import tensorflow as tf
 from benchmarks.subjects import mnist_network, workspace
 from benchmarks.timing import Skipped, median_seconds
 from thesis_repro.ch1_spectral.convnet import build_convnet
-from thesis_repro.ch2_variational.mean_field import MeanField
+from thesis_repro.ch2_variational.variational_fit import as_stochastic
+from thesis_repro.gibbs.mean_field import MeanField
 from thesis_repro.networks import compat
 from thesis_repro.networks.locally_connected import LocallyConnected2D
 from thesis_repro.networks.training import Minimiser, cross_entropy
@@ -23,7 +24,7 @@ def vi(_: argparse.Namespace) -> None:
     for estimator in ("flipout", "local"):
         rng = space.random("benchmark")
         objective = MeanField(
-            network.weights,
+            as_stochastic(network.weights, x),
             prior_variance=0.002,
             kl_weight=1 / len(y),
             estimator=estimator,
@@ -32,11 +33,11 @@ def vi(_: argparse.Namespace) -> None:
         gradients = []
         for draw in range(draws):
             with tf.GradientTape() as tape:
-                loss = objective.loss(x[:batch], y[:batch], tf.constant([0, draw], tf.int64))
+                loss = objective.loss([x[:batch]], y[:batch], tf.constant([0, draw], tf.int64))
             gradients.append(tape.gradient(loss, objective.log_deviations[0]).numpy())
         noise[estimator] = float(np.var(gradients, axis=0).sum())
         run = objective.minimiser(0.1).run
-        tasks[estimator] = functools.partial(run, x, y, epochs=1, batch_size=batch, rng=rng)
+        tasks[estimator] = functools.partial(run, [x], y, epochs=1, batch_size=batch, rng=rng)
     seconds = median_seconds(tasks)
     print(
         f"VI epoch in batches of {batch}: Flipout {seconds['flipout']:.2f} s, local "

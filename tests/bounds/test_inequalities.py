@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from thesis_repro import bounds
-from thesis_repro.lab.pareto import pareto_front
-from thesis_repro.lab.published import published_pac_bayes, published_private
+from thesis_repro.bounds.pareto import pareto_front
+from thesis_repro.bounds.published import published_pac_bayes, published_private
 
 mpmath.mp.dps = 60
 rates = st.floats(0, 1)

@@ -7,9 +7,9 @@ import pytest
 from thesis_repro.ch1_spectral import deformations, runs
 from thesis_repro.ch1_spectral.convnet import build_convnet
 from thesis_repro.ch1_spectral.experiments import free_complexity
-from thesis_repro.ch1_spectral.model_norms import spectral_complexity
 from thesis_repro.ch1_spectral.runs import RunKey
 from thesis_repro.networks.locally_connected import LocallyConnected2D
+from thesis_repro.networks.model_norms import spectral_complexity
 
 
 @pytest.mark.parametrize(

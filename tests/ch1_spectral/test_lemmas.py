@@ -13,8 +13,8 @@ from thesis_repro.bounds import Certificate, margin
 from thesis_repro.ch1_spectral import margin_certificate
 from thesis_repro.ch1_spectral.convnet import build_convnet
 from thesis_repro.ch1_spectral.layer_noise import band_pattern
-from thesis_repro.ch1_spectral.norms import circular_norm
 from thesis_repro.networks import mlp
+from thesis_repro.networks.norms import circular_norm
 
 
 def test_lemma_134_fails_as_printed_and_holds_as_corrected(rng):

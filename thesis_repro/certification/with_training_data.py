@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import keras
@@ -67,7 +67,7 @@ class ModelsAndData:
 
 def certify_with_training_data(given: ModelsAndData, request: Request) -> Certification:
     """Return every bound that the evidence can prove."""
-    call = _Call(given, request)
+    call = TrainingDataCall(given, request)
     call.read_samples()
     call.check_fresh_data()
     call.bound_model_on_test_set()
@@ -91,7 +91,7 @@ def _prior_kinds(given: ModelsAndData, draws: int) -> list[str]:
 
 def _claims(given: ModelsAndData, prior_kinds: list[str]) -> list[PlannedClaim]:
     """Return every claim that the arguments ask for, whether or not it can then be proved."""
-    claims = [_posterior_claim(kind) for kind in prior_kinds]
+    claims = [posterior_claim(kind) for kind in prior_kinds]
     if given.holdout is not None:
         claims.append(HELD_OUT_MODEL)
     if given.unlabelled is not None:
@@ -101,7 +101,8 @@ def _claims(given: ModelsAndData, prior_kinds: list[str]) -> list[PlannedClaim]:
     return claims
 
 
-def _posterior_claim(prior_kind: str) -> PlannedClaim:
+def posterior_claim(prior_kind: str) -> PlannedClaim:
+    """Return the one claim that covers all the posteriors of a prior."""
     return PlannedClaim(f"the posteriors of the {prior_kind} prior", SAMPLE_AND_MONTE_CARLO)
 
 
@@ -112,11 +113,13 @@ def _no_classes() -> str:
     )
 
 
-class _Call:
+class TrainingDataCall:
     """This holds what one call has read and proved so far. Its methods are the call's steps."""
 
-    def __init__(self, given: ModelsAndData, request: Request) -> None:
-        """Copy the models, split delta, and read the training data."""
+    def __init__(
+        self, given: ModelsAndData, request: Request, more_claims: Sequence[PlannedClaim] = ()
+    ) -> None:
+        """Copy the models, split delta, and read the data. A subclass proves any `more_claims`."""
         self._given, self._request = given, request
         self._inputs = annotated(given.x).inputs
         model = given.model
@@ -127,7 +130,7 @@ class _Call:
 
         require_whole_draws(request.draws)
         self._prior_kinds = _prior_kinds(given, request.draws)
-        self._plan = request.plan(self._model, _claims(given, self._prior_kinds))
+        self._plan = request.plan(self._model, [*_claims(given, self._prior_kinds), *more_claims])
 
         self._intake = request.intake(self._model)
         self._examples = self._intake.examples(given.x, given.y, "The data", request.groups)
@@ -315,7 +318,7 @@ class _Call:
         self._caveats += spec.caveats
         graph = self._model.graph
         frozen = [graph.weighted[position] for position in spec.network.frozen]
-        ledger = plan.ledger(_posterior_claim(kind), sample, self._model.loss).adding(
+        ledger = plan.ledger(posterior_claim(kind), sample, self._model.loss).adding(
             *spec.unions,
             assumptions=[assumptions.PRIORS[kind], assumptions.FIXED_DESIGN, *spec.caveats],
             hashes=backbone_hashes(graph, frozen),

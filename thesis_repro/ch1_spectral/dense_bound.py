@@ -3,15 +3,14 @@
 It hides a constant and ignores biases, so it is never a certificate.
 """
 
-import math
-
 import numpy as np
 
-from thesis_repro.ch1_spectral.norms import dense_norms, neyshabur_complexity
+from thesis_repro.bounds.published import published_spectral
 from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.series import Series, point, series
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
+from thesis_repro.networks.norms import dense_norms, neyshabur_complexity
 from thesis_repro.store.cache import Values
 
 
@@ -32,7 +31,6 @@ def spectral_series(space: Workspace, network: TrainedNetwork) -> Series:
     if values["margin"] <= 0:
         # (1.2) needs a positive margin, which a barely trained network lacks.
         return series(problem, "spectral", [])
-    architecture = len(weights) * math.sqrt(max(layer.shape[1] for layer in weights))
-    scale = values["input_norm"] / (values["margin"] * math.sqrt(len(problem.y)))
-    bound = values["margin_loss"] + scale * architecture * values["spectral_complexity"]
+    width = max(layer.shape[1] for layer in weights)
+    bound = published_spectral(**values, depth=len(weights), width=width, n=len(problem.y))
     return series(problem, "spectral", [point(values["margin_loss"], bound, None, **values)])

@@ -9,12 +9,12 @@ import numpy as np
 
 from thesis_repro.ch1_spectral.constants import small_network
 from thesis_repro.ch1_spectral.margin_certificate import certify_margins
-from thesis_repro.ch1_spectral.norms import Norms, neyshabur_complexity
 from thesis_repro.ch1_spectral.runs import RunKey, SpectralRun, run
 from thesis_repro.ch1_spectral.settings import Invariance
 from thesis_repro.lab.results import Point, Result
 from thesis_repro.lab.series import Series, point
 from thesis_repro.lab.workspace import Workspace
+from thesis_repro.networks.norms import Norms, neyshabur_complexity
 from thesis_repro.setting_fields import Confidence
 from thesis_repro.store.hashing import digest_arrays
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy import sparse
 
-from thesis_repro.ch1_spectral.norms import circular_norm, sparse_norm
 from thesis_repro.ch1_spectral.schematics import band_pattern, sparsity
 from thesis_repro.ch1_spectral.settings import LayerNoise
 from thesis_repro.errors import UserError
 from thesis_repro.lab.results import Result
 from thesis_repro.lab.workspace import Workspace
+from thesis_repro.networks.norms import circular_norm, sparse_norm
 from thesis_repro.progress import track
 
 

@@ -13,7 +13,6 @@ from scipy import special
 
 from thesis_repro.ch1_spectral import deformations
 from thesis_repro.ch1_spectral.convnet import build_convnet, logits_of
-from thesis_repro.ch1_spectral.model_norms import spectral_complexity
 from thesis_repro.ch1_spectral.parseval import parseval_step
 from thesis_repro.ch1_spectral.settings import Invariance
 from thesis_repro.errors import UserError
@@ -24,6 +23,7 @@ from thesis_repro.lab.workspace import Workspace
 from thesis_repro.metrics.loss import ZERO_ONE
 from thesis_repro.networks import compat, mlp
 from thesis_repro.networks.locally_connected import LocallyConnected2D
+from thesis_repro.networks.model_norms import spectral_complexity
 from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
 from thesis_repro.progress import track
 from thesis_repro.store.cache import Values

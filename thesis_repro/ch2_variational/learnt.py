@@ -9,24 +9,21 @@ import functools
 import numpy as np
 
 from thesis_repro.bounds.choices import PRIOR_VARIANCES, estimates_union
+from thesis_repro.bounds.published import published_pac_bayes
 from thesis_repro.bounds.unions import PriorGrid
 from thesis_repro.ch2_variational import posterior_series, variational_fit
 from thesis_repro.ch2_variational.settings import LearntPosterior
 from thesis_repro.data.examples import Examples, InputSpec
 from thesis_repro.gibbs.learning import Descent, minimise_bound
 from thesis_repro.gibbs.posterior import Gaussian, diagonal, isotropic, kl_divergence
-from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.lab.descent import warn_if_above_start
 from thesis_repro.lab.networks import TrainedNetwork
-from thesis_repro.lab.published import published_pac_bayes
 from thesis_repro.lab.results import Result
 from thesis_repro.lab.screening import screening_risks
 from thesis_repro.lab.series import Series, full_estimates, ledger, point, risk_complexity, series
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks import mlp
-from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.training import require_finite
-from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.cache import Values
 
 # About the mean square of the initial weights.
@@ -97,8 +94,7 @@ def _learn(space: Workspace, network: TrainedNetwork) -> tuple[Gaussian, float, 
         return published_pac_bayes(risk, kl=kl, n=len(problem.y))
 
     def compute() -> Values:
-        predictor = KerasPredictor(mlp.build_model(network.initial))
-        model = StochasticModel(predictor, (), [problem.x[:PROBE_SIZE]])
+        model = variational_fit.as_stochastic(network.initial, problem.x)
         spec = InputSpec("image", problem.x.shape[1:], "float32")
         examples = Examples([problem.x], [spec], problem.y, np.arange(len(problem.y)))
         rng = space.random("learnt posterior", problem.name)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from thesis_repro.bounds.choices import estimates_union
+from thesis_repro.bounds.published import published_pac_bayes
 from thesis_repro.bounds.unions import PriorGrid
 from thesis_repro.ch2_variational import closed_forms, curvature
 from thesis_repro.ch2_variational import settings as sections
@@ -14,7 +15,6 @@ from thesis_repro.gibbs.families import PosteriorFamily
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence
 from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.problems import Problem
-from thesis_repro.lab.published import published_pac_bayes
 from thesis_repro.lab.screening import Grid, GridCell, build_all, screen
 from thesis_repro.lab.series import (
     Point,

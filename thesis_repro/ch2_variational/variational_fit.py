@@ -4,13 +4,22 @@ import numpy as np
 
 from thesis_repro.ch2_variational.settings import Variational
 from thesis_repro.gibbs.posterior import Gaussian, diagonal, isotropic, kl_divergence
+from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.lab.descent import ObjectiveChange, mean_cross_entropy, warn_if_above_start
 from thesis_repro.lab.networks import TrainedNetwork
 from thesis_repro.lab.workspace import Workspace
+from thesis_repro.networks import mlp
+from thesis_repro.networks.graph.purity import PROBE_SIZE
 from thesis_repro.networks.training import require_finite
+from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.cache import Values
 
 _CHECKED_EXAMPLES = 5000
+
+
+def as_stochastic(weights: mlp.Weights, x: np.ndarray) -> StochasticModel:
+    """Return one of the thesis's networks as the library takes it, with noise on every layer."""
+    return StochasticModel(KerasPredictor(mlp.build_model(weights)), (), [x[:PROBE_SIZE]])
 
 
 def fit_mean_field(
@@ -24,18 +33,18 @@ def fit_mean_field(
 
     def compute() -> Values:
         # TF-Probability takes seconds to import, and a run from the cache does not need it.
-        from thesis_repro.ch2_variational.mean_field import MeanField
+        from thesis_repro.gibbs.mean_field import MeanField
 
         rng = space.random("variational", problem.name, beta, prior_variance)
         objective = MeanField(
-            network.weights,
+            as_stochastic(network.weights, problem.x),
             prior_variance=prior_variance,
             kl_weight=1 / (beta * len(problem.y)),
             estimator=settings.estimator,
             rng=rng,
         )
         objective.minimiser(rate).run(
-            problem.x, problem.y, epochs=settings.epochs, batch_size=settings.batch_size, rng=rng
+            [problem.x], problem.y, epochs=settings.epochs, batch_size=settings.batch_size, rng=rng
         )
         variances = require_finite(objective.variances(), "--vi_rate")
         posterior = diagonal(network.weights, variances)

@@ -9,6 +9,7 @@ import numpy as np
 
 from thesis_repro.bounds.choices import estimates_union
 from thesis_repro.bounds.privacy import moments_epsilon
+from thesis_repro.bounds.published import published_private
 from thesis_repro.bounds.unions import PriorGrid, thesis_prior_weight
 from thesis_repro.ch2_variational.posterior_series import isotropic_variances
 from thesis_repro.ch3_privacy.posterior_mean import MeanFit, fitted_mean
@@ -22,7 +23,6 @@ from thesis_repro.ch3_privacy.settings import DpSgd, Optimised, Refined
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.posterior import isotropic, kl_divergence
 from thesis_repro.lab.problems import Problem
-from thesis_repro.lab.published import published_private
 from thesis_repro.lab.results import Point
 from thesis_repro.lab.screening import screening_risks
 from thesis_repro.lab.series import Series, full_estimates, ledger, point, series

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thesis_repro.bounds.privacy import Mechanism, moments_epsilon
+from thesis_repro.bounds.published import published_private
 from thesis_repro.bounds.unions import PRIVATE_RUN_PARTS, Union
 from thesis_repro.ch3_privacy.engines import accountant_epsilon, engine_of
 from thesis_repro.ch3_privacy.settings import DpSgd, Tuned
@@ -16,7 +17,6 @@ from thesis_repro.lab.descent import ObjectiveChange, mean_cross_entropy, traini
 from thesis_repro.lab.networks import starting_weights
 from thesis_repro.lab.private_dense import EngineName, train_privately
 from thesis_repro.lab.problems import Problem
-from thesis_repro.lab.published import published_private
 from thesis_repro.lab.series import Point, Series, ledger, point, series
 from thesis_repro.lab.settings import log_grid
 from thesis_repro.lab.workspace import Workspace

@@ -8,13 +8,13 @@ import numpy as np
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.bounds.ledger import Estimate, Ledger
+from thesis_repro.bounds.published import relaxed_pac_bayes
 from thesis_repro.bounds.unions import Union
 from thesis_repro.data.examples import Examples
 from thesis_repro.data_priors.settings import Prefixes, Talk
 from thesis_repro.data_priors.setups import TalkSetup
 from thesis_repro.gibbs.keras_engine import Plan, estimate, gibbs, risk_at
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence
-from thesis_repro.lab.published import relaxed_pac_bayes
 from thesis_repro.lab.results import Point
 from thesis_repro.lab.series import GIVEN, Series, point
 from thesis_repro.lab.workspace import Workspace

@@ -42,10 +42,11 @@ def model_curvature(
     gaussians: Sequence[LayerGaussian],
     rng: np.random.Generator,
     factors: bool = True,
+    dense_batch: int = 100,
 ) -> list[Curvature]:
     """Return each noisy layer's Fisher, averaged over weights drawn from `gaussians`.
 
-    The labels are drawn from the network's own predictions.
+    The labels are drawn from the network's own predictions. Each batch has one draw of weights.
     """
 
     def moments(
@@ -53,7 +54,7 @@ def model_curvature(
     ) -> list[list[tf.Tensor]]:
         return _moments(network, batch, gaussians, seed, factors)
 
-    size = 100 if network.is_dense else 25
+    size = dense_batch if network.is_dense else 25
     count = len(features[0])
     seeds = {start: new_seed(rng) for start in range(0, count, size)}
 

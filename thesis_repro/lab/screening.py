@@ -10,13 +10,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import joblib
-import numpy as np
 
+from thesis_repro.bounds.pareto import pareto_front, spread_along
+from thesis_repro.bounds.published import published_pac_bayes
 from thesis_repro.gibbs.posterior import Gaussian, kl_divergence
 from thesis_repro.lab.dense_engine import estimate_risks
-from thesis_repro.lab.pareto import pareto_front
 from thesis_repro.lab.problems import Problem
-from thesis_repro.lab.published import published_pac_bayes
 from thesis_repro.lab.settings import Screening, log_grid
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.progress import track
@@ -136,8 +135,6 @@ def _shortlist(scores: Sequence[_Score], keep: int) -> list[GridCell]:
     chosen = {score.candidate for score in sorted(scores)[: max(1, keep // 4)]}
     pairs = [(score.risk, score.bound - score.risk) for score in scores]
     front = pareto_front(pairs)
-    steps = np.linalg.norm(np.diff([pairs[index] for index in front], axis=0), axis=1)
-    distance = np.concatenate([[0], np.cumsum(steps)])
-    for target in np.linspace(0, distance[-1], keep - len(chosen)):
-        chosen.add(scores[front[np.argmin(abs(distance - target))]].candidate)
+    for place in spread_along([pairs[index] for index in front], keep - len(chosen)):
+        chosen.add(scores[front[place]].candidate)
     return sorted(chosen)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thesis_repro.lab.pareto import pareto_front
+from thesis_repro.bounds.pareto import pareto_front
 from thesis_repro.lab.results import Point, published_pairs
 
 Pair = tuple[float, float]

@@ -11,6 +11,7 @@ import numpy as np
 
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.certificate import Certificate
+from thesis_repro.bounds.published import published_pac_bayes
 from thesis_repro.cli.flags import parse
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.posterior import Gaussian as CheckedGaussian
@@ -18,7 +19,6 @@ from thesis_repro.gibbs.posterior import kl_divergence, layerwise
 from thesis_repro.lab import series
 from thesis_repro.lab.networks import TrainedNetwork, trained_network
 from thesis_repro.lab.problems import Selection, load_problem
-from thesis_repro.lab.published import published_pac_bayes
 from thesis_repro.lab.results import Result
 from thesis_repro.networks import mlp
 from thesis_repro.reporting import risk_complexity

@@ -9,7 +9,7 @@ import numpy as np
 from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.certification.delta_plan import PlannedClaim
 from thesis_repro.certification.learners.trained_prior import TrainedPriorLearner
-from thesis_repro.data.duplicates import IF_COPIES, if_honest
+from thesis_repro.data.duplicates import IF_COPIES, Sample, if_honest
 from thesis_repro.dp.sgd import PrivateTrainer, Recipe, sampling_rate
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.noisy_layers import NoisyLinear
@@ -34,11 +34,7 @@ class PrivateLearner(TrainedPriorLearner):
                 f"DP-SGD hides one row at a time, so it proves nothing with {argument('group')}. "
                 f"Use {argument('prior_kind', 'prefix')} or {argument('prior_kind', 'init')}."
             )
-        if self.sample.has_copies:
-            raise UserError(
-                f"{self.sample.is_repeat.sum():,} rows are copies or near-copies of others, and "
-                f"DP-SGD hides only one row at a time. {if_honest()} {IF_COPIES}"
-            )
+        require_no_copies(self.sample)
         network, examples = self._first, self.sample.examples
         network.keep_features(examples, network.features_of(examples))
         features = [np.asarray(tensor) for tensor in network.features_of(examples)]
@@ -71,6 +67,15 @@ class PrivateLearner(TrainedPriorLearner):
     def _recipe(self) -> Recipe:
         given = self.options.epochs, self.options.rate, self.options.noise_multiplier
         return private_recipe(self._first, len(self.sample.examples), *given)
+
+
+def require_no_copies(sample: Sample) -> None:
+    """Refuse a sample in which one example has several rows, since DP-SGD would not hide it."""
+    if sample.has_copies:
+        raise UserError(
+            f"{sample.is_repeat.sum():,} rows are copies or near-copies of others, and "
+            f"DP-SGD hides only one row at a time. {if_honest()} {IF_COPIES}"
+        )
 
 
 def private_recipe(

@@ -81,8 +81,8 @@ def check_ledger(ledger: StoredLedger, ledgers: Sequence[StoredLedger], call: Do
     inputs = ledger["inputs"]
     _check_what_it_covers(ledger)
     _check_number_of_examples(ledger, call)
-    _check_number_of_samples(ledger)
-    _check_groups(ledger)
+    check_number_of_samples(ledger)
+    check_groups(ledger)
 
     # First it pays for being one of the call's certificates, and for the choice of its prior.
     overall = [each for each in ledgers if not _is_by_class(each)]
@@ -129,7 +129,7 @@ def _check_number_of_examples(ledger: StoredLedger, call: Document) -> None:
     require(ledger["n"] <= available, f"n is {ledger['n']}, with only {available} examples")
 
 
-def _check_number_of_samples(ledger: StoredLedger) -> None:
+def check_number_of_samples(ledger: StoredLedger) -> None:
     """Require that a Gibbs risk counts at most one Monte Carlo sample for each block of a pass."""
     if ledger["classifier"] != "gibbs":
         return
@@ -138,7 +138,7 @@ def _check_number_of_samples(ledger: StoredLedger) -> None:
     require(inputs["block"] >= 1 and ledger["mc_samples"] <= most, f"it has only {most} samples")
 
 
-def _check_groups(ledger: StoredLedger) -> None:
+def check_groups(ledger: StoredLedger) -> None:
     """Require that a bound over groups is no disagreement bound, class bound or private bound."""
     if not ledger["inputs"].get("groups"):
         return
@@ -185,13 +185,13 @@ def _price_in_certify(ledger: StoredLedger, overall: Sequence[StoredLedger]) -> 
     if inputs["prior"] == "zero":
         require(not frozen, "a prior at zero freezes no layer")
     else:
-        sample_events *= _frozen_layer_events(frozen, len(frozen) + len(variances))
+        sample_events *= frozen_layer_events(frozen, len(frozen) + len(variances))
     if _is_by_class(ledger):
         estimates = 1  # only one posterior is estimated by class, and with fresh noise
     return _Price({SAMPLE: sample_events, MONTE_CARLO: kinds * estimates})
 
 
-def _frozen_layer_events(frozen: Sequence[int], layers: int) -> int:
+def frozen_layer_events(frozen: Sequence[int], layers: int) -> int:
     """Return the price of a prior that puts no noise on these layers.
 
     Half of the probability goes to freezing none, a quarter to freezing the first few, and a
@@ -245,7 +245,7 @@ def _price_in_train(
     split = SPLITS["private", "gibbs"] if covers == "posterior" else theorems.BESIDE_GIBBS
     if prior_kind != "private":
         return _Price(events, split)  # a learner of the user's own has no recipe to compare with
-    return _Price(events, split, _check_private_recipe(ledger, training))
+    return _Price(events, split, check_private_recipe(ledger, training))
 
 
 def _price_of_picking(ledger: StoredLedger, overall: Sequence[StoredLedger]) -> _Price:
@@ -302,7 +302,7 @@ def _check_one_private_run(ledgers: Sequence[StoredLedger]) -> None:
     require(len(runs) == 1, "the private certificates are of different runs")
 
 
-def _check_private_recipe(ledger: StoredLedger, training: Document) -> list[str]:
+def check_private_recipe(ledger: StoredLedger, training: Document) -> list[str]:
     """Require that a ledger pays for the run of DP-SGD that `train` makes on n examples.
 
     Return the fields which that confirms. A value that follows from one of the user's options is

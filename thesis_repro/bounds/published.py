@@ -26,3 +26,22 @@ def published_private(
     """Return thesis (3.3), (3.4) or (3.6). The theorem needs pure privacy, which DP-SGD lacks."""
     privacy = epsilon**2 / 2 + epsilon * math.sqrt(math.log(4 / delta) / (2 * n))
     return kl_inverse(risk, (kl + math.log(2 / delta)) / n + privacy)
+
+
+def published_spectral(
+    margin_loss: float,
+    *,
+    margin: float,
+    input_norm: float,
+    spectral_complexity: float,
+    depth: int,
+    width: int,
+    n: int,
+) -> float:
+    """Return thesis (1.2) with its hidden constant set to 1. It ignores the biases.
+
+    That is margin loss + B l sqrt(r) R / (margin sqrt(n)), for l layers of at most r units.
+    """
+    architecture = depth * math.sqrt(width)
+    scale = input_norm / (margin * math.sqrt(n))
+    return margin_loss + scale * architecture * spectral_complexity

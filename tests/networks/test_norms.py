@@ -7,8 +7,8 @@ from keras import layers
 
 import thesis_repro
 from thesis_repro import LocallyConnected2D
-from thesis_repro.ch1_spectral import norms
 from thesis_repro.ch1_spectral.convnet import build_convnet
+from thesis_repro.networks import norms
 from thesis_repro.networks.compat import KERAS_MAJOR
 
 

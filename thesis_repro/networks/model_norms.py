@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from thesis_repro.ch1_spectral import norms
+from thesis_repro.networks import norms
 from thesis_repro.networks.locally_connected import LocallyConnected2D
 
 # In inference, none of these takes two inputs further apart.

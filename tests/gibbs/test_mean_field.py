@@ -3,8 +3,9 @@ import pytest
 import tensorflow as tf
 import tensorflow_probability as tfp
 
-from thesis_repro.ch2_variational import mean_field
-from thesis_repro.ch2_variational.mean_field import MeanField
+from thesis_repro.ch2_variational.variational_fit import as_stochastic
+from thesis_repro.gibbs import mean_field
+from thesis_repro.gibbs.mean_field import MeanField
 from thesis_repro.gibbs.posterior import diagonal, isotropic, kl_divergence
 from thesis_repro.lab.dense_engine import estimate_risks
 
@@ -13,15 +14,16 @@ ESTIMATORS = ["flipout", "local"]
 
 def objective(weights, estimator="flipout", variance=0.3, kl_weight=0.02, seed=0):
     rng = np.random.default_rng(seed)
+    network = as_stochastic(weights, np.ones((1, len(weights[0]) - 1), np.float32))
     return MeanField(
-        weights, prior_variance=variance, kl_weight=kl_weight, estimator=estimator, rng=rng
+        network, prior_variance=variance, kl_weight=kl_weight, estimator=estimator, rng=rng
     )
 
 
 def fit(tiny, estimator, seed=0, epochs=30):
     weights, x, y = tiny
     model = objective(weights, estimator, seed=seed)
-    model.minimiser(0.03).run(x, y, epochs=epochs, batch_size=10, rng=np.random.default_rng(seed))
+    model.minimiser(0.03).run([x], y, epochs=epochs, batch_size=10, rng=np.random.default_rng(seed))
     return model
 
 
@@ -30,7 +32,9 @@ def seed(number):
 
 
 def test_the_layers_are_tf_probabilitys(tiny):
-    assert {type(layer) for layer in objective(tiny[0])._layers} == {tfp.layers.DenseFlipout}
+    assert {type(layer) for layer in objective(tiny[0])._layers.values()} == {
+        tfp.layers.DenseFlipout
+    }
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
@@ -38,7 +42,7 @@ def test_training_samples_the_distribution_that_the_engine_certifies(tiny, estim
     weights, x, y = tiny
     model = objective(weights, estimator)
     logits = tf.function(model.logits)
-    rates = [np.mean(np.argmax(logits(x, seed(draw)), axis=1) != y) for draw in range(1500)]
+    rates = [np.mean(np.argmax(logits([x], seed(draw)), axis=1) != y) for draw in range(1500)]
     posterior = diagonal(weights, model.variances())
     (estimate,) = estimate_risks([posterior], x, y, passes=1500, rng=rng)
     assert np.mean(rates) == pytest.approx(estimate.risk, abs=0.02)
@@ -49,7 +53,7 @@ def test_biases_are_noisy_and_two_draws_in_one_compiled_loop_differ(estimator):
     model = objective([np.zeros((3, 4), np.float32)], estimator)
     draws = tf.function(
         lambda: tf.map_fn(
-            lambda i: model.logits(tf.zeros((1, 2)), tf.stack([i, i])),
+            lambda i: model.logits([tf.zeros((1, 2))], tf.stack([i, i])),
             tf.range(500, dtype=tf.int64),
             fn_output_signature=tf.float32,
         )
@@ -78,14 +82,16 @@ def test_the_objective_does_not_scale_with_the_batch(tiny):
     means = []
     for size in (1, 3, 10):
         batches = [slice(start, min(start + size, 10)) for start in range(0, 10, size)]
-        means.append(sum(float(model.loss(x[b], y[b], seed(0))) * len(y[b]) for b in batches) / 10)
+        means.append(
+            sum(float(model.loss([x[b]], y[b], seed(0))) * len(y[b]) for b in batches) / 10
+        )
     assert means == pytest.approx([means[0]] * 3, rel=1e-5)
 
 
 def test_the_quick_noise_is_the_librarys_own(tiny, monkeypatch):
     def logits():
         tf.random.set_seed(0)
-        return objective(tiny[0]).logits(tf.constant(tiny[1]), seed(1))
+        return objective(tiny[0]).logits([tf.constant(tiny[1])], seed(1))
 
     quick = logits()
     monkeypatch.setattr(mean_field, "_sample", lambda normal, seed: normal.sample(seed=seed))
