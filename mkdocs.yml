@@ -58,8 +58,12 @@ nav:
       - docs/losses.md
   - Theory:
       - docs/certificates.md
+      - docs/monte-carlo.md
+      - docs/betting.md
       - docs/metric-theorems.md
+      - docs/ordered-tests.md
       - docs/private-certificate.md
+      - docs/numerics.md
   - The replication's methods:
       - docs/replication.md
       - docs/chapter1.md

@@ -1,4 +1,4 @@
-"""This module restates the betting bound for a graded loss (docs/certificates.md).
+"""This module restates the betting bound for a graded loss (docs/betting.md).
 
 Losses are whole numbers here, in units of 2^-20. Candidate j is the mean (j / steps)^2.
 """
