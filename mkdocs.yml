@@ -77,4 +77,6 @@ nav:
       - docs/reference.md
       - docs/benchmark.md
       - docs/development.md
+      - docs/extending.md
+      - docs/testing.md
       - CHANGELOG.md

@@ -1,4 +1,4 @@
-"""The worked example of docs/development.md: one file and one line for each extension."""
+"""The worked examples of docs/extending.md: one file and one line for each extension."""
 
 import collections
 import importlib
@@ -14,7 +14,9 @@ from thesis_repro import certify, evaluate, load_posterior, train
 from thesis_repro.bounds import kl_inverse
 from thesis_repro.cli.main import main
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "development.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+GUIDE = (DOCS / "extending.md").read_text(encoding="utf-8")
+DEVELOPMENT = (DOCS / "development.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +55,7 @@ def test_the_guide_splits_delta_as_the_code_does(rng):
     y, regions = rng.integers(2, size=300), rng.integers(3, size=300)
     result = evaluate(y, None, y, metrics=["recall", "balanced_accuracy"], by=regions)
     shares = [round(0.05 / each.delta_parts["sample"]) for each in result.certificates]
-    stated = map(int, re.findall(r"\| 0\.05 / (\d+) \|", GUIDE))
+    stated = map(int, re.findall(r"\| 0\.05 / (\d+) \|", DEVELOPMENT))
     assert collections.Counter(shares) == dict(zip(stated, (1, 3, 2, 6), strict=True))
 
 
