@@ -62,6 +62,7 @@ nav:
       - docs/betting.md
       - docs/metric-theorems.md
       - docs/ordered-tests.md
+      - docs/compression.md
       - docs/private-certificate.md
       - docs/numerics.md
   - The replication's methods:
