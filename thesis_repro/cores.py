@@ -1,6 +1,7 @@
 """This module runs independent pieces of work on the cores that the process may use."""
 
 import collections
+import contextvars
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,7 +26,8 @@ def side_by_side(function: Callable[[T], R], items: Iterable[T], most: int = 16)
     pending: collections.deque[Future[R]] = collections.deque()
     with _libraries().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         for item in items:
-            pending.append(pool.submit(function, item))
+            # The context says whether a message names flags or keywords.
+            pending.append(pool.submit(contextvars.copy_context().run, function, item))
             # Few results wait at a time, and an interruption waits for few.
             if len(pending) > threads:
                 yield pending.popleft().result()

@@ -18,18 +18,23 @@ _IN_PYTHON = {
 
 
 @contextlib.contextmanager
-def as_command() -> Iterator[None]:
-    """Have every message that is made inside this block speak of flags."""
-    token = _IS_COMMAND.set(True)
+def as_command(is_command: bool = True) -> Iterator[None]:
+    """Have every message that is made inside this block speak of flags, or else of keywords."""
+    token = _IS_COMMAND.set(is_command)
     try:
         yield
     finally:
         _IS_COMMAND.reset(token)
 
 
+def in_command() -> bool:
+    """Tell whether messages now speak of flags, so that another process can be told to."""
+    return _IS_COMMAND.get()
+
+
 def either(for_commands: str, for_python: str) -> str:
     """Return the text that suits the caller."""
-    return for_commands if _IS_COMMAND.get() else for_python
+    return for_commands if in_command() else for_python
 
 
 def argument(flag: str, value: str | None = None) -> str:

@@ -1,11 +1,14 @@
 """A job keeps everything in its own cache folder, whichever process runs it."""
 
+import pickle
+
 import pytest
 
 from thesis_repro.cores import side_by_side
 from thesis_repro.runner import catalogue, reproduce
 from thesis_repro.runner.jobs import Job
 from thesis_repro.store.features import FeatureTable, default_cache_dir, features_in
+from thesis_repro.wording import argument, as_command
 
 
 def experiment_with_features(space):
@@ -34,3 +37,23 @@ def test_threads_keep_features_in_the_chosen_folder_too(tmp_path):
         tables = [*side_by_side(FeatureTable, ["first", "second"])]
     assert {table.path.parent for table in tables} == {tmp_path / "chosen"}
     assert FeatureTable("later").path.parent == default_cache_dir().expanduser()
+
+
+@pytest.mark.parametrize(("is_command", "name"), [(True, "--dp_engine"), (False, "`dp_engine`")])
+def test_a_worker_names_an_argument_as_the_jobs_caller_does(
+    is_command, name, tmp_path, monkeypatch
+):
+    def refuse(space):
+        raise ValueError(argument("dp_engine"))
+
+    monkeypatch.setattr(catalogue, "resolve", lambda name: refuse)
+    entry = catalogue.CatalogueEntry("refusal", "records", "", "", 1, "experiment")
+    with as_command(is_command):
+        sent = pickle.dumps(Job(entry, 0, (), tmp_path, None))
+    with pytest.raises(ValueError, match=name):
+        pickle.loads(sent).advance(())
+
+
+def test_threads_name_an_argument_as_their_caller_does():
+    with as_command():
+        assert [*side_by_side(argument, ["seed"])] == ["--seed"]

@@ -11,6 +11,7 @@ from thesis_repro.lab.replay import Place, Replay, Unfinished
 from thesis_repro.lab.workspace import Workspace
 from thesis_repro.runner.catalogue import CatalogueEntry
 from thesis_repro.setting_fields import Section
+from thesis_repro.wording import as_command, in_command
 
 # A worker reports back after this long, so that its death loses little more than one stage.
 _REPORT_SECONDS = 30.0
@@ -25,6 +26,8 @@ class Job:
     sections: Sequence[Section]
     cache_dir: Path
     data_dir: Path | None
+    # A worker's messages must name flags or keywords as the job's caller does.
+    is_from_command: bool = dataclasses.field(default_factory=in_command)
 
     def workspace(self) -> Workspace:
         """Return a fresh workspace that computes whatever the cache lacks."""
@@ -38,9 +41,10 @@ class Job:
 
     def advance(self, place: Place, data: Mapping[str, Any] | None = None) -> list[str]:
         """Compute at least one stage at this place, and return the names of the new entries."""
-        space = self.replay(place, _REPORT_SECONDS, given_data=data)
-        with contextlib.suppress(Unfinished):
-            self.entry.run(space)
+        with as_command(self.is_from_command):
+            space = self.replay(place, _REPORT_SECONDS, given_data=data)
+            with contextlib.suppress(Unfinished):
+                self.entry.run(space)
         return space.computed
 
     @property
