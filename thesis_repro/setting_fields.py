@@ -69,4 +69,9 @@ class Section:
 class Confidence(Section):
     """This section sets the confidence of the experiments' bounds."""
 
-    delta: float = setting(0.05, "Failure probability of each series as a whole.", PROBABILITY)
+    delta: float = setting(
+        0.05,
+        "The probability that any of the bounds is false, so 0.05 gives 95% confidence. In a "
+        "figure it applies to each series as a whole.",
+        PROBABILITY,
+    )

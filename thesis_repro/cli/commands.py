@@ -144,6 +144,9 @@ def _require_data(space: Workspace, entries: Sequence[catalogue.CatalogueEntry])
         used = TASKS if needs.EVERY in wanted else BOUND_TASKS
         corpora.update(name.split("_")[0] for name in space.settings(Talk).tasks if name in used)
     if corpora and space.data_dir and not space.data_dir.is_dir():
-        raise UserError(f"{space.data_dir} is not a folder: see --data_dir or THESIS_REPRO_DATA.")
+        raise UserError(
+            f"{space.data_dir} is not a folder. Set --data_dir or THESIS_REPRO_DATA to the folder "
+            "with the data sets."
+        )
     for corpus in sorted(corpora):
         images_of(space, corpus)

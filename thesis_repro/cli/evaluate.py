@@ -82,7 +82,7 @@ def _threshold(text: str | None) -> float | Literal["auto"] | None:
     try:
         return float(text)
     except ValueError:
-        raise UserError(f"--threshold is a number or auto, not {text!r}.") from None
+        raise UserError(f"--threshold must be a number or auto, not {text!r}.") from None
 
 
 def _shares(texts: Sequence[str]) -> list[float] | None:

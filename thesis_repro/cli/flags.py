@@ -33,14 +33,27 @@ def define_flags() -> flags.FlagValues:
     """Return every flag in a registry of our own, which the libraries' flags stay out of."""
     values = flags.FlagValues()
     data_dir = os.environ.get("THESIS_REPRO_DATA", "")
-    _define(values, "out", "results", "Folder for results.")
-    _define(values, "data_dir", data_dir, "Folder with CIFAR-10 or Fashion-MNIST.")
+    _define(values, "out", "results", "The folder for the results.")
+    _define(values, "data_dir", data_dir, "The folder that holds CIFAR-10 or Fashion-MNIST.")
     _define(
-        values, "cache_dir", str(default_cache_dir()), "Folder for finished stages and features."
+        values,
+        "cache_dir",
+        str(default_cache_dir()),
+        "The folder in which finished work is kept, so that a later run can reuse it.",
     )
-    _define(values, "seed", 0, "Seed of every random choice.")
-    _define(values, "quick", False, "Run every stage on a small scale.")
-    _define(values, "ids", (), "What to reproduce if no id is given; for flagfiles.")
+    _define(values, "seed", 0, "The seed of every random choice.")
+    _define(
+        values,
+        "quick",
+        False,
+        "Run every stage on a small scale, as a quick trial. The numbers are not the real ones.",
+    )
+    _define(
+        values,
+        "ids",
+        (),
+        "The figures to reproduce if the command names none. This is meant for flagfiles.",
+    )
     for group in (SweepOptions, ModelOptions, TrainingOptions):
         for field in dataclasses.fields(group):
             about = field.metadata

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _DATA = "model data label ignore group decimal encoding assume allow_code cache_
 _CALL = (
     f"{_DATA} out seed delta threads classes kinds divide_by repeats loss draws per_class require"
 )
+_LINE_WIDTH, _PURPOSE_COLUMN = 80, 23
 
 
 class Command(NamedTuple):
@@ -32,48 +34,57 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "list": Command(
-        commands.list_entries, "[ID ...]", "the figures and tables, with what each needs and costs"
+        commands.list_entries,
+        "[ID ...]",
+        ("List the figures and tables, with what each needs and costs."),
     ),
     "reproduce": Command(
         commands.reproduce,
         "[ID ...]",
-        "compute them; default fig1; groups ch1, ch2, ch3, talk, records, ablations, all",
+        "Compute figures and tables of the thesis. The default is fig1. An ID may also be a "
+        "group: ch1, ch2, ch3, talk, records, ablations or all.",
         "out data_dir cache_dir seed delta quick ids seeds workers scheduler threads",
         _SETTINGS,
     ),
     "report": Command(
-        commands.report, "", "set the thesis's claims beside the results in --out", "out"
+        commands.report,
+        "",
+        ("Write a report that compares the thesis's claims with the results in --out."),
+        "out",
     ),
     "evaluate": Command(
         evaluate.evaluate,
         "",
-        "guarantee the metrics of any --model, or of its --predictions, on the test set --data",
+        "Guarantee the metrics of any --model, or of its saved --predictions, on the test set "
+        "--data.",
         f"{_DATA} predictions metrics positive threshold by against require trained_on out seed "
         "delta threads classes class_mix per_class kinds divide_by repeats allow_overlap loss",
     ),
     "certify": Command(
         own_model.certify,
         "",
-        "prove bounds on the error of --model, from its --data or a --holdout set",
+        "Prove bounds on the error of a trained --model, from a test set (--holdout) or from its "
+        "training --data.",
         f"{_CALL} init prior prior_rows holdout allow_overlap unlabelled surrogate",
     ),
     "train": Command(
         own_model.train,
         "",
-        "train --model, or a network of its own, on --data, and prove bounds on its error",
+        "Train a model on --data, and prove bounds on its error. Without --model, a network is "
+        "built for the data.",
         f"{_CALL} prior_kind prefix_fraction epochs rate noise_multiplier class_weight "
         "backbone backbone_size",
     ),
     "predict": Command(
         predict.predict,
         "FOLDER",
-        "write the predictions of a saved result's certified model for --data",
+        "Predict the rows of --data with the certified model that is saved in FOLDER.",
         "data out model decimal encoding seed allow_code threads cache_dir",
     ),
     "verify": Command(
         own_model.verify,
         "FILE",
-        "check each bound in a file; exit with 1 if one does not follow",
+        "Check each bound in a saved result. The exit status is 1 if one does not follow.",
         f"{_DATA} init prior prior_rows holdout unlabelled predictions against trained_on by",
     ),
 }
@@ -83,9 +94,16 @@ def help_text(name: str | None, *, full: bool) -> str:
     """Return the help for one command or for all, and if `full` with the experiments' settings."""
     shown = {name: COMMANDS[name]} if name else COMMANDS
     lines = [f"Usage: thesis-repro {name or 'COMMAND'} [FLAGS]", ""]
-    lines += [f"  {f'{key} {each.arguments}':<21}{each.purpose}" for key, each in shown.items()]
+    for key, command in shown.items():
+        call = f"  {key} {command.arguments}".ljust(_PURPOSE_COLUMN)
+        indent = " " * _PURPOSE_COLUMN
+        lines += textwrap.wrap(
+            command.purpose, _LINE_WIDTH, initial_indent=call, subsequent_indent=indent
+        )
     if not (name or full):
-        return "\n".join([*lines, "", "`thesis-repro COMMAND --help` lists a command's flags."])
+        return "\n".join(
+            [*lines, "", "Run `thesis-repro COMMAND --help` to see a command's flags."]
+        )
     flags: list[str] = []
     for command in shown.values():
         flags += command.flags.split()
@@ -118,7 +136,10 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
         return 141  # the reader has left, as `head` does
     except OSError as error:
         # The machine's fault, such as a full disk under a library's temporary files.
-        print(f"thesis-repro: {first_line(error)}. Mend that, and run it again.", file=sys.stderr)
+        print(
+            f"thesis-repro: {first_line(error)}. Fix that, and run the command again.",
+            file=sys.stderr,
+        )
         return 2
     except KeyboardInterrupt:
         print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)

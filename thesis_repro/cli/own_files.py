@@ -79,7 +79,8 @@ def load_files(
     if has_saved_predictions(given):
         if given.data or not given.holdout:
             raise UserError(
-                "Saved predictions go with --holdout alone: all else must run the model."
+                "Saved predictions go with --holdout alone, because every other bound must run "
+                "the model. Leave out the training data and its flags, or give the model itself."
             )
         reader = DataReader([], flags, recorded)
         holdout = reader.read_test_set_alone(given.holdout)
@@ -90,7 +91,10 @@ def load_files(
 
         model = open_model(given.model or "")
         if given.data or not given.holdout:
-            raise UserError("A model that is not of Keras goes with --holdout alone.")
+            raise UserError(
+                "A model that is not a Keras model goes with --holdout alone. Leave out the "
+                "training data and its flags."
+            )
         reader = reader_without_keras([model], flags, recorded)
         holdout = reader.read_test_set_alone(given.holdout)
         files = {"x": None, "y": None, "groups": None, "holdout": holdout}

@@ -31,7 +31,10 @@ def certify(options: Options, arguments: Sequence[str]) -> int:
             "`certify` takes only flags, and needs --model=FILE and --data=FILE or --holdout=FILE."
         )
     if options.training != TrainingOptions() or given.class_weight:
-        raise UserError("--prior_kind, its options and --class_weight are for `train`.")
+        raise UserError(
+            "--prior_kind, its options and --class_weight are for `train`. `certify` does not "
+            "train the model, so leave them out."
+        )
     if given.backbone or given.backbone_size:
         raise UserError("--backbone is for `train`. `certify` finds one in --model by itself.")
     _prepare(options)
@@ -50,7 +53,8 @@ def train(options: Options, arguments: Sequence[str]) -> int:
     for flag in ("init", "prior", "prior_rows", "holdout", "unlabelled", "surrogate"):
         if getattr(given, flag):
             raise UserError(
-                f"--{flag} is for `certify`. `train` makes its prior: see --prior_kind."
+                f"--{flag} is for `certify`, so leave it out. `train` makes its own prior, as "
+                "--prior_kind says."
             )
     _prepare(options)
     loss = _loss(options)
@@ -99,11 +103,13 @@ def _limit(given: ModelOptions) -> float | None:
         limit = float(text)
     except ValueError:
         raise UserError(
-            f"Here --require takes a number, and not {text!r}. For a limit on a metric, use "
-            "`thesis-repro evaluate`."
+            f"Here --require takes a number, such as 0.05 for 5%, and not {text!r}. For a limit "
+            "on a metric, use `thesis-repro evaluate`."
         ) from None
     if not 0 < limit < math.inf:
-        raise UserError(f"--require must be positive, as 0.05 is for 5%, not {limit}.")
+        raise UserError(
+            f"--require must be positive, not {limit}. For a bound of at most 5%, give 0.05."
+        )
     return limit
 
 
@@ -175,7 +181,10 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
         saved = model_path(path.parent, content.get("hashes", {}).get("model", ""))
         given = dataclasses.replace(given, model=str(saved))
     if with_evidence and not (given.model and getattr(given, data) and "certificates" in content):
-        raise UserError(f"To check the evidence, give --model, --{data} and a certificate.json.")
+        raise UserError(
+            f"To check the bounds against the model and its data, give --model, --{data} and a "
+            "certificate.json."
+        )
     try:
         if not subjects_of(content):
             raise UserError(f"{path} holds no certificates.")
@@ -186,7 +195,10 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
         elif with_evidence and not has_failed:
             findings += _check_evidence(content, path.parent, given)
         elif "certificates" in content and not with_evidence:
-            hint = f"Give --model and --{data} to check n, the risks and the KL too."
+            hint = (
+                f"Give --model and --{data} to also check the number of examples, the observed "
+                "errors and any KL."
+            )
             findings.append(Finding(FILE, None, Settled((), [hint])))
         print(report := Report(content, subjects_of(content), findings))
     except (LookupError, TypeError, AttributeError) as error:
