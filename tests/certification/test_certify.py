@@ -179,7 +179,7 @@ def endless(x, y):
         (lambda m, s, x, y: {"y": None}, "arrays x and y"),
         (lambda m, s, x, y: {"x": endless(x, y), "y": None}, "infinite"),
         (lambda m, s, x, y: {"x": np.broadcast_to(x[0], (10**8, 4))}, "beyond the limits"),
-        (lambda m, s, x, y: {"holdout": (x[7:9].astype(float), y[:2])}, "row 0 as training row 7"),
+        (lambda m, s, x, y: {"holdout": (x[7:9].astype(float), y[:2])}, "row 0 is training row 7"),
         (lambda m, s, x, y: {"init": m}, "equal the trained ones"),
         (
             lambda m, s, x, y: {"init": keras.Sequential([keras.Input((4,)), layers.Dense(2)])},

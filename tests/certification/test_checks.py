@@ -77,7 +77,7 @@ def test_a_shuffled_series_is_found_by_its_times(form, series, rng):
 def test_a_series_of_numbers_to_predict_is_found(series, rng):
     x, _ = series
     (found,) = objections(x[:, 1:], x[:, 0])
-    assert found.word is None and "misses by" in found.message
+    assert found.word is None and "times as large" in found.message
 
 
 def test_a_long_series_that_changes_slowly_is_found(rng):
@@ -252,7 +252,10 @@ def test_a_command_is_given_all_its_words_in_one_flag():
     objection = Objection("It is centred.", "fixed_scaling", true_if="it always was")
     with as_command():
         message = first_unanswered([objection], ["same_source"]).message
-    assert message == "It is centred. If it always was, say --assume=same_source,fixed_scaling."
+    assert (
+        message
+        == "It is centred. If it always was, confirm that with --assume=same_source,fixed_scaling."
+    )
 
 
 @pytest.mark.parametrize("assume", [3, [["same_source"]], ["same_source", "trust_me"]])

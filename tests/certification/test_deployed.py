@@ -122,7 +122,10 @@ def test_a_swapped_drawn_network_fails_to_verify(case, verified, tmp_path):
         ({"draws": -1}, "whole number"),
         ({"draws": True}, "whole number"),
         ({"surrogate": 1}, "needs `unlabelled`"),
-        ({"unlabelled": np.ones((9, 4)), "per_class": True}, "no single class"),
+        (
+            {"unlabelled": np.ones((9, 4)), "per_class": True},
+            "cannot bound the model's error in each class",
+        ),
         ({"unlabelled": np.ones((9, 5))}, "unlabelled data has examples of shape"),
     ],
 )

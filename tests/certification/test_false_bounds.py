@@ -190,7 +190,7 @@ def test_training_rows_are_no_test_set_even_if_repeats_are_called_honest(case):
             certify(model, x, y, holdout=(rows, y[:100]), repeats="independent")
     # Most of these training rows repeat, so only the lack of any new row gives the leak away.
     some = np.r_[np.arange(150), np.arange(150, 300).repeat(2)]
-    with pytest.raises(ValueError, match="far more than honest repeats"):
+    with pytest.raises(ValueError, match="far more than chance would give"):
         certify(model, x[some], y[some], holdout=(x, y), repeats="independent")
 
 

@@ -32,7 +32,7 @@ def test_the_hold_out_bound_is_on_the_mean_over_groups(case, zoo, rng, verified)
     assert sum(found.inputs["betting"]["counts"]) == len(means)
     assert means.mean() < found.bound < kl_inverse(means.mean(), math.log(20) / len(means))
     assert verified(result, model, holdout=(x, y, groups))["format"] == 3
-    with pytest.raises(AssertionError, match="differs in `groups`"):
+    with pytest.raises(AssertionError, match="not grouped as it was then, so check `groups`"):
         verified(result, model, holdout=(x, y))
     frame = pd.DataFrame(x).assign(ward=groups)
     assert certify(model, holdout=(frame, y), groups="ward").certificates == [found]
@@ -60,7 +60,7 @@ def test_what_is_not_proved_for_groups_is_refused(case):
         "Only one of the two": {"holdout": (-x, y)},
         "a group may mix": {"per_class": True},
         "`unlabelled` is not proved": {"unlabelled": -x},
-        "one label for each row": {"groups": groups[1:]},
+        "one group for each row": {"groups": groups[1:]},
         "no group in row 0": {"groups": [None, *groups[1:]]},
     }
     for message, arguments in calls.items():

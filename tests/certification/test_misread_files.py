@@ -116,7 +116,7 @@ def test_labels_alone_and_predictions_may_be_tables(rng, capsys):
         assert main(["verify", "results", *flags]) == 0
     scores[::-1].to_csv("scores.csv", index=False)
     assert main(["certify", *flags]) == 2
-    assert "Put the two in one order" in capsys.readouterr().err
+    assert "Put the rows of both files in the same order" in capsys.readouterr().err
 
 
 def test_sparse_labels_are_read(rng):

@@ -112,7 +112,7 @@ def test_a_model_that_misses_every_positive_is_found_out(rare, zoo, verified):
     (x, y), model = rare, zoo.chain((4,), layers.Dense(1, "sigmoid"))
     model.set_weights([np.zeros((4, 1)), np.full(1, -4)])
     opening = " ".join(str(certify(model, holdout=rare, classes=["well", "ill"])).split())
-    assert "no better than chance" in opening and "names only the class 'well'" in opening
+    assert "no better than chance" in opening and "predicts only the class 'well'" in opening
     assert "Next step: A class is rare" in opening and "divide_by" not in opening
     result = certify(model, holdout=rare, per_class=True)
     _, negatives, positives = result.certificates
@@ -161,10 +161,10 @@ def test_a_class_pays_the_whole_kl_and_max_information(case, verified):
         (certify, "classes", {"loss": "top_k:3"}, "more than the model's 3"),
         (certify, "classes", {"loss": [[0, 1], [1, 0]]}, "2 by 2"),
         (certify, "classes", {"loss": "hamming"}, "for 3 outputs"),
-        (certify, "several", {"loss": "hamming", "per_class": True}, "hamming has none"),
+        (certify, "several", {"loss": "hamming", "per_class": True}, "hamming has no such classes"),
         (certify, "several", {"loss": "tolerance:1", "unlabelled": np.ones((9, 4))}, "nothing for"),
         (train, "several", {"loss": "hamming", "class_weight": "balanced"}, "needs classes"),
-        (train, "classes", {"class_weight": {"cat": 2}}, "'cat', which is no class"),
+        (train, "classes", {"class_weight": {"cat": 2}}, "'cat', which is not a class"),
         (train, "classes", {"class_weight": [1, 2]}, "3 positive numbers"),
         (train, "classes", {"class_weight": "balanced", "prior_kind": "private"}, "counts"),
     ],

@@ -29,7 +29,7 @@ def test_labels_of_an_index_are_not_taken_for_positions(case):
         seen, _ = split_at_prior_rows(examples, rows, given, frame.y)
         assert seen.rows.tolist() == np.flatnonzero(mask).tolist()
     assert split_at_prior_rows(examples, range(9), inputs, frame.y)[0].rows.tolist() == [*range(9)]
-    with pytest.raises(ValueError, match="positions or labels"):
+    with pytest.raises(ValueError, match="positions, or labels"):
         split_at_prior_rows(examples, chosen.tolist(), inputs, frame.y)
     with pytest.raises(ValueError, match="index of x or y"):
         split_at_prior_rows(examples, chosen, inputs.reset_index(drop=True), frame.y)

@@ -162,7 +162,9 @@ def uncaught(content, subject, evidence=None):
         tried.add(field)
         if not (found := report(content, evidence)).failures:
             # Sampling again confirms a Gibbs risk only to within its error, and says so.
-            digits = field == "empirical_risk" and "The last digits of a Gibbs" in str(found)
+            digits = field == "empirical_risk" and "risk of a posterior is an estimate" in str(
+                found
+            )
             assert field in found.trusted[subject] or digits, (subject, field)
             passed.add(field)
     assert len(tried) >= 5
@@ -227,7 +229,8 @@ def test_the_output_ends_with_three_lists(issued, tmp_path, capsys):
     (tmp_path / "certificate.json").write_text(json.dumps(content))
     assert main(["verify", str(tmp_path)]) == 0
     verdict, recomputed, trusted, stored = capsys.readouterr().out.split("\n\n")
-    assert verdict.startswith("Verified: what is listed as recomputed, and nothing else.")
+    assert verdict.startswith("Verified: each bound follows from the numbers in the file")
+    assert "Only what is listed as recomputed was checked" in " ".join(verdict.split())
     assert recomputed.startswith("Recomputed:") and " n," not in recomputed
     assert (
         trusted.startswith("Taken on trust:") and "certificate 1: method, classifier, n," in trusted

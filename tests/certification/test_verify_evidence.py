@@ -77,9 +77,9 @@ def afresh(evidence, **changes):
     [
         ("certify", {"hashes.model": "another"}, "the model is not the one that was certified"),
         ("certify", {"hashes.data": "another"}, "the data is not the one that was certified"),
-        ("certify", {"examples": 701}, "it has 700 examples"),
-        ("certify", {"0.inputs.groups": True}, "it differs in `groups`"),
-        ("certify", {"0.n": 201}, "n is 200, not 201"),
+        ("certify", {"examples": 701}, "the data has 700 examples"),
+        ("certify", {"0.inputs.groups": True}, "not grouped as it was then, so check `groups`"),
+        ("certify", {"0.n": 201}, "gives n = 200, not 201"),
         ("certify", {"0.empirical_risk": 0.01}, "more than the ledger counts"),
         ("certify", {"1.inputs.loss": {"name": "top_k:2"}}, "its loss is not the one of that name"),
         ("certify", {"1.kl": -1000.0}, "the log-ratio is"),
@@ -92,16 +92,16 @@ def afresh(evidence, **changes):
         ("predictions", {"1.n": 150}, "not 150"),
         ("predictions", {"1.method": "disagreement"}, "saved predictions can have no bound"),
         ("unlabelled", {"0.inputs.prefix": 489}, "the seed splits the data otherwise"),
-        ("unlabelled", {"0.n": 211}, "n is 210, not 211"),
+        ("unlabelled", {"0.n": 211}, "gives n = 210, not 211"),
         ("unlabelled", {"0.empirical_risk": 0.0}, "the surrogate's risk is"),
         ("unlabelled", {"0.hashes.unlabelled": "another"}, "the unlabelled is not the one"),
         ("unlabelled", {"0.inputs.unlabelled": 201}, "there are only 200 unlabelled inputs"),
         ("unlabelled", {"0.inputs.disagreement": 0.0}, "the disagreement is"),
         ("costs", {"training.prefix": 349}, "the seed splits the data otherwise"),
         ("costs", {"0.hashes.backbone": "another"}, "the backbone is not the one"),
-        ("costs", {"training.prior_kind": "init"}, "other layers take noise"),
+        ("costs", {"training.prior_kind": "init"}, "the layers that take noise are not those"),
         ("costs", {"1.inputs.prior_variances": [1.0], "1.kl": 1e6}, "another prior variance"),
-        ("private", {"2.inputs.variance_from_prefix": True}, "no prefix settles the variance"),
+        ("private", {"2.inputs.variance_from_prefix": True}, "cannot have come from a prefix"),
         ("table", {"0.inputs.noise_multiplier": 1.0}, "DP-SGD hides only one row at a time"),
     ],
 )
@@ -117,10 +117,10 @@ def shifted(weights):
 @pytest.mark.parametrize(
     ("name", "part", "failure"),
     [
-        ("certify", "centre", "the posterior is not round the model"),
+        ("certify", "centre", "the posterior is not centred on the model"),
         ("certify", "prior_mean", "the prior is not the one that was certified"),
         ("costs", "prior_mean", "the prior is not the one that was certified"),
-        ("costs", "prior_rows", "it has another prefix"),
+        ("costs", "prior_rows", "learnt from another prefix"),
     ],
 )
 def test_a_posterior_that_was_replaced_with_its_hashes_is_rejected(
@@ -155,7 +155,7 @@ def test_a_drawn_network_with_the_same_weights_must_compute_the_same(released, e
         content, afresh(evidence, folder=folder)
     )
     path.unlink()
-    assert "which was not opened" in on_trust(content, afresh(evidence, folder=folder))
+    assert "file was not opened" in on_trust(content, afresh(evidence, folder=folder))
 
 
 def test_a_vocabulary_must_be_the_one_that_the_prefix_gives(released, edited):
@@ -211,7 +211,7 @@ def test_the_worst_excess_is_that_of_the_worst_label(loss, own, other, expected)
 
 
 def test_no_excess_is_counted_for_a_tolerance():
-    with pytest.raises(ValueError, match="unlabelled inputs bound no tolerance"):
+    with pytest.raises(ValueError, match="unlabelled inputs cannot bound a tolerance"):
         worst_excess(loss_named("tolerance:1"), np.zeros((2, 1)), np.zeros((2, 1)))
 
 

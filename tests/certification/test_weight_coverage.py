@@ -136,7 +136,7 @@ def test_behaviour_shows_a_difference_that_is_no_constant(case, zoo):
             (4,), layers.Lambda(lambda z: tf.gather(z, order, axis=1)), layers.Dense(3)
         )
 
-    with pytest.raises(ValueError, match="does not compute what `init` computes"):
+    with pytest.raises(ValueError, match="and `init` differ in more than weights"):
         certify(picking([2, 0, 1]), *case[2:], init=picking([0, 1, 3]))
 
 
@@ -169,7 +169,7 @@ def test_an_early_checkpoint_is_refused_and_fresh_draws_are_not(zoo, rng):
     model.set_weights([kernel])
     start.set_weights([0.6 * kernel + rng.normal(0, 0.1, kernel.shape)])
     assert np.mean(zoo.predicted(start, x) != y) > 0.3
-    with pytest.raises(ValueError, match="fresh draws.*`prior`"):
+    with pytest.raises(ValueError, match="random initialisations.*`prior`"):
         certify(model, x, y, init=start)
     # Here a fresh draw is often far better than chance, by luck.
     model, start = zoo.solver(rng)
@@ -187,7 +187,7 @@ def test_a_trained_body_under_a_new_head_is_no_init(zoo, rng):
     start.set_weights([body, np.array([[1], [-1]])])  # a head that cancels what the body knows
     model = copy_model(start)
     model.set_weights([1.1 * body, np.array([[1], [1]])])
-    with pytest.raises(ValueError, match="fresh draws"):
+    with pytest.raises(ValueError, match="random initialisations"):
         certify(model, x, y, init=start)
 
 

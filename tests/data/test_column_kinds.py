@@ -133,10 +133,10 @@ def test_ids_are_no_inputs(name, cells, kind):
         (["1.5", "2,5"] + [str(n) for n in range(30)], "'2,5' in row 1 .* one decimal mark"),
         (["01/02/2024", "03/04/2024"], "'01/02/2024' in row 0 .* day_first or month_first"),
         (["13/01/2024", "01/13/2024"], "'01/13/2024' in row 1 .* with the day first"),
-        (["about 3"] + [f"{n}.5" for n in range(30)], "'about 3' in row 0 .* no finite number"),
+        (["about 3"] + [f"{n}.5" for n in range(30)], "'about 3' in row 0 .* not a finite number"),
         ([f"{n} g" for n in range(30)] + ["2 kg"], "'2 kg' in row 30 .* one unit"),
         ([f"{n}%" for n in range(30)] + ["13"], "'13' in row 30 .* one unit"),
-        ([[1, 2]] * 30 + [[1]], r"'\[1\]' in row 30 .* no list of 2 numbers"),
+        ([[1, 2]] * 30 + [[1]], r"'\[1\]' in row 30 .* not a list of 2 numbers"),
     ],
 )
 def test_an_unclear_cell_gets_a_question_with_its_place(cells, message):

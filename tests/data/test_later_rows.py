@@ -84,7 +84,7 @@ def test_the_training_datas_code_page_is_remembered(tmp_path):
 @pytest.mark.parametrize("odd", [["unknown"] * 20, [f"{k},25" for k in range(80)]])
 def test_numbers_among_other_cells_get_a_question_and_are_not_dropped(odd):
     cells = [f"{k}.5" for k in range(100)] + odd
-    with pytest.raises(ValueError, match="no finite number"):
+    with pytest.raises(ValueError, match="not a finite number"):
         read(trained_on({"c": cells, "other": 0.5}), c=cells, other=0.5)
 
 
@@ -101,7 +101,7 @@ def test_predictions_that_are_partly_named_do_not_go_by_position():
 
 
 def test_spellings_do_not_choose_the_order_of_a_models_classes():
-    with pytest.raises(ValueError, match="different orders.*`classes`"):
+    with pytest.raises(ValueError, match="unclear which class.*`classes`"):
         class_numbers(["no", "yes", "Yes"], 2, None, "The data")
     assert class_numbers(["no", "yes", "Yes"], 2, ["no", "yes"], "x")[0].tolist() == [0, 1, 1]
     assert class_numbers(["No", "yes", "Yes"], 2, None, "x")[0].tolist() == [0, 1, 1]

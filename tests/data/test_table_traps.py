@@ -40,5 +40,5 @@ def test_rows_are_not_lost_or_relabelled(rows, message, tmp_path):
 
 def test_a_data_set_that_may_be_batched_or_not_is_refused():
     data = tf.data.Dataset.from_tensor_slices((np.ones((4, 4)), np.eye(4)))
-    with pytest.raises(ValueError, match="batched or not"):
+    with pytest.raises(ValueError, match="whether it is batched"):
         read_dataset(data, [], "The data")

@@ -78,7 +78,7 @@ def test_a_table_saved_another_way_gives_the_same_examples(text, tmp_path):
         (CLEAN.replace("kind", "class"), "no header row with a column 'kind'"),
         (CLEAN.replace("b\n", "a\n"), "two columns named 'a'"),
         ("a,kind,b\n\n", "no rows"),
-        (pickle.dumps(X), "a pickle"),
+        (pickle.dumps(X), "A pickle is never read"),
     ],
 )
 def test_a_doubtful_table_gets_its_cause(text, message, tmp_path):

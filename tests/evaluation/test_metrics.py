@@ -221,7 +221,7 @@ def test_certify_with_a_test_set_proves_what_evaluate_does(scored):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"metrics": ["acuracy"]}, "'acuracy' is no metric"),
+        ({"metrics": ["acuracy"]}, "'acuracy' is not a known metric"),
         ({"metrics": []}, "is empty"),
         ({"metrics": ["brier:1"]}, "takes nothing after a colon"),
         ({"metrics": ["recall", "absolute:1"]}, "List metrics of one kind"),
@@ -238,7 +238,7 @@ def test_certify_with_a_test_set_proves_what_evaluate_does(scored):
         ({"threshold": "best"}, "a number or auto"),
         ({"threshold": 40}, "probabilities from 0 to 1"),
         ({"threshold": "auto", "require": "auc>=0.6"}, "Require a metric that depends on it"),
-        ({"by": "region"}, "the data is no table"),
+        ({"by": "region"}, "the data is not a table"),
         ({"by": np.arange(7)}, "a value for each of the 2,000 rows"),
         ({"by": np.arange(2000)}, "the limit is 1,000 slices"),
         ({"against": np.zeros(3)}, "In `against`"),

@@ -163,10 +163,10 @@ def reversed_list(items):
         ("sliced tests", {"requirements.0.names_its_slice": True}, "not what its text says"),
         ("sliced tests", {"requirements.1.slices": ["all"]}, "not what its text says"),
         ("required", {"requirements.0.text": "error>0.1", "requirements.0.sign": ">"}, "wrong way"),
-        # Nothing is missing or doubled.
-        ("plain", {"rows.1": ...}, "a row is missing or doubled"),
-        ("plain", {"rows": doubled}, "a row is missing or doubled"),
-        ("plain", {"rows.1.certificates": [0]}, "a certificate is missing, doubled"),
+        # Nothing is missing or appears twice.
+        ("plain", {"rows.1": ...}, "a row is missing or appears twice"),
+        ("plain", {"rows": doubled}, "a row is missing or appears twice"),
+        ("plain", {"rows.1.certificates": [0]}, "a certificate is missing, appears twice"),
         ("auto", {"4": lambda ledger: ledger | {"method": "holdout"}}, "each of its parts"),
         ("plain", {"rows.0.certificates": [1], "rows.1.certificates": [0]}, "of another row"),
         ("required", {"rows.0.certificates": reversed_list}, "each of its parts"),
@@ -177,10 +177,10 @@ def reversed_list(items):
         ("plain", {"1.inputs.repeats": None}, "differs from the others in repeats"),
         ("two", {"0.inputs.loss.range": [0, 1]}, "its loss is not its metric's"),
         ("two", {"0.inputs.loss.binary": True}, "its loss is not its metric's"),
-        ("plain", {"1.n": 599}, "n is 599, with only"),
+        ("plain", {"1.n": 599}, "n = 599 examples, but only"),
         ("two", {"0.inputs.betting": ..., "0.bound": 1.0}, "not the one for its metric"),
         ("two", {"0.inputs.betting.seed": 1}, "not that of the seed"),
-        ("two", {"0.inputs.reading": "some"}, "no known reading"),
+        ("two", {"0.inputs.reading": "some"}, "copied rows in an unknown way"),
         ("plain", {"0.inputs.observed": None}, "observed nothing"),
         ("plain", {"0.inputs.observed": 0.01}, "does not agree with what it observed"),
         ("copies", {"1.inputs.observed": 0.9}, "does not agree with what it observed"),
@@ -211,7 +211,7 @@ def reversed_list(items):
         ("plain", {"rows.0.n": 600}, "n in the row of recall"),
         ("required", {"rows.0.n": 599}, "n in the row of balanced_accuracy"),
         ("plain", {"rows.4.n": 601}, "n in the row of macro_f1"),
-        ("required", {"verdicts": []}, "a verdict is missing or doubled"),
+        ("required", {"verdicts": []}, "a verdict is missing or appears twice"),
         ("required", {"verdicts.0.met": True, "passed": True}, "does not follow from its row"),
         ("required", {"passed": True}, "does not follow from its verdicts"),
         ("plain", {"rows.0.n": ...}, "damaged"),
@@ -236,27 +236,27 @@ def one_moved_up(counts):
     ("name", "changes", "given", "failure"),
     [
         ("plain", {}, {"model": OLD}, "the model is not the one"),
-        ("plain", {}, {"y": 1 - Y}, "the data is not its test set"),
-        ("groups", {}, {"groups": None}, "it differs in `groups`"),
+        ("plain", {}, {"y": 1 - Y}, "the data is not the test set that was evaluated"),
+        ("groups", {}, {"groups": None}, "not grouped as it was then, so check `groups`"),
         ("two", {}, {"against": P}, "the other model is not the one"),
-        ("plain", {"class_names": ["a", "b"]}, {}, "it has other classes"),
-        ("copies", {"0.inputs.without_inputs": True}, {}, "differs in having inputs"),
+        ("plain", {"class_names": ["a", "b"]}, {}, "the data has other classes"),
+        ("copies", {"0.inputs.without_inputs": True}, {}, "the evaluated test set had none"),
         ("plain", {}, {"by": Y}, "gives other slices"),
-        ("plain", {}, {"by": REGION[::-1]}, "n is "),
+        ("plain", {}, {"by": REGION[::-1]}, "the data gives n = "),
         ("plain", {"rows.4.n": 599}, {}, "n of macro_f1 is 600, not 599"),
         ("leaks", {}, {"trained_on": None}, "so give `trained_on` too"),
         ("leaks", {}, {"trained_on": (X[:500], Y[:500], None)}, "failures, not"),
         ("plain", {"0.empirical_risk": 0.1}, {}, "failures, not"),
-        ("plain", {"0.inputs.observed": 0.1}, {}, "it observes"),
+        ("plain", {"0.inputs.observed": 0.1}, {}, "gives an observed value of"),
         ("first class", {"threshold": 0.4}, {}, "failures, not"),
         ("auto", {"4.inputs.steps.3": [0, 999]}, {}, "the counts at 0.0001 are"),
-        ("copies", {"1.n": lambda n: n + 1}, {}, "n is "),
+        ("copies", {"1.n": lambda n: n + 1}, {}, "the data gives n = "),
         ("copies", {"2.inputs.positives": 1}, {}, "positives and"),
         ("copies", {"2.empirical_risk": 0.01}, {}, "misranked pairs is"),
         ("two", {"0.inputs.betting.counts": one_moved_up}, {}, "not those of the losses"),
         ("two", {"0.empirical_risk": 0.01}, {}, "more than the ledger counts"),
-        ("two", {"0.inputs.reading": "distinct"}, {}, "allow no reading"),
-        ("two", {"1.inputs.observed": 0.1}, {}, "it observes"),
+        ("two", {"0.inputs.reading": "distinct"}, {}, "cannot be counted as"),
+        ("two", {"1.inputs.observed": 0.1}, {}, "gives an observed value of"),
     ],
 )
 def test_the_evidence_refutes_a_wrong_number(name, changes, given, failure, issued):
@@ -286,7 +286,7 @@ def test_the_evidence_finds_a_reading_that_flatters(call, tmp_path, monkeypatch)
         "thesis_repro.data.duplicates.Sample.readings",
         lambda sample, losses: {"all": losses[sample.examples.rows]},
     )
-    assert "the reading 'distinct' of its copies gives a larger bound" in failures()[0]
+    assert "counting its copied rows as 'distinct' gives a larger bound" in failures()[0]
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_a_decision_function_gives_scores_but_no_probabilities(churn, observed):
     found = observed(model, churn.x, churn.y, metrics=["error", "auc"])
     auc = metrics.roc_auc_score(churn.y, model.decision_function(churn.x))
     assert found == pytest.approx({"error": 1 - model.score(churn.x, churn.y), "auc": auc})
-    with pytest.raises(ValueError, match="no probabilities"):
+    with pytest.raises(ValueError, match="scores, but not probabilities"):
         evaluate(model, churn.x, churn.y, metrics="brier")
 
 

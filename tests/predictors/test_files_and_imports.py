@@ -39,7 +39,7 @@ def test_a_file_that_is_no_model_or_lacks_its_library_is_refused(tmp_path, monke
     for name in ("rows.json", "model.onnx"):
         (tmp_path / name).write_text('{"p": [0.1, 0.8]}')
     for name, message in [
-        ("rows.json", "is no model of Keras, ONNX, XGBoost or LightGBM"),
+        ("rows.json", "is no model file of Keras, ONNX, XGBoost or LightGBM"),
         ("gone.txt", "does not exist"),
         ("model.onnx", "pip install onnxruntime"),
     ]:

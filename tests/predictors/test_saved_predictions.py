@@ -47,7 +47,7 @@ def test_any_scores_serve_for_auc_and_a_threshold(scale, scored, observed):
     assert found["error"] == pytest.approx(np.mean((scores >= threshold) != y))
     assert found["auc"] == pytest.approx(np.mean(np.sign(pairs) + 1) / 2)
     for options in ({"metrics": "brier"}, {"threshold": "auto", "require": "recall>=0.5"}):
-        with pytest.raises(ValueError, match="scores but no probabilities"):
+        with pytest.raises(ValueError, match="scores, but not probabilities"):
             evaluate(scores, None, y, **options)
     with pytest.raises(ValueError, match="must be classes, or probabilities"):
         evaluate(scores, None, y, metrics=["error", "auc"])
@@ -62,7 +62,7 @@ def test_classes_alone_are_refused_where_scores_are_needed(form, options, scored
 
 
 def test_scores_that_do_not_add_up_are_no_probabilities(rng):
-    with pytest.raises(ValueError, match="no probabilities"):
+    with pytest.raises(ValueError, match="scores, but not probabilities"):
         evaluate(rng.random((50, 3)), None, rng.integers(3, size=50), metrics="brier")
 
 

@@ -41,7 +41,9 @@ def test_the_two_tables_need_not_have_the_same_columns(churn, rng):
     labels = np.r_[churn.y_train, churn.y[:20]]
     with pytest.raises(ValueError, match=OVERLAP):
         evaluate(test["p"], test, churn.y, trained_on=(training, labels))
-    with pytest.warns(UserWarning, match="lacks 'last_month', so rows were compared without"):
+    with pytest.warns(
+        UserWarning, match="lacks 'last_month', so the search for test rows in it used only"
+    ):
         evaluate(test["p"], test, churn.y, trained_on=(training[:600], labels[:600]))
     with pytest.raises(ValueError, match="none of the test set's columns"):
         evaluate(test["p"], test, churn.y, trained_on=training[["weight"]])

@@ -53,7 +53,10 @@ def share_delta(delta: float, split: Mapping[Part, float], unions: Sequence[Unio
         events = event_count(part, unions)
         # A smaller float has so few digits that rounding could make it much too large.
         if events > share / sys.float_info.min:
-            raise ValueError(f"a delta of {delta} is too small to divide among so many choices")
+            raise ValueError(
+                f"a delta of {delta} is too small to divide among so many choices, so give a "
+                "larger one"
+            )
         shares[part] = share / events
     return shares
 

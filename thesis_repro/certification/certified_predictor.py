@@ -61,8 +61,8 @@ class CertifiedPredictor:
         if len(lost := np.flatnonzero(np.isnan(scores).any(axis=1))):
             warnings.warn(
                 f"There is no prediction for {counted(len(lost), 'row')}, such as row {lost[0]} "
-                "(counting from 0): the model gives NaN, or does not fill a gap. The bound counts "
-                "such rows as errors.",
+                "(counting from 0): the model gives NaN there, or cannot handle a missing value. "
+                "The bound counts such rows as errors.",
                 stacklevel=3,
             )
         return scores

@@ -164,25 +164,28 @@ def _require_fitting(given: Collection[str], model: object, groups: object) -> N
     """Refuse arguments that do not go together. `given` has the names of those that were given."""
     if groups is not None and "unlabelled" in given:
         raise UserError(
-            f"The bound from {argument('unlabelled')} is not proved with {argument('group')}. "
-            f"Give {argument('holdout')}."
+            f"The bound from {argument('unlabelled')} is not proved with {argument('group')}, "
+            "because its theorem needs independent rows. Give labelled examples as "
+            f"{argument('holdout')} instead."
         )
     if ("prior" in given) != ("prior_rows" in given):
         raise UserError(
-            f"{argument('prior')} and {argument('prior_rows')} go together. Name the rows of the "
-            f"data that the prior was trained or chosen on; for no rows, give "
-            f"{either('none', '[]')}."
+            f"{argument('prior')} and {argument('prior_rows')} go together, because the bound "
+            "must leave out the rows that the prior was trained or chosen on. Give both. If the "
+            f"prior saw no row of this data, give {either('none', '[]')} as its rows."
         )
     if "surrogate" in given and "unlabelled" not in given:
         raise UserError(
-            f"{argument('surrogate')} needs {argument('unlabelled')}, on which it is compared "
-            "with the model."
+            f"{argument('surrogate')} needs {argument('unlabelled')}, the inputs on which it is "
+            "compared with the model. Give both, or neither."
         )
     if set(given) == {"holdout"}:
         return
     if predictions.recognises(model):
         raise UserError(
-            f"Saved predictions go with {argument('holdout')} alone: all else must run the model."
+            f"Saved predictions go with {argument('holdout')} alone, because every other bound "
+            "must run the model. Leave out the training data and its options, or give the model "
+            "itself."
         )
     if "x" in given and not keras_models.recognises(model):
         raise UserError(
@@ -193,5 +196,8 @@ def _require_fitting(given: Collection[str], model: object, groups: object) -> N
     if "x" not in given:
         others = sorted(set(given) - {"holdout", "y"})
         if others:
-            raise UserError(f"{argument(others[0])} needs the training data too.")
+            raise UserError(
+                f"{argument(others[0])} needs the training data too. Give it as "
+                f"{either('--data', 'x and y')}."
+            )
         raise UserError("Give the training data as x and y, or a test set as holdout=(x, y).")

@@ -86,7 +86,7 @@ class DeltaPlan:
         if per_class and predictor.loss.task != CLASSES:
             raise UserError(
                 f"{argument('per_class')} needs one class for each example, and the loss "
-                f"{predictor.loss.name} has none."
+                f"{predictor.loss.name} has no such classes. Leave that option out."
             )
         return cls(
             (*claims, DRAWN_NETWORK) if draws else tuple(claims),
@@ -101,8 +101,8 @@ class DeltaPlan:
         """Refuse examples for which no theorem covers the plan's bounds by class."""
         if self.classes and examples.groups is not None:
             raise UserError(
-                f"{argument('per_class')} is not proved with {argument('group')}: a group may mix "
-                "the classes."
+                f"{argument('per_class')} is not proved with {argument('group')}, because a group "
+                "may mix the classes. Leave it out, or keep one random row of each group."
             )
 
     def ledger(

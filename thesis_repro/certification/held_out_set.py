@@ -111,8 +111,8 @@ class HeldOutSet:
         """
         if not self.predictor.has_inputs:
             raise UserError(
-                f"{argument('trained_on')} is compared with the test set's inputs. Give all the "
-                "columns that the model took."
+                f"{argument('trained_on')} is compared with the test set's inputs, and the test "
+                "set has none. Give the test set with all the columns that the model took."
             )
         request = self.request
         if self.predictor.runs_on_tensorflow:

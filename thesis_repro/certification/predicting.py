@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 NO_MODEL = (
     "This result is about saved predictions or another library's model, so it holds no model to "
-    "predict with."
+    "predict with. Run your own model instead."
 )
 # For what a certificate covers, the word that the file of that network begins with.
 ROLES = {"model": "model", "draw": "drawn", "prior": "prior"}

@@ -121,7 +121,10 @@ class Certification(Predicting):
     def posterior(self) -> Posterior:
         """This is the posterior with the tightest bound. Without one, it raises ValueError."""
         if not self.posteriors:
-            raise UserError("This result has no PAC-Bayes bound, and so no posterior.")
+            raise UserError(
+                "This result has no PAC-Bayes bound, and so no posterior (a model with noise on "
+                "its weights). Use its predict method for the model that it does cover."
+            )
         return self.posteriors[0]
 
     @property
@@ -137,7 +140,10 @@ class Certification(Predicting):
     def drawn(self) -> keras.Model:
         """This is a copy of the ordinary Keras model that `draws=K` drew and certified."""
         if "drawn" not in self.networks:
-            raise UserError("This result has no drawn network: that needs draws=K and a posterior.")
+            raise UserError(
+                "This result has no drawn network. To get one, use `train`, or `certify` with "
+                "the training data, and give a number of draws such as `draws=16`."
+            )
         return self.networks["drawn"].copy_of_model()
 
     def error_at_mix(self, class_mix: Sequence[float] | Mapping[ClassName, float]) -> float:

@@ -53,7 +53,9 @@ def unlabelled_sample(
     model.loss.excess(*np.zeros((2, 1, model.classes)))  # a loss without one is refused now
 
     if unlabelled.digest_of_inputs == training.digest_of_inputs:
-        raise UserError("The unlabelled inputs are the training inputs. Give fresh ones.")
+        raise UserError(
+            "The unlabelled inputs are the training inputs. Give inputs that the model never saw."
+        )
 
     def answered(examples: Examples) -> Examples:
         if model.loss.task != CLASSES:
@@ -130,7 +132,8 @@ def _learner(
         if own.classes != model.classes or len(own.specs) != len(model.specs):
             raise UserError(
                 f"The surrogate has {len(own.specs)} inputs and {own.classes} scores, where the "
-                f"model has {len(model.specs)} and {model.classes}."
+                f"model has {len(model.specs)} and {model.classes}. Give one with the model's "
+                "inputs and outputs."
             )
         seen = fitted_to(examples, own.specs, "For the surrogate, the data")
         return PrefixLearner(ready_for(own, prefix), seen, _OPTIONS, seed, repeats)
@@ -144,9 +147,18 @@ def _learner(
         found = checked(initial_model(model, seed))
         if not found.architecture.caveats:
             return found, []
-        reason = "It has frozen weights or constant arrays. If those never saw this data, give it"
+        reason = (
+            "It has frozen weights or constant arrays. If those never saw this data, give the "
+            "model itself"
+        )
     except UserError as error:
-        reason = f"{str(error).split('. ')[0].rstrip('.')}. For a tighter bound, give a similar one"
-    note = f"The surrogate is a plain network, since the model's cannot start afresh. {reason}"
+        reason = (
+            f"{str(error).split('. ')[0].rstrip('.')}. For a tighter bound, give a similar "
+            "architecture"
+        )
+    note = (
+        "The surrogate is a plain network, because your model cannot be trained again from fresh "
+        f"weights. {reason}"
+    )
     plain = default_network(prefix, model.classes, model.loss, by_name=False)
     return checked(plain), [f"{note} as {argument('surrogate')}."]

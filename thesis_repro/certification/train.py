@@ -134,7 +134,9 @@ def train(
     """
     options = TrainingOptions(prior_kind, prefix_fraction, epochs, rate, noise_multiplier)
     if x is None:
-        raise UserError("Give the data as x and y. For a network of ours, call train(None, x, y).")
+        raise UserError(
+            "Give the data as x and y. To have a network built for it, call train(None, x, y)."
+        )
     data = annotated(ignoring(x, ignored_names(ignore, groups), must_exist=True))
     request = Request(
         loss=loss_named(loss),

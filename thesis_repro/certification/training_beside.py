@@ -85,7 +85,10 @@ def read_on_shared_columns(
     found = read_like(test, intake, training_x, y, groups)
     if not lacking:
         return found
-    note = f"The training data lacks {listed(list(lacking))}, so rows were compared without that."
+    note = (
+        f"The training data lacks {listed(list(lacking))}, so the search for test rows in it used "
+        "only the other columns."
+    )
     return found._replace(notes=[note])
 
 

@@ -108,8 +108,8 @@ def posterior_claim(prior_kind: str) -> PlannedClaim:
 
 def _no_classes() -> str:
     return (
-        f"Unlabelled inputs bound no single class of the model: {argument('per_class')} needs "
-        f"{argument('holdout')}."
+        "Unlabelled inputs cannot bound the model's error in each class, so "
+        f"{argument('per_class')} needs labelled examples as {argument('holdout')}."
     )
 
 
@@ -250,7 +250,10 @@ class TrainingDataCall:
             except Uncertifiable as error:
                 self._refusals.append(error)
                 words = given_priors.in_words(kind)
-                self._notes.append(f"There is no PAC-Bayes bound with {words}. {error}")
+                self._notes.append(
+                    "There is no PAC-Bayes bound (one on the model with noise on its weights) "
+                    f"from {words}. {error}"
+                )
                 continue
             sampling = default_plan(prior.network, prior.sample.n)
             rng = random_stream(self._plan.seed, "estimate", kind)

@@ -134,7 +134,8 @@ class Intake:
         found = self.held_out(holdout, groups if isinstance(groups, str) else None)
         if (found.groups is None) != (training.groups is None):
             raise UserError(
-                "Only one of the two sets has groups. Give groups=, and holdout=(x, y, groups)."
+                "Only one of the two sets has groups. Give the training data's as groups=, and "
+                "the test set's in holdout=(x, y, groups)."
             )
         require_whole_groups(training, found, "the training and the held-out data")
         return found
@@ -159,7 +160,8 @@ class Intake:
         if layout is None:
             if self._options.kinds:
                 raise UserError(
-                    f"{argument('kinds')} names columns, and {source.lower()} is no table."
+                    f"{argument('kinds')} names columns, but {source.lower()} is not a table. "
+                    "Leave that option out."
                 )
             columns = [column_names(part) for part in input_parts(x, specs, source)]
         else:
@@ -233,8 +235,9 @@ def held_out_sample(
         twin = np.argmax(training.fingerprints == held_out.fingerprints[rows[0]])
         raise UserError(
             f"The {kind} data overlaps the training data: {len(rows):,} of its rows also occur "
-            f"there, first row {rows[0]} as training row {twin}. {if_honest()} Otherwise count "
-            f"those rows as errors with {argument('allow_overlap')}."
+            f"there. For example, its row {rows[0]} is training row {twin}. {if_honest()} "
+            "Otherwise remove those rows, or count them as errors with "
+            f"{argument('allow_overlap')}."
         )
     return sample
 

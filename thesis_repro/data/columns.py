@@ -52,8 +52,14 @@ def in_order(table: Given, wanted: Sequence[str] | None, source: str) -> Given:
         return table
     odd = set(names) ^ set(wanted)
     if odd:
-        raise UserError(f"{source} and the training data differ in the column {min(odd)!r}.")
-    raise UserError(f"{source} has two columns of one name, in another order than in training.")
+        raise UserError(
+            f"{source} and the training data differ in the column {min(odd)!r}, which only one of "
+            "them has. Give both the same columns."
+        )
+    raise UserError(
+        f"{source} has two columns of one name, and its columns are in another order than in "
+        "training, so they cannot be matched. Give each column its own name."
+    )
 
 
 class ColumnFinder:
@@ -82,8 +88,8 @@ class ColumnFinder:
         if name is None:
             known = list(itertools.chain.from_iterable(self._similar.values()))
             raise UserError(
-                f"{source} has no column {quoted(wanted)}, which {named_by} names: see "
-                f"{listed(known)}."
+                f"{source} has no column {quoted(wanted)}, which {named_by} names. Its columns "
+                f"are {listed(known)}."
             )
         return name
 
@@ -106,7 +112,7 @@ def columns_of(x: object, source: str) -> dict[str, pd.Series] | None:
         if len(columns) < x.shape[1]:
             counts = collections.Counter(map(str, x.columns))
             raise UserError(
-                f"{source} has two columns named {quoted(counts.most_common(1)[0][0])}."
+                f"{source} has two columns named {quoted(counts.most_common(1)[0][0])}. Rename one."
             )
         return columns
     if isinstance(x, Mapping):

@@ -19,7 +19,9 @@ def read_dataset(
     if not isinstance(elements, tuple) or len(elements) != 2:
         raise UserError(f"{source} must yield (inputs, label) pairs, with no sample weights.")
     if dataset.cardinality() == tf.data.INFINITE_CARDINALITY:
-        raise UserError(f"{source} is infinite. Remove repeat(): a copy is not a new example.")
+        raise UserError(
+            f"{source} is infinite. Remove repeat(), because a repeated example is not a new one."
+        )
     inputs, labels = elements
     first = inputs.get(specs[0].name) if specs and isinstance(inputs, Mapping) else None
     first = first or tf.nest.flatten(inputs)[0]
@@ -57,9 +59,10 @@ def _require_same_again(dataset: tf.data.Dataset, checksum: int, source: str) ->
     # A generator that is used up gives nothing the second time, which shows no change.
     if again and sum(again) != checksum:
         raise UserError(
-            f"{source} gives other examples each time that it is read, so nothing keeps training "
-            "and test rows apart. Before take() or skip(), shuffle with "
-            "reshuffle_each_iteration=False. Leave out random augmentation and drop_remainder."
+            f"{source} gives other examples each time that it is read, so training and test rows "
+            "may mix. If you shuffle before take() or skip(), set "
+            "reshuffle_each_iteration=False. Also leave out random augmentation and "
+            "drop_remainder."
         )
 
 
@@ -100,7 +103,7 @@ def _is_batched(inputs: tf.TensorShape, labels: tf.TensorShape, specs: Sequence[
         return labels[0] is None
     if not specs:
         raise UserError(
-            f"The data set's inputs and labels both have {labels[0]} rows, so it may be batched or "
-            "not. Batch it, without drop_remainder."
+            f"The data set's inputs and labels both have {labels[0]} rows, so it is unclear "
+            "whether it is batched. Batch it, without drop_remainder."
         )
     return inputs.rank > len(specs[0].shape) or specs[0].shape == (1,)

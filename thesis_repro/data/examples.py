@@ -193,7 +193,7 @@ def require_size(examples: int, values: int, source: str) -> None:
     if examples > MAX_EXAMPLES or values > MAX_VALUES:
         raise UserError(
             f"{source} is beyond the limits of {MAX_EXAMPLES:,} examples and {MAX_VALUES:,} "
-            "values. A random subset of it gives a valid certificate."
+            "values. Give a random subset of it, which gives a valid certificate too."
         )
 
 

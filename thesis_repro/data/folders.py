@@ -77,12 +77,12 @@ def _left_out_note(folder: Path, names: Sequence[str]) -> str:
     example = quoted(min(names))
     if len(names) == 1:
         return (
-            f"1 file in {folder} was left out, {example}: it is of another kind, or in no class's "
-            "folder."
+            f"1 file in {folder} was left out, {example}: it is another kind of file than the "
+            "rest, or is not in a class's folder."
         )
     return (
-        f"{len(names):,} files in {folder} were left out, such as {example}: they are of another "
-        "kind, or in no class's folder."
+        f"{len(names):,} files in {folder} were left out, such as {example}: they are another "
+        "kind of file than the rest, or are not in a class's folder."
     )
 
 
@@ -93,7 +93,7 @@ def read_texts(listing: Listing) -> np.ndarray:
         try:
             texts[row] = listing.path(row).read_text(encoding="utf-8-sig")
         except UnicodeError as error:
-            raise UserError(f"{listing.path(row)} is not UTF-8 text. Save it as that.") from error
+            raise UserError(f"{listing.path(row)} is not UTF-8 text. Save it as UTF-8.") from error
     return texts
 
 

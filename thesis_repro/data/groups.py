@@ -26,7 +26,7 @@ class GroupNumbers:
         if np.shape(groups) not in ((count,), (count, 1)):
             raise UserError(
                 f"{source} has {counted(count, 'row')}, but {argument('group')} has the shape "
-                f"{np.shape(groups)}. Give one label for each row."
+                f"{np.shape(groups)}. Give one group for each row."
             )
         origin = origin_of(groups, source)
         cure = "Give every row a group, or remove that row."
@@ -57,7 +57,8 @@ def require_aligned(groups: object, tables: Sequence[object], source: str) -> No
     for table in tables:
         if isinstance(table, pd.Series | pd.DataFrame) and not table.index.equals(groups.index):
             raise UserError(
-                f"{source} and {argument('group')} have different indexes. Put them in one order."
+                f"{source} and {argument('group')} have different indexes, so their rows may not "
+                "match. Give both the same index, in the same order."
             )
 
 
@@ -86,5 +87,6 @@ def require_whole_groups(first: Examples, second: Examples, sides: str) -> None:
     verb = "is" if shared.unit_count == 1 else "are"
     raise UserError(
         f"{counted(shared.unit_count, 'group')} {verb} on both sides of {sides}, such as that of "
-        f"row {shared.rows[0]}. Split by group, as GroupShuffleSplit does."
+        f"row {shared.rows[0]}. Split the data so that each group is on one side, as "
+        "scikit-learn's GroupShuffleSplit does."
     )

@@ -41,7 +41,10 @@ def read_images(listing: Listing, spec: InputSpec, *, antialias: bool = False) -
     require_size(count, count * math.prod(shape), str(listing.folder))
     odd = _first_of_another_size(listing, shape[:2])
     if odd and (len(spec.shape) == 1 or None in spec.shape):
-        raise UserError(f"{odd} and {first} differ in size, and the model sets none.")
+        raise UserError(
+            f"{odd} and {first} differ in size, and the model does not say which size it takes. "
+            "Resize the images to one size."
+        )
     spool = Spool()
     for row in track(range(count), "reading images"):
         pixels = _pixels(listing.path(row), shape[2])
@@ -108,7 +111,10 @@ def _image_shape(spec: InputSpec, first: Path) -> tuple[int, int, int]:
         # The model takes the pixels in one flat row.
         wanted = (height, width, wanted[0] // (height * width))
     if len(wanted) != 3 or wanted[2] not in _MODES:
-        raise UserError(f"{first} is {height} x {width} pixels, but the model takes {spec.shape}.")
+        raise UserError(
+            f"{first} is {height} x {width} pixels, but the model takes {spec.shape}. Resize the "
+            "images to fit."
+        )
     return wanted[0] or height, wanted[1] or width, wanted[2]
 
 

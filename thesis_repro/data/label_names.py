@@ -122,8 +122,8 @@ def spelling_notes(labels: LabelsLike, names: Sequence[str] | None) -> list[str]
     if len(pairs) > _MOST_NOTED:
         shown += ", and more"
     return [
-        f"Some labels are other spellings of a class, and were read so: {shown}. If they are "
-        f"classes of their own, list them all with {argument('classes')}."
+        f"Some labels look like other spellings of a class, and were read as that class: {shown}. "
+        f"If they are classes of their own, list them all with {argument('classes')}."
     ]
 
 

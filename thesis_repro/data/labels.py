@@ -46,7 +46,8 @@ def label_rows(
         cells = cells[:, None]
     if cells.shape[1:] != (outputs,):
         raise UserError(
-            f"{source} has labels of shape {cells.shape}, for {counted(outputs, 'output')}."
+            f"{source} has labels of shape {cells.shape}, for {counted(outputs, 'output')}. Give "
+            "each example one label for each output."
         )
     if cells.dtype.kind not in "biuf":
         table = pd.DataFrame(labels if isinstance(labels, pd.Series | pd.DataFrame) else cells)
@@ -63,7 +64,8 @@ def label_rows(
         row, column = np.argwhere(~good)[0]
         need = "a finite number" if task == NUMBERS else "0 or 1"
         raise UserError(
-            f"{origin.name} has the label {y[row, column]:g} {origin.place(row)}, not {need}."
+            f"{origin.name} has the label {y[row, column]:g} {origin.place(row)}, but this loss "
+            f"needs {need}."
         )
     return y if task == NUMBERS else y.astype(np.int8)
 
@@ -139,11 +141,15 @@ def outputs_for(
     texts, places = written_names(y, origin, "label", _if_gap())
     seen = one_name_each(texts, np.bincount(places[prefix], minlength=len(texts)).tolist())
     if len(seen) > max(20, len(y) // 5) or (y.dtype.kind == "f" and np.any(y % 1)):
-        cure = if_regression() if are_numbers(seen) else "Is that the column of the classes?"
+        cure = (
+            if_regression()
+            if are_numbers(seen)
+            else ("Check that this is the column of the classes.")
+        )
         values = (
-            "1 value, which is no class"
+            "1 value, which does not look like a class"
             if len(seen) == 1
-            else f"{len(seen):,} values, which are no classes"
+            else f"{len(seen):,} values, which do not look like classes"
         )
         raise UserError(f"The labels have {values}. {cure}")
     if len(seen) < 2:
@@ -191,7 +197,7 @@ def _one_for_each_row(y: np.ndarray, origin: Origin) -> np.ndarray:
     for row, label in enumerate(y):
         if not pd.api.types.is_scalar(label):
             raise UserError(
-                f"{origin.name} has the label {label!r} {origin.place(row)}, which is no class."
+                f"{origin.name} has the label {label!r} {origin.place(row)}, which is not a class."
             )
     return np.asarray(pd.Series(y).infer_objects())
 
@@ -213,9 +219,9 @@ def _sorted_names(
         return in_sorted_order(texts)
     if order_depends_on_spelling(texts):
         raise UserError(
-            f"{origin.name} spells a class in several ways, which would sort the classes in "
-            f"different orders: {', '.join(map(quoted, sorted(texts)[:12]))}. List the classes "
-            f"in the order of the model's outputs with {argument('classes')}."
+            f"{origin.name} spells a class in several ways, so it is unclear which class belongs "
+            f"to which output of the model: {', '.join(map(quoted, sorted(texts)[:12]))}. List "
+            f"the classes in the order of the model's outputs with {argument('classes')}."
         )
     return one_name_each(texts, np.bincount(places).tolist())
 
@@ -223,7 +229,10 @@ def _sorted_names(
 def _from_one_hot(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
     """Return the class of each one-hot row, and refuse any other row."""
     if y.shape[1] != classes:
-        raise UserError(f"{origin.name} has labels of shape {y.shape}, for {classes} classes.")
+        raise UserError(
+            f"{origin.name} has labels of shape {y.shape}, for {classes} classes. Give one class, "
+            "or one one-hot row, for each example."
+        )
     good = ((y == 1).sum(axis=1) == 1) & ((y == 0).sum(axis=1) == classes - 1)
     if not good.all():
         place = origin.place(int(np.argmin(good)))
@@ -239,7 +248,7 @@ def _in_range(y: np.ndarray, classes: int, origin: Origin) -> np.ndarray:
         row = int(np.argmin(good))
         fault = f"{origin.name} has the label {y[row]:g} {origin.place(row)}"
         if np.any(y % 1) or len(np.unique(y)) > 2 * classes + 2:
-            raise UserError(f"{fault}, which is no class. {if_regression()}")
+            raise UserError(f"{fault}, which is not a class. {if_regression()}")
         raise UserError(
             f"{fault}, out of the range 0 to {classes - 1} of the model's classes. If they are "
             f"numbered otherwise, list them with {argument('classes')}."
@@ -262,8 +271,8 @@ def _from_names(
         unknown = numbers.index(None)
         row = origin.place(int(np.argmax(places == unknown)))
         raise UserError(
-            f"{origin.name} has the label {quoted(texts[unknown])} {row}: use one of "
-            f"{', '.join(map(quoted, order[:30]))}."
+            f"{origin.name} has the label {quoted(texts[unknown])} {row}, which is not among the "
+            f"classes. Use one of {', '.join(map(quoted, order[:30]))}."
         )
     return np.array(numbers, np.int32)[places]
 
@@ -282,6 +291,6 @@ def if_regression() -> str:
 def _if_gap() -> str:
     """Return the advice for a row that has no label."""
     return (
-        "Remove the rows without one. If that is a class's name, list it with "
+        "Remove the rows that have no label. If that text is the name of a class, list it with "
         f"{argument('classes')}."
     )

@@ -101,7 +101,8 @@ def checked_examples(
     for array in arrays:
         if len(array) != len(y) or not len(y):
             raise UserError(
-                f"{source} has {counted(len(array), 'input')} and {counted(len(y), 'label')}."
+                f"{source} has {counted(len(array), 'input')} and {counted(len(y), 'label')}. "
+                "Give one label for each input."
             )
     sized = [_with_sizes(spec, array, source) for spec, array in zip(specs, arrays, strict=True)]
     _require_usable_divisor(divisor, specs)
@@ -129,7 +130,9 @@ def _require_usable_divisor(divisor: float, specs: Sequence[InputSpec]) -> None:
     if not 0 < divisor < math.inf:
         raise UserError(f"{name} must be positive and finite, not {divisor}.")
     if divisor != 1 and any("float" not in spec.dtype for spec in specs):
-        raise UserError(f"The model takes whole numbers or text, so {name} does not apply.")
+        raise UserError(
+            f"The model takes whole numbers or text, so {name} does not apply. Leave it out."
+        )
 
 
 def _unfit_value(value: float, row: int, dtype: np.dtype, spec: InputSpec, source: str) -> str:
@@ -140,7 +143,10 @@ def _unfit_value(value: float, row: int, dtype: np.dtype, spec: InputSpec, sourc
         f"the model needs {need} numbers that fit {dtype} for its input {spec.name!r}."
     )
     if np.isnan(value):
-        message += " Gaps must be in a table, such as a DataFrame, and in an input of floats."
+        message += (
+            " Missing values are allowed only in a table, such as a DataFrame, and only for an "
+            "input of floats."
+        )
     return message
 
 
@@ -179,7 +185,10 @@ def _with_sizes(spec: InputSpec, array: np.ndarray, source: str) -> InputSpec:
     is_either_flat = min(len(given), len(spec.shape)) <= 1
     if is_either_flat and len(known) == len(spec.shape) and math.prod(known) == math.prod(given):
         return spec
-    raise UserError(f"{source} has examples of shape {given}, but the model takes {spec.shape}.")
+    raise UserError(
+        f"{source} has examples of shape {given}, but the model takes {spec.shape}. Reshape them "
+        "to fit."
+    )
 
 
 def _matches(shape: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:

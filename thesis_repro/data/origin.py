@@ -39,7 +39,7 @@ class Notation:
             trained: The notation of the training data, if this is a later table.
         """
         if stated not in (None, ".", ","):
-            raise UserError(f"{argument('decimal')} must be . or , and not {stated!r}.")
+            raise UserError(f"{argument('decimal')} must be '.' or ',', not {stated!r}.")
         if stated:
             return cls(stated, separator, is_stated=True)
         # A file with another separator was written by another program, and speaks for itself.

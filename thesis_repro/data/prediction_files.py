@@ -38,8 +38,8 @@ def read_predictions(
             differs = as_text(table[name], str(path)) != held_out_ids
             if differs.any():
                 raise UserError(
-                    f"{origin.at(table[name], int(differs.argmax()))}, where the held-out data has "
-                    f"another {quoted(name)}. Put the two in one order."
+                    f"{origin.at(table[name], int(differs.argmax()))}, where the held-out data "
+                    f"has another {quoted(name)}. Put the rows of both files in the same order."
                 )
     return table.drop(columns=ids)
 

@@ -71,7 +71,10 @@ class TableReader:
                 finder.require(name, str(path), argument("ignore"))
             for name in flags.predictions:
                 if finder.require(name, str(path), argument("predictions")) in (*labels, *group):
-                    raise UserError(f"The column {name!r} cannot hold the predictions too.")
+                    raise UserError(
+                        f"The column {name!r} cannot hold the predictions too, because another "
+                        "flag names it. Give the predictions a column of their own."
+                    )
         for name in (*labels, *group):
             _require_no_rows_inside(table[name], table.shape[1])
         x = self._inputs_of(file, [*labels, *group])
@@ -144,8 +147,8 @@ def _require_no_rows_inside(cells: pd.Series, columns: int) -> None:
         if "\n" in cell and cell.count(separator) >= columns - 1:
             row = int(np.argmax(cells == cell))
             raise UserError(
-                f"{origin.name} has a quote {origin.place(row)} that takes in other rows. "
-                "Remove it."
+                f"{origin.name} has a quote {origin.place(row)} that takes in other rows. Close "
+                "that quote, or remove it."
             )
 
 

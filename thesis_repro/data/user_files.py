@@ -73,13 +73,16 @@ class DataReader:
                 raise UserError(f"{path} has no column left for the model's inputs.")
             return Data(x, y, groups)
         if self.flags.predictions:
-            raise UserError(f"{self.flags.predictions[0]!r} is no file, and {name} has no columns.")
+            raise UserError(
+                f"{self.flags.predictions[0]!r} is not a file, and {name} has no columns that it "
+                "could name."
+            )
         if self.ignore or (self.group and found.groups is None):
             flag = "--ignore" if self.ignore else "--group"
             folders = ""
             if path.is_dir() and not self.ignore:
                 folders = ", and its classes have no subfolders"
-            raise UserError(f"{flag} names a column, and {name} is no table{folders}.")
+            raise UserError(f"{flag} names a column, but {name} is not a table{folders}.")
         return found
 
     def read_test_set_alone(self, name: str) -> Data:
@@ -135,12 +138,18 @@ class DataReader:
             return Data(None, found)
         if held_out or not self.label or not Path(self.label).expanduser().is_file():
             flag = "--holdout" if held_out else "--data"
-            raise UserError(f"{path} is one array. Name two files: {flag}=x.npy,y.npy")
+            raise UserError(
+                f"{path} is one array, but inputs and labels are both needed. Name two files, as "
+                f"in {flag}=x.npy,y.npy"
+            )
         return Data(found, read_npy(self.label))
 
     def _folder(self, path: Path, labelled: bool) -> Data:
         if not (self.specs or self.prefix):
-            raise UserError(f"The files in {path} have no order for the predictions to follow.")
+            raise UserError(
+                f"The files in {path} have no order, so saved predictions cannot be matched to "
+                "them. Give the model itself, or a table."
+            )
         from thesis_repro.data import images  # it decodes with TensorFlow
 
         is_text = bool(self.specs and self.specs[0].is_text)
@@ -230,7 +239,10 @@ def read_rows(text: str) -> np.ndarray:
         )
         require_size(stop, 0, "--prior_rows")
         if stop <= start:
-            raise UserError(f"--prior_rows has the empty range {item}. For no rows, say none.")
+            raise UserError(
+                f"--prior_rows has the empty range {item}. If the prior saw no row, give "
+                "--prior_rows=none."
+            )
         rows.append(np.arange(start, stop))
     return np.concatenate(rows)
 

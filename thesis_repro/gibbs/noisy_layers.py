@@ -316,13 +316,14 @@ def noisy_layer_for(layer: Layer, inputs: Sequence[tf.Tensor]) -> NoisyLayer:
     if any(isinstance(part, _NORMALISERS) for part in compat.parts_of(layer)):
         raise UserError(
             f"Layer {layer_label(layer)} holds learnt statistics that cannot be folded into a "
-            "scale and a shift. Use plain normalising layers, or freeze it and give it in "
-            f"{argument('prior')}."
+            "scale and a shift, so the bound cannot put noise on them. Use Keras's own "
+            f"normalising layers, or freeze this one and give it in {argument('prior')}."
         )
     arrays = model_graph.weights_of(layer)
     if any(array.dtype.kind != "f" for array in arrays):
         raise UserError(
-            f"Layer {layer_label(layer)} has whole-number weights, which take no noise."
+            f"Layer {layer_label(layer)} has whole-number weights, and the bound can put noise "
+            "only on floats. Store them as floats."
         )
     # Adapters, quantisation and mixed precision change the computation that we would repeat.
     usual_arrays = 2 if getattr(layer, "use_bias", False) else 1

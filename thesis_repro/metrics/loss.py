@@ -110,7 +110,10 @@ class TopK(Loss):
     def require_outputs(self, count: int) -> None:
         """Refuse a model with no more than k classes, since it could never be wrong."""
         if count <= self.parameter:
-            raise UserError(f"The loss {self.name} needs more than the model's {count} classes.")
+            raise UserError(
+                f"The loss {self.name} needs more than the model's {count} classes, or no "
+                "prediction could be wrong. Use a smaller k."
+            )
 
     def _by_class(self, scores: np.ndarray) -> np.ndarray:
         place = -self.parameter - 1
@@ -151,7 +154,9 @@ def loss_named(given: Any) -> Loss:
         )
     found = pkgutil.resolve_name(LOSSES[name])
     if isinstance(found, Loss) and colon:
-        raise UserError(f"The loss {name} takes no parameter.")
+        raise UserError(
+            f"The loss {name} takes no parameter. Remove the colon and what follows it."
+        )
     loss: Loss = found if isinstance(found, Loss) else found(parameter)
     return loss
 

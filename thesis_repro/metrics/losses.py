@@ -24,7 +24,10 @@ def top_k(text: str) -> Loss:
 class _Costs(Loss):
     def require_outputs(self, count: int) -> None:
         if (size := len(self.parameter)) != count:
-            raise UserError(f"The costs are {size} by {size}, but the model has {count} classes.")
+            raise UserError(
+                f"The costs are {size} by {size}, but the model has {count} classes. Give a row "
+                "and a column for each class."
+            )
 
 
 def costs(text: str) -> Loss:
@@ -94,8 +97,9 @@ class _Regression(Loss):
 class _Tolerance(_Regression):
     def _excess(self, scores: np.ndarray, others: np.ndarray) -> np.ndarray:
         raise UserError(
-            f"Unlabelled inputs prove nothing for the loss {self.name}: however near two "
-            "predictions are, some target is within reach of only one. Use absolute:CAP."
+            f"Unlabelled inputs prove nothing for the loss {self.name}: even two very close "
+            "predictions can fall on different sides of the tolerance. Use the loss "
+            "absolute:CAP, or give labelled examples."
         )
 
 
@@ -161,5 +165,7 @@ def _positive(text: str, name: str, meaning: str) -> float:
     except ValueError:
         value = math.nan
     if not 0 < value < math.inf:
-        raise UserError(f"The loss {name} needs a positive number, as in {name}:0.5: {meaning}.")
+        raise UserError(
+            f"The loss {name} needs a positive number, as in {name}:0.5. That number is {meaning}."
+        )
     return value

@@ -70,7 +70,7 @@ class ErrorChange(_OfLoss):
     @property
     def words(self) -> str:
         """The summary describes the metric in these words."""
-        return f"the {self.loss.words} of this model less that of the other, so below 0 is better"
+        return f"the {self.loss.words} of this model minus that of the other, so below 0 is better"
 
 
 class Brier(Metric):

@@ -116,8 +116,8 @@ def metric_kind(name: str) -> type[Metric]:
     if stem not in METRICS:
         losses = [each for each in LOSSES if each != "zero_one"]
         raise UserError(
-            f"{quoted(name)} is no metric. {argument('metrics')} takes {', '.join(METRICS)}, and "
-            f"the losses {', '.join(losses)}."
+            f"{quoted(name)} is not a known metric. {argument('metrics')} takes "
+            f"{', '.join(METRICS)}, and the losses {', '.join(losses)}."
         )
     kind: type[Metric] = pkgutil.resolve_name(METRICS[stem])
     if colon and not kind.is_about_one_class:

@@ -43,7 +43,7 @@ class Precision(RateMetric):
     @property
     def words(self) -> str:
         """The summary describes the metric in these words."""
-        return f"the share of the examples predicted as {self.classes[self.label]!r} that are so"
+        return f"the share of the predictions of {self.classes[self.label]!r} that are correct"
 
 
 class Recall(RateMetric):

@@ -50,13 +50,15 @@ class Backbone(keras.layers.Layer):
             )
         if recipe is not None and recipe not in recipes.RECIPES:
             raise UserError(
-                f"This release knows a backbone's recipes up to {recipes.LATEST}, and not "
-                f"{recipe!r}. If a later release saved the model, upgrade thesis-repro."
+                f"This backbone was saved with the settings of recipe {recipe!r}, and this "
+                f"release knows recipes up to {recipes.LATEST}. If a later release saved the "
+                "model, upgrade thesis-repro."
             )
         if not is_installed():
             raise UserError(
-                "A backbone needs Python 3.12 or later, and: pip install "
-                "'thesis-repro[backbones]'. In a checkout, set THESIS_REPRO_STACK=backbones."
+                "A backbone needs Python 3.12 or later and some extra packages. Run: pip install "
+                "'thesis-repro[backbones]'. In a checkout, set THESIS_REPRO_STACK=backbones "
+                "instead."
             )
         folder = Path(source).expanduser()
         name, suffix = sources.split_revision(str(folder.resolve() if folder.is_dir() else source))

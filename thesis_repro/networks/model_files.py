@@ -82,7 +82,7 @@ def _inspect(path: Path, folder: Path, allow_code: bool) -> _SavedFile:
             raise UserError(_other_stack_message(path, 2))
         if not allow_code:
             raise UserError(
-                f"{path} is a SavedModel, which can run code. To trust it, "
+                f"{path} is a SavedModel, which can run code. If you trust it, add "
                 f"{argument('allow_code')}."
             )
         return _SavedFile(path, {}, 2)

@@ -24,7 +24,8 @@ def caveats_on(
         subjects.append(f"The vocabulary or bins of {_listed(vocabularies)}")
     subjects += dict.fromkeys(describe(array) for array in arrays)
     return [
-        f"{each} must never have seen this data. That cannot be checked, and the bounds rest on it."
+        f"{each} must never have seen this data. That cannot be checked, and the bounds hold only "
+        "if it is true."
         for each in subjects
     ]
 

@@ -65,7 +65,10 @@ class KerasPredictor(Predictor):
         for layer in self.graph.weighted:
             arrays = [array for array in model_graph.weights_of(layer) if array.dtype.kind == "f"]
             if not all(np.isfinite(array).all() for array in arrays):
-                raise UserError(f"{role} has NaN or infinite weights in {layer_label(layer)}.")
+                raise UserError(
+                    f"{role} has NaN or infinite weights in {layer_label(layer)}. Train it again, "
+                    "perhaps with a lower learning rate."
+                )
 
     @property
     def name(self) -> str:
@@ -168,7 +171,10 @@ class KerasPredictor(Predictor):
         for layer, weights in moved:
             layer.set_weights(weights)
         if moved:
-            raise UserError(f"Layer {layer_label(moved[0][0])} changes its weights as it predicts.")
+            raise UserError(
+                f"Layer {layer_label(moved[0][0])} changes its weights as it predicts, and a "
+                "bound needs a fixed model. Make the layer update them only in training."
+            )
         for step in self.graph.steps:
             for slot in step.outputs:
                 require_pure(step.layer, whole[slot], again[slot], alone[slot])

@@ -68,8 +68,8 @@ def open_model(
     if kind is None:
         cure = either("give them as --predictions", "read them first, as pandas.read_csv does")
         raise UserError(
-            f"{path} is no model of Keras, ONNX, XGBoost or LightGBM, as their save methods write "
-            f"them. If it holds predictions, {cure}."
+            f"{path} is no model file of Keras, ONNX, XGBoost or LightGBM. Save the model with "
+            f"its own save method. If the file holds predictions, {cure}."
         )
     library, content = _library(kind, str(path)), _bytes_of(path)
     try:

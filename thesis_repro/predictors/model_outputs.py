@@ -25,8 +25,8 @@ from thesis_repro.predictors.taken_columns import without_spare_columns
 from thesis_repro.wording import argument
 
 _ROW_BY_ROW = (
-    "The model predicts each row from that row alone, and in the same way every time, as it did on "
-    "the few rows that were run again."
+    "The model predicts each row from that row alone, and in the same way every time. This was "
+    "checked only on a few rows, which were run again."
 )
 
 
@@ -146,7 +146,10 @@ def read_decisions(
     if scores.shape[1] == 1 and len(own) == 2:
         scores = np.hstack([-scores, scores])
     if scores.shape[1] != len(own):
-        raise UserError(f"The model gives {scores.shape[1]} scores for its {len(own)} classes.")
+        raise UserError(
+            f"The model gives {scores.shape[1]} scores for its {len(own)} classes, and must give "
+            "one for each."
+        )
     if order != sorted(order):
         scores = scores[:, order]
     return OutputReading(DecidedScores(scores, numbers), names)
@@ -163,7 +166,7 @@ def _order_and_names(
     if len(listed_classes) != len(own):
         raise UserError(
             f"The model has the classes {listed(own)}, and {argument('classes')} lists "
-            f"{len(listed_classes)}."
+            f"{len(listed_classes)}. List each of the model's classes once."
         )
     places = [place_of_class(name, own) for name in listed_classes]
     known = [place for place in places if place is not None]

@@ -80,7 +80,8 @@ def require_enough(outputs: Outputs, y: Any, asked: Asked) -> None:
     if isinstance(outputs, forms.ClassNumbers):
         if asked.loss.name.startswith("top_k"):
             raise UserError(
-                f"The loss {asked.loss.name} needs a score for each class as predictions."
+                f"The loss {asked.loss.name} needs a score for each class, and not only the "
+                "predicted class. Give probabilities, as predict_proba does."
             )
         if lacking:
             raise UserError(
@@ -89,9 +90,10 @@ def require_enough(outputs: Outputs, y: Any, asked: Asked) -> None:
             )
     if "probabilities" in lacking:
         raise UserError(
-            f"{SOURCE} are scores but no probabilities, which lie from 0 to 1 and add up to 1 over "
-            f"the classes. The Brier score and {argument('threshold', 'auto')} need those, so "
-            "apply a softmax, a sigmoid or a calibration that was fixed without this data."
+            f"{SOURCE} are scores, but not probabilities, which lie from 0 to 1 and add up to 1 "
+            f"over the classes. The Brier score and {argument('threshold', 'auto')} need "
+            "probabilities. Apply a softmax, a sigmoid or a calibration that was fixed without "
+            "this data."
         )
     if lacking:
         is_regression = np.asarray(y).dtype.kind == "f" and not _are_whole(np.asarray(y))
@@ -217,7 +219,7 @@ def _classes_in(*columns: Any) -> list[str]:
     texts, counts = [], []
     for column, cells in zip(columns, arrays, strict=True):
         origin = origin_of(column, "The held-out data")
-        own, places = written_names(cells, origin, "class", "Remove the rows without one.")
+        own, places = written_names(cells, origin, "class", "Remove the rows that have no label.")
         texts += own
         counts += np.bincount(places).tolist()
     return one_name_each(texts, counts)
@@ -278,6 +280,6 @@ def _is_one_hot(y: Any) -> bool:
 
 def _no_probabilities() -> str:
     return (
-        f"{SOURCE} must be classes, or probabilities from 0 to 1, which change class at 0.5. Apply "
-        "the sigmoid or your own threshold first."
+        f"{SOURCE} must be classes, or probabilities from 0 to 1, where more than 0.5 means the "
+        "second class. Apply the sigmoid or your own threshold first."
     )

@@ -41,10 +41,14 @@ def outputs_of(
         rounding: The share of the largest output by which two runs may differ.
     """
     if x is None:
-        raise UserError("A model needs the inputs of the test set. Only saved predictions do not.")
+        raise UserError(
+            "A model needs the inputs of the test set, so give them as x. They may be None only "
+            "with saved predictions."
+        )
     if (given := row_count(x)) != count or not count:
         raise UserError(
-            f"The held-out data has {counted(given, 'input')} and {counted(count, 'label')}."
+            f"The held-out data has {counted(given, 'input')} and {counted(count, 'label')}. Give "
+            "one label for each input."
         )
     x = _divided(x, divide_by)
     # These rows are copied before the model runs, in case it changes its inputs.
@@ -150,5 +154,6 @@ def _divided(x: Any, divisor: float) -> Any:
         return (np.asarray(x) if isinstance(x, list | tuple) else x) / divisor
     except TypeError:
         raise UserError(
-            f"The inputs are not all numbers, so {argument('divide_by')} does not apply."
+            f"The inputs are not all numbers, so {argument('divide_by')} does not apply. Leave it "
+            "out."
         ) from None

@@ -45,7 +45,8 @@ def taken_by_model(
     if x.shape[1] - len(taken.other_columns) != width:
         raise UserError(
             f"The model takes {width} columns, and the data has {x.shape[1]}: "
-            f"{listed(column_names(x) or [])}. Name the others with {argument('ignore')}."
+            f"{listed(column_names(x) or [])}. Leave out those that it does not take with "
+            f"{argument('ignore')}."
         )
     return taken
 
@@ -91,7 +92,10 @@ def numbers_in(cells: pd.Series) -> np.ndarray:
     if isinstance(cells.dtype, np.dtype) and is_numeric(cells):
         return np.asarray(cells)
     origin = origin_of(cells, _SOURCE)
-    cure = f"The model takes numbers. If it does not take this column, {argument('ignore')} it."
+    cure = (
+        "The model takes numbers. If it does not take this column, leave it out with "
+        f"{argument('ignore')}."
+    )
     return read_numbers(cells, origin, origin.notation or Notation(), cure=cure)
 
 

@@ -93,5 +93,8 @@ def read_json(path: Path) -> Document:
     if not isinstance(content, dict) or "format" not in content:
         raise UserError(f"{path} was not written by thesis-repro: it has no format number.")
     if content["format"] not in READABLE_FORMATS:
-        raise UserError(f"{path} has format {content['format']}: upgrade thesis-repro to read it.")
+        raise UserError(
+            f"{path} has format {content['format']}, which is newer than this release. To read "
+            "it, upgrade thesis-repro."
+        )
     return content

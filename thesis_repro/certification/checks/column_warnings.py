@@ -31,8 +31,8 @@ def ids_that_predict(examples: Examples) -> Iterator[Objection]:
         if values.is_unique and _gives_away(values, some.labels()):
             yield Objection(
                 f"The column {quoted(name)} numbers the rows, and gives the label away because "
-                "they are sorted. New rows will have other numbers, so leave it out with "
-                f"{with_value('ignore', name)}.",
+                "the rows are sorted by label. New rows will have other numbers, so leave it out "
+                f"with {with_value('ignore', name)}.",
                 SAME_SOURCE,
                 true_if="it predicts new rows just as well",
             )
@@ -56,9 +56,9 @@ def about_columns(examples: Examples, columns: Sequence[Names]) -> list[str]:
             )
         elif len(named) > 1 and _gives_away(values, some.labels()):
             notes.append(
-                f"The column {quoted(name)} alone gives the label away, and the bound is for rows "
-                "that have it. If it is not known when a prediction is made, leave it out with "
-                f"{argument('ignore')}."
+                f"The column {quoted(name)} alone gives the label away, so the bound holds only "
+                "for rows that have it filled in. If it is not known when a prediction is made, "
+                f"leave it out with {argument('ignore')}."
             )
     return notes
 
@@ -73,8 +73,8 @@ def about_lone_labels(examples: Examples, classes: Sequence[object] | None) -> l
         return []
     label = lone_labels[0]
     return [
-        f"Only row {np.argmax(labels == label)} has the label {quoted(classes[label])}. "
-        "If that is a slip, take it out or mend it."
+        f"Only row {np.argmax(labels == label)} has the label {quoted(classes[label])}. If that "
+        "is a typing mistake, correct it or remove the row."
     ]
 
 

@@ -79,8 +79,8 @@ class TrainingChecks:
             yield from scaling.standardised_inputs(self._sums + sums)
         else:
             yield Objection(
-                f"The {kind} inputs have another shape than the training inputs, so rows that "
-                "occur in both cannot be found. Pad them to one length.",
+                f"The {kind} inputs have another shape than the training inputs, so they cannot "
+                "be checked for rows that occur in both. Pad them to one length.",
                 UNTOUCHED_HOLDOUT,
                 true_if="you know that no row is in both",
             )
@@ -97,8 +97,9 @@ class TrainingChecks:
             else:
                 finding = f"with one value of {quoted(column)} seem to belong together"
             yield Objection(
-                f"Training rows {finding}, so {kind} rows that were picked from among them are no "
-                f"new examples. Split by whole units or periods, and give {argument('group')}.",
+                f"Training rows {finding}, so {kind} rows that were picked from among them are "
+                "not really new to the model. Split the data so that related rows stay on one "
+                f"side, and name what relates them with {argument('group')}.",
                 INDEPENDENT_ROWS,
                 true_if=f"the {kind} rows were collected separately, and are independent",
             )
@@ -162,6 +163,6 @@ def _leaked_rows(sample: Sample, own_rows: str, seen_rows: str) -> Iterator[Obje
     if sample.repeats and sample.is_seen_too_often:
         yield Objection(
             f"{sample.is_seen.sum():,} of the {len(sample.examples):,} {own_rows} also occur in "
-            f"{seen_rows}, which is far more than honest repeats would give. Set aside rows that "
-            "were not trained on."
+            f"{seen_rows}, which is far more than chance would give. Set aside rows that were not "
+            "trained on."
         )

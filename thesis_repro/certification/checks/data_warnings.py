@@ -8,8 +8,8 @@ from thesis_repro.predictors.protocol import Predictor
 
 _ROWS = {
     "model": "held-out rows",
-    "prior": "rows outside the prior's",
-    "surrogate": "rows outside the surrogate's",
+    "prior": "of the rows that were set aside for the bound",
+    "surrogate": "of the rows that were set aside to test the surrogate",
     "unlabelled": "unlabelled rows",
 }
 _LEARNERS = {"model": "model", "surrogate": "surrogate", "unlabelled": "model"}
@@ -29,7 +29,7 @@ def about_samples(samples: Mapping[str, Sample]) -> list[str]:
         if len(repeated):
             facts.append(
                 f"{len(repeated):,} {rows} are copies or near-copies of others among them, such "
-                f"as row {repeated.min()}, so n is {sample.n:,}."
+                f"as row {repeated.min()}. Copies count once, so n is {sample.n:,}."
             )
         if sample.is_echo.any():
             facts.append(
@@ -50,8 +50,8 @@ def about_gaps(predictor: Predictor, *sets: Examples) -> list[str]:
         holed = examples.subset(predictor.unfilled(examples))
         if holed:
             return [
-                f"{len(holed):,} rows have gaps, such as row {holed.rows[0]}, which the model does "
-                "not fill. They count as errors. `train` fills gaps in the model, if its prefix "
-                "has any."
+                f"{len(holed):,} rows have gaps (missing values), such as row {holed.rows[0]}. "
+                "The model does not fill them, so those rows count as errors. `train` makes a "
+                "model that fills gaps, if the rows that it learns from have any."
             ]
     return []

@@ -47,8 +47,8 @@ def _stopped_trees(stop: EarlyStop, examples: Examples, role: str) -> Iterator[O
             yield Objection(
                 f"The {role} stopped early on the examples that were set aside for its bound: its "
                 f"{name} on them, {score:.5g}, is its best validation score. They chose how many "
-                "trees were kept. Stop on a part of the training data, and test on examples that "
-                "fit() never saw."
+                "trees were kept, so they are no fair test. Stop early on a part of the training "
+                "data, and test on examples that fit() never saw."
             )
             return
 
@@ -110,4 +110,7 @@ def _validated_network(
         true_if = "those scores influenced no choice"
         yield Objection(f"{evidence} {cure}", UNTOUCHED_HOLDOUT, true_if)
     else:
-        yield Objection(f"{evidence} They chose which epoch's weights were kept. {cure}")
+        yield Objection(
+            f"{evidence} They chose which epoch's weights were kept, so they are no fair test. "
+            f"{cure}"
+        )

@@ -62,9 +62,9 @@ class Survey:
         name = self.names[label] if self.names else str(label)
         only = np.all(self.scored.named[self.some.rows] == label)
         return [
-            f"The model names {'only' if only else 'little but'} the class {name!r}, and misses "
-            f"{missed:.0%} of the other examples. A low overall error hides that: see "
-            f"{argument('per_class')}."
+            f"The model predicts {'only' if only else 'almost only'} the class {name!r}, and "
+            f"misses {missed:.0%} of the other examples. A low overall error hides that, and a "
+            f"bound for each class ({argument('per_class')}) shows it."
         ]
 
     def about_fit(self, data: str) -> list[str]:
@@ -79,9 +79,10 @@ class Survey:
         if risk < 0.8 * chance or not risk:
             return []
         return [
-            f"On {data}, the model's {loss.words} is near chance: {risk:.0%} of its range, against "
-            f"{chance:.0%} for a guess. Check the preprocessing (see {argument('divide_by')}), and "
-            "the order of the columns and of the classes."
+            f"On {data}, the model's {loss.words} is near chance: it is {risk:.0%} of the worst "
+            f"possible, and a guess that ignores the input gets {chance:.0%}. Check the "
+            f"preprocessing (see {argument('divide_by')}), and the order of the columns and of "
+            "the classes."
         ]
 
     @property

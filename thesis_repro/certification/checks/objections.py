@@ -60,7 +60,7 @@ class Objection:
             answer = either(argument("assume", ",".join(words)), f"assume={words}")
         else:
             answer = argument("assume", self.word)
-        return f"{self.reason} If {self.true_if}, say {answer}."
+        return f"{self.reason} If {self.true_if}, confirm that with {answer}."
 
 
 def words_given(assume: str | Iterable[str] | None) -> tuple[str, ...]:

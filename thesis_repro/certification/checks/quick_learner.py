@@ -49,12 +49,13 @@ class Comparison(NamedTuple):
         """Return the evidence as a clause. `suspected` names the rows that were kept away."""
         if self.is_error_rate:
             return (
-                f"a quick learner errs on {self.together:.0%} of the rows, but on "
-                f"{self.apart:.0%} if it may not see {suspected}"
+                f"a simple model errs on {self.together:.0%} of the rows, but on {self.apart:.0%} "
+                f"when it may not learn from {suspected}"
             )
         increase = self.apart / max(self.together, 0.001)
         return (
-            f"a quick learner misses by {increase:.1f} times as much if it may not see {suspected}"
+            f"a simple model's error is {increase:.1f} times as large when it may not learn from "
+            f"{suspected}"
         )
 
 

@@ -139,7 +139,8 @@ def is_id(name: str) -> bool:
 
 def _objection(evidence: str, name: str) -> Objection:
     return Objection(
-        f"{evidence} Give {with_value('group', name)} to count each value once.",
+        f"{evidence} Give {with_value('group', name)} to count the rows that share a value as one "
+        "example.",
         INDEPENDENT_ROWS,
         true_if=_INDEPENDENT_ANYWAY,
         column=name,

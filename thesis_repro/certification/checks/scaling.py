@@ -30,8 +30,8 @@ def standardised_inputs(sums: np.ndarray) -> Iterator[Objection]:
     if _is_standardised_as_a_whole(sums) or _is_standardised(sums):
         yield Objection(
             "The inputs have a mean of exactly 0, as if they were standardised on this data, "
-            "which would let its statistics leak into the model. Give the raw values, and start "
-            "the model with a Normalization layer, which the bound accounts for.",
+            "which would let its statistics leak into the model. Give the raw values instead. "
+            "Start the model with a Normalization layer, and the bound accounts for it.",
             FIXED_SCALING,
             true_if="the scaling was fixed beforehand",
         )

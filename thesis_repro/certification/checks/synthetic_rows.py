@@ -81,8 +81,9 @@ def synthetic_rows(examples: Examples, seen: Examples | None = None) -> Iterator
         least_dimensions = 2 if lines.stand_out_from(exact) else _MANY_DIMENSIONS
         if lines.are_many(_LEAST_SHARE, least_dimensions):
             yield Objection(
-                f"About {lines.share:.0%} of {rows} lie on a straight line through two other rows, "
-                f"so they were made from them, as SMOTE does, and are no new examples. {cure}"
+                f"About {lines.share:.0%} of {rows} lie on a straight line through two other "
+                "rows. So they were made from those rows, as SMOTE oversampling does, and are "
+                f"not new examples. {cure}"
             )
     for lines in rough:
         if lines.stand_out_from(rough) and lines.are_many(_LEAST_ROUGH_SHARE, _MANY_DIMENSIONS):
@@ -90,7 +91,7 @@ def synthetic_rows(examples: Examples, seen: Examples | None = None) -> Iterator
                 f"About {lines.share:.0%} of {rows} lie almost on a straight line through two "
                 f"other rows, as if SMOTE had made them and they were then rounded. {cure}",
                 INDEPENDENT_ROWS,
-                true_if="they were measured",
+                true_if="the rows are real measurements",
             )
 
 

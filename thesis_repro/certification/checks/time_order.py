@@ -137,18 +137,21 @@ def _objection(
     rows = f"Rows that are {order}"
     evidence = comparison.in_words("the rows just before and after")
     if has_groups:
-        cure = f"Give {argument('group')} longer periods or larger units, which are independent."
+        cure = (
+            f"Give {argument('group')} longer periods or larger units, so that the groups are "
+            "independent of each other."
+        )
     else:
         cure = (
-            f"Give {argument('group')} a period, such as the week, or the unit that the rows come "
-            "from, if those are independent of each other."
+            f"Group the rows with {argument('group')}, by a period such as the week or by the "
+            "unit that they come from, so that the groups are independent of each other."
         )
     if is_refuted:
         return Objection(f"{rows} are not independent: {evidence}. {cure}")
     return Objection(
         f"{rows} may not be independent: {evidence}. {cure}",
         INDEPENDENT_ROWS,
-        true_if="independent rows were merely sorted",
+        true_if="the rows are independent and were merely sorted",
     )
 
 

@@ -33,8 +33,8 @@ _LARGEST_HARMLESS_ARRAY = 12  # entries
 def cure() -> str:
     """Return what to do about initial weights that have been trained."""
     return (
-        "A checkpoint of a run on this data proves nothing. Give pretrained weights as "
-        f"{argument('prior')}."
+        "Give the weights from before any training on this data, and not a checkpoint. If they "
+        f"were pretrained on other data, give them as {argument('prior')}."
     )
 
 
@@ -64,8 +64,8 @@ def require_untrained(
     own_fit = next(fits)
     if _leads_every_draw(own_fit, fits, _LEAD_IF_MOVED if has_moved else _LEAD):
         raise Uncertifiable(
-            f"The initial weights fit the labels far better than {_DRAWS} fresh draws do, so they "
-            f"have been trained. {cure()}"
+            f"The initial weights fit the labels far better than {_DRAWS} random initialisations "
+            f"do, so they have been trained. {cure()}"
         )
 
     suspects = [array for array in arrays if _may_be_learnt(array)]
@@ -77,9 +77,9 @@ def require_untrained(
     # An array that was learnt fits the labels only while the inputs keep their places.
     if strength > _LEAD * _strength_if_scrambled(network, weights, some, rng):
         raise Uncertifiable(
-            f"{describe(suspects[0])} cannot be reset, and with it the model fits the labels "
-            "whatever its weights. If it never saw this data, hold it in a layer with "
-            "trainable=False."
+            f"{describe(suspects[0])} seems to have been learnt from this data: with it, the "
+            "model fits the labels whatever its weights. It cannot be reset. If it never saw "
+            "this data, hold it in a layer with trainable=False."
         )
 
 

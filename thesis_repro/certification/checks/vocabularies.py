@@ -23,8 +23,9 @@ def vouched_for(classifier: KerasPredictor, examples: Examples) -> list[keras.la
     for layer in frozen:
         if is_shaped_by(classifier, layer, examples, no_examples):
             raise Uncertifiable(
-                f"Layer {layer_label(layer)} is frozen, but was adapted on these examples. Leave "
-                "it trainable, and `train` adapts it on a prefix."
+                f"Layer {layer_label(layer)} is frozen, but was adapted on these examples, which "
+                "the bound does not allow for. Leave it trainable, and `train` adapts it on the "
+                "rows that it learns from."
             )
     return frozen
 
@@ -42,7 +43,7 @@ def require_priors_vocabularies(
     """
     if source and source.hashes.get("vocabularies") != classifier.hashes.get("vocabularies"):
         raise Uncertifiable(
-            f"The model and {argument(kind)} differ in a vocabulary. Give both the same."
+            f"The model and {argument(kind)} differ in a vocabulary. Build both with the same one."
         )
     if kind == "prior":
         return _frozen_vocabularies(classifier)
@@ -50,9 +51,9 @@ def require_priors_vocabularies(
     for layer in classifier.graph.vocabularies:
         if is_learnt(layer):
             raise Uncertifiable(
-                f"Layer {layer_label(layer)} has a vocabulary or bins that may come from the data. "
-                f"Let `train` adapt it on a prefix, or adapt it on {argument('prior_rows')} and "
-                f"give {argument('prior')}. {IF_KNOWN}"
+                f"Layer {layer_label(layer)} has a vocabulary or bins that may come from the "
+                "data, which the bound does not allow for. Let `train` adapt it, or adapt it on "
+                f"{argument('prior_rows')} and give {argument('prior')}. {IF_KNOWN}"
             )
     return vouched_for(classifier, examples)
 
@@ -62,8 +63,9 @@ def require_own_rows(source: KerasPredictor, everything: Examples, own: Examples
     for layer in source.graph.vocabularies:
         if is_shaped_by(source, layer, everything, own):
             message = (
-                f"The prior's layer {layer_label(layer)} has a vocabulary or bins that the other "
-                f"examples shaped. Adapt it on {argument('prior_rows')} alone."
+                f"The prior's layer {layer_label(layer)} has a vocabulary or bins that other "
+                f"examples shaped, besides the prior's own. Adapt it on {argument('prior_rows')} "
+                "alone."
             )
             if layer.trainable:
                 message += f" {IF_KNOWN}"

@@ -57,18 +57,22 @@ def account_for(classifier: KerasPredictor, inputs: Sequence[np.ndarray]) -> Acc
     try:
         reads = reads_of(classifier.graph, inputs)
     except Exception as error:
-        raise Uncertifiable(f"The model cannot be traced: {first_line(error)}") from error
+        raise Uncertifiable(
+            "The model cannot be traced by TensorFlow, so the weights that it uses cannot be "
+            f"checked: {first_line(error)}"
+        ) from error
     if reads.strays:
         layer = next(iter(reads.strays.values()))
         raise Uncertifiable(
             f"{layer_label(layer)} uses weights that are tied to another layer, or are not among "
-            "the model's weights, so noise would miss them. To share weights, call one layer twice."
+            "the model's weights. The bound must put noise on every weight, and would miss "
+            "these. To share weights, call one layer twice."
         )
     if reads.opaque:
         layer, operation = reads.opaque[0]
         raise Uncertifiable(
-            f"Layer {layer_label(layer)} runs {operation}, which may read numbers that the trace "
-            "does not show. Write it with TensorFlow's own stateless operations."
+            f"Layer {layer_label(layer)} runs {operation}, which may hide learnt numbers from the "
+            "check of the model's weights. Write it with TensorFlow's own stateless operations."
         )
     return _account_of(reads.constants)
 
@@ -116,8 +120,9 @@ def require_no_copied_weights(account: Account, layers: Sequence[keras.layers.La
             weights = model_graph.weights_of(layer)
             if any(_have_same_entries(array, constant.value) for array in weights):
                 raise Uncertifiable(
-                    f"{describe(constant)} is a copy of weights of {layer_label(layer)}, and takes "
-                    "no noise. To share weights, call one layer twice."
+                    f"{describe(constant)} is a copy of weights of {layer_label(layer)}. The "
+                    "bound must put noise on every weight, and would miss this copy. To share "
+                    "weights, call one layer twice."
                 )
 
 
@@ -164,17 +169,18 @@ def require_priors_constants(account: Account, priors: Account | None, kind: str
     if priors is None:
         if account.arrays:
             raise Uncertifiable(
-                f"{describe(account.arrays[0])} takes no noise, and may have been learnt. Make it "
-                f"a weight of a layer, or give {argument('init')}, the model from before training, "
-                "to show that it was there from the start."
+                f"{describe(account.arrays[0])} may have been learnt, and the bound cannot put "
+                "noise on it as it does on weights. Make it a weight of a layer. Or give "
+                f"{argument('init')}, the model from before training, to show that it was there "
+                "from the start."
             )
         return
     known = {(value.shape, value.tobytes()) for _, value in priors.constants}
     for constant in account.constants:
         if (constant.value.shape, constant.value.tobytes()) not in known:
             raise Uncertifiable(
-                f"{describe(constant)} takes no noise, and {argument(kind)} does not have it. "
-                "Make it a weight of a layer, or give both models the same constants."
+                f"{describe(constant)} may have been learnt, because {argument(kind)} does not "
+                "have it. Make it a weight of a layer, or give both models the same constants."
             )
 
 
@@ -184,7 +190,6 @@ def require_priors_behaviour(
     """Refuse a model that differs from its prior in more than weights, whatever the trace shows."""
     if not close(classifier.outputs_with_weights_of(source, inputs), source.outputs(inputs)):
         raise Uncertifiable(
-            f"With the weights of {argument(kind)}, the model does not compute what "
-            f"{argument(kind)} computes, so they differ in more than weights. Build both in the "
-            "same way."
+            f"The model and {argument(kind)} differ in more than weights: given the same weights, "
+            "they compute different outputs. Build both in the same way."
         )

@@ -65,7 +65,10 @@ def named_metrics(
         if stem == "error_change" and not has_other_model:
             raise UserError(f"The metric {stem} needs another model as {argument('against')}.")
         if stem.endswith("_at_mix") and not has_class_mix:
-            raise UserError(f"The metric {stem} needs {argument('class_mix')}.")
+            raise UserError(
+                f"The metric {stem} needs {argument('class_mix')}, the share that you expect each "
+                "class to have."
+            )
     return metrics
 
 
@@ -97,7 +100,10 @@ def with_classes(
     if per_class:
         loss = loss_of_task(metrics)
         if loss.task != CLASSES:
-            raise UserError(f"{argument('per_class')} needs one class for each example.")
+            raise UserError(
+                f"{argument('per_class')} needs one class for each example, and these labels are "
+                "not such classes. Leave that option out."
+            )
         named = {metric.name for metric in metrics}
         recalls = [name for name in (f"recall:{each}" for each in classes) if name not in named]
         metrics += [metric_kind(name)(name=name, loss=loss) for name in recalls]
@@ -125,4 +131,6 @@ def positive_class(given: Any, classes: Sequence[str], needed_by: str) -> int:
         )
     if (place := place_of_class(given, classes)) is not None:
         return place
-    raise UserError(f"{quoted(name_of(given))} is none of the classes {listed(classes)}.")
+    raise UserError(
+        f"{quoted(name_of(given))} is none of the classes. Use one of {listed(classes)}."
+    )

@@ -34,8 +34,8 @@ def _about_empty_metrics(guarantees: Sequence[Guarantee]) -> list[str]:
     if not names:
         return []
     return [
-        f"The test set lacks the examples to measure {listed(names)}. What is missing counts as "
-        "wrong in the guarantee."
+        f"The test set lacks the examples to measure {listed(names)}. The guarantee assumes the "
+        "worst of the missing examples, so add some to improve it."
     ]
 
 

@@ -87,8 +87,9 @@ def _parsed(text: object) -> Requirement:
     match = _FORM.fullmatch(text.strip()) if isinstance(text, str) else None
     if not match:
         raise UserError(
-            f"{argument('require')} has {quoted(text)}. Write a metric, a sign and a limit, as in "
-            "'recall>=0.6' or 'error[north]<=8%'. In a shell, keep the quotes around it."
+            f"{argument('require')} has {quoted(text)}, which cannot be read. Write a metric, a "
+            "sign and a limit, as in 'recall>=0.6' or 'error[north]<=8%'. In a shell, keep the "
+            "quotes around it."
         )
     limit = float(match["limit"])
     if match["percent"]:

@@ -37,7 +37,8 @@ def slicing_column(by: Any, x: Any, y: Any) -> pd.Series:
             continue
         if not by.index.equals(table.index):
             raise UserError(
-                f"The data and {argument('by')} have different indexes. Put them in one order."
+                f"The data and {argument('by')} have different indexes, so their rows may not "
+                "match. Give both the same index, in the same order."
             )
     return pd.Series(by)
 
@@ -52,7 +53,7 @@ def slice_rows(column: pd.Series) -> dict[str, np.ndarray]:
     if len(values) > MOST_SLICES:
         raise UserError(
             f"{argument('by')} has {len(values):,} values, and the limit is {MOST_SLICES:,} "
-            "slices. Put them into ranges that you fix beforehand."
+            "slices. Put the values into ranges, which you choose without looking at the results."
         )
     # A gap has the code -1, so its name comes last.
     names = [*map(_slice_name, values), MISSING]
@@ -91,7 +92,8 @@ def _column_named(name: str, x: Any) -> pd.Series:
         columns |= {str(each): values for each, values in given.inputs.items()}
     if not columns:
         raise UserError(
-            f"{argument('by')} names a column, and the data is no table. Give a value for each row."
+            f"{argument('by')} names a column, but the data is not a table. Give a value for each "
+            "row instead."
         )
     values = columns[ColumnFinder(list(columns)).require(name, "The data", argument("by"))]
     return pd.Series(values if np.ndim(values) == 1 else np.asarray(values).reshape(-1), name=name)

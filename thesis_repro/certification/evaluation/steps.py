@@ -135,7 +135,9 @@ def _require_usable_threshold(question: Question) -> None:
     is_number = isinstance(threshold, numbers.Real) and not isinstance(threshold, bool)
     is_auto = isinstance(threshold, str) and threshold == AUTO
     if not (is_auto or (is_number and math.isfinite(float(threshold)))):
-        raise UserError(f"{argument('threshold')} is a number or auto, not {quoted(threshold)}.")
+        raise UserError(
+            f"{argument('threshold')} must be a number or auto, not {quoted(threshold)}."
+        )
     if chosen_metrics.loss_of_task(question.metrics).task != CLASSES:
         raise UserError(f"{argument('threshold')} needs a model that tells two classes apart.")
     required = {each.metric for each in question.requirements}
@@ -195,8 +197,8 @@ def _given_threshold(question: Question, outcomes: Outcomes) -> float | None:
     threshold = float(question.threshold)
     if not 0 <= threshold <= 1 and is_from_0_to_1(outcomes.confidences):
         raise UserError(
-            f"{argument('threshold')} is {threshold:g}, and the model gives probabilities from 0 "
-            "to 1."
+            f"{argument('threshold')} is {threshold:g}, but the model gives probabilities from 0 "
+            "to 1. Give a threshold in that range."
         )
     return threshold
 

@@ -63,9 +63,9 @@ class Architecture:
         size = sum(array.size for layer in layers for array in model_graph.weights_of(layer))
         if not 0 < size <= given_priors.MAX_NOISY_WEIGHTS:
             raise UserError(
-                f"The model has {size:,} trainable weights, and the limit is 1 to "
-                f"{given_priors.MAX_NOISY_WEIGHTS:,}. Set `trainable` on the layers that should "
-                "learn."
+                f"The model has {size:,} trainable weights, and must have from 1 to "
+                f"{given_priors.MAX_NOISY_WEIGHTS:,}. Set `trainable` on just the layers that "
+                "should learn."
             )
         if arrays := [*account.arrays, *_preset_weights(self.first, seed)]:
             network = self.with_noise_on(self.start, self.learnt, examples)
@@ -141,16 +141,17 @@ def _preset_weights(first: KerasPredictor, seed: int) -> list[Constant]:
 
 def _require_unadapted(classifier: KerasPredictor, examples: Examples) -> None:
     cure = (
-        f"Leave it unadapted, and {argument('prior_kind', 'prefix')} adapts it on the prefix; or "
-        "give it mean= and variance= that you knew before you saw the data."
+        f"Leave it unadapted, and {argument('prior_kind', 'prefix')} adapts it on the rows that "
+        "it learns from. Or give it a mean= and a variance= that you knew before you saw the "
+        "data."
     )
     for layer in classifier.graph.weighted:
         for part in compat.parts_of(layer):
             adaptable = isinstance(part, keras.layers.Normalization) and part.weights
             if adaptable and part.trainable and not awaits_adapting(part):
                 raise UserError(
-                    f"Layer {layer_label(part)} was adapted, perhaps on the bound's examples. "
-                    + cure
+                    f"Layer {layer_label(part)} was adapted, perhaps on the examples that the "
+                    "bound will be computed on. " + cure
                 )
     if layer := layer_adapted_on(classifier, examples):
         raise UserError(f"Layer {layer_label(layer)} was adapted on these examples. {cure}")

@@ -51,7 +51,7 @@ def _in_order(
     for key, weight in weights.items():
         if name_of(key) not in places:
             raise UserError(
-                f"{argument('class_weight')} has {key!r}, which is no class of the model."
+                f"{argument('class_weight')} has {key!r}, which is not a class of the model."
             )
         ordered[places[name_of(key)]] = weight
     return ordered
@@ -73,8 +73,9 @@ def _balanced(learner: Learner, count: int) -> np.ndarray:
     """Return weights that even out the classes, counted on labels that the prior may see."""
     if learner.trains_prior and not learner.prefix:
         raise UserError(
-            f"Balancing would show the classes' counts to the prior. Give "
-            f"{argument('class_weight')} as numbers that you knew before you saw the data."
+            "Balancing counts the classes in the examples of the bound, which this kind of "
+            f"training must not see. Give {argument('class_weight')} as numbers that you knew "
+            "before you saw the data."
         )
     labels = (learner.prefix if learner.trains_prior else learner.examples).labels()
     return np.asarray(1 / np.maximum(np.bincount(labels, minlength=count), 1))

@@ -83,7 +83,8 @@ class Learner(abc.ABC):
         """Return the architecture as it can learn from these examples, or refuse their gaps."""
         if examples.has_gap.any():
             raise UserError(
-                f"The data has gaps, which only {argument('prior_kind', 'prefix')} can fill."
+                "The data has gaps (missing values), which only "
+                f"{argument('prior_kind', 'prefix')} can fill. Use that, or remove the gaps."
             )
         return given
 

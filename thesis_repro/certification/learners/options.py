@@ -29,20 +29,32 @@ class TrainingOptions:
     )
     prefix_fraction: float | None = _optional(
         float,
-        "The share of the data that a prefix prior learns from; half by default.",
+        "The share of the data that --prior_kind=prefix learns from. The bound is computed on "
+        "the rest. By default it is 0.5.",
         PROBABILITY,
     )
-    epochs: int | None = _optional(int, "Epochs of training; by default, chosen from n.", _WHOLE)
-    rate: float | None = _optional(float, "The learning rate; each kind of prior has a default.")
-    noise_multiplier: float | None = _optional(float, "DP-SGD's noise; by default, chosen from n.")
+    epochs: int | None = _optional(
+        int,
+        "The number of epochs to train for. By default it follows from the number of examples.",
+        _WHOLE,
+    )
+    rate: float | None = _optional(
+        float, "The learning rate. Each --prior_kind has its own default."
+    )
+    noise_multiplier: float | None = _optional(
+        float,
+        "The noise of private training (DP-SGD), for --prior_kind=private. By default it follows "
+        "from the number of examples.",
+    )
 
     def prefix_size(self, count: int) -> int:
         """Return how many of `count` rows or groups the prefix takes."""
         size = round((self.prefix_fraction or 0.5) * count)
         if not 0 < size < count:
             raise UserError(
-                f"A prefix of {size} out of {count} examples leaves one part empty. Give more "
-                f"data, or change {argument('prefix_fraction')}."
+                f"Learning from {size} of the {count} examples leaves one part empty: training "
+                "and the bound each need some. Give more data, or change "
+                f"{argument('prefix_fraction')}."
             )
         return size
 

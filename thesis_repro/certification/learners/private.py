@@ -31,8 +31,9 @@ class PrivateLearner(TrainedPriorLearner):
         """Train the network by DP-SGD, and return it."""
         if self.examples.groups is not None:
             raise UserError(
-                f"DP-SGD hides one row at a time, so it proves nothing with {argument('group')}. "
-                f"Use {argument('prior_kind', 'prefix')} or {argument('prior_kind', 'init')}."
+                "Private training (DP-SGD) hides one row at a time, and not a whole group, so it "
+                f"proves nothing with {argument('group')}. Use {argument('prior_kind', 'prefix')} "
+                f"or {argument('prior_kind', 'init')}."
             )
         require_no_copies(self.sample)
         network, examples = self._first, self.sample.examples
@@ -74,7 +75,7 @@ def require_no_copies(sample: Sample) -> None:
     if sample.has_copies:
         raise UserError(
             f"{sample.is_repeat.sum():,} rows are copies or near-copies of others, and "
-            f"DP-SGD hides only one row at a time. {if_honest()} {IF_COPIES}"
+            f"private training (DP-SGD) hides only one row at a time. {if_honest()} {IF_COPIES}"
         )
 
 

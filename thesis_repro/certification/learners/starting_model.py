@@ -34,8 +34,11 @@ from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.wording import argument
 
 _SOURCE = "The data"
-_RARE_CLASS = "The list of classes counts as known beforehand: the prefix lacks one of them."
-_KNOWN_CLASSES = "The list of classes counts as known beforehand."
+_RARE_CLASS = (
+    "The list of classes was known before the data was seen. That matters here because the rows "
+    "that the model learnt from lack one of the classes."
+)
+_KNOWN_CLASSES = "The list of classes was known before the data was seen."
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 20, 300, 20_000
 
 
@@ -82,8 +85,8 @@ def backbone_named(source: Any, size: int | None, model: Any, divide_by: float) 
         raise UserError(f"{argument('backbone_size')} needs {argument('backbone')}.")
     if source is not None and model is not None:
         raise UserError(
-            f"Give {argument('backbone')} or {argument('model')}. A model of your own may hold a "
-            "thesis_repro.Backbone."
+            f"Give {argument('backbone')} or {argument('model')}, but not both. To use a backbone "
+            "in a model of your own, add a thesis_repro.Backbone layer to it."
         )
     if source is not None and divide_by != 1:
         raise UserError(
@@ -111,7 +114,8 @@ def build(
     if options.prior_kind != "prefix" and not backbone:
         raise UserError(
             f"{argument('prior_kind', options.prior_kind)} needs {argument('model')} or "
-            f"{argument('backbone')}: it has no prefix."
+            f"{argument('backbone')}. A network is built from the data only with "
+            f"{argument('prior_kind', 'prefix')}."
         )
     if isinstance(x, tf.data.Dataset) and y is None:
         x, y = read_dataset(x, [], _SOURCE)
@@ -163,8 +167,8 @@ def _only_spec(x: Any, backbone: Backbone) -> InputSpec:
     (name, array), *others = _arrays(x).items()
     if others:
         raise UserError(
-            f"Only {argument('prior_kind', 'prefix')} can use other columns beside "
-            f"{argument('backbone')}'s."
+            f"Only {argument('prior_kind', 'prefix')} can use other columns beside the one that "
+            f"{argument('backbone')} reads. Use that, or leave the others out."
         )
     return InputSpec(name, array.shape[1:] or (1,), "string" if backbone.is_text else "float32")
 
@@ -188,7 +192,7 @@ def _array_spec(name: str, values: Any, prefix: np.ndarray) -> InputSpec:
     """Describe an array. An array of objects holds numbers if its prefix does."""
     array = np.asarray(values)
     if len(array) <= prefix.max():
-        raise UserError(f"{_SOURCE} has fewer inputs than labels.")
+        raise UserError(f"{_SOURCE} has fewer inputs than labels. Give one input for each label.")
     is_text = array.dtype.kind not in "biuf"
     if is_text:
         is_text = None in map(number_in, set(as_text(array[prefix], _SOURCE).flat))

@@ -49,8 +49,9 @@ def twin(kind: str, classifier: KerasPredictor, model: Any) -> KerasPredictor:
     for own, other in pairs:
         if _signature(own) != _signature(other):
             raise UserError(
-                f"{argument(kind)} has another architecture: {_describe(other)} where the model "
-                f"has {_describe(own)}."
+                f"{argument(kind)} has another architecture than the model: it has "
+                f"{_describe(other)} where the model has {_describe(own)}. Build both in the same "
+                "way."
             )
     if all(_same(*pair) for pair in pairs):
         raise UserError(
@@ -112,24 +113,28 @@ def _about_initial_weights(
 
     def doubt(evidence: str) -> Objection:
         cure = "Give the weights from before any training on this data."
-        return Objection(f"{evidence} {cure}", UNTRAINED_INIT, true_if="these are such weights")
+        return Objection(
+            f"{evidence} {cure}", UNTRAINED_INIT, true_if=("these weights never saw this data")
+        )
 
     for text in about_init(source, examples.one_row_each(), seed):
         if moved[-1]:
             yield Objection(f"{text}, and has been trained. {untrained_init.cure()}")
         # Any training would have moved a bias that is still at zero, so then the fit is luck.
         elif not any(_has_bias_at_zero(own, other) for own, other in pairs):
-            yield doubt(f"{text}, by luck or by training.")
+            yield doubt(f"{text}, which may be luck or may come from training.")
     if any(moved):
         evidence = (
-            f"A bias in {argument('init')} has left the zero that it starts at, as if by training."
+            f"A bias in {argument('init')} has left the zero that it starts at, which suggests "
+            "that it was trained."
         )
         yield doubt(evidence)
     for own, other in pairs:
         if own.trainable_weights and _same(own, other):
             evidence = (
-                f"Layer {layer_label(own)} is trainable, yet equals its twin in "
-                f"{argument('init')}, as if that was saved after the layer was trained."
+                f"Layer {layer_label(own)} is trainable, yet has the same weights in "
+                f"{argument('init')}, which suggests that this was saved after the layer was "
+                "trained."
             )
             yield doubt(evidence)
 
@@ -153,9 +158,9 @@ def noisy_network(
     size = sum(array.size for layer in noisy for array in model_graph.weights_of(layer))
     if not 0 < size <= MAX_NOISY_WEIGHTS:
         raise Uncertifiable(
-            f"The model has {size:,} weights that are not frozen, and the limit is 1 to "
-            f"{MAX_NOISY_WEIGHTS:,}. Give {argument('holdout')}, or a {argument('prior')} that "
-            "shares its backbone."
+            f"The model has {size:,} weights that are not frozen, and this bound needs from 1 to "
+            f"{MAX_NOISY_WEIGHTS:,}. Give a test set as {argument('holdout')}, or a "
+            f"{argument('prior')} that shares the model's frozen layers."
         )
     try:
         return StochasticModel(classifier, frozen, inputs), account

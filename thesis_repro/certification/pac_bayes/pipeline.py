@@ -42,7 +42,10 @@ class Prior:
         """Return one row of each group, so that a fitter weighs the KL as the bound will."""
         examples = self.sample.examples.one_row_each()
         if (is_lost := self.network.classifier.unfilled(examples)).all():
-            raise Uncertifiable("Every row has a gap that the model does not fill.")
+            raise Uncertifiable(
+                "Every row has a gap (a missing value) that the model does not fill. Leave out "
+                "the column with the gaps, or use `train`, which fills them."
+            )
         return examples.subset(~is_lost) if is_lost.any() else examples
 
 

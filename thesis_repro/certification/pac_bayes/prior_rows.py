@@ -35,7 +35,10 @@ def split_at_prior_rows(
             f"{argument('prior_rows')} has {outside[0]}, but the rows go from 0 to {count - 1}."
         )
     if (is_seen := np.isin(np.arange(count), rows)).all():
-        raise UserError("The prior saw every row, which leaves none to compute a bound on.")
+        raise UserError(
+            "The prior saw every row, which leaves none to compute a bound on. Train it on only "
+            "a part of the data."
+        )
     seen, unseen = examples.subset(is_seen), examples.subset(~is_seen)
     require_whole_groups(seen, unseen, argument("prior_rows"))
     return seen, unseen
@@ -71,8 +74,8 @@ def _positions(given: Any, indexes: list[pd.Index], count: int) -> np.ndarray:
         ]
     if not all(np.array_equal(np.unique(each), np.unique(readings[0])) for each in readings):
         raise UserError(
-            "prior_rows could be positions or labels of the index of x or y, which name other "
-            f"rows. Give {_MASK}."
+            "prior_rows is ambiguous: its numbers could be positions, or labels in the index of "
+            f"x or y, and those are different rows. Give {_MASK}."
         )
     return readings[0]
 
@@ -86,5 +89,8 @@ def _look_up(wanted: pd.Index, labels: pd.Index | None) -> np.ndarray:
     if not labels.is_unique:
         raise UserError("The data's index repeats labels, so give prior_rows as a mask.")
     if ((positions := labels.get_indexer(wanted)) < 0).any():
-        raise UserError(f"prior_rows has {wanted[positions < 0][0]}, which the data's index lacks.")
+        raise UserError(
+            f"prior_rows has {wanted[positions < 0][0]}, which the data's index lacks. Give "
+            "labels from that index, or a mask."
+        )
     return np.asarray(positions)

@@ -42,7 +42,10 @@ def load_posterior(
     folder = Path(folder).expanduser()
     content = verified_content(folder)
     if "evaluation" in content:
-        raise UserError(f"{folder} has a result of `evaluate`, which has no posterior.")
+        raise UserError(
+            f"{folder} has a result of `evaluate`, which has no posterior. Open it with "
+            "thesis_repro.load."
+        )
     return posterior_in(folder, content, model, allow_code)
 
 
@@ -60,7 +63,9 @@ def posterior_in(
         model = load_model(model_file, allow_code=allow_code)
     classifier = KerasPredictor(model, loss=loss_of(certificate))
     if not classifier.is_recorded(content):
-        raise UserError(f"The model is not the one that {path} is about.")
+        raise UserError(
+            f"The model is not the one that {path} is about. Give the model that was certified."
+        )
     _require_certified(stored, certificate, path)
     try:
         network, account = _guarded_network(classifier, certificate, content)
@@ -85,7 +90,9 @@ def _tightest_gibbs_bound(folder: Path, content: Document) -> Certificate:
         if ledger["classifier"] == "gibbs" and "class" not in ledger["inputs"]
     ]
     if not ledgers:
-        raise UserError(f"{folder} has no PAC-Bayes bound, and so no posterior.")
+        raise UserError(
+            f"{folder} has no PAC-Bayes bound, and so no posterior. Open it with thesis_repro.load."
+        )
     return Certificate.from_dict(min(ledgers, key=lambda ledger: ledger["bound"]))
 
 
@@ -93,11 +100,17 @@ def _require_certified(stored: StoredPosterior, certificate: Certificate, path: 
     """Refuse a posterior whose hashes or KL are not those of the certificate from this path."""
     for name, digest in stored.hashes().items():
         if digest != certificate.hashes[name]:
-            raise UserError(f"The posterior is not the one that {path} is about.")
+            raise UserError(
+                f"The posterior is not the one that {path} is about. Restore the folder's files, "
+                "or compute the result again."
+            )
     kl = stored.kl(certificate.inputs["prior_variances"])
     is_paid = kl <= certificate.kl * (1 + 1e-9) + 1e-9  # a KL that is NaN fails too
     if not is_paid:
-        raise UserError(f"The posterior has a larger KL than {path} says.")
+        raise UserError(
+            f"The posterior has a larger KL than {path} says, so the bound does not cover it. "
+            "Compute the result again."
+        )
 
 
 def _guarded_network(

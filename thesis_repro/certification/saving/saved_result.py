@@ -23,8 +23,8 @@ from thesis_repro.summary.text import answer, headline
 from thesis_repro.wording import argument
 
 _VOIDED = (
-    "No certificate covers these predictions: an earlier release issued this result beside a "
-    "doubt that voids its bound. Compute it again."
+    "No certificate covers these predictions. An earlier release saved this result with a "
+    "warning that makes its bound invalid. Compute it again."
 )
 
 
@@ -100,5 +100,8 @@ def _network_in(
     if is_same and covers == "draw":
         is_same = classifier.hashes.get("vocabularies") == content["hashes"].get("vocabularies")
     if not is_same:
-        raise UserError(f"The network is not the one that {folder / LEDGER} is about.")
+        raise UserError(
+            f"The network is not the one that {folder / LEDGER} is about. Give the network that "
+            "was certified."
+        )
     return classifier

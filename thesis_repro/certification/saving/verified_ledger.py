@@ -18,5 +18,9 @@ def verified_content(folder: Path) -> Document:
         if finding.failure:
             raise UserError(f"{path} does not verify. {finding.subject}: {finding.failure}.")
     for text in voiding_warnings(content):
-        warnings.warn(f"This bound is no certificate, so compute it again. {text}", stacklevel=3)
+        warnings.warn(
+            "This bound is no certificate, because it was saved with the warning that follows, "
+            f"so compute it again. {text}",
+            stacklevel=3,
+        )
     return content

@@ -31,7 +31,7 @@ def check_choice_of_theorem(ledger: StoredLedger, content: Document) -> Settled:
 def require_order_of_seed(ledger: StoredLedger, seed: int) -> None:
     """Fail unless the bets have a known reading, and the seed that the call's and its data give."""
     inputs, hashes = ledger["inputs"], ledger["hashes"]
-    require(inputs["reading"] in READINGS, "it has no known reading of the copies")
+    require(inputs["reading"] in READINGS, "it counts copied rows in an unknown way")
     key = [seed, "betting", hashes["data"]]
     if inputs.get("without_inputs"):
         key += [hashes[name] for name in ("model", "against") if name in hashes]

@@ -66,7 +66,19 @@ def check(content: Document) -> Iterator[Finding]:
         yield attempt(subject, theorems.check_bound, ledger)
         yield attempt(subject, check_ledger, ledger, ledgers, content)
         yield attempt(subject, bets.check_choice_of_theorem, ledger, content)
-    yield Finding(FILE, None, Settled((), ["No certificate was removed, and no run discarded."]))
+    yield Finding(
+        FILE,
+        None,
+        Settled(
+            (),
+            [
+                (
+                    "No certificate was removed from the file, and no other run was tried and "
+                    "discarded."
+                )
+            ],
+        ),
+    )
 
 
 def check_ledger(ledger: StoredLedger, ledgers: Sequence[StoredLedger], call: Document) -> Settled:
@@ -111,8 +123,13 @@ def _check_what_it_covers(ledger: StoredLedger) -> None:
     """Require that Gibbs bounds, and no others, cover a posterior, and one-draw bounds a draw."""
     is_gibbs = ledger["classifier"] == "gibbs"
     covers = ledger["inputs"]["covers"]
-    require(is_gibbs == (covers == "posterior"), "it covers the wrong classifier")
-    require((ledger["method"] == "one_draw") == (covers == "draw"), "it covers no draw")
+    require(
+        is_gibbs == (covers == "posterior"), "it covers the wrong classifier for its kind of bound"
+    )
+    require(
+        (ledger["method"] == "one_draw") == (covers == "draw"),
+        "its method and what it covers disagree on whether it is about a drawn network",
+    )
 
 
 def _check_number_of_examples(ledger: StoredLedger, call: Document) -> None:
@@ -126,7 +143,10 @@ def _check_number_of_examples(ledger: StoredLedger, call: Document) -> None:
             return  # the file counts the training examples, and not the test set beside them
         prefix = inputs.get("prefix", 0)  # that of a surrogate
     available = call["examples"] - prefix
-    require(ledger["n"] <= available, f"n is {ledger['n']}, with only {available} examples")
+    require(
+        ledger["n"] <= available,
+        f"it counts n = {ledger['n']} examples, but only {available} were available",
+    )
 
 
 def check_number_of_samples(ledger: StoredLedger) -> None:
@@ -135,7 +155,10 @@ def check_number_of_samples(ledger: StoredLedger) -> None:
         return
     inputs = ledger["inputs"]
     most = inputs["passes"] * ledger["n"] // inputs["block"]
-    require(inputs["block"] >= 1 and ledger["mc_samples"] <= most, f"it has only {most} samples")
+    require(
+        inputs["block"] >= 1 and ledger["mc_samples"] <= most,
+        f"it counts more Monte Carlo samples than the {most} that its passes give",
+    )
 
 
 def check_groups(ledger: StoredLedger) -> None:
@@ -153,14 +176,16 @@ def _price_in_certify(ledger: StoredLedger, overall: Sequence[StoredLedger]) -> 
     """Return the price of a ledger of `certify`. `overall` has the ledgers not about one class."""
     inputs = ledger["inputs"]
     methods = _METHODS_OF_CERTIFY.get(inputs["covers"], ())
-    require(ledger["method"] in methods and not _is_private(ledger), "`certify` has no such bound")
+    require(
+        ledger["method"] in methods and not _is_private(ledger), "`certify` issues no such bound"
+    )
 
     bounds_on = collections.Counter(each["inputs"]["covers"] for each in overall)
     posteriors_under = collections.Counter(
         each["inputs"]["prior"] for each in overall if each["classifier"] == "gibbs"
     )
     require(set(bounds_on) <= set(_METHODS_OF_CERTIFY), "it covers no known classifier")
-    require(set(posteriors_under) <= {"zero", "init", "prior"}, "`certify` has no such prior")
+    require(set(posteriors_under) <= {"zero", "init", "prior"}, "`certify` uses no such prior")
 
     # Each kind of certificate gets an equal share. All the posteriors under one prior are one
     # kind, since PAC-Bayes holds for them at once.
@@ -178,12 +203,12 @@ def _price_in_certify(ledger: StoredLedger, overall: Sequence[StoredLedger]) -> 
     variances = inputs["prior_variances"]
     frozen = inputs["frozen"]
     estimates = posteriors_under[inputs["prior"]]
-    require(estimates, "no posterior with its prior stands beside it")
+    require(estimates, "the file has no posterior with its prior")
     sample_events = kinds * layerwise_variance_events(variances)
     if inputs["covers"] == "draw":
         sample_events *= priors  # it was drawn from the best posterior under any of them
     if inputs["prior"] == "zero":
-        require(not frozen, "a prior at zero freezes no layer")
+        require(not frozen, "it has frozen layers, which a prior at zero does not allow")
     else:
         sample_events *= frozen_layer_events(frozen, len(frozen) + len(variances))
     if _is_by_class(ledger):
@@ -222,11 +247,14 @@ def _price_in_train(
         f"a {ledger['method']} bound does not follow from a {prior_kind} prior",
     )
     least_prefix = 1 if prior_kind == "prefix" else 0
-    require(training["prefix"] >= least_prefix, "its prefix is empty")
+    require(
+        training["prefix"] >= least_prefix,
+        "its prefix, the part of the data that the model learns from, is empty",
+    )
     bounds_on = collections.Counter(each["inputs"]["covers"] for each in overall)
     require(
         bounds_on[covers] == 1 and covers in _METHOD_OF_TRAIN,
-        "`train` gives one certificate for each classifier",
+        "`train` gives one certificate for each classifier, and this file does not",
     )
 
     kinds = len(overall)
@@ -285,7 +313,10 @@ def _follows_from_prior(ledger: StoredLedger, prior_kind: str, is_private: bool)
 def _trained_variance_events(ledger: StoredLedger, prior_kind: str) -> int:
     """Return the price of the prior variance in `train`. It is free if a prefix settled it."""
     inputs = ledger["inputs"]
-    require(len(set(inputs["prior_variances"])) == 1, "`train` has one prior variance")
+    require(
+        len(set(inputs["prior_variances"])) == 1,
+        "it has several prior variances, and `train` uses only one",
+    )
     events = variance_events(inputs["prior_variances"])
     has_prefix = prior_kind not in ("init", "private")
     if inputs["variance_from_prefix"] and has_prefix:
@@ -365,22 +396,33 @@ def _class_events(ledger: StoredLedger, ledgers: Sequence[StoredLedger]) -> int:
 def _check_class_bound(ledger: StoredLedger, ledgers: Sequence[StoredLedger]) -> None:
     """Require that a bound on one class agrees with the bound on its predictor's whole risk."""
     inputs = ledger["inputs"]
-    require(ledger["method"] != "disagreement", "unlabelled inputs bound no single class")
+    require(
+        ledger["method"] != "disagreement",
+        "it is about one class, which unlabelled inputs cannot bound",
+    )
     same_predictor = [each for each in ledgers if _predictor_of(each) == _predictor_of(ledger)]
     overall = [each for each in same_predictor if not _is_by_class(each)]
-    require(len(overall) == 1, "no bound on the whole risk stands beside it")
+    require(
+        len(overall) == 1, "it is about one class, and the file has no overall bound to go with it"
+    )
     whole = overall[0]
 
     same_class = [each for each in ledgers if each["inputs"].get("class") == inputs["class"]]
     covered = [each["inputs"]["covers"] for each in same_class]
-    require(len(set(covered)) == len(covered), "a class has one bound for each predictor")
+    require(
+        len(set(covered)) == len(covered),
+        "its class has more than one bound for the same predictor",
+    )
     # A class may count all its copies where the whole counts only the distinct rows.
     is_read_alike = inputs.get("reading") == whole["inputs"].get("reading")
     fits = ledger["n"] <= whole["n"] or not is_read_alike
     require(fits, "its class has more examples than the whole")
-    require(ledger["kl"] >= whole["kl"], "a class pays the whole KL")
+    require(
+        ledger["kl"] >= whole["kl"],
+        "its KL is not the whole KL, which a bound on one class must use",
+    )
     seen = inputs.get("mechanism_n", whole["n"])
-    require(seen == whole["n"], "a class pays for all the examples that the run saw")
+    require(seen == whole["n"], "it does not allow for all the examples that the private run saw")
 
 
 def _draw_events(ledger: StoredLedger) -> int:
@@ -388,7 +430,10 @@ def _draw_events(ledger: StoredLedger) -> int:
     inputs = ledger["inputs"]
     if inputs["covers"] != "draw":
         return 1
-    require(0 <= inputs["draw"] < inputs["draws"], "its draw is not one of those it pays for")
+    require(
+        0 <= inputs["draw"] < inputs["draws"],
+        "its draw is not one of those that its share of delta allows for",
+    )
     draws: int = inputs["draws"]
     return draws
 
@@ -417,7 +462,7 @@ def _vocabulary_events(spare_tokens: Sequence[int | None]) -> int:
 
 def _design_events(number: int) -> int:
     """Return the price of the k-th design of a record, k (k + 1). The shares then sum to 1."""
-    require(number >= 1 and number % 1 == 0, "designs count from 1")
+    require(number >= 1 and number % 1 == 0, "the number of its design must be at least 1")
     return number * (number + 1)
 
 

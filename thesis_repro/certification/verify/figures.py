@@ -83,7 +83,10 @@ def _check_design_is_numbered(point: Document, content: Document) -> Settled:
     stages = content.get("versions", {}).get("stages", {})
     is_first_release = stages.get("record", 1) == 1
     is_numbered = is_first_release or "design" in point["certificate"]["inputs"]
-    require(is_numbered, "a record pays for earlier designs")
+    require(
+        is_numbered,
+        "a record must set aside a share of delta for the designs that were tried before it",
+    )
     return Settled(())
 
 
@@ -101,12 +104,15 @@ def _check_point(point: Document, series: Document, points: int, content: Docume
     require(is_right_kind, f"{method} has no such certificate")
     require(
         ledger["n"] <= rule.most_examples,
-        f"n is {ledger['n']}, with only {rule.most_examples:.0f} examples",
+        f"it counts n = {ledger['n']} examples, but only {rule.most_examples:.0f} were available",
     )
     settled = [*rule.settled, "method", "classifier"]
     if ledger["mc_samples"] and method not in _METHODS_OF_THE_TALK:
         most = settings["mc_passes"] * ledger["n"]
-        require(ledger["mc_samples"] <= most, f"it has only {most} samples")
+        require(
+            ledger["mc_samples"] <= most,
+            f"it counts more Monte Carlo samples than the {most} that its passes give",
+        )
         settled.append("mc_samples")
     # Any number of posteriors can share a prior. A fixed predictor needs an event of its own.
     if rule.classifier != "gibbs":

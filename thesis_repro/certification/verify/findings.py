@@ -106,7 +106,7 @@ class Report:
         lines = [f"FAILED  {failure}" for failure in self.failures[:_MOST_FAILURES]]
         if len(self.failures) > _MOST_FAILURES:
             lines.append(f"FAILED  {len(self.failures) - _MOST_FAILURES:,} more checks")
-        lines.append(self._verdict())
+        lines.append(textwrap.fill(self._verdict(), _LINE_WIDTH))
         lines += _as_list("Recomputed", _grouped(self.recomputed))
         lines += _as_list("Taken on trust", self._taken_on_trust())
         lines += _as_list("Stored notes", self._stored_notes())
@@ -121,9 +121,13 @@ class Report:
 
     def _verdict(self) -> str:
         if self.failures:
-            return "NOT verified."
+            return "NOT verified. Do not rely on these bounds until the checks above pass."
         deltas = ", ".join(dict.fromkeys(f"{ledger['delta']:g}" for ledger in self._ledgers))
-        return f"Verified: what is listed as recomputed, and nothing else. Delta is {deltas}."
+        return (
+            f"Verified: each bound follows from the numbers in the file, with delta = {deltas}. "
+            "Only what is listed as recomputed was checked. The bounds also rely on everything "
+            "that is listed as taken on trust."
+        )
 
     def _taken_on_trust(self) -> list[str]:
         items = _grouped(self.trusted)

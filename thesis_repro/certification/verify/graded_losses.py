@@ -37,9 +37,9 @@ def check_bets(ledger: StoredLedger, sample: Sample, losses: np.ndarray) -> None
     """Fail unless the ledger has these losses, under the reading that gives the largest bound."""
     readings = readings_of(sample, losses)
     name, stored = ledger["inputs"]["reading"], ledger["inputs"]["betting"]
-    require(name in readings, f"its copies allow no reading {name!r}")
+    require(name in readings, f"its copied rows cannot be counted as {name!r}")
     own = np.sort(readings.pop(name))
-    require(ledger["n"] == len(own), f"n is {len(own)}, not {ledger['n']}")
+    require(ledger["n"] == len(own), f"the data gives n = {len(own)}, not {ledger['n']}")
     risk = _mean(own)
     is_counted = risk <= ledger["empirical_risk"] + 1e-7
     require(is_counted, f"its risk is {risk:.6g}, more than the ledger counts")
@@ -54,7 +54,7 @@ def check_bets(ledger: StoredLedger, sample: Sample, losses: np.ndarray) -> None
 
     for other, values in readings.items():
         excludes = betting_test(_with_losses(ledger, values))
-        failure = f"the reading {other!r} of its copies gives a larger bound"
+        failure = f"counting its copied rows as {other!r} gives a larger bound"
         require(excludes(ledger["bound"] * (1 + ROUNDING)), failure)
 
 

@@ -20,7 +20,10 @@ _PREDICTORS = ("model", "draw", "posterior")
 def check_standing(content: Document, assumed: Collection[str]) -> Iterator[Finding]:
     """Yield a failure for a stored doubt that voids a bound, or a verdict that does not follow."""
     for text in voiding_warnings(content, assumed):
-        failure = f"it was issued beside a doubt that voids it, so compute it again. {text}"
+        failure = (
+            "it was saved with the following warning, which makes its bound invalid, so compute "
+            f"it again. {text}"
+        )
         yield Finding(FILE, failure.rstrip("."))
     if "requirement" in content:
         yield attempt(FILE, _check_requirement, content)
@@ -40,7 +43,10 @@ def _check_requirement(content: Document) -> Settled:
         return Settled(["requirement"])
     covered = {ledger["inputs"]["covers"] for ledger in content["certificates"]}
     judged = [name for name in _PREDICTORS if name in covered]
-    require(judged, "a bound on the prior's network, or on no known one, meets no requirement")
+    require(
+        judged,
+        "it calls a requirement met, but has no bound on the model, a drawn network or a posterior",
+    )
     predictor = judged[0]
 
     ledgers = [each for each in content["certificates"] if each["inputs"]["covers"] == predictor]

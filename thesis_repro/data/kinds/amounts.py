@@ -168,10 +168,10 @@ def _amounts_in(
     reading = [amount_in(cell, marks[0]) for cell in cells] if marks else best_reading(cells)
     if None in reading:
         place = reading.index(None)
-        advice = f"Mend or empty that cell. {cure}"
+        advice = f"Correct that cell, or leave it empty. {cure}"
         if isinstance(cells[place], str) and marks_that_fit([cells[place]]):
             advice = f"Use one decimal mark throughout the column (see {argument('decimal')})."
-        raise UserError(f"{fault(place)}, which is no finite number. {advice}")
+        raise UserError(f"{fault(place)}, which is not a finite number. {advice}")
     amounts = [amount for amount in reading if amount]
     if len(marks) < 2:
         return amounts

@@ -139,9 +139,9 @@ class Column:
         """Refuse codes of varying length that have been turned into numbers."""
         if is_numeric(cells) and cells.notna().any():
             raise UserError(
-                f"{origin.name} has numbers in the column {quoted(self.name)}, which held codes in "
-                "training. A number has lost the zeros that tell 250.10 from 250.1, so read the "
-                "column as text, as pandas does with dtype=str."
+                f"{origin.name} has numbers in the column {quoted(self.name)}, which held codes "
+                "in training. As numbers, codes such as 250.10 and 250.1 look the same, so read "
+                "the column as text, as pandas does with dtype=str."
             )
 
 

@@ -73,12 +73,13 @@ def read_times(cells: pd.Series, origin: Origin, day_first: bool | None) -> np.n
         cell = distinct[place]
         if isinstance(cell, str) and is_missing(trimmed(cell)):
             continue
-        fault = f"{origin.at(cells, int(np.argmax(places == place)))}, which is no date"
+        fault = f"{origin.at(cells, int(np.argmax(places == place)))}, which is not a date"
         if _YEAR_LAST.fullmatch(str(cell)):
             fault += f" with the {'day' if day_first else 'month'} first, as the others have it"
         raise UserError(
-            f"{fault}. Write it as 2024-01-31, or leave the cell empty. To train without dates "
-            f"there, use {argument('kinds')} or {argument('ignore')}."
+            f"{fault}. Write it as 2024-01-31, or leave the cell empty. If the column does not "
+            f"hold dates, give it another kind with {argument('kinds')}, or leave it out with "
+            f"{argument('ignore')}."
         )
     return np.asarray(times[places])
 

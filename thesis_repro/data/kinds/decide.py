@@ -131,8 +131,8 @@ def require_free_text(name: str, prefix: pd.Series) -> None:
     if not is_free_text([spaced_out(text) for text in cells.texts], cells.counts):
         raise UserError(
             f"The column {quoted(name)} is too short or repeats too often to be learnt as text, "
-            "which has three words on average. Leave it a category, or give "
-            f"{argument('backbone')}."
+            "which needs at least three words in a cell on average. Leave it as a category, or "
+            f"give a pretrained {argument('backbone')}."
         )
 
 

@@ -81,7 +81,10 @@ class TableLayout:
                 )
             values[column.name] = column.read(given[name], origin, notation)
         if len({len(array) for array in values.values()}) > 1:
-            raise UserError(f"{source} has columns of different lengths.")
+            raise UserError(
+                f"{source} has columns of different lengths. Give each column one value for each "
+                "row."
+            )
         if not origin.notation and isinstance(x, pd.DataFrame) and self._is_one_array(x):
             return dict.fromkeys(self.inputs, x.to_numpy())
         return {

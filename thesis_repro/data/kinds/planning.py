@@ -120,7 +120,7 @@ def layout_from_prefix(
     if has_tokenizer and len(candidates) == 1:
         stated.setdefault(candidates[0], kinds.TEXT)
     if any(len(cells) <= prefix.max() for cells in given.values()):
-        raise UserError(f"{source} has fewer inputs than labels.")
+        raise UserError(f"{source} has fewer inputs than labels. Give one input for each label.")
     columns = []
     for column in columns_from_prefix(given, prefix, stated):
         if column.kind == kinds.DATE and column.day_first is None:

@@ -43,8 +43,8 @@ def read_vectors(cells: pd.Series, origin: Origin, length: int) -> np.ndarray:
         vector = vector_in(cell)
         if vector is None or len(vector) != length:
             raise UserError(
-                f"{origin.at(cells, row)}, which is no list of {counted(length, 'number')}. Make "
-                f"the lists equally long, or leave the column out with {argument('ignore')}."
+                f"{origin.at(cells, row)}, which is not a list of {counted(length, 'number')}. "
+                f"Make the lists equally long, or leave the column out with {argument('ignore')}."
             )
         vectors[row] = vector
     return vectors

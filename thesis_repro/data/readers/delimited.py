@@ -240,9 +240,9 @@ def _codec(path: Path, stated: str | None, sample: bytes) -> str:
     name = stated or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if name is None:
         raise UserError(
-            f"{path} is not text, a table that its ending names, or a whole NumPy array of "
-            "numbers. Save it as CSV or with numpy.savez: a pickle could run code, and is "
-            "never read."
+            f"{path} is not a text file, a table of the format that its ending names, or a whole "
+            "NumPy array of numbers. Save it as CSV or with numpy.savez. A pickle is never read, "
+            "because it could run code."
         )
     try:
         codec = codecs.lookup(name).name
@@ -265,6 +265,8 @@ def _parsing(path: Path) -> Iterator[None]:
             f"in {argument('encoding', 'cp1250')}."
         ) from error
     except csv.Error as error:
-        raise UserError(f"{path} is not a regular table: {error}. Is a quote open?") from error
+        raise UserError(
+            f"{path} is not a regular table: {error}. Look for a quote that is not closed."
+        ) from error
     finally:
         csv.field_size_limit(usual_limit)

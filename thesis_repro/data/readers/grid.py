@@ -61,7 +61,10 @@ def body_rows(rows: Iterable[Row[Cell]], header: Header, source: str) -> Iterato
             continue
         if len(cells) < width:
             if "\n" in str(cells[-1]):
-                raise UserError(f"{source} has a quote on line {line} that takes in other rows.")
+                raise UserError(
+                    f"{source} has a quote on line {line} that takes in other rows. Close that "
+                    "quote, or remove it."
+                )
             cells += [""] * (width - len(cells))
         for place in (*unnamed, *range(width, len(cells))):
             if cells[place] != "":

@@ -61,7 +61,10 @@ def _clone(model: keras.Model, rng: np.random.Generator | None) -> keras.Model:
         if id(layer) in copies and not (is_composite(layer) or vocabularies.has_vocabulary(layer)):
             _check_and_fill(layer, copies[id(layer)], keeps_all=rng is None)
     if len(vocabularies.other_weights(twin)) != len(vocabularies.other_weights(model)):
-        raise UserError("The model ties weights between layers, or has some outside any layer.")
+        raise UserError(
+            "The model ties weights between layers, or has some outside any layer. To share "
+            "weights, call one layer twice."
+        )
     return twin
 
 
@@ -117,7 +120,8 @@ def _check_and_fill(layer: Layer, copy: Layer, *, keeps_all: bool) -> None:
     shapes = _weight_shapes(layer)
     if shapes != _weight_shapes(copy):
         raise UserError(
-            f"Layer {layer_label(layer)} has other weights when rebuilt from get_config()."
+            f"Layer {layer_label(layer)} has other weights when rebuilt from get_config(). Make "
+            "its get_config() complete."
         )
     if not shapes:
         return

@@ -98,7 +98,8 @@ class FrozenPart:
         if (values := count * self.size) > MAX_FEATURE_VALUES:
             raise UserError(
                 f"Training would keep {values:,} input values in {place}, and the limit is "
-                f"{MAX_FEATURE_VALUES:,}. A random subset of the data gives a valid certificate."
+                f"{MAX_FEATURE_VALUES:,}. Give a random subset of the data, which gives a valid "
+                "certificate too."
             )
 
 

@@ -58,9 +58,15 @@ def require_pure(layer: Layer, whole: Nested, again: Nested, alone: Nested) -> N
     if not isinstance(whole, tf.Tensor):
         return
     if not close(whole, again):
-        raise UserError(f"Layer {layer_label(layer)} is random or keeps state in inference mode.")
+        raise UserError(
+            f"Layer {layer_label(layer)} is random or keeps state in inference mode, and a bound "
+            "needs the same output for the same input. Make it do so only in training."
+        )
     if whole.shape[:1] == [PROBE_SIZE] and not close(whole[-1:], alone, scale=whole):
-        raise UserError(f"Layer {layer_label(layer)} mixes the examples of a batch.")
+        raise UserError(
+            f"Layer {layer_label(layer)} mixes the examples of a batch, and a bound needs each "
+            "prediction to depend on its own example alone. Replace that layer."
+        )
 
 
 def close(first: npt.ArrayLike, second: npt.ArrayLike, scale: npt.ArrayLike | None = None) -> bool:

@@ -46,7 +46,10 @@ def predictor_of(model: object, holdout: Any, asked: Asked, groups: Any) -> Adap
         if adapter is keras_models:
             return keras_models.adapt(model, holdout, asked)
         if adapter is predictions:
-            raise UserError("With predictions, holdout is (x, y) or (None, y), in their order.")
+            raise UserError(
+                "With saved predictions, give holdout as (x, y) or (None, y), with its rows in "
+                "the order of the predictions."
+            )
         holdout = _as_arrays(holdout)
 
     # The adapter sees only the columns that may be inputs.

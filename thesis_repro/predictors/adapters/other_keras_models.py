@@ -38,7 +38,10 @@ def adapt(model: Any, holdout: Any, asked: Asked) -> Adapted:
         output = model.predict(_as_arrays(rows), batch_size=BATCH, verbose=0)
         if isinstance(output, Mapping | list | tuple):
             if len(output) > 1:
-                raise UserError(f"The model has {len(output)} outputs, and must have one.")
+                raise UserError(
+                    f"The model has {len(output)} outputs, and must have one. Wrap it in a model "
+                    "that returns only the output to be bounded."
+                )
             (output,) = output.values() if isinstance(output, Mapping) else output
         return output if output.dtype.kind in "biufOSU" else output.astype(np.float32)
 

@@ -55,4 +55,7 @@ def _require_aligned(values: Any, y: Any) -> None:
         )
     tables = [each for each in (values, y) if isinstance(each, pd.Series | pd.DataFrame)]
     if len(tables) == 2 and not tables[0].index.equals(tables[1].index):
-        raise UserError(f"{SOURCE} and the labels have different indexes. Put them in one order.")
+        raise UserError(
+            f"{SOURCE} and the labels have different indexes, so their rows may not match. Give "
+            "both the same index, in the same order."
+        )

@@ -47,7 +47,12 @@ def check(content: Document) -> Iterator[Finding]:
 
 def _settled_by_all(declared: Declared) -> Settled:
     """Return what the checks on the rows have settled together, and what none of them can see."""
-    on_trust = ["No metric or requirement was removed, and no run discarded."]
+    on_trust = [
+        (
+            "No metric or requirement was removed from the file, and no other run was tried and "
+            "discarded."
+        )
+    ]
     unknown = [metric.name for metric in declared.metrics.values() if not metric.formula]
     if not unknown:
         return Settled(["evaluation.rows"], on_trust)

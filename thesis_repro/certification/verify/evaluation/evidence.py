@@ -101,12 +101,27 @@ class _Recount:
             held_out.predictor.is_recorded(content), "the model is not the one that was evaluated"
         )
         has_groups = held_out.examples.groups is not None
-        require(has_groups == self._declared.has_groups, f"it differs in {argument('group')}")
-        require(held_out.digest == content["hashes"]["data"], "the data is not its test set")
-        require(len(held_out.examples) == content["examples"], "it has other examples")
-        require(held_out.class_names == self._evaluation["class_names"], "it has other classes")
+        require(
+            has_groups == self._declared.has_groups,
+            f"the data is not grouped as it was then, so check {argument('group')}",
+        )
+        require(
+            held_out.digest == content["hashes"]["data"],
+            "the data is not the test set that was evaluated",
+        )
+        require(
+            len(held_out.examples) == content["examples"],
+            "the data has other examples than were evaluated",
+        )
+        require(
+            held_out.class_names == self._evaluation["class_names"],
+            "the data has other classes than were evaluated",
+        )
         without_inputs = bool(content["certificates"][0]["inputs"].get("without_inputs"))
-        require(without_inputs != held_out.predictor.has_inputs, "it differs in having inputs")
+        require(
+            without_inputs != held_out.predictor.has_inputs,
+            "the data has inputs and the evaluated test set had none, or the reverse",
+        )
         on_trust = []
         if self._old:
             is_same = self._old.predictor.digest == content["hashes"]["against"]

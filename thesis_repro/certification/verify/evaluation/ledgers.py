@@ -51,7 +51,9 @@ def _check_what_it_is_about(
     is_right = is_declared and has_range and loss["binary"] == metric.loss.is_binary
     require(is_right, "its loss is not its metric's")
     rows = declared.evaluation["slices"][inputs["slice"]]
-    require(ledger["n"] <= rows, f"n is {ledger['n']}, with only {rows} examples")
+    require(
+        ledger["n"] <= rows, f"it counts n = {ledger['n']} examples, but only {rows} were available"
+    )
 
 
 def _check_theorem(ledger: StoredLedger, metric: DeclaredMetric, declared: Declared) -> None:

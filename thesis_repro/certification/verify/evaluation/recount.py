@@ -93,7 +93,7 @@ def check_counts(ledger: StoredLedger, declared: Declared, predicted: Predicted)
 def _check_rate(ledger: StoredLedger, metric: DeclaredMetric, predicted: Predicted) -> None:
     among, fails = _events(metric, ledger["inputs"]["part"], predicted)
     failures, n = _binomial_counts(among, fails, predicted.is_original)
-    require(ledger["n"] == n, f"n is {n}, not {ledger['n']}")
+    require(ledger["n"] == n, f"the data gives n = {n}, not {ledger['n']}")
     claimed = ledger["empirical_risk"] * n
     require(abs(claimed - failures) < 1e-6, f"there are {failures} failures, not {claimed:.0f}")
     _require_observed(ledger, float(fails[among].mean()) if among.any() else None)
@@ -187,4 +187,4 @@ def _require_observed(ledger: StoredLedger, found: float | None) -> None:
         agrees = found is claimed
     else:
         agrees = abs(found - claimed) <= _ARITHMETIC
-    require(agrees, f"it observes {found}, not {claimed}")
+    require(agrees, f"the data gives an observed value of {found}, not {claimed}")

@@ -15,10 +15,10 @@ def check_complete(content: Document) -> Settled:
     parts = {metric["name"]: metric["parts"] for metric in evaluation["metrics"]}
     expected = [(metric, name) for metric in parts for name in evaluation["slices"]]
     found = [(row["metric"], row["slice"]) for row in evaluation["rows"]]
-    require(sorted(found) == sorted(expected), "a row is missing or doubled")
+    require(sorted(found) == sorted(expected), "a row is missing or appears twice")
     places = [place for row in evaluation["rows"] for place in row["certificates"]]
     is_each_once = sorted(places) == list(range(len(ledgers)))
-    require(is_each_once, "a certificate is missing, doubled or in no row")
+    require(is_each_once, "a certificate is missing, appears twice or belongs to no row")
 
     for row in evaluation["rows"]:
         own = [ledgers[place] for place in row["certificates"]]
@@ -78,7 +78,7 @@ def check_verdicts(declared: Declared) -> Settled:
             value = guaranteed[requirement["metric"], name]
             expected[requirement["text"], name] = meets(value, requirement["limit"])
     found = [(verdict["requirement"], verdict["slice"]) for verdict in evaluation["verdicts"]]
-    require(sorted(found) == sorted(expected), "a verdict is missing or doubled")
+    require(sorted(found) == sorted(expected), "a verdict is missing or appears twice")
     for verdict in evaluation["verdicts"]:
         text, name = verdict["requirement"], verdict["slice"]
         failure = f"the verdict on {text!r} in the slice {name!r} does not follow from its row"
@@ -86,7 +86,12 @@ def check_verdicts(declared: Declared) -> Settled:
     follows = evaluation["passed"] is all(expected.values())
     require(follows, "whether it passed does not follow from its verdicts")
     has_estimate = any(verdict["more_examples"] for verdict in evaluation["verdicts"])
-    on_trust = ["How many more examples would prove a requirement is an estimate, and no bound."]
+    on_trust = [
+        (
+            "The number of further examples that would prove a requirement is an estimate, and is "
+            "not proved."
+        )
+    ]
     return Settled(["evaluation.verdicts", "evaluation.passed"], on_trust if has_estimate else ())
 
 

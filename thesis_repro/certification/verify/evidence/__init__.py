@@ -47,8 +47,14 @@ def _check_model_and_data(evidence: Evidence, content: Document) -> Settled:
     has_groups = examples.groups is not None
     for ledger in content["certificates"]:
         counts_groups = bool(ledger["inputs"].get("groups"))
-        require(counts_groups == has_groups, f"it differs in {argument('group')}")
+        require(
+            counts_groups == has_groups,
+            f"the data is not grouped as it was then, so check {argument('group')}",
+        )
     require_hash("data", examples.digest, content)
-    require(content["examples"] == len(examples), f"it has {len(examples)} examples")
+    require(
+        content["examples"] == len(examples),
+        f"the data has {len(examples)} examples, which is not the number that was certified",
+    )
     on_trust = [f"{WORDS[word]} The ledgers do not record it." for word in evidence.assumed]
     return Settled(["examples", "classes", "divide_by"], on_trust)

@@ -76,7 +76,7 @@ def _check_training_bound(evidence: Evidence, ledger: StoredLedger, content: Doc
 
     posterior = open_posterior(evidence, ledger)
     is_centred = are_same_weights(posterior.network.mean, posterior.stored.gaussian.mean)
-    require(is_centred, "the posterior is not round the model")
+    require(is_centred, "the posterior is not centred on the model")
     measured = check_posterior(evidence, ledger, content, posterior, sample)
     if not source and kind != "zero":
         on_trust += _prior_on_trust(evidence, kind, posterior)

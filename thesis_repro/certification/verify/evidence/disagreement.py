@@ -34,7 +34,12 @@ def check_disagreement(evidence: Evidence, ledger: StoredLedger, seed: int) -> S
 
     examples = fitted_to(evidence.examples, surrogate.specs, "The data")
     reset = KerasPredictor(initial_model(surrogate, seed), loss=model.loss)
-    on_trust = ["The saved surrogate was trained on its prefix, and on nothing else."]
+    on_trust = [
+        (
+            "The saved surrogate was trained on its own part of the data (its prefix), and on "
+            "nothing else."
+        )
+    ]
     on_trust += Architecture(reset, examples, seed).caveats
     _check_risk_of_surrogate(ledger, surrogate, examples, seed)
     fields = ["n", "empirical_risk", "inputs.prefix", "hashes.model", "hashes.surrogate"]
@@ -78,7 +83,11 @@ def _check_risk_of_surrogate(
     """Count the surrogate's errors again, on the examples outside its prefix."""
     prefix, rest = prefix_split(examples, ledger["inputs"]["prefix"], seed)
     is_same_split = rest.digest == ledger["hashes"]["data"]
-    require(is_same_split, "the seed splits the data otherwise: are its rows in another order?")
+    require(
+        is_same_split,
+        "the seed splits the data otherwise than it did, perhaps because the rows are in another "
+        "order",
+    )
     sample = sample_of(rest, prefix, ledger["inputs"]["repeats"])
     if "betting" in ledger["inputs"]:
         _check_term(terms_of(ledger)[0], sample, recount.each_loss(surrogate, rest))

@@ -209,7 +209,7 @@ def require_examples(ledger: StoredLedger, sample: Sample) -> None:
     """Fail if a ledger counts more independent examples than the sample has."""
     # A betting bound may be that of a reading which counts the copies. Its recount checks that.
     most = sample.examples.unit_count if "betting" in ledger["inputs"] else sample.n
-    require(ledger["n"] <= most, f"n is {most}, not {ledger['n']}")
+    require(ledger["n"] <= most, f"the data gives n = {most}, not {ledger['n']}")
 
 
 def _classes_of_test_set(content: Document, recorded: InputFormat) -> Sequence[object] | None:

@@ -129,7 +129,7 @@ def _check_gibbs(
     fields = [*check_loss(evidence, ledger), *_FIELDS_OF_THE_POSTERIOR]
     fields += ["n", "empirical_risk", "inputs.passes", "inputs.block"]
     last_digits = (
-        "The last digits of a Gibbs empirical_risk: fresh draws confirm it to within "
+        "The observed risk of a posterior is an estimate. Fresh noise confirms it only to within "
         f"{math.ceil(100 * tolerance) / 100:g}."
     )
     return Settled(fields, [last_digits])
@@ -167,7 +167,7 @@ def _saved_draw(
     try:
         model = load_model(path, allow_code=evidence.allow_code)
     except UserError as error:
-        return again, [f"The drawn network's file, which was not opened. {error}"]
+        return again, [f"The drawn network's file was not opened, and so was not checked. {error}"]
     saved = KerasPredictor(model, loss=loss)
     failure = "the saved network is not the one that the seed draws"
     for one, other in zip(saved.model.get_weights(), again.model.get_weights(), strict=True):

@@ -51,7 +51,9 @@ def worst_excess(loss: Loss, own: np.ndarray, other: np.ndarray) -> np.ndarray:
 
     The label is unknown, so this tries every label at which the excess can be largest.
     """
-    require(not loss.name.startswith("tolerance"), "unlabelled inputs bound no tolerance")
+    require(
+        not loss.name.startswith("tolerance"), "unlabelled inputs cannot bound a tolerance loss"
+    )
     if loss.task == CLASSES:
         candidates = [np.full(len(own), label) for label in range(own.shape[1])]
     elif loss.task == LABELS:

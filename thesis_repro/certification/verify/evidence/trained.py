@@ -47,7 +47,11 @@ def check_trained(evidence: Evidence, ledger: StoredLedger, content: Document) -
     )
 
     is_same_split = rest.digest == ledger["hashes"]["data"]
-    require(is_same_split, "the seed splits the data otherwise: are its rows in another order?")
+    require(
+        is_same_split,
+        "the seed splits the data otherwise than it did, perhaps because the rows are in another "
+        "order",
+    )
     sample = evidence.sample_for(ledger, rest, prefix)
     evidence.require_no_objection(ledger, "training", TrainingChecks.of(sample).about_training_data)
     if "backbone" in ledger["hashes"] or "backbone" in evidence.classifier.hashes:
@@ -57,7 +61,9 @@ def check_trained(evidence: Evidence, ledger: StoredLedger, content: Document) -
         failure = "the data has copies, and DP-SGD hides only one row at a time"
         require(not sample.has_copies, failure)
     if prior_kind != "init":
-        on_trust.append("The saved model was trained as `training` says, and on nothing else.")
+        on_trust.append(
+            "The saved model was trained as the file's field `training` says, and on nothing else."
+        )
 
     if inputs["covers"] == "model":
         counted = check_exact_risk(evidence, ledger, "model", evidence.classifier, sample)
@@ -65,7 +71,10 @@ def check_trained(evidence: Evidence, ledger: StoredLedger, content: Document) -
 
     posterior = open_posterior(evidence, ledger)
     is_same_prefix = np.array_equal(posterior.stored.prior_rows, np.sort(prefix.rows))
-    require(is_same_prefix, "it has another prefix")
+    require(
+        is_same_prefix,
+        "the model learnt from another prefix (part of the data) than the seed gives",
+    )
     measured = check_posterior(evidence, ledger, content, posterior, sample)
     prior = _check_prior(ledger, content, posterior, architecture, prefix)
     return Settled(
@@ -145,7 +154,10 @@ def _check_prior(
         return Settled(())  # a learner of the user's own has no recipe to compare with
     network = posterior.network
     noisy = architecture.learnt if prior_kind == "init" else architecture.learnt[-1:]
-    require(network.positions == noisy, "other layers take noise than the architecture decides")
+    require(
+        network.positions == noisy,
+        "the layers that take noise are not those that the architecture calls for",
+    )
     if ledger["inputs"]["variance_from_prefix"]:
         _check_variance_from_prefix(network, prefix, ledger["inputs"]["prior_variances"][0])
     fields = ["inputs.frozen", "inputs.variance_from_prefix"]
@@ -155,7 +167,15 @@ def _check_prior(
     elif content["versions"]["keras"] == keras.__version__:
         mean = network.read(architecture.first)
     else:
-        return Settled(fields, ["The prior's mean: this Keras draws it otherwise."])
+        return Settled(
+            fields,
+            [
+                (
+                    "The prior's mean was not checked, because this version of Keras draws other "
+                    "initial weights from the seed."
+                )
+            ],
+        )
     is_same = are_same_weights(mean, posterior.stored.prior_mean)
     require(is_same, "the prior is not the one that was certified")
     return Settled([*fields, "inputs.prior", "hashes.prior"])
@@ -165,7 +185,10 @@ def _check_variance_from_prefix(
     network: StochasticModel, prefix: Examples, variance: float
 ) -> None:
     """Require the variance on the grid that gives the prefix's logits a noise of variance 0.01."""
-    require(network.head and len(prefix), "no prefix settles the variance of these layers")
+    require(
+        network.head and len(prefix),
+        "its prior variance for these layers cannot have come from a prefix",
+    )
     features = np.asarray(network.features_of(prefix.subset(slice(1000)))[0], np.float64)
     squared_norm = np.mean(np.sum(features**2, axis=1)) + 1  # the 1 is for the bias
     step = np.clip(2 * math.log2(0.01 / squared_norm), LEAST_VARIANCE_STEP, MOST_VARIANCE_STEP)

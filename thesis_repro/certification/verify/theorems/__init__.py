@@ -102,7 +102,11 @@ def check_shares(
         if fraction:
             needed = events.get(part, 1)
             listed = math.prod(u["count"] for u in entry["unions"] if part in u["paid_by"])
-            require(listed >= needed, f"its unions pay for {listed} {part} events, not {needed}")
+            require(
+                listed >= needed,
+                f"its unions pay for {listed} {part} events, not {needed}, so delta is not "
+                "divided as it must be",
+            )
             within = entry["delta_parts"][part] * listed <= delta * fraction * (1 + ROUNDING)
             require(within, f"its {part} share is more than the split of delta leaves it")
     return Settled(["unions", "delta_parts"])
@@ -113,7 +117,7 @@ def _check_parts(entry: Entry, split: Split) -> None:
     for part, fraction in zip(PARTS, split, strict=True):
         share = entry["delta_parts"][part]
         fits = 0 < share < 1 if fraction else not share
-        require(fits, f"a wrong share for {part}")
+        require(fits, f"its share of delta for {part} is wrong")
 
 
 def _check_excluded(entry: Entry, excludes: Excludes) -> None:
