@@ -1,6 +1,6 @@
 # Sourced by the other scripts. Sets $root and $venv, and builds the environment from its lock file
 # unless it is up to date. THESIS_REPRO_STACK chooses thesis (Keras 2, the default), current
-# (Keras 3), backbones (that, with keras-hub) or frameworks (PyTorch and JAX, without TensorFlow).
+# (Keras 3), backbones (that, with keras-hub) or frameworks (Keras 3 with JAX and PyTorch too).
 # It needs uv, or a Python that the stack supports.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 stack=${THESIS_REPRO_STACK:-thesis}

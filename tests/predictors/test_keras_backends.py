@@ -12,7 +12,9 @@ import pytest
 from thesis_repro import evaluate
 
 SCRIPT = """
-import sys, keras, numpy, pandas, thesis_repro
+import sys
+sys.modules["tensorflow"] = None  # as if it were not installed
+import keras, numpy, pandas, thesis_repro
 rng = numpy.random.default_rng(0)
 table = pandas.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"])
 y = (table["a"] + rng.normal(size=300) > 0).to_numpy()
@@ -28,7 +30,12 @@ for model in (named, plain):
     result = thesis_repro.evaluate(model, x, y, metrics="brier", by="segment")
     assert abs(result.metrics.observed[0] - numpy.mean((p - y) ** 2)) < 1e-6
 assert "plain (Keras on " in " ".join(str(result).split())
-assert "tensorflow" not in sys.modules
+try:
+    thesis_repro.certify(plain, table, y)
+except ValueError as error:
+    assert "needs TensorFlow, which is missing" in str(error)
+else:
+    raise AssertionError("a bound without TensorFlow")
 """
 
 
@@ -38,8 +45,8 @@ def is_installed(name):
 
 @pytest.mark.parametrize("backend", ["jax", "torch"])
 def test_keras_3_runs_on_another_backend(backend):
-    if not is_installed(backend) or is_installed("tensorflow"):
-        pytest.skip(f"only the stack frameworks has {backend} without TensorFlow")
+    if not is_installed(backend):
+        pytest.skip(f"only the stack frameworks has {backend}")
     environment = os.environ | {"KERAS_BACKEND": backend, "JAX_PLATFORMS": "cpu"}
     done = subprocess.run([sys.executable, "-c", SCRIPT], env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()

@@ -1,5 +1,6 @@
 """The sentences in which a ledger says what its bound assumes."""
 
+from thesis_repro.backends.choice import backend_in_words
 from thesis_repro.data.duplicates import INDEPENDENT
 
 REPEATS = {
@@ -60,3 +61,19 @@ PRIORS = {
         "on were set aside without using their inputs or labels."
     ),
 }
+
+
+def on_copy(backend: str) -> str:
+    """Return the sentence for a bound that was proved on TensorFlow, for a user of this backend."""
+    return (
+        "The network is run by TensorFlow, as the result's predict runs it. The bound is on that "
+        f"copy, and not on the same weights in {backend_in_words(backend)}, which rounds otherwise."
+    )
+
+
+def on_original_and_copy(backend: str) -> str:
+    """Return the sentence for a bound for which the user's own network was run too."""
+    return (
+        f"The network is run by {backend_in_words(backend)}, as you gave it, or as its copy by "
+        "TensorFlow. The bound is on both: each example was charged the larger of their losses."
+    )

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from thesis_repro.backends.child import call_on
+from thesis_repro.backends.choice import TENSORFLOW, uses_other_backend
 from thesis_repro.certification.holdout import certify_held_out
 from thesis_repro.certification.request import Request
 from thesis_repro.certification.result import Certification
@@ -12,6 +14,7 @@ from thesis_repro.data.annotated import ignored_names, ignoring
 from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.loss import loss_named
+from thesis_repro.other_libraries import is_instance
 from thesis_repro.predictors.adapters import keras_models, predictions
 from thesis_repro.wording import argument, either
 
@@ -64,7 +67,7 @@ def certify(
     examples are independent and new ones come from the same source.
 
     Args:
-        model: A Keras model. With `holdout` alone, anything that `evaluate` takes will do.
+        model: A Keras model, on any backend. With `holdout` alone, anything that `evaluate` takes will do.
         x: The training inputs: an array, a DataFrame, a list or dictionary of arrays, or a
             `tf.data.Dataset` of (inputs, label).
         y: Their labels, as numbers, names or one-hot rows. Leave it out for a Dataset.
@@ -109,6 +112,8 @@ def certify(
         >>> result = thesis_repro.certify(model, holdout=(x_test, y_test))
         >>> result.certificates[0].bound
     """
+    if x is not None and is_instance(model, "keras", "Model") and uses_other_backend():
+        return call_on(TENSORFLOW, certify, **locals())
     evidence = {
         "x": x,
         "y": y,
@@ -189,7 +194,7 @@ def _require_fitting(given: Collection[str], model: object, groups: object) -> N
         )
     if "x" in given and not keras_models.recognises(model):
         raise UserError(
-            f"The bounds from training data need a model of the installed Keras, on TensorFlow, "
+            f"The bounds from training data need a model of the installed Keras, "
             f"and not a {type(model).__module__}.{type(model).__name__}. Give "
             f"{argument('holdout')} alone, or use `evaluate` with {argument('trained_on')}."
         )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thesis_repro.backends.choice import served_backend
 from thesis_repro.bounds import choices
 from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import Union
@@ -130,6 +131,9 @@ class DeltaPlan:
         if sample.examples.groups is not None:
             inputs["groups"] = True
             assumed.append(assumptions.GROUPS)
+        if backend := served_backend():
+            inputs |= {"backend": backend, "certified": "copy"}
+            assumed.append(assumptions.on_copy(backend))
         hashes = {"data": data_hash or sample.examples.digest}
         return Ledger(sample.n, self.delta, unions, hashes, assumed, inputs)
 

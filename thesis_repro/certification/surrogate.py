@@ -14,6 +14,7 @@ from thesis_repro.certification.learners.architecture import initial_model
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.certification.learners.prefix import PrefixLearner
 from thesis_repro.certification.learners.starting_model import ready_for, runnable
+from thesis_repro.certification.originals import Originals
 from thesis_repro.data.arguments import held_out_sample, prefix_split
 from thesis_repro.data.duplicates import Sample
 from thesis_repro.data.examples import Examples
@@ -74,6 +75,7 @@ def compare(
     unlabelled: Sample,
     seed: int,
     open_ledger: Callable[[Sample], Ledger],
+    originals: Originals,
 ) -> Compared:
     """Train a surrogate, and return the bound that its disagreement gives for the model.
 
@@ -87,7 +89,7 @@ def compare(
     rest = learner.sample
     losses = Scored.of(surrogate.scorer(rest.examples), model.loss, rest.examples).losses
     caveats = [*dict.fromkeys(model.caveats + architecture.caveats)]
-    ledger = learner.paying_for_sizes(open_ledger(rest)).adding(
+    ledger = learner.paying_for_sizes(originals.covering_both(open_ledger(rest))).adding(
         hashes={
             "model": model.digest,
             "surrogate": surrogate.digest,
@@ -99,21 +101,25 @@ def compare(
         covers="model",
         prefix=len(learner.prefix),
     )
-    gaps = _gaps(model, surrogate, unlabelled)
+    gaps = _gaps(model, surrogate, unlabelled, originals)
     certificate = bound_by_disagreement(ledger, (rest, losses), (unlabelled, gaps), seed)
     noted += data_warnings.about_samples({"unlabelled": unlabelled, "surrogate": rest})
     return Compared(certificate, surrogate, caveats, noted)
 
 
-def _gaps(model: KerasPredictor, surrogate: KerasPredictor, sample: Sample) -> np.ndarray:
+def _gaps(
+    model: KerasPredictor, surrogate: KerasPredictor, sample: Sample, originals: Originals
+) -> np.ndarray:
     """Return for each input the most that the model can lose beyond the surrogate."""
     inputs = sample.examples
     views = inputs, fitted_to(inputs, surrogate.specs, "For the surrogate, the unlabelled data")
     own, other = model.scorer(views[0]), surrogate.scorer(views[1])
     gaps = np.ones(len(inputs.y))
     for rows in inputs.chunks(min(own.chunk, other.chunk)):
-        scores = own.scores(views[0].subset(rows)), other.scores(views[1].subset(rows))
-        gaps[inputs.rows[rows]] = model.loss.excess(*scores)
+        theirs = other.scores(views[1].subset(rows))
+        versions = originals.all_scores("model", own, views[0].subset(rows))
+        excesses = [model.loss.excess(scores, theirs) for scores in versions]
+        gaps[inputs.rows[rows]] = np.max(excesses, axis=0)
     return gaps
 
 

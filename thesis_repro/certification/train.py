@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import keras
 
+from thesis_repro.backends.child import call_on
+from thesis_repro.backends.choice import TENSORFLOW, uses_other_backend
 from thesis_repro.certification import assumptions
 from thesis_repro.certification.checks import data_warnings
 from thesis_repro.certification.checks.column_warnings import about_columns, about_lone_labels
@@ -22,6 +24,7 @@ from thesis_repro.certification.learners.built_network import BlendLearner, Buil
 from thesis_repro.certification.learners.class_weights import weighted_loss
 from thesis_repro.certification.learners.learner import Learner, Proved
 from thesis_repro.certification.learners.options import TrainingOptions
+from thesis_repro.certification.originals import Originals
 from thesis_repro.certification.request import Request
 from thesis_repro.certification.result import Certification
 from thesis_repro.certification.result_details import details_of
@@ -132,6 +135,8 @@ def train(
         >>> result.predict(new_rows)
         >>> result.save("trained")
     """
+    if uses_other_backend():
+        return call_on(TENSORFLOW, train, **locals())
     options = TrainingOptions(prior_kind, prefix_fraction, epochs, rate, noise_multiplier)
     if x is None:
         raise UserError(
@@ -166,6 +171,9 @@ def train(
     intake = start.request.intake(given, InputFormat(table=start.layout))
     examples = intake.examples(start.x, start.y, "The data", groups)
     plan.require_covered(examples)
+    originals = Originals()
+    if model is not None and not given.graph.vocabularies:  # those cannot run before training
+        originals.compare("model", model, given, examples)
     ready = start.learner.ready_for(given, examples, start.options, plan.seed)
     learner = start.learner(ready, examples, start.options, plan.seed, repeats)
     require_answered(TrainingChecks.of(learner.sample).about_training_data(), plan.assumed)
@@ -176,7 +184,8 @@ def train(
     learnt = learner.learn(plan, intake.reading, [assumptions.FIXED_TRAINING, *start.assumptions])
     result = result_of(learner, learnt, plan, intake.reading)
     result.details["hashes"]["architecture"] = given.digest
-    return result.noting(intake.notes).announced()
+    result.details.update(originals.details)
+    return result.noting(intake.notes + originals.notes).announced()
 
 
 def learner_named(prior_kind: str) -> type[Learner]:

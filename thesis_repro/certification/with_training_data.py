@@ -28,6 +28,7 @@ from thesis_repro.certification.delta_plan import (
 )
 from thesis_repro.certification.exact_bounds import exact_bounds
 from thesis_repro.certification.holdout import HELD_OUT_MODEL
+from thesis_repro.certification.originals import Originals
 from thesis_repro.certification.pac_bayes import given_priors, one_draw, pipeline
 from thesis_repro.certification.pac_bayes.fitters import CurvatureSearch
 from thesis_repro.certification.pac_bayes.prior_rows import split_at_prior_rows
@@ -135,11 +136,15 @@ class TrainingDataCall:
         self._intake = request.intake(self._model)
         self._examples = self._intake.examples(given.x, given.y, "The data", request.groups)
         self._plan.require_covered(self._examples)
+        self._originals = Originals()
+        self._originals.compare("model", given.model, self._model, self._examples)
         self._priors = {
             kind: given_priors.twin(kind, self._model, getattr(given, kind))
             for kind in self._prior_kinds
             if kind != "zero"
         }
+        for kind, prior in self._priors.items():
+            self._originals.compare(kind, getattr(given, kind), prior, self._examples)
         if request.per_class and not self._prior_kinds and given.holdout is None:
             raise UserError(_no_classes())
         classes = self._intake.reading.classes
@@ -234,6 +239,7 @@ class TrainingDataCall:
             self._unlabelled,
             self._plan.seed,
             open_ledger,
+            self._originals,
         )
         self._certificates.append(compared.certificate)
         self._networks |= {"model": self._model, "surrogate": compared.surrogate}
@@ -274,7 +280,7 @@ class TrainingDataCall:
         notes = self._intake.notes + self._survey.about_fit("its training data")
         notes += data_warnings.about_samples(used)
         notes += data_warnings.about_gaps(self._model, *self._data_sets)
-        notes += about_columns(self._examples, reading.columns)
+        notes += about_columns(self._examples, reading.columns) + self._originals.notes
         extra = one_draw.from_tightest(self._candidates, self._plan, len(self._prior_kinds))
         details = details_of(self._model, self._examples, self._plan, reading, used.values())
         details |= {"screened": self._search.screened, "observed": self._survey.risk}
@@ -283,7 +289,7 @@ class TrainingDataCall:
             [candidate.posterior for candidate in self._candidates],
             self._caveats,
             notes + self._notes,
-            details | self._details,
+            details | self._details | self._originals.details,
             self._networks | extra.networks,
         )
 
@@ -305,8 +311,9 @@ class TrainingDataCall:
             assumptions=[assumption, *network.caveats],
             covers=covers,
         )
-        scored = Scored.of(network.scorer(sample.examples), network.loss, sample.examples)
-        bounds = exact_bounds(self._plan, ledger, sample, scored)
+        scorer = self._originals.worse_scorer(covers, network, sample.examples)
+        scored = Scored.of(scorer, network.loss, sample.examples)
+        bounds = exact_bounds(self._plan, self._originals.covering_both(ledger), sample, scored)
         self._certificates += bounds.certificates
         self._caveats += network.caveats
         self._networks[covers] = network

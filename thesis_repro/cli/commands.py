@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from thesis_repro.backends.choice import switch_to_tensorflow
 from thesis_repro.cli.options import Options, SweepOptions
 from thesis_repro.data_priors.settings import BOUND_TASKS, TASKS, Talk
 from thesis_repro.errors import UserError
@@ -72,6 +73,7 @@ def _results(
     from thesis_repro.runner.parallel import run_jobs
     from thesis_repro.runner.pools import LocalPool, Pool, fitting_workers
 
+    switch_to_tensorflow()
     # One thread by default, so that the numbers depend neither on the cores nor on the workers.
     threads = sweep.threads or 1
     # Starting workers would take longer than these runs do.

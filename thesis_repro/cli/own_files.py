@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from thesis_repro.backends.choice import uses_other_backend
 from thesis_repro.cli.options import ModelOptions
 from thesis_repro.errors import UserError
 
@@ -46,13 +47,16 @@ def has_saved_predictions(given: ModelOptions) -> bool:
 
 
 def has_other_model(given: ModelOptions) -> bool:
-    """Tell whether --model names the model of another library than Keras."""
+    """Tell whether --model names a model that TensorFlow does not run.
+
+    A Keras model stays on the user's own backend if a test set is all that it is given.
+    """
     from thesis_repro.predictors.model_files import kind_of_file
 
-    return bool(given.model) and kind_of_file(Path(given.model or "").expanduser()) not in (
-        None,
-        "keras",
-    )
+    kind = kind_of_file(Path(given.model).expanduser()) if given.model else None
+    if kind == "keras":
+        return not given.data and uses_other_backend()
+    return kind is not None
 
 
 def load_files(
@@ -89,7 +93,7 @@ def load_files(
     elif has_other_model(given):
         from thesis_repro.predictors.model_files import open_model
 
-        model = open_model(given.model or "")
+        model = open_model(given.model or "", allow_code=given.allow_code)
         if given.data or not given.holdout:
             raise UserError(
                 "A model that is not a Keras model goes with --holdout alone. Leave out the "

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from thesis_repro.backends.choice import current_backend, serve_users_of, switch_to_tensorflow
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.cli.options import ModelOptions, Options
 from thesis_repro.cli.own_files import (
@@ -118,6 +119,8 @@ def _prepare(options: Options) -> None:
         raise UserError("--seeds, --workers and --scheduler are only for `reproduce`.")
     require_writable(options.out, "--out")
     if not (has_saved_predictions(options.own) or has_other_model(options.own)):
+        serve_users_of(current_backend())
+        switch_to_tensorflow()
         import_tensorflow(options.sweep.threads)
 
 
@@ -207,6 +210,8 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
 
 
 def _check_evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any:
+    if content["signature"]:  # only a network that ran on TensorFlow has one
+        switch_to_tensorflow()
     import_tensorflow()
     from thesis_repro.certification.verify.evidence import Evidence, check_evidence
     from thesis_repro.data.input_format import InputFormat

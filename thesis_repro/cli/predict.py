@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from thesis_repro.backends.choice import switch_to_tensorflow
 from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError
 from thesis_repro.startup import import_tensorflow
@@ -28,6 +29,7 @@ def predict(options: Options, arguments: Sequence[str]) -> int:
     folder = folder_of(arguments[0])
     if "evaluation" in read_json(folder / "certificate.json"):
         raise UserError(NO_MODEL)
+    switch_to_tensorflow()
     import_tensorflow(options.sweep.threads)
     from thesis_repro.certification.saving.saved_result import result_in
     from thesis_repro.cli.own_files import table_flags

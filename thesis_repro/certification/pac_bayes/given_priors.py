@@ -62,11 +62,16 @@ def twin(kind: str, classifier: KerasPredictor, model: Any) -> KerasPredictor:
     originals = (model_graph.Graph(each.original).weighted for each in (classifier, source))
     for own, other in zip(*originals, strict=True):
         if own is other and own.trainable_weights:
-            raise UserError(
-                f"The model and {argument(kind)} share the trainable layer {layer_label(own)}, so "
-                "training changed both. Save the model before training, and load that copy."
-            )
+            raise UserError(shared_layer(kind, layer_label(own)))
     return source
+
+
+def shared_layer(kind: str, label: str) -> str:
+    """Return the message for a prior that has this trainable layer in common with the model."""
+    return (
+        f"The model and {argument(kind)} share the trainable layer {label}, so training changed "
+        "both. Save the model before training, and load that copy."
+    )
 
 
 def prior_spec_of(

@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from thesis_repro.backends.child import call_on
+from thesis_repro.backends.choice import TENSORFLOW, uses_other_backend
 from thesis_repro.certification.evaluation.result import Evaluation
 from thesis_repro.certification.saving.folder import LEDGER
 from thesis_repro.certification.saving.verified_ledger import verified_content
@@ -41,6 +43,8 @@ def load(
     content = verified_content(folder)
     if "evaluation" in content:
         return Evaluation({key: content[key] for key in content if key not in ("format", "files")})
+    if uses_other_backend():
+        return call_on(TENSORFLOW, load, folder, model, allow_code=allow_code)
 
     from thesis_repro.certification.saving.saved_result import result_in
 

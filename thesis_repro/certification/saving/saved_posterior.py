@@ -6,6 +6,8 @@ from pathlib import Path
 
 import keras
 
+from thesis_repro.backends.child import call_on
+from thesis_repro.backends.choice import TENSORFLOW, uses_other_backend
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.checks import weight_coverage
 from thesis_repro.certification.pac_bayes import given_priors
@@ -39,6 +41,8 @@ def load_posterior(
     Raises:
         ValueError: If the folder has no posterior, or its bound does not follow from its files.
     """
+    if uses_other_backend():
+        return call_on(TENSORFLOW, load_posterior, **locals())
     folder = Path(folder).expanduser()
     content = verified_content(folder)
     if "evaluation" in content:

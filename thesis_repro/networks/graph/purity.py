@@ -21,7 +21,10 @@ def require_model(model: object, role: str) -> None:
     `role` is what the message calls the model.
     """
     if not compat.on_tensorflow():
-        raise UserError("Keras is not using TensorFlow. Set KERAS_BACKEND=tensorflow.")
+        raise UserError(
+            f"This needs Keras on TensorFlow, and here it runs on {keras.backend.backend()}. Set "
+            "KERAS_BACKEND=tensorflow before Keras is imported. A saved model loads on any backend."
+        )
     if not isinstance(model, keras.Model):
         kind = f"{type(model).__module__}.{type(model).__name__}"
         raise UserError(f"{role} must be a model of Keras {keras.__version__}, not a {kind}.")
