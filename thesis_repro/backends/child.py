@@ -9,6 +9,7 @@ import importlib
 import importlib.util
 import io
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -111,14 +112,14 @@ class _Child(KerasChannel):
             super().wait()
 
     def _exchange(self, request: Any) -> Any:
-        """Return the reply to a request. If the exchange breaks off, the child is of no more use."""
+        """Return the reply to a request. If the exchange breaks off, end the child."""
         try:
             reply = super()._exchange(request)
-        except (EOFError, BrokenPipeError) as error:
-            self._end()
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:
+            log = self._end()
             if self._is_interrupted:
                 raise KeyboardInterrupt from None
-            raise UserError(self._obituary()) from error
+            raise UserError(self._why_it_ended(log)) from error
         except BaseException:
             self._end()
             raise
@@ -127,9 +128,8 @@ class _Child(KerasChannel):
             raise KeyboardInterrupt
         return reply
 
-    def _obituary(self) -> str:
-        self._log.seek(0)
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
+    def _why_it_ended(self, log: str) -> str:
+        lines = log.strip().splitlines()
         if self._process.returncode < 0 or not lines:
             cause = "It may have run out of memory."
         else:
@@ -139,7 +139,10 @@ class _Child(KerasChannel):
             f"status {self._process.returncode}. {cause}"
         )
 
-    def _end(self) -> None:
+    def _end(self) -> str:
+        """End the child, and return what its libraries have logged."""
+        if self._log.closed:
+            return ""
         with contextlib.suppress(OSError):
             self._outgoing.close()
         try:
@@ -147,6 +150,9 @@ class _Child(KerasChannel):
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+        with self._incoming, self._log:
+            self._log.seek(0)
+            return self._log.read().decode(errors="replace")
 
 
 class _ParentsStream(io.TextIOBase):

@@ -67,7 +67,8 @@ def certify(
     examples are independent and new ones come from the same source.
 
     Args:
-        model: A Keras model, on any backend. With `holdout` alone, anything that `evaluate` takes will do.
+        model: A Keras model, on any backend. With `holdout` alone, anything that `evaluate` takes
+            will do.
         x: The training inputs: an array, a DataFrame, a list or dictionary of arrays, or a
             `tf.data.Dataset` of (inputs, label).
         y: Their labels, as numbers, names or one-hot rows. Leave it out for a Dataset.

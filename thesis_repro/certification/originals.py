@@ -32,7 +32,7 @@ _ROUNDING, _ROUNDING_IN_HALF_PRECISION = 0.01, 0.05
 
 
 class Originals:
-    """This holds the originals of one call's models. On TensorFlow it has none, and does nothing."""
+    """This holds the originals of one call's models. For a user of TensorFlow it is idle."""
 
     def __init__(self) -> None:
         self._backend = served_backend()
@@ -110,9 +110,9 @@ class Originals:
         pair = self._pairs["model"]
         return [
             f"Your model runs on {backend_in_words(pair.backend)}, and these bounds need "
-            f"TensorFlow, so it was copied. On {counted(pair.rows, 'row')} of your data, the copy's "
-            f"outputs differ from the model's by at most {pair.largest_difference:.1g}. The "
-            "assumptions say which of the two each bound is on."
+            f"TensorFlow, so it was copied. On {counted(pair.rows, 'row')} of your data, the "
+            f"copy's outputs differ from the model's by at most {pair.largest_difference:.1g}. "
+            "The assumptions say which of the two each bound is on."
         ]
 
     def _require_unshared(self, role: str) -> None:
