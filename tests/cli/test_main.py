@@ -159,6 +159,8 @@ def test_each_command_has_its_own_help_and_warns_of_anothers_flags(capsys):
     assert main(["train", "--help"]) == 0
     shown = capsys.readouterr().out
     assert "--prior_kind" in shown and "--holdout=" not in shown and "--workers" not in shown
+    descriptions = [line for line in shown.splitlines() if line.startswith("      ")]
+    assert max(map(len, descriptions)) <= 80 and "repeat this option" not in shown
     assert main(["list", "fig1", "--holdout=x", "--mnist_epochs=2"]) == 0
     assert "`list` does not use --holdout, --mnist_epochs." in capsys.readouterr().err
     used = {flag for each in COMMANDS.values() for flag in (*each.flags.split(), *each.settings)}

@@ -108,6 +108,7 @@ def test_a_test_set_alone_brings_no_terms_of_pac_bayes(saved):
         ),
         ("The model's `init` and the prior's `backbone`'s side.", ["init", "backbone"]),
         ("The column 'a `b` --c d' and \"it's `e` too\" go to `ignore`.", ["ignore"]),
+        ("Keras failed in `call()`.", ["call()"]),
         ("Give groups='a `b` c'.", []),
     ],
 )

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import textwrap
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -18,6 +19,7 @@ from thesis_repro.store.features import default_cache_dir
 Group = TypeVar("Group", ModelOptions, SweepOptions, TrainingOptions)
 
 QUICK_FLAGFILE = Path(__file__).with_name("quick.flags")
+_HELP_WIDTH = 74  # with its indent, a line of help fits 80 columns
 _DEFINERS = {
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
@@ -98,8 +100,13 @@ def describe_flags(names: Collection[str]) -> str:
     lines = []
     for name in values:
         if name in names:
-            default = (values[name].default_as_str or "").replace("'", "")
-            lines += [f"  --{name}={default}", f"      {values[name].help}"]
+            default = (values[name].default_as_str or "").replace("'", "").removesuffix("[]")
+            # absl adds a clause of its own to the help of a flag that may be repeated.
+            description, is_repeatable, _ = values[name].help.partition(";\n")
+            if is_repeatable:
+                description += " You may give this flag several times."
+            wrapped = textwrap.wrap(description, _HELP_WIDTH, break_on_hyphens=False)
+            lines += [f"  --{name}={default}", *(f"      {line}" for line in wrapped)]
     return "\n".join(lines)
 
 
