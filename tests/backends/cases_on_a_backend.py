@@ -1,7 +1,4 @@
-"""What a user of JAX or PyTorch does. test_other_backends.py runs this file on each of them.
-
-As a script, it writes the files for the commands.
-"""
+"""What a user of JAX or PyTorch does. test_other_backends.py runs this file on each of them."""
 
 import json
 import os
@@ -90,7 +87,7 @@ def test_on_each_backend_the_ledger_says_what_is_certified(certified):
     said = [[text for text in each.assumptions if NAME in text] for each in (held_out, gibbs)]
     assert [len(texts) for texts in said] == [1, 1]
     assert "is on both" in said[0][0] and "is on that copy" in said[1][0]
-    assert "The error is at most" in str(result)
+    assert "The error is at most" in str(result) and repr(result).startswith("<Certification: ")
 
 
 def test_on_each_backend_the_result_saves_verifies_and_predicts(certified, tmp_path, monkeypatch):
@@ -98,6 +95,7 @@ def test_on_each_backend_the_result_saves_verifies_and_predicts(certified, tmp_p
     monkeypatch.chdir(tmp_path)
     result.save("out")
     assert main(["verify", "out"]) == 0
+    assert BACKEND == "torch" or "data:image/png" in result._repr_html_()
     copies = json.loads((tmp_path / "out" / "certificate.json").read_text())["copies"]
     assert copies["model"]["rows"] == 600 and copies["model"]["largest_difference"] < 1e-4
 
@@ -238,10 +236,3 @@ def test_a_result_outlives_an_interrupt_but_not_its_process(certified):
     assert not child.is_running()
     with pytest.raises(ValueError, match="Compute the result again"):
         certified[1].predict(X)
-
-
-if __name__ == "__main__":
-    network().save("model.keras")
-    network(is_trained=False).save("init.keras")
-    np.savez("data.npz", x=X, y=Y)
-    np.savez("test.npz", x=TEST[0], y=TEST[1])

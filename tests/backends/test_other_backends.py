@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from thesis_repro.backends import choice
@@ -40,10 +41,20 @@ def test_the_cases_pass_in_python(backend, chosen, tmp_path):
 
 def test_the_commands_follow_keras_json(tmp_path):
     require("jax")
+    import keras  # on TensorFlow, as the settings below do not exist yet
+
+    rng = np.random.default_rng(0)
+    for name, count in (("data", 400), ("test", 200)):
+        x = rng.normal(size=(count, 4))
+        np.savez(tmp_path / f"{name}.npz", x=x, y=(x[:, 0] > 0) * 1)
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(2)])
+    kernel = rng.uniform(-0.1, 0.1, (4, 2))
+    for name, slope in (("init", 0), ("model", 3)):
+        model.set_weights([kernel + slope * np.eye(4, 2, 1) * [[1], [0], [0], [0]], np.zeros(2)])
+        model.save(tmp_path / f"{name}.keras")
     home = Path(os.environ["KERAS_HOME"])
-    home.mkdir()
+    home.mkdir(exist_ok=True)
     (home / "keras.json").write_text('{"backend": "jax"}')
-    run(CASES, folder=tmp_path)
 
     def command(*arguments):
         return " ".join(run("-m", "thesis_repro", *arguments, folder=tmp_path).split())

@@ -99,7 +99,8 @@ class Channel:
         except (pickle.PicklingError, TypeError) as error:
             raise UserError(
                 f"An argument cannot be copied to the process that runs TensorFlow "
-                f"({first_line(error)}). Give the data as arrays, a table or a tf.data.Dataset."
+                f"({first_line(error)}). Give a list in place of a generator, and data as arrays, "
+                "a table or a tf.data.Dataset."
             ) from error
         with self._calling:
             message = self._exchange(request)

@@ -1,6 +1,7 @@
 """This module has the certificate: a bound, with a ledger that is enough to recompute it."""
 
 import dataclasses
+import decimal
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +10,11 @@ from thesis_repro.bounds.theorems import theorem_for
 from thesis_repro.bounds.theorems.base import SLACK
 from thesis_repro.bounds.unions import PARTS, DeltaParts, Union, event_count
 
+# These inputs tell one of a result's certificates from the others.
+_NAMING_INPUTS = ("covers", "posterior", "prior", "class", "metric", "part", "slice")
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Certificate:
     """A certificate is an upper bound on a risk, with a ledger from which it can be recomputed.
 
@@ -48,6 +52,15 @@ class Certificate:
     inputs: Mapping[str, Any]
     hashes: Mapping[str, str]
     assumptions: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        # Rounding up keeps it a bound.
+        digits = decimal.Context(prec=4, rounding=decimal.ROUND_CEILING)
+        bound = digits.create_decimal(str(self.bound))
+        about = {"method": self.method, "n": self.n, "delta": self.delta}
+        about |= {name: self.inputs[name] for name in _NAMING_INPUTS if name in self.inputs}
+        fields = ", ".join(f"{name}={value!r}" for name, value in about.items())
+        return f"Certificate(bound={bound}, {fields}, ...)"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the certificate as a JSON file holds it."""

@@ -21,13 +21,17 @@ from thesis_repro.predictors.keras_model import KerasPredictor
 _SOURCE = "The data"
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class CertifiedPredictor:
     """A bound is on a network or a posterior together with the way in which it reads rows."""
 
     network: KerasPredictor | Posterior
     reading: InputFormat
     input_shapes: Sequence[Sequence[int]]
+
+    def __repr__(self) -> str:
+        kind = "the posterior round" if isinstance(self.network, Posterior) else "the network"
+        return f"<CertifiedPredictor: {kind} {self.classifier.name}>"
 
     @property
     def classifier(self) -> KerasPredictor:

@@ -21,8 +21,9 @@ from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import UserError
 from thesis_repro.metrics.over_classes import at_mix, class_shares
 from thesis_repro.store.files import Document, require_writable, write_json
+from thesis_repro.summary.cell import page_as_cell
 from thesis_repro.summary.page import summary_text, write_summary
-from thesis_repro.summary.text import class_ledgers, headline, is_vacuous
+from thesis_repro.summary.text import class_ledgers, first_sentence, headline, is_vacuous
 from thesis_repro.wording import argument
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from thesis_repro.predictors.keras_model import KerasPredictor
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Certification(Predicting):
     """`certify` and `train` return this result. `print` gives its summary.
 
@@ -181,6 +182,13 @@ class Certification(Predicting):
 
     def __str__(self) -> str:
         return summary_text(self.to_dict())
+
+    def __repr__(self) -> str:
+        return f"<Certification: {first_sentence(self.to_dict())} Print it for the assumptions.>"
+
+    def _repr_html_(self) -> str:
+        """Return the summary and its picture, for Jupyter."""
+        return page_as_cell(write_summary, self.to_dict())
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the ledger, the summary and the networks, in place of any earlier result.

@@ -32,7 +32,7 @@ _OUTPUT = (*_HIDDEN, keras.activations.softmax, keras.activations.sigmoid)
 class SpectralComplexity:
     """This holds what `spectral_complexity` returns: R, R', and the norms behind them."""
 
-    layers: dict[str, norms.Norms]
+    layers: dict[str, norms.Norms] = dataclasses.field(repr=False)
     neyshabur: float
     bartlett: float
     scale: float = 1.0

@@ -79,13 +79,17 @@ def class_ledgers(content: Document, ledger: Ledger) -> list[Ledger]:
     ]
 
 
+def first_sentence(content: Document) -> str:
+    """Return the sentence that states the first bound, with its predictor and its confidence."""
+    first = headline(content)
+    return f"{_statement(content, first)}, with {confidence_text(first['delta'])} confidence."
+
+
 def answer(content: Document) -> str:
     """Return the opening lines: the predictor, its loss, the bound and the confidence."""
     first = headline(content)
     covers = first["inputs"]["covers"]
-    sentences = [
-        f"{_statement(content, first)}, with {confidence_text(first['delta'])} confidence."
-    ]
+    sentences = [first_sentence(content)]
     if definition := _PREDICTORS[covers].definition:
         sentences.append(definition)
     if covers == "prior":

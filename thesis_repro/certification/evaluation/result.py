@@ -15,6 +15,9 @@ from thesis_repro.errors import UserError
 from thesis_repro.metrics.over_classes import at_mix, class_shares
 from thesis_repro.store.files import Document, require_writable, write_json
 from thesis_repro.summary import release_record
+from thesis_repro.summary.cell import page_as_cell
+from thesis_repro.summary.release.sections import sections_of
+from thesis_repro.summary.user_text import shortened
 from thesis_repro.wording import argument
 
 NO_MODEL = (
@@ -22,6 +25,7 @@ NO_MODEL = (
     "result's threshold if it has one."
 )
 _COLUMNS = ["metric", "slice", "observed", "guaranteed", "n"]
+_LONGEST_REPR = 200
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -131,7 +135,12 @@ class Evaluation:
         return release_record.text(self._record)
 
     def __repr__(self) -> str:
-        return f"Evaluation(passed={self.passed}, threshold={self.threshold})\n{self.metrics}"
+        headline = shortened(sections_of(self._record).headline, _LONGEST_REPR)
+        return f"<Evaluation: {headline} Print it for the details.>"
+
+    def _repr_html_(self) -> str:
+        """Return the summary and its picture, for Jupyter."""
+        return page_as_cell(release_record.write, self._record)
 
     def _errors_by_class(self) -> dict[int, float]:
         """Return the least bound on the error of each class that has one, in the whole test set."""

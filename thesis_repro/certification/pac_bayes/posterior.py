@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from thesis_repro.argument_types import Inputs
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Posterior:
     """A posterior is a classifier that draws fresh weights for each prediction.
 
@@ -29,6 +29,9 @@ class Posterior:
     stored: StoredPosterior
     network: StochasticModel
     reading: InputFormat
+
+    def __repr__(self) -> str:
+        return f"<Posterior with {self.certificate!r}>"
 
     @property
     def kl(self) -> float:

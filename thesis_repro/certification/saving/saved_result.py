@@ -1,6 +1,7 @@
 """Open a saved result, so that it can predict in another process."""
 
 import dataclasses
+import textwrap
 from pathlib import Path
 
 import keras
@@ -19,7 +20,9 @@ from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.model_files import load_model
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.files import Document
-from thesis_repro.summary.text import answer, headline
+from thesis_repro.summary.cell import page_as_cell, text_as_cell
+from thesis_repro.summary.page import write_summary
+from thesis_repro.summary.text import answer, first_sentence, headline
 from thesis_repro.wording import argument
 
 _VOIDED = (
@@ -28,7 +31,7 @@ _VOIDED = (
 )
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class SavedResult(Predicting):
     """A saved result can predict. `print` gives the bound that covers `predict`, in words.
 
@@ -39,7 +42,7 @@ class SavedResult(Predicting):
 
     certificates: list[Certificate]
     certificate: Certificate
-    _statement: str
+    _content: Document
     _predictor: CertifiedPredictor
 
     @property
@@ -48,7 +51,17 @@ class SavedResult(Predicting):
         return self._predictor
 
     def __str__(self) -> str:
-        return self._statement
+        return _VOIDED if voiding_warnings(self._content) else answer(self._content)
+
+    def __repr__(self) -> str:
+        is_void = voiding_warnings(self._content)
+        return f"<SavedResult: {_VOIDED if is_void else first_sentence(self._content)}>"
+
+    def _repr_html_(self) -> str:
+        """Return the summary and its picture, for Jupyter. An older file lacks what those need."""
+        if self._content["format"] < 3:
+            return text_as_cell(textwrap.fill(str(self)))
+        return page_as_cell(write_summary, self._content)
 
 
 def result_in(
@@ -69,8 +82,7 @@ def result_in(
     else:
         network = _network_in(folder, content, certificate, model, allow_code)
     predictor = CertifiedPredictor(network, input_format, content["input_shapes"])
-    statement = _VOIDED if voiding_warnings(content) else answer(content)
-    return SavedResult(certificates, certificate, statement, predictor)
+    return SavedResult(certificates, certificate, content, predictor)
 
 
 def _network_in(

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, ParamSpec
 
 from thesis_repro.store.files import Document
+from thesis_repro.summary.cell import text_as_cell
 
 P = ParamSpec("P")
 
@@ -54,6 +55,10 @@ class Finding(NamedTuple):
     subject: str
     failure: str | None
     settled: Settled = Settled(())
+
+    def __repr__(self) -> str:
+        outcome = "passed" if self.failure is None else f"FAILED, {self.failure}"
+        return f"<Finding on {self.subject}: {outcome}>"
 
 
 def attempt(
@@ -111,6 +116,16 @@ class Report:
         lines += _as_list("Taken on trust", self._taken_on_trust())
         lines += _as_list("Stored notes", self._stored_notes())
         return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        count = len(self._findings)
+        if self.failures:
+            return f"<Report: NOT verified. {len(self.failures)} of {count} checks failed.>"
+        return f"<Report: All {count} checks passed. Print it for what is taken on trust.>"
+
+    def _repr_html_(self) -> str:
+        """Return the printed report, for Jupyter."""
+        return text_as_cell(str(self))
 
     def _settled_fields(self, subject: str) -> set[str]:
         """Return the fields that a subject's checks have settled: none, if one of them failed."""
