@@ -56,7 +56,8 @@ class Whitening:
 
     def in_keras(self, features: Symbolic) -> Symbolic:
         """Return the same function of a model's symbolic features, in stock Keras layers."""
-        centred = keras.layers.Normalization(mean=self.mean.tolist(), variance=1.0)(features)
+        mean = self.mean.tolist()
+        centred = keras.layers.Normalization(mean=mean, variance=[1.0] * len(mean))(features)
         damped = dense_with(dense_with(centred, self.directions), self.corrections)
         return keras.layers.UnitNormalization()(keras.layers.Add()([centred, damped]))
 
