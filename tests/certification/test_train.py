@@ -166,7 +166,7 @@ def test_the_estimated_risk_is_that_of_whole_draws_of_the_posterior(zoo, rng, br
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("train --prior_kind=best", "one of init, prefix, private"),
+        ("train --prior_kind=best", "one of init, picked, prefix, private"),
         ("train --prefix_fraction=1", "--prefix_fraction must be above 0"),
         ("train --prefix_fraction=0.9999", "leaves one part empty"),
         ("train --noise_multiplier=2", "only to --prior_kind=private"),

@@ -35,6 +35,8 @@ def next_step(content: Document) -> str:
             "Nothing more is needed to meet the requirement. Before you rely on the bound, check "
             "that the assumptions below are true of your data."
         )
+    if first["method"] == "compression":
+        return _after_picking()
     if "training" in content and content["training"]["prior_kind"] != "prefix":
         return (
             f"Use `train` with {argument('prior_kind', 'prefix')}, which usually proves the lowest "
@@ -45,6 +47,14 @@ def next_step(content: Document) -> str:
     if first["inputs"]["covers"] != "model":
         return _to_cover_the_model(content, first)
     return _about_the_worst_class(content, first) or _after_holdout(content, first)
+
+
+def _after_picking() -> str:
+    return (
+        "A model that needs fewer picks gets a lower bound, so add data or use better features. "
+        f"If the labels are noisy or many examples were picked, {argument('prior_kind', 'prefix')} "
+        "usually proves a lower one."
+    )
 
 
 def _has_a_rare_class(content: Document) -> bool:

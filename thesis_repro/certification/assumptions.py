@@ -47,6 +47,11 @@ GROUPS = (
     "Here an example is a whole group, so n counts groups. A group's loss is the mean over its "
     "rows, and the bound is on that mean for a new group."
 )
+JUDGED_ROWS = (
+    "Each group was judged on one of its rows, drawn at random from the seed. The confidence "
+    "covers those draws."
+)
+KNOWN_CLASSES = "The list of classes was known before the data was seen."
 DRAWN = "The noisy copy was drawn with one seed only. If you tried k seeds, divide delta by k."
 NO_TRAINING_DATA = (
     "None of the n examples is a copy of a training example. The training data was not given, so "

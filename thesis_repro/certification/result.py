@@ -10,6 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.advice import next_step
 from thesis_repro.certification.predicting import NO_MODEL, ROLES, Predicting
@@ -130,12 +132,21 @@ class Certification(Predicting):
 
     @property
     def model(self) -> keras.Model:
-        """This is a copy of the posterior's network without noise, as `train` trained it.
+        """This is a copy of the network that `train` trained, without any posterior's noise.
 
         Only a certificate that covers `model` is about it. It takes inputs that are already
         divided by `divide_by`, and a table's columns once they are converted, as `predict` does.
         """
+        if "picked" in self.details:
+            return self.networks["model"].copy_of_model()
         return self.posterior.network.classifier.copy_of_model()
+
+    @property
+    def picked(self) -> np.ndarray:
+        """These are the positions of the rows that `prior_kind="picked"` picked, in that order."""
+        if "picked" not in self.details:
+            raise UserError(f"Only {argument('prior_kind', 'picked')} picks rows.")
+        return np.array(self.details["picked"], np.intp)
 
     @property
     def drawn(self) -> keras.Model:

@@ -20,7 +20,7 @@ from thesis_repro.certification.checks.fit_warnings import Survey
 from thesis_repro.certification.checks.objections import require_answered, words_given
 from thesis_repro.certification.delta_plan import DeltaPlan
 from thesis_repro.certification.learners import LEARNERS, starting_model
-from thesis_repro.certification.learners.built_network import BlendLearner, BuiltNetworkLearner
+from thesis_repro.certification.learners.built_network import BlendLearner
 from thesis_repro.certification.learners.class_weights import weighted_loss
 from thesis_repro.certification.learners.learner import Learner, Proved
 from thesis_repro.certification.learners.options import TrainingOptions
@@ -93,9 +93,13 @@ def train(
         backbone_size: The side that its images are resized to (224), or the most tokens of a text
             (128).
         prior_kind: `"prefix"` sets some examples aside for the bound, and is usually the tightest.
-            `"init"` and `"private"` (by DP-SGD) learn from all the examples that the bound is on.
-        prefix_fraction: The share of the data that `"prefix"` learns from; 0.5 by default.
-        epochs: How long to train. By default it follows from the number of examples.
+            `"picked"` sets none aside, and learns from the few that it picks, which suits data
+            with little noise. `"init"` and `"private"` (by DP-SGD) learn from all the examples
+            that the bound is on.
+        prefix_fraction: The share of the data that is used freely, and is in no bound. It is 0.5
+            for `"prefix"`. The other kinds have none, unless the preprocessing needs a small one.
+        epochs: How long to train, or for `"picked"` how long in each round. By default it follows
+            from the number of examples.
         rate: The learning rate. Each `prior_kind` has a default.
         noise_multiplier: DP-SGD's noise, for `"private"`. By default it follows from the number
             of examples.
@@ -174,8 +178,12 @@ def train(
     originals = Originals()
     if model is not None and not given.graph.vocabularies:  # those cannot run before training
         originals.compare("model", model, given, examples)
-    ready = start.learner.ready_for(given, examples, start.options, plan.seed)
-    learner = start.learner(ready, examples, start.options, plan.seed, repeats)
+    options = start.learner.options_for(given, examples, start.options)
+    # A network that was built from a prefix fills that prefix's gaps already.
+    is_built = model is None and options.has_prefix
+    ready = given if is_built else start.learner.ready_for(given, examples, options, plan.seed)
+    learner = start.learner(ready, examples, options, plan.seed, repeats)
+    learner.is_built = is_built
     require_answered(TrainingChecks.of(learner.sample).about_training_data(), plan.assumed)
 
     # 4. Learn, and prove the claims.
@@ -201,7 +209,7 @@ def result_of(
     sample, examples = learner.sample, learner.examples
     training = dataclasses.asdict(learner.options)
     training |= {"prefix": learner.prefix.unit_count, **learnt.training}
-    if isinstance(learner, BuiltNetworkLearner):
+    if learner.is_built:
         training["built"] = True
     if learner.loss.class_weights:
         training["class_weight"] = [float(weight) for weight in learner.loss.class_weights]
@@ -249,17 +257,14 @@ def _with_built_network(start: _Start, backbone: Backbone | None) -> _Start:
         backbone,
         request.table_options,
     )
-    learner = start.learner
-    if options.prior_kind == "prefix":
-        learner = BlendLearner if built.is_blend else BuiltNetworkLearner
     x, y = built.data
     return _Start(
         built.model,
         dataclasses.replace(start.x, inputs=x),
         y,
-        dataclasses.replace(options, epochs=options.epochs or built.epochs),
+        built.options,
         dataclasses.replace(request, classes=built.classes),
-        learner,
+        BlendLearner if built.is_blend else start.learner,
         built.layout,
         built.assumptions,
     )

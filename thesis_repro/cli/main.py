@@ -85,7 +85,8 @@ COMMANDS = {
         own_model.verify,
         "FILE",
         "Check each bound in a saved result. The exit status is 1 if one does not follow.",
-        f"{_DATA} init prior prior_rows holdout unlabelled predictions against trained_on by",
+        f"{_DATA} init prior prior_rows holdout unlabelled predictions against trained_on by "
+        "replay threads",
     ),
 }
 

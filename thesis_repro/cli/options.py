@@ -155,6 +155,7 @@ class ModelOptions:
             "type": int,
         },
     )
+    replay: bool = _flag("Pick and train again, to check a result of --prior_kind=picked.", False)
     allow_code: bool = _flag("Load a model file even if that runs code from it.", False)
 
     @property

@@ -63,9 +63,9 @@ def train(options: Options, arguments: Sequence[str]) -> int:
     from thesis_repro.data.arguments import prefix_rows
 
     def prefix(units: np.ndarray) -> np.ndarray:
-        is_empty = given.backbone and options.training.prior_kind != "prefix"
-        size = 0 if is_empty else options.training.prefix_size(len(np.unique(units)))
-        return prefix_rows(units, size, options.seed)
+        count = len(np.unique(units))
+        training = options.training if given.backbone else options.training.with_a_prefix(count)
+        return prefix_rows(units, training.prefix_size(count), options.seed)
 
     files, notes = load_files(given, loss, None if given.model else prefix)
     data = {name: files[name] for name in ("model", "x", "y", "groups", "classes")}
@@ -188,6 +188,8 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
             f"To check the bounds against the model and its data, give --model, --{data} and a "
             "certificate.json."
         )
+    if given.replay and not (with_evidence and "picked" in content):
+        raise UserError("--replay needs --data, and a result of `train --prior_kind=picked`.")
     try:
         if not subjects_of(content):
             raise UserError(f"{path} holds no certificates.")
@@ -196,7 +198,7 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
         if is_evaluation:
             findings += [] if has_failed else findings_on_evidence(content, given)
         elif with_evidence and not has_failed:
-            findings += _check_evidence(content, path.parent, given)
+            findings += _check_evidence(content, path.parent, given, options.sweep.threads)
         elif "certificates" in content and not with_evidence:
             hint = (
                 f"Give --model and --{data} to also check the number of examples, the observed "
@@ -206,19 +208,28 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
         print(report := Report(content, subjects_of(content), findings))
     except (LookupError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is damaged ({error!r}). Generate it again.") from error
-    return 1 if report.failures else 0
+    if report.failures:
+        return 1
+    return 3 if report.unconfirmed else 0
 
 
-def _check_evidence(content: dict[str, Any], folder: Path, given: ModelOptions) -> Any:
+def _check_evidence(
+    content: dict[str, Any], folder: Path, given: ModelOptions, threads: int
+) -> Any:
     if content["signature"]:  # only a network that ran on TensorFlow has one
         switch_to_tensorflow()
-    import_tensorflow()
+    import_tensorflow(threads)
     from thesis_repro.certification.verify.evidence import Evidence, check_evidence
     from thesis_repro.data.input_format import InputFormat
 
     loss = content["certificates"][0]["inputs"].get("loss", {}).get("name")
     files, _ = load_files(given, loss, recorded=InputFormat.recorded_in(content))
     evidence = Evidence.of(
-        content, folder, **files, allow_code=given.allow_code, assume=given.assume
+        content,
+        folder,
+        **files,
+        allow_code=given.allow_code,
+        assume=given.assume,
+        replay=given.replay,
     )
     return check_evidence(content, evidence)

@@ -12,6 +12,7 @@ _HOLDOUTS = {
 _DISAGREEMENT = Method("Disagreement, your model", SKY, "*")
 _DRAW = Method("One drawn network", BLACK, "d")
 _PRIVATE = Method("DP-SGD, the trained model", VERMILION, "*")
+_PICKED = Method("Compression, the trained model", SKY, "*")
 _PRIORS = {
     "zero": "prior at 0",
     "init": "prior at init",
@@ -28,6 +29,8 @@ def method_of(ledger: Ledger) -> Method:
         return _DRAW
     if ledger["method"] == "disagreement":
         return _DISAGREEMENT
+    if ledger["method"] == "compression":
+        return _PICKED
     if inputs["covers"] in _HOLDOUTS:
         return _PRIVATE if ledger["method"] == "private" else _HOLDOUTS[inputs["covers"]]
     family = family_named(inputs["posterior"])
@@ -45,6 +48,11 @@ def terms_in(ledgers: Sequence[Ledger]) -> list[str]:
         terms.append(
             "A disagreement bound adds how much your model differs from a second network, the "
             "surrogate, to a bound on that network. The observed value is the surrogate's."
+        )
+    if "compression" in methods:
+        terms.append(
+            "A compression bound counts the examples that the model learnt from, and its mistakes "
+            "on the others. The observed value is those mistakes, as a share of n."
         )
     if "private" in methods:
         terms.append(

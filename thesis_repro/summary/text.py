@@ -187,6 +187,14 @@ def gap(content: Document) -> str:
             f"unlabelled inputs adds {shown.scale.distance_text(shown.disagreement)}. The proof "
             f"adds {added} to allow for luck in the two samples."
         )
+    if first["method"] == "compression":
+        picks, errors = first["inputs"]["picks"], first["inputs"]["errors"]
+        beside = ", and from the prefix" if content["training"]["prefix"] else ""
+        return (
+            f"The model learnt from {picks:,} picked out of {sample}{beside}. It gets "
+            f"{errors:,} of the others wrong, which is {shown.observed_text} of them all. The "
+            f"proof adds {added} to count each pick as a mistake, and to allow for luck."
+        )
 
     if first["method"] == "holdout":
         network = "that network" if first["inputs"]["covers"] == "prior" else "the model"

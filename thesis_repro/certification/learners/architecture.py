@@ -79,7 +79,8 @@ class Architecture:
         for layer in self.blanks:
             raise UserError(
                 f"Layer {layer_label(layer)} has a vocabulary or bins, which only "
-                f"{argument('prior_kind', 'prefix')} can learn. {IF_KNOWN}"
+                f"{argument('prior_kind', 'prefix')} can learn, or the prefix that "
+                f"{argument('prefix_fraction')} sets aside. {IF_KNOWN}"
             )
 
     def with_noise_on(

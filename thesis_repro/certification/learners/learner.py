@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.certification.delta_plan import DeltaPlan, PlannedClaim
+from thesis_repro.certification.learners import starting_model
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.certification.pac_bayes.posterior import Posterior
 from thesis_repro.data.arguments import prefix_split
@@ -58,6 +59,8 @@ class Learner(abc.ABC):
     claims: Sequence[PlannedClaim]
     # Whether class weights would shape a prior, which must not depend on the sample's labels.
     trains_prior = True
+    # Whether `train` built the architecture, so that every size in it came from the prefix.
+    is_built = False
 
     def __init__(
         self,
@@ -77,20 +80,28 @@ class Learner(abc.ABC):
         self.sample = sample_of(rest, self.prefix, repeats)
 
     @classmethod
+    def options_for(
+        cls, given: KerasPredictor, examples: Examples, options: TrainingOptions
+    ) -> TrainingOptions:
+        """Return the options, with any that the architecture and the data's size settle."""
+        return options
+
+    @classmethod
     def ready_for(
         cls, given: KerasPredictor, examples: Examples, options: TrainingOptions, seed: int
     ) -> KerasPredictor:
-        """Return the architecture as it can learn from these examples, or refuse their gaps."""
-        if examples.has_gap.any():
+        """Return the architecture, behind layers that fill gaps if the prefix has any."""
+        prefix, _ = prefix_split(examples, options.prefix_size(examples.unit_count), seed)
+        if not prefix and examples.has_gap.any():
             raise UserError(
-                "The data has gaps (missing values), which only "
-                f"{argument('prior_kind', 'prefix')} can fill. Use that, or remove the gaps."
+                "The data has gaps, and the values that fill them must come from a prefix. Give "
+                f"{argument('prefix_fraction')}, or use {argument('prior_kind', 'prefix')}."
             )
-        return given
+        return starting_model.ready_for(given, prefix)
 
     def prefix_size(self) -> int:
         """Return how many rows or groups are set aside as the prefix."""
-        return 0
+        return self.options.prefix_size(self.examples.unit_count)
 
     @abc.abstractmethod
     def learn(self, plan: DeltaPlan, input_format: InputFormat, design: Sequence[str]) -> Proved:

@@ -10,7 +10,9 @@ from thesis_repro.setting_fields import POSITIVE, PROBABILITY, Rule, setting
 from thesis_repro.wording import argument
 
 _WHOLE = Rule("a whole number from 1", lambda v: v >= 1 and isinstance(v, numbers.Integral))
-_ONLY_FOR = {"prefix_fraction": "prefix", "noise_multiplier": "private"}
+_ONLY_FOR = {"noise_multiplier": "private"}
+# A prefix that only sets the preprocessing is this share of the examples, within these limits.
+_SMALL_SHARE, _LEAST_SMALL, _MOST_SMALL = 0.1, 40, 1000
 
 
 def _optional(kind: type, description: str, rule: Rule = POSITIVE) -> Any:
@@ -24,13 +26,14 @@ class TrainingOptions:
 
     prior_kind: str = setting(
         "prefix",
-        "For `train`, the prior: init, prefix or private.",
+        "For `train`, the way to learn: prefix, picked, init or private.",
         Rule(f"one of {', '.join(LEARNERS)}", LEARNERS.__contains__),
     )
     prefix_fraction: float | None = _optional(
         float,
-        "The share of the data that --prior_kind=prefix learns from. The bound is computed on "
-        "the rest. By default it is 0.5.",
+        "The share of the data that training uses freely. The bound is computed on the rest. By "
+        "default it is 0.5 for --prior_kind=prefix. The other kinds have none, unless the "
+        "preprocessing needs a small one.",
         PROBABILITY,
     )
     epochs: int | None = _optional(
@@ -47,8 +50,22 @@ class TrainingOptions:
         "from the number of examples.",
     )
 
+    @property
+    def has_prefix(self) -> bool:
+        """Say whether some examples are set aside, for training to use freely."""
+        return self.prior_kind == "prefix" or self.prefix_fraction is not None
+
+    def with_a_prefix(self, count: int) -> "TrainingOptions":
+        """Return these options, with a small prefix of `count` rows or groups if they have none."""
+        if self.has_prefix:
+            return self
+        size = min(max(_SMALL_SHARE * count, _LEAST_SMALL), _MOST_SMALL)
+        return dataclasses.replace(self, prefix_fraction=min(size / max(count, 1), 0.5))
+
     def prefix_size(self, count: int) -> int:
         """Return how many of `count` rows or groups the prefix takes."""
+        if not self.has_prefix:
+            return 0
         size = round((self.prefix_fraction or 0.5) * count)
         if not 0 < size < count:
             raise UserError(

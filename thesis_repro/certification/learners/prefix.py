@@ -8,13 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from thesis_repro.bounds.choices import nearest_variance
-from thesis_repro.certification.learners import starting_model
-from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.certification.learners.trained_prior import TrainedPriorLearner
-from thesis_repro.data.arguments import prefix_split
 from thesis_repro.data.examples import Examples
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.building.adaptation import adapt
 from thesis_repro.networks.graph.frozen_part import VALUES_IN_MEMORY, FrozenPart, rows_of
 from thesis_repro.networks.graph.pretrained import changes_in_training
 from thesis_repro.networks.training import Minimiser
@@ -31,25 +27,11 @@ _QUIET_LOGITS = 0.1
 class PrefixLearner(TrainedPriorLearner):
     """This learner trains on a random part of the data, and proves its bounds on the rest."""
 
-    adapts_vocabularies = True
-
-    @classmethod
-    def ready_for(
-        cls, given: KerasPredictor, examples: Examples, options: TrainingOptions, seed: int
-    ) -> KerasPredictor:
-        """Return the architecture, behind layers that fill gaps if the prefix has any."""
-        prefix, _ = prefix_split(examples, options.prefix_size(examples.unit_count), seed)
-        return starting_model.ready_for(given, prefix)
-
-    def prefix_size(self) -> int:
-        """Return the number of rows or groups that the option `prefix_fraction` sets aside."""
-        return self.options.prefix_size(self.examples.unit_count)
+    adapts_in_training = True
 
     def prior_model(self) -> keras.Model:
         """Adapt the network's preprocessing to the prefix, train it there, and return it."""
-        network = KerasPredictor(self.start, loss=self.loss)
-        self.spare_tokens = adapt(network, self.prefix)
-        adapted = KerasPredictor(network.model, loss=self.loss)
+        adapted = KerasPredictor(self.adapted_start(), loss=self.loss)
         rng = random_stream(self.seed, "prior", "prefix")
         return train_on_prefix(adapted, self.prefix, self.options.epochs, self.options.rate, rng)
 

@@ -1,5 +1,6 @@
 """Prepare the model that `train` starts from: the user's own, or one that is built for the data."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from thesis_repro.certification import assumptions
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.data.arguments import Intake, prefix_rows, prefix_split
 from thesis_repro.data.cells import as_text, number_in
@@ -28,7 +30,11 @@ from thesis_repro.errors import UserError
 from thesis_repro.metrics.loss import Loss
 from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.building.blend.network import blank_blend, suits_blend
-from thesis_repro.networks.building.default_network import default_network, linear_network
+from thesis_repro.networks.building.default_network import (
+    default_network,
+    linear_network,
+    shallow_network,
+)
 from thesis_repro.networks.building.imputation import with_gaps_filled
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.wording import argument
@@ -38,7 +44,6 @@ _RARE_CLASS = (
     "The list of classes was known before the data was seen. That matters here because the rows "
     "that the model learnt from lack one of the classes."
 )
-_KNOWN_CLASSES = "The list of classes was known before the data was seen."
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 20, 300, 20_000
 
 
@@ -48,7 +53,7 @@ class Built(NamedTuple):
     model: keras.Model
     data: tuple[Any, Any]  # x and y, since a tf.data.Dataset is read only once
     classes: Sequence[Any] | None
-    epochs: int | None
+    options: TrainingOptions  # with the size of the prefix, and the epochs that suit the network
     assumptions: list[str]
     layout: TableLayout | None = None  # how the network reads a table
     is_blend: bool = False
@@ -111,12 +116,6 @@ def build(
 
     The prefix alone decides what each column is, and every size but the number of classes.
     """
-    if options.prior_kind != "prefix" and not backbone:
-        raise UserError(
-            f"{argument('prior_kind', options.prior_kind)} needs {argument('model')} or "
-            f"{argument('backbone')}. A network is built from the data only with "
-            f"{argument('prior_kind', 'prefix')}."
-        )
     if isinstance(x, tf.data.Dataset) and y is None:
         x, y = read_dataset(x, [], _SOURCE)
     y = dense(y)
@@ -126,13 +125,15 @@ def build(
     require_no_totals([y, *(columns_of(inputs, _SOURCE) or {}).values()], origin_of(x, _SOURCE))
     if backbone and not backbone.is_text:
         _require_pixels(inputs)
-    if backbone and options.prior_kind != "prefix":
+    if backbone and not options.has_prefix:
         outputs, classes = outputs_for(y, loss.task, classes, np.arange(0))
         model = linear_network(backbone, _only_spec(inputs, backbone), outputs, is_table(inputs))
-        assumed = [_KNOWN_CLASSES] if loss.task == CLASSES else []
-        return Built(model, (x, y), classes, None, assumed)
+        assumed = [assumptions.KNOWN_CLASSES] if loss.task == CLASSES else []
+        return Built(model, (x, y), classes, options, assumed)
     units = np.arange(len(y)) if labels is None else GroupNumbers()(labels, len(y), _SOURCE)
-    size = options.prefix_size(len(np.unique(units)))
+    count = len(np.unique(units))
+    options = options.with_a_prefix(count)
+    size = options.prefix_size(count)
     rows, has_tokenizer = prefix_rows(units, size, seed), bool(backbone and backbone.is_text)
     outputs, classes = outputs_for(y, loss.task, classes, rows)
     layout = layout_from_prefix(inputs, rows, table_options, _SOURCE, has_tokenizer)
@@ -141,13 +142,19 @@ def build(
     prefix = prefix_split(intake.examples(x, y, _SOURCE, groups), size, seed)[0]
     lacks_class = loss.task == CLASSES and len(np.unique(prefix.labels())) < outputs
     assumed = [_RARE_CLASS] if lacks_class else []
+    if options.prior_kind != "prefix":
+        # A posterior and DP-SGD pay for every weight, so they get only one layer to learn.
+        make = default_network if options.prior_kind == "picked" else shallow_network
+        model = make(prefix, outputs, loss, is_table(inputs), backbone)
+        return Built(model, (x, y), classes, options, assumed, layout)
     if not backbone and suits_blend(prefix, outputs):
         model = blank_blend(prefix, outputs, loss, is_table(inputs))
-        return Built(model, (x, y), classes, None, assumed, layout, is_blend=True)
+        return Built(model, (x, y), classes, options, assumed, layout, is_blend=True)
     steps = math.ceil(len(prefix) / 64)
     epochs = math.ceil(np.clip(_EPOCHS * steps, _LEAST_STEPS, _MOST_STEPS) / steps)
     model = default_network(prefix, outputs, loss, is_table(inputs), backbone)
-    return Built(model, (x, y), classes, epochs, assumed, layout)
+    options = dataclasses.replace(options, epochs=options.epochs or epochs)
+    return Built(model, (x, y), classes, options, assumed, layout)
 
 
 def _arrays(x: Any) -> dict[str, np.ndarray]:
@@ -167,8 +174,8 @@ def _only_spec(x: Any, backbone: Backbone) -> InputSpec:
     (name, array), *others = _arrays(x).items()
     if others:
         raise UserError(
-            f"Only {argument('prior_kind', 'prefix')} can use other columns beside the one that "
-            f"{argument('backbone')} reads. Use that, or leave the others out."
+            f"The columns beside {argument('backbone')}'s need a prefix to set their scales. Give "
+            f"{argument('prefix_fraction')}, or use {argument('prior_kind', 'prefix')}."
         )
     return InputSpec(name, array.shape[1:] or (1,), "string" if backbone.is_text else "float32")
 

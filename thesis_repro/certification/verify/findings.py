@@ -43,10 +43,12 @@ class Settled(NamedTuple):
     Attributes:
         fields: The fields that it has recomputed, such as "n" or "inputs.steps".
         on_trust: Sentences on what it could not check.
+        unconfirmed: Sentences on what it was asked to check, and could neither confirm nor refute.
     """
 
     fields: Sequence[str]
     on_trust: Sequence[str] = ()
+    unconfirmed: Sequence[str] = ()
 
 
 class Finding(NamedTuple):
@@ -89,6 +91,7 @@ class Report:
 
     Attributes:
         failures: One line for each check that failed.
+        unconfirmed: One line for each check that could neither confirm nor refute its subject.
         recomputed: For each subject, the fields that a check has settled.
         trusted: For each subject, all its other fields.
     """
@@ -99,6 +102,11 @@ class Report:
         self._findings = list(findings)
         self.failures = [
             f"{finding.subject}: {finding.failure}" for finding in self._findings if finding.failure
+        ]
+        self.unconfirmed = [
+            f"{finding.subject}: {text}"
+            for finding in self._findings
+            for text in finding.settled.unconfirmed
         ]
         self.recomputed: dict[str, list[str]] = {}
         self.trusted: dict[str, list[str]] = {}
@@ -111,6 +119,8 @@ class Report:
         lines = [f"FAILED  {failure}" for failure in self.failures[:_MOST_FAILURES]]
         if len(self.failures) > _MOST_FAILURES:
             lines.append(f"FAILED  {len(self.failures) - _MOST_FAILURES:,} more checks")
+        for text in self.unconfirmed[:_MOST_FAILURES]:
+            lines.append(textwrap.fill(f"UNCONFIRMED  {text}.", _LINE_WIDTH))
         lines.append(textwrap.fill(self._verdict(), _LINE_WIDTH))
         lines += _as_list("Recomputed", _grouped(self.recomputed))
         lines += _as_list("Taken on trust", self._taken_on_trust())
@@ -137,6 +147,8 @@ class Report:
     def _verdict(self) -> str:
         if self.failures:
             return "NOT verified. Do not rely on these bounds until the checks above pass."
+        if self.unconfirmed:
+            return "NOT confirmed, and not refuted either. Check it where the result was made."
         deltas = ", ".join(dict.fromkeys(f"{ledger['delta']:g}" for ledger in self._ledgers))
         return (
             f"Verified: each bound follows from the numbers in the file, with delta = {deltas}. "

@@ -41,18 +41,13 @@ def default_network(
     With `by_name`, it takes a dictionary of a table's columns.
     """
     inputs = input_layers(prefix.specs)
-    some = prefix.subset(slice(_SURVEYED_ROWS))
     has_one_input = len(inputs) == 1
     parts, numbers = [], []
     uses_backbone = False
     for place, (x, spec) in enumerate(zip(inputs, prefix.specs, strict=True)):
         texts = texts_of(prefix, place) if spec.is_text else []
         is_free, is_image = _is_free_text(spec, texts), _is_image(spec)
-        if backbone and backbone.is_text:
-            fits = spec.is_text and (has_one_input or is_free)
-        else:
-            fits = is_image
-        if backbone and fits:
+        if backbone and _fits(backbone, spec, is_free or has_one_input):
             parts.append(backbone(x))
             uses_backbone = True
         elif spec.is_text:
@@ -61,9 +56,7 @@ def default_network(
             parts.append(_of_image(x))
         else:
             numbers.append(x if len(spec.shape) == 1 else layers.Flatten()(x))
-    if backbone and not uses_backbone:
-        kind = "free text" if backbone.is_text else "images, as (height, width, channels)"
-        raise UserError(f"{backbone.source} takes {kind}, and the data has none.")
+    _require_used(backbone, uses_backbone)
     if numbers:
         parts += _of_numbers(joined(numbers))
     x = joined(parts)
@@ -74,8 +67,51 @@ def default_network(
             x = layers.Dropout(_DROPOUT)(layers.Dense(_UNITS, "relu")(x))
     x = layers.Dense(outputs, name="head")(x)
     if loss.task == NUMBERS:
-        x = layers.Rescaling(float(some.labels().std()) or 1.0, float(some.labels().mean()))(x)
+        x = _in_units_of_labels(x, prefix)
     return keras.Model(structured(inputs, prefix.specs, by_name), x, name="network")
+
+
+def shallow_network(
+    prefix: Examples, outputs: int, loss: Loss, by_name: bool, backbone: Backbone | None = None
+) -> keras.Model:
+    """Return one Dense layer on inputs of about size 1, whose preprocessing awaits adapting."""
+    inputs = input_layers(prefix.specs)
+    parts, numbers = [], []
+    uses_backbone = False
+    for place, (x, spec) in enumerate(zip(inputs, prefix.specs, strict=True)):
+        texts = texts_of(prefix, place) if spec.is_text else []
+        is_free = _is_free_text(spec, texts)
+        if backbone and _fits(backbone, spec, is_free or len(inputs) == 1):
+            parts.append(backbone(x))
+            uses_backbone = True
+        elif spec.is_text:
+            encoded = _of_word_presence(x, texts) if is_free else of_categories(x, texts)
+            parts.append(compat.cast(encoded, "float32"))
+        else:
+            numbers.append(x if len(spec.shape) == 1 else layers.Flatten()(x))
+    _require_used(backbone, uses_backbone)
+    if numbers:
+        parts.append(_scaled(joined(numbers)))
+    x = layers.Dense(outputs, kernel_initializer="zeros", name="head")(joined(parts))
+    if loss.task == NUMBERS:
+        x = _in_units_of_labels(x, prefix)
+    return keras.Model(structured(inputs, prefix.specs, by_name), x, name="network")
+
+
+def _fits(backbone: Backbone, spec: InputSpec, may_be_text: bool) -> bool:
+    """Say whether this input is one that the backbone takes."""
+    return spec.is_text and may_be_text if backbone.is_text else _is_image(spec)
+
+
+def _require_used(backbone: Backbone | None, is_used: bool) -> None:
+    if backbone and not is_used:
+        kind = "free text" if backbone.is_text else "images, as (height, width, channels)"
+        raise UserError(f"{backbone.source} takes {kind}, and the data has none.")
+
+
+def _in_units_of_labels(x: Symbolic, prefix: Examples) -> Symbolic:
+    labels = prefix.labels(slice(_SURVEYED_ROWS))
+    return layers.Rescaling(float(labels.std()) or 1.0, float(labels.mean()))(x)
 
 
 def linear_network(backbone: Backbone, spec: InputSpec, outputs: int, by_name: bool) -> keras.Model:
@@ -128,13 +164,18 @@ def _of_numbers(x: Symbolic) -> list[Symbolic]:
     """Return each column and its logarithm, with learnt bends where trees would split."""
     count, gaps = x.shape[1], compat.is_nan(x)
     if count > _MOST_BENT:
-        return [compat.where(gaps, 0.0, compat.asinh(layers.Normalization()(x)))]
+        return [_scaled(x)]
     views = compat.asinh(layers.Normalization()(joined([x, compat.asinh(x)])))
     views = compat.where(compat.is_nan(views), 0.0, views)
     biases = keras.initializers.RandomUniform(-1, 1)
     slopes = keras.initializers.RandomUniform(-1, 1)
     bent = layers.EinsumDense("ab,bc->abc", (2 * count, _BENDS), "relu", "bc", slopes, biases)
     return [views, layers.Flatten()(bent(views)), compat.cast(gaps, "float32")]
+
+
+def _scaled(x: Symbolic) -> Symbolic:
+    """Return the columns at about size 1, with their tails drawn in and 0 for a gap."""
+    return compat.where(compat.is_nan(x), 0.0, compat.asinh(layers.Normalization()(x)))
 
 
 def _is_image(spec: InputSpec) -> bool:
@@ -163,8 +204,7 @@ def of_categories(x: Symbolic, texts: list[str]) -> Symbolic:
 
 def _of_words(x: Symbolic, texts: list[str]) -> Symbolic:
     """Pool a learnt vector for each word that occurs more than once in these texts."""
-    words = collections.Counter(re.findall(r"\w+", " ".join(texts).lower()))
-    size = int(np.clip(sum(count > 1 for count in words.values()), 1, _MOST_WORDS))
+    size = _count_repeated_words(texts)
     length = min(int(np.quantile(_word_counts(texts), 0.95)) + 1, _LONGEST_TEXT)
     tokens = layers.TextVectorization(
         size + 2, output_sequence_length=length, vocabulary=_placeholder_vocabulary(size)
@@ -172,6 +212,19 @@ def _of_words(x: Symbolic, texts: list[str]) -> Symbolic:
     vectors = layers.Embedding(size + 2, _WORD_SIZE)(tokens(x))
     pools = layers.GlobalAveragePooling1D(), layers.GlobalMaxPooling1D()
     return joined([pool(vectors) for pool in pools])
+
+
+def _of_word_presence(x: Symbolic, texts: list[str]) -> Symbolic:
+    """Mark which of the words that occur more than once in these texts a text has."""
+    size = _count_repeated_words(texts)
+    return layers.TextVectorization(
+        size + 1, output_mode="multi_hot", vocabulary=_placeholder_vocabulary(size)
+    )(x)
+
+
+def _count_repeated_words(texts: list[str]) -> int:
+    words = collections.Counter(re.findall(r"\w+", " ".join(texts).lower()))
+    return int(np.clip(sum(count > 1 for count in words.values()), 1, _MOST_WORDS))
 
 
 def _placeholder_vocabulary(size: int) -> list[str]:

@@ -1,7 +1,8 @@
 """Copies of a user's model, so that the original is never touched."""
 
+import contextlib
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -24,11 +25,17 @@ def fresh_copy(model: keras.Model, rng: np.random.Generator) -> keras.Model:
 
     `rng` seeds the new weights of the others, and all the random layers.
     """
-    # Keras seeds from Python's generator whatever has no seed in its config.
+    with seeded_keras(rng):
+        return _clone(model, rng)
+
+
+@contextlib.contextmanager
+def seeded_keras(rng: np.random.Generator) -> Iterator[None]:
+    """Seed Python's generator for a while. Keras seeds from it whatever has no seed of its own."""
     state = random.getstate()
     random.seed(int(rng.integers(2**62)))
     try:
-        return _clone(model, rng)
+        yield
     finally:
         random.setstate(state)
 

@@ -54,6 +54,7 @@ class Evidence:
         assumed: The words that the user gives now, beside those in the ledgers.
         seen: The training rows in the file of a test set that came alone.
         raw_inputs: The training inputs as they were given.
+        replay: Whether to pick and train again, for a bound by sample compression.
     """
 
     folder: Path
@@ -67,6 +68,7 @@ class Evidence:
     assumed: tuple[str, ...] = ()
     seen: Examples | None = None
     raw_inputs: "Inputs | None" = None
+    replay: bool = False
     _remembered: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -87,6 +89,7 @@ class Evidence:
         groups: "Column | None" = None,
         decimal: str | None = None,
         assume: str | Iterable[str] | None = None,
+        replay: bool = False,
         **recorded_options: object,
     ) -> "Evidence":
         """Return the evidence for a result, from the arguments of its call of `certify` or `train`.
@@ -136,6 +139,7 @@ class Evidence:
             allow_code=allow_code,
             assumed=assumed,
             raw_inputs=raw_inputs,
+            replay=replay,
         )
         if holdout:
             evidence.held_out = intake.held_out_beside(holdout, examples, groups)

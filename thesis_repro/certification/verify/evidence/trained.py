@@ -16,6 +16,7 @@ from thesis_repro.certification.verify.delta_audit import LEAST_VARIANCE_STEP, M
 from thesis_repro.certification.verify.evidence.column_kinds import require_kinds_of_prefix
 from thesis_repro.certification.verify.evidence.given import Evidence
 from thesis_repro.certification.verify.evidence.networks import check_exact_risk
+from thesis_repro.certification.verify.evidence.picked import check_picked
 from thesis_repro.certification.verify.evidence.posteriors import (
     OpenPosterior,
     are_same_weights,
@@ -27,8 +28,9 @@ from thesis_repro.data.arguments import prefix_split
 from thesis_repro.data.examples import Examples
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.gibbs.stochastic import StochasticModel
-from thesis_repro.networks.building.adaptation import vocabulary_from
+from thesis_repro.networks.building.adaptation import adapt, vocabulary_from
 from thesis_repro.networks.graph import vocabularies
+from thesis_repro.networks.graph.model_graph import weights_of
 from thesis_repro.networks.graph.purity import close
 from thesis_repro.predictors.caveats import caveats_on
 from thesis_repro.predictors.keras_model import KerasPredictor
@@ -60,6 +62,9 @@ def check_trained(evidence: Evidence, ledger: StoredLedger, content: Document) -
     if "noise_multiplier" in inputs:
         failure = "the data has copies, and DP-SGD hides only one row at a time"
         require(not sample.has_copies, failure)
+    if ledger["method"] == "compression":
+        counted = check_picked(evidence, ledger, content, sample)
+        return counted._replace(on_trust=[*on_trust, *counted.on_trust])
     if prior_kind != "init":
         on_trust.append(
             "The saved model was trained as the file's field `training` says, and on nothing else."
@@ -110,16 +115,33 @@ def _is_same_start(start: KerasPredictor, reset: KerasPredictor, inputs: list[np
 def _check_what_the_prefix_decided(
     evidence: Evidence, content: Document, prefix: Examples
 ) -> list[str]:
-    """Check the columns' kinds and the vocabularies. Return what that leaves on trust."""
+    """Check the columns' kinds, statistics and vocabularies. Return what is left on trust."""
     layout = InputFormat.recorded_in(content).table
     if layout and layout.is_for_built_network:
         evidence.once(
             "kinds", lambda: require_kinds_of_prefix(layout, evidence.raw_inputs, prefix.rows)
         )
+    if prefix and content["training"]["prior_kind"] != "prefix":
+        evidence.once(
+            "statistics", lambda: _check_statistics(evidence.classifier, content["seed"], prefix)
+        )
     adapted = content["training"].get("adapted", ())
     return evidence.once(
         "vocabularies", lambda: _check_vocabularies(evidence.classifier, adapted, prefix)
     )
+
+
+def _check_statistics(saved: KerasPredictor, seed: int, prefix: Examples) -> None:
+    """Require that each Normalization layer before the trained ones has the prefix's statistics."""
+    reset = KerasPredictor(initial_model(saved, seed), loss=saved.loss)
+    adapt(reset, prefix)
+    for own, again in zip(saved.graph.weighted, reset.graph.weighted, strict=True):
+        if own.trainable_weights:
+            return  # what reaches a later layer depends on how this Keras draws initial weights
+        if isinstance(own, keras.layers.Normalization):
+            pairs = zip(weights_of(own), weights_of(again), strict=True)
+            is_same = all(np.allclose(first, second, 1e-4, 1e-6) for first, second in pairs)
+            require(is_same, f"the prefix gives {own.name!r} other statistics")
 
 
 def _check_vocabularies(
