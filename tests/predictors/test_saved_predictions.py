@@ -87,6 +87,41 @@ def test_a_missing_prediction_counts_as_wrong(saved, y, observed):
         assert observed(saved, None, y) == {"error": 0.25}
 
 
+@pytest.mark.parametrize(
+    ("saved", "y"),
+    [
+        (["False", "True", "True", "True"], [0, 1, 1, 0]),
+        (["FALSE", "TRUE", "TRUE", "TRUE"], ["0", "1", "1", "0"]),
+        ([0, 1, 1, 1], ["False", "True", "True", "False"]),
+        (["0", "1", "1", "1"], ["false", "true", "true", "false"]),
+    ],
+)
+def test_true_and_one_are_the_same_class(saved, y, observed):
+    assert observed(saved, None, y) == {"error": 0.25}
+
+
+@pytest.mark.parametrize(
+    ("saved", "y"),
+    [
+        ([0, 1, 1, 1], ["no", "yes", "yes", "no"]),
+        (["N", "Y", "Y", "Y"], ["no", "yes", "yes", "no"]),
+        ([0, 1, 1, 1], [1, 2, 2, 1]),
+        ([-1, 1, 1, 1], [0, 1, 1, 0]),
+        ([0, 1, 2, 2], ["ash", "elm", "oak", "ash"]),
+    ],
+)
+def test_classes_that_are_named_otherwise_than_the_labels_are_refused(saved, y):
+    with pytest.raises(ValueError, match="unclear which is which"):
+        evaluate(saved, None, y)
+
+
+def test_listing_the_classes_settles_which_is_which(observed):
+    y = ["yes", "no", "no", "yes"]
+    assert observed([0, 1, 1, 1], None, y, classes=["yes", "no"]) == {"error": 0.25}
+    saved = ["yes", "maybe", "maybe", "yes"]
+    assert observed(saved, None, y, classes=["yes", "no", "maybe"]) == {"error": 0.5}
+
+
 def test_a_gap_does_not_turn_classes_into_probabilities(observed):
     with pytest.warns(UserWarning, match="NaN or a tie"):
         assert observed([0, 1, np.nan, 0], None, [0, 1, 1, 0], positive=0) == {"error": 0.25}

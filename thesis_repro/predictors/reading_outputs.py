@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from thesis_repro.data.cells import name_of, number_in
-from thesis_repro.data.columns import column_names, own_names
+from thesis_repro.data.cells import distinct_cells, name_of, number_in
+from thesis_repro.data.columns import column_names, listed, own_names
 from thesis_repro.data.kinds.amounts import is_numeric, read_numbers
 from thesis_repro.data.label_names import (
     in_sorted_order,
     one_name_each,
     place_of_class,
+    places_among,
     written_names,
 )
 from thesis_repro.data.labels import CLASSES, LABELS, class_numbers, if_regression
@@ -137,6 +138,8 @@ def classes_among(predicted: Any, y: Any) -> list[str]:
 
 def _read_classes(predicted: Any, y: Any, asked: Asked) -> OutputReading:
     names = asked.classes
+    if not (_is_one_hot(y) or asked.is_of_earlier_format):
+        predicted = _named_as_the_labels(predicted, y, are_listed=names is not None)
     if names is None:
         seen = classes_among(predicted, y)
         # A matrix of costs or one-hot labels may know of classes that do not occur.
@@ -151,6 +154,30 @@ def _read_classes(predicted: Any, y: Any, asked: Asked) -> OutputReading:
     return OutputReading(
         forms.ClassNumbers(numbers_of_classes(predicted, count, names), count), names
     )
+
+
+def _named_as_the_labels(predicted: Any, y: Any, *, are_listed: bool) -> Any:
+    """Return the predicted classes under the labels' names, or refuse them if those are unclear.
+
+    Otherwise a prediction of True for the label 1, or of 0 for "no", would pass for an error.
+    """
+    filled, is_missing = _without_gaps(predicted)
+    own, labels = _classes_in(filled), _classes_in(y)
+    if None not in places_among(labels, own):
+        return predicted
+    if all(place_of_class(name, labels) is not None for name in own):
+        cells, places = distinct_cells(np.asarray(filled).reshape(-1))
+        twins = [labels[place_of_class(cell, labels) or 0] for cell in cells]
+        return np.where(is_missing, None, np.array(twins, object)[places])
+    share_a_class = any(place_of_class(name, labels) is not None for name in own)
+    are_other_pair = len(own) == len(labels) == 2
+    if not are_listed and len(labels) > 1 and (are_other_pair or not share_a_class):
+        raise UserError(
+            f"{SOURCE} have the classes {listed(own)}, and the labels have {listed(labels)}, so it "
+            "is unclear which is which. Write both in the same way, or list all the classes in "
+            f"order with {argument('classes')}."
+        )
+    return predicted
 
 
 def _read_lone_score(
