@@ -36,8 +36,11 @@ nav:
       - docs/installing.md
       - docs/tutorial.md
       - docs/glossary.md
+      - examples/README.md
   - Guarantee a model's metrics:
       - docs/evaluate.md
+      - docs/metrics.md
+      - docs/predictors.md
   - Study your own network:
       - docs/certify.md
   - Train with a certificate:
@@ -55,7 +58,9 @@ nav:
       - docs/records.md
   - For every job:
       - docs/checks.md
+      - docs/groups.md
       - docs/losses.md
+      - docs/verifying.md
   - Theory:
       - docs/certificates.md
       - docs/monte-carlo.md
@@ -65,6 +70,7 @@ nav:
       - docs/compression.md
       - docs/private-certificate.md
       - docs/numerics.md
+      - docs/methods.md
   - The replication's methods:
       - docs/replication.md
       - docs/chapter1.md
@@ -74,7 +80,15 @@ nav:
       - docs/corrections.md
   - Reference:
       - docs/api.md
-      - docs/predictors.md
+      - docs/data.md
+      - docs/columns.md
+      - docs/models.md
+      - docs/built-models.md
+      - docs/scattering.md
+      - docs/backbone-features.md
+      - docs/data-checks.md
+      - docs/results.md
+      - docs/experiments.md
       - docs/reference.md
       - docs/benchmark.md
       - docs/development.md

@@ -1,4 +1,4 @@
-"""Bounds a plain MNIST network by unlabelled inputs. docs/certify.md quotes what this prints."""
+"""Bounds a plain MNIST network by unlabelled inputs. docs/methods.md quotes what this prints."""
 
 import tempfile
 import time

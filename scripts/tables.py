@@ -1,4 +1,4 @@
-"""Compares `train` without a model with scikit-learn. docs/tables.md quotes what this prints.
+"""Compares `train` without a model with scikit-learn. docs/built-models.md quotes this.
 
     python scripts/tables.py [TABLE ...] [--seed=SEED]
 

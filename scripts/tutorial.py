@@ -1,23 +1,23 @@
-"""Runs the README's example, and draws the tutorial's pictures. Both pages quote what it prints."""
+"""Refreshes the output in the README and the tutorial, and draws the tutorial's pictures.
 
-import os
-import re
+The tutorial's text quotes the numbers that this prints.
+"""
+
+import json
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
+import guides
 import numpy as np
 from matplotlib.figure import Figure
 
 import thesis_repro
 from thesis_repro.bounds import holdout_bound
-from thesis_repro.startup import import_tensorflow
 from thesis_repro.summary.canvas import panels
 from thesis_repro.summary.style import BLUE, GREY, VERMILION
 
-ROOT = Path(__file__).parents[1].resolve()
-PICTURES = ROOT / "docs" / "pictures"
+PICTURES = guides.ROOT / "docs" / "pictures"
 SETS, SIZE = 100, 500
 
 
@@ -65,17 +65,11 @@ def limits(model: Any, x: np.ndarray, y: np.ndarray, bound: float) -> Figure:
 
 
 def main() -> None:
-    import_tensorflow()
-    import keras
-
-    keras.utils.set_random_seed(0)
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
-    names: dict[str, Any] = {}
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        exec(code, names)
+    with guides.in_empty_folder():
+        names = guides.refresh(["README.md", "docs/tutorial.md"])
         shutil.copy("certified/risk_complexity.png", PICTURES / "summary.png")
-        os.chdir(ROOT)
+        ledgers = json.loads(Path("certified/certificate.json").read_text("utf-8"))["certificates"]
+        print(f"init: {ledgers[1]['bound']:.3%}")
     model, (x, y) = names["model"], names["test_set"]
     luck(np.argmax(model(x), axis=1) != y).savefig(PICTURES / "luck.png", dpi=130)
     bound = names["result"].certificates[0].bound

@@ -1,36 +1,19 @@
 """Each example runs as it is written, on a part of its data."""
 
-import functools
 import json
 import re
 import runpy
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
-import thesis_repro
-from thesis_repro.certification.learners import prefix
 from thesis_repro.cli.main import main
-from thesis_repro.gibbs import keras_engine
 
 ROOT = Path(__file__).parents[2]
 # What each must prove at that size, far below guessing.
 BOUNDS = {"table": 0.15, "text": 0.45, "convolutional": 0.25, "own_network": 0.45, "backbone": 0.4}
 
-pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-@pytest.fixture(autouse=True)
-def smaller(monkeypatch, tmp_path):
-    splits = [(x[:2000], y[:2000]) for x, y in thesis_repro.load_mnist()]
-    quick = functools.partial(thesis_repro.load_figure, quick=True, dp_mnist_steps=5)
-    monkeypatch.setattr(thesis_repro, "load_mnist", lambda: splits)
-    monkeypatch.setattr(thesis_repro, "load_figure", quick)
-    monkeypatch.setattr(pd, "read_csv", functools.partial(pd.read_csv, nrows=2500))
-    monkeypatch.setattr(prefix, "LEAST_STEPS", 200)
-    monkeypatch.setattr(keras_engine, "HEAD_SAMPLES", 20_000)
-    monkeypatch.chdir(tmp_path)
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("smaller")]
 
 
 def first_bound(folder):
@@ -58,12 +41,3 @@ def test_a_posterior_of_ones_own_is_drawn_and_verifies(tmp_path, capsys):
 
 def test_no_example_is_left_out():
     assert {path.stem for path in ROOT.glob("examples/*.py")} == {*BOUNDS, "own_posterior"}
-
-
-def test_the_readmes_example_runs(tmp_path, capsys):
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    (code,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
-    assert len([line for line in code.splitlines() if line]) <= 10
-    exec(code, {})
-    assert "The error is at most" in capsys.readouterr().out
-    assert first_bound(tmp_path / "certified") < 0.3
