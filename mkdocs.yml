@@ -4,6 +4,7 @@ docs_dir: pages
 theme:
   font: false
   features: [navigation.sections, navigation.footer, content.code.copy]
+extra_css: [manual.css]
 extra:
   polyfills: [iframe-worker.js]
 markdown_extensions:
