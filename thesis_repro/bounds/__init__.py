@@ -2,6 +2,9 @@
 
 Every bound is rounded up, and none is below the risk that was observed.
 An argument that is out of range, or NaN, raises ValueError.
+
+Any number may be an array or a list. The arguments then broadcast as in NumPy, and the result is
+an array in which each element is exactly what those numbers alone would give.
 """
 
 from thesis_repro.bounds.certificate import Certificate

@@ -9,6 +9,7 @@ from thesis_repro.bounds.checks import (
     require_non_negative,
     require_rate,
 )
+from thesis_repro.bounds.elementwise import elementwise
 from thesis_repro.bounds.kl import kl_inverse
 from thesis_repro.bounds.rounding import in_double_precision, rounded_up
 
@@ -16,7 +17,7 @@ from thesis_repro.bounds.rounding import in_double_precision, rounded_up
 _TAIL_ROUNDING = 1e-12
 
 
-@in_double_precision
+@elementwise
 def monte_carlo_bound(mean: float, *, samples: int, delta: float) -> float:
     """Return Chernoff's bound on a Gibbs empirical risk, from the mean of independent samples.
 
@@ -30,7 +31,7 @@ def monte_carlo_bound(mean: float, *, samples: int, delta: float) -> float:
     return kl_inverse(mean, -math.log(delta) / samples)
 
 
-@in_double_precision
+@elementwise
 def master_bound(
     risk: float, *, kl: float, n: int, delta: float, max_information: float = 0.0
 ) -> float:
@@ -61,7 +62,7 @@ def one_draw_bound(risk: float, *, log_ratio: float, n: int, delta: float) -> fl
     return kl_inverse(risk, max(0.0, log_ratio + rounded_up(_maurer_term(n, delta))) / n)
 
 
-@in_double_precision
+@elementwise
 def mcallester_bound(risk: float, *, kl: float, n: int, delta: float) -> float:
     """Return McAllester's bound, thesis (1.13), which is valid but looser than the master bound.
 
@@ -78,7 +79,7 @@ def mcallester_bound(risk: float, *, kl: float, n: int, delta: float) -> float:
     return min(1.0, rounded_up(risk + math.sqrt(nats / (2 * n - 1))))
 
 
-@in_double_precision
+@elementwise
 def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -> float:
     """Return Catoni's bound, thesis (2.2). It holds only if `beta` was fixed before the data.
 
@@ -96,7 +97,7 @@ def catoni_bound(risk: float, *, kl: float, n: int, delta: float, beta: float) -
     return min(1.0, rounded_up(math.expm1(-exponent) / math.expm1(-beta)))
 
 
-@in_double_precision
+@elementwise
 def holdout_bound(errors: int, *, n: int, delta: float) -> float:
     """Return the exact binomial (Clopper-Pearson) bound from `errors` on n untouched examples.
 
@@ -115,7 +116,7 @@ def holdout_bound(errors: int, *, n: int, delta: float) -> float:
     return min(1.0, bound * (1 + _TAIL_ROUNDING))
 
 
-@in_double_precision
+@elementwise
 def holdout_proves(errors: int, *, n: int, rate: float, delta: float) -> bool:
     """Return whether `errors` on n untouched examples prove a risk of at most `rate`.
 

@@ -4,9 +4,11 @@ import math
 import sys
 
 from thesis_repro.bounds.checks import require_non_negative, require_rate
+from thesis_repro.bounds.elementwise import elementwise
 from thesis_repro.bounds.rounding import ROUNDING, least_excluded, rounded_up
 
 
+@elementwise
 def binary_kl(q: float, p: float) -> float:
     """Return kl(q || p), the KL divergence between two Bernoulli distributions, in nats.
 
@@ -20,6 +22,7 @@ def binary_kl(q: float, p: float) -> float:
     return max(0.0, _kl_term(q, p, q - p) + _kl_term(1 - q, 1 - p, p - q))
 
 
+@elementwise
 def kl_inverse(risk: float, budget: float) -> float:
     """Return the largest p with kl(risk || p) <= budget, rounded up.
 

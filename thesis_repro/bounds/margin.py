@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from fractions import Fraction
 
+from thesis_repro.bounds.elementwise import elementwise
 from thesis_repro.bounds.rounding import in_double_precision, rounded_up
 
 
@@ -40,7 +41,7 @@ def output_shift(
     return rounded_up(float(shift)) if shift < sys.float_info.max else math.inf
 
 
-@in_double_precision
+@elementwise
 def margin_bound(margin_loss: float, *, kl: float, n: int, delta: float) -> float:
     """Return the margin bound of thesis Lemma 1.3.2, with its constant.
 

@@ -9,12 +9,13 @@ from thesis_repro.bounds.checks import (
     require_non_negative,
     require_rate,
 )
+from thesis_repro.bounds.elementwise import elementwise
 from thesis_repro.bounds.inequalities import master_bound
 from thesis_repro.bounds.kl import kl_inverse
-from thesis_repro.bounds.rounding import ROUNDING, in_double_precision, least_excluded, rounded_up
+from thesis_repro.bounds.rounding import ROUNDING, least_excluded, rounded_up
 
 
-@in_double_precision
+@elementwise
 def comparator_bound(
     risk: float,
     *,
@@ -50,7 +51,7 @@ def comparator_bound(
     return min(1.0, rounded_up(bound))
 
 
-@in_double_precision
+@elementwise
 def lever_bound(
     risk: float, *, inverse_temperature: float, n: int, delta: float, as_printed: bool = False
 ) -> float:
@@ -76,7 +77,7 @@ def lever_bound(
     return master_bound(risk, kl=rounded_up(kl + math.log(2)), n=n, delta=delta)
 
 
-@in_double_precision
+@elementwise
 def private_prior_bound(risk: float, *, kl: float, n: int, delta: float, epsilon: float) -> float:
     """Return Dziugaite and Roy's bound, for a prior with pure privacy under replacement.
 
@@ -96,7 +97,7 @@ def private_prior_bound(risk: float, *, kl: float, n: int, delta: float, epsilon
     return kl_inverse(risk, rounded_up((kl + math.log(n) / 2 + log_term) / n + privacy))
 
 
-@in_double_precision
+@elementwise
 def gibbs_epsilon(inverse_temperature: float, *, n: int, loss_range: float = 1.0) -> float:
     """Return the pure privacy of one exact sample from a Gibbs posterior, thesis Lemma 3.2.4.
 

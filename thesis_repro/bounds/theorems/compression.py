@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from thesis_repro.bounds.binomial import LowerTail
 from thesis_repro.bounds.checks import require_count, require_delta
+from thesis_repro.bounds.elementwise import elementwise
 from thesis_repro.bounds.rounding import least_excluded
 from thesis_repro.bounds.theorems.base import SLACK, Theorem
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from thesis_repro.bounds.certificate import Certificate
 
 
+@elementwise
 def compression_bound(size: int, *, n: int, delta: float) -> float:
     """Return the bound on a loss of 0 or 1, for a compression set of `size` out of n examples.
 
