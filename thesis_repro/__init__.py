@@ -2,6 +2,7 @@
 
 `evaluate` guarantees the metrics of any model, from a test set.
 `certify` bounds a Keras model that you have trained, and `train` trains one for a tight bound.
+`PacBayesModel` is a Keras model that learns such a bound by `compile` and `fit`.
 `load` opens a saved result, which predicts with the model that was certified.
 `load_figure` opens one of the thesis's figures, to set a posterior of your own beside its methods.
 """
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from thesis_repro import bounds as bounds
     from thesis_repro.certification.certify import certify as certify
     from thesis_repro.certification.evaluate import evaluate as evaluate
+    from thesis_repro.certification.pac_bayes_model.model import PacBayesModel as PacBayesModel
     from thesis_repro.certification.saving.load import load as load
     from thesis_repro.certification.saving.saved_posterior import load_posterior as load_posterior
     from thesis_repro.certification.train import train as train
@@ -30,6 +32,7 @@ _PUBLIC = {
     "Backbone": "networks.backbone:Backbone",
     "Gaussian": "workbench.gaussian:Gaussian",
     "LocallyConnected2D": "networks.locally_connected:LocallyConnected2D",
+    "PacBayesModel": "certification.pac_bayes_model.model:PacBayesModel",
     "Scattering2D": "networks.scattering:Scattering2D",
     "bounds": "bounds",
     "certify": "certification.certify:certify",

@@ -15,9 +15,9 @@ HERE = Path(__file__).parent
 def pytest_collection_modifyitems(config, items):
     """With --soundness, only the generated models run."""
     if config.getoption("--soundness") is not None:
-        long_form = HERE / "test_generated_models.py"
-        config.hook.pytest_deselected(items=[item for item in items if item.path != long_form])
-        items[:] = [item for item in items if item.path == long_form]
+        long = (HERE / "test_generated_models.py", HERE / "test_fitted_models.py")
+        config.hook.pytest_deselected(items=[item for item in items if item.path not in long])
+        items[:] = [item for item in items if item.path in long]
 
 
 def _module_fixture(name):
@@ -33,6 +33,7 @@ def _module_fixture(name):
 grammar = _module_fixture("grammar")
 cases = _module_fixture("cases")
 data_cases = _module_fixture("data_cases")
+fitted_cases = _module_fixture("fitted_cases")
 internals = _module_fixture("internals")
 judgement = _module_fixture("judgement")
 
@@ -51,7 +52,9 @@ def lean():
 
 
 @pytest.fixture(scope="module")
-def outcome_of(lean, grammar, cases, data_cases, internals, judgement, tmp_path_factory):
+def outcome_of(
+    lean, grammar, cases, data_cases, fitted_cases, internals, judgement, tmp_path_factory
+):
     """The one way to run a case, with or without a planted fault."""
     cache = tmp_path_factory.mktemp("features")
 
@@ -61,6 +64,8 @@ def outcome_of(lean, grammar, cases, data_cases, internals, judgement, tmp_path_
                 internals.economise(patch, case)
                 if isinstance(case, data_cases.DataCase):
                     call, error = data_cases.prepare(case, cases, grammar, judgement.DELTA)
+                elif isinstance(case, fitted_cases.FittedCase):
+                    call, error = fitted_cases.prepare(case, cases, grammar, judgement.DELTA)
                 else:
                     call, error = cases.prepare(case, grammar, judgement.DELTA)
                 return judgement.judge(case, call, error, internals.get("check_ledgers"))

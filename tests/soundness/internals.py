@@ -14,6 +14,7 @@ _NAMES = {
     # For the economies.
     "Plan": "gibbs.keras_engine:Plan",
     "default_plan": "gibbs.keras_engine:default_plan",
+    "learnt_plan": "gibbs.keras_engine:learnt_plan",
     "dense effort": "gibbs.search:DENSE_EFFORT",
     "other effort": "gibbs.search:OTHER_EFFORT",
     "best_of_each_family": "gibbs.search:Search.best_of_each_family",
@@ -74,6 +75,7 @@ def _import_users():
     return (
         thesis_repro.certify,
         thesis_repro.train,
+        thesis_repro.PacBayesModel,
         pkgutil.resolve_name("thesis_repro.certification.with_training_data"),
         pkgutil.resolve_name("thesis_repro.certification.certified_predictor"),
         *map(pkgutil.resolve_name, get("kinds").values()),
@@ -93,9 +95,8 @@ def economise(patch, case):
     replace(patch, "dense effort", get("dense effort")._replace(examples=100, trials=trials))
     other = get("other effort")._replace(examples=50, block=50, trials=trials // 3)
     replace(patch, "other effort", other)
-    replace(
-        patch, "default_plan", lambda network, n: plan(4) if network.per_example else plan(1, 5)
-    )
+    for name in ("default_plan", "learnt_plan"):
+        replace(patch, name, lambda network, n: plan(4) if network.per_example else plan(1, 5))
     replace(patch, "head iterations", 6)
     replace(patch, "warm steps", 2)
     replace(patch, "prefix steps", 1)

@@ -42,6 +42,8 @@ def next_step(content: Document) -> str:
             f"Use `train` with {argument('prior_kind', 'prefix')}, which usually proves the lowest "
             "bound. It learns from one part of the data, and computes the bound on the rest."
         )
+    if "fitted" in content:
+        return _after_fitting(content, first)
     if first["method"] == "disagreement":
         return _after_disagreement(content, first)
     if first["inputs"]["covers"] != "model":
@@ -171,6 +173,23 @@ def _after_disagreement(content: Document, ledger: Ledger) -> str:
         f"Label the unlabelled inputs, and {action} {argument('holdout')}. A bound from labelled "
         "examples needs no surrogate, and is usually far lower."
     )
+
+
+def _after_fitting(content: Document, first: Ledger) -> str:
+    """Return the advice for the result of a `PacBayesModel`."""
+    if text.is_vacuous(first, content):
+        return (
+            "Bring the inputs to about size 1, and fit until `estimated_bound` stops falling, with "
+            "a learning rate that decays to zero."
+        )
+    if first["inputs"].get("prior") == "init":
+        return (
+            "For a lower bound, train the model on a random half of the rows before you wrap it, "
+            f"and name those rows as {argument('prior_rows')}."
+        )
+    if first["inputs"]["covers"] == "posterior":
+        return "For an ordinary Keras model with about the bound above, give `draws=16`."
+    return "To lower the bound, wrap a more accurate model, or add examples."
 
 
 def _to_cover_the_model(content: Document, first: Ledger) -> str:

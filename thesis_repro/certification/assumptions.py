@@ -52,6 +52,10 @@ JUDGED_ROWS = (
     "covers those draws."
 )
 KNOWN_CLASSES = "The list of classes was known before the data was seen."
+ONE_CALL = (
+    "This posterior was certified once. If you called `certify` k times, with other weights or "
+    "seeds, and kept the best, divide delta by k."
+)
 DRAWN = "The noisy copy was drawn with one seed only. If you tried k seeds, divide delta by k."
 NO_TRAINING_DATA = (
     "None of the n examples is a copy of a training example. The training data was not given, so "

@@ -39,7 +39,7 @@ from thesis_repro.data.annotated import annotated
 from thesis_repro.data.arguments import held_out_sample
 from thesis_repro.data.duplicates import Sample, sample_of
 from thesis_repro.errors import Uncertifiable, UserError
-from thesis_repro.gibbs.keras_engine import default_plan
+from thesis_repro.gibbs.keras_engine import Plan, default_plan
 from thesis_repro.metrics.evaluation import Scored
 from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.graph.pretrained import backbone_hashes
@@ -159,7 +159,7 @@ class TrainingDataCall:
         self._certificates: list[Certificate] = []
         self._candidates: list[pipeline.Candidate] = []
         self._networks: dict[str, KerasPredictor] = {}
-        self._details: dict[str, float] = {}
+        self._details: dict[str, Any] = {}
         self._caveats: list[str] = []
         self._notes: list[str] = []
         self._refusals: list[Uncertifiable] = []
@@ -261,10 +261,9 @@ class TrainingDataCall:
                     f"from {words}. {error}"
                 )
                 continue
-            sampling = default_plan(prior.network, prior.sample.n)
             rng = random_stream(self._plan.seed, "estimate", kind)
             self._candidates += pipeline.certified_posteriors(
-                prior, self._search(prior), sampling, rng, self._intake.reading
+                prior, self._fits(prior), self._sampling(prior), rng, self._intake.reading
             )
 
     def result(self) -> Certification:
@@ -292,6 +291,14 @@ class TrainingDataCall:
             details | self._details | self._originals.details,
             self._networks | extra.networks,
         )
+
+    def _fits(self, prior: pipeline.Prior) -> list[pipeline.Fit]:
+        """Return the posteriors to certify under a prior."""
+        return self._search(prior)
+
+    def _sampling(self, prior: pipeline.Prior) -> Plan:
+        """Return how their risks are sampled."""
+        return default_plan(prior.network, prior.sample.n)
 
     def _passes(self, objections: Iterable[Objection], bounds: str) -> bool:
         """Tell whether the user's words answer the objections. If not, note what is withheld."""

@@ -179,8 +179,8 @@ def verify(options: Options, arguments: Sequence[str]) -> int:
         (given.model, given.data, given.init, given.prior, given.holdout, given.unlabelled)
     )
     data = "data" if content.get("training_data", True) else "holdout"
-    if with_evidence and not given.model and "training" in content:
-        # `train` saved the model that its bounds are on.
+    if with_evidence and not given.model and ("training" in content or "fitted" in content):
+        # `train`, or a `PacBayesModel`, saved the model that its bounds are on.
         saved = model_path(path.parent, content.get("hashes", {}).get("model", ""))
         given = dataclasses.replace(given, model=str(saved))
     if with_evidence and not (given.model and getattr(given, data) and "certificates" in content):

@@ -137,6 +137,15 @@ def head_plan(network: StochasticModel, n: int) -> Plan:
     return Plan(min(500, math.ceil(samples / n)))
 
 
+def learnt_plan(network: StochasticModel, n: int) -> Plan:
+    """Return the plan for a posterior that was learnt, which alone needs an estimate."""
+    if network.head:
+        return head_plan(network, n)
+    if network.is_dense:
+        return Plan(math.ceil(min(1_000_000, 100 * n) / n))
+    return default_plan(network, n)
+
+
 def count_errors(
     network: StochasticModel,
     gaussians: Sequence[LayerGaussian],

@@ -191,7 +191,7 @@ class StochasticModel:
 
     def outputs_at(self, weights: Weights, features: Features) -> tf.Tensor:
         """Return the outputs with these matrices and no noise."""
-        return self.call(self._plain_outputs, features, [tf.constant(each) for each in weights])
+        return self.call(self.plain_outputs, features, [tf.constant(each) for each in weights])
 
     def scorer(self, weights: Weights) -> Scorer:
         """Return a scorer of examples for the network with these matrices and no noise."""
@@ -217,7 +217,7 @@ class StochasticModel:
         ]
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(sources)
-            value = loss(self._plain_outputs(features, weights))
+            value = loss(self.plain_outputs(features, weights))
         found = tape.gradient(value, sources, unconnected_gradients="zero")
         return [as_matrix(parts, w.shape) for parts, w in zip(found, weights, strict=True)]
 
@@ -235,7 +235,9 @@ class StochasticModel:
             self._compiled[key] = tf.function(function).get_concrete_function(*specs)
         return self._compiled[key](batch, *others)
 
-    def _plain_outputs(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
+    def plain_outputs(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
+        """Return the outputs with these tensors as matrices, for a caller that compiles."""
+
         def run_noisy(index: int, noisy: NoisyLayer, args: Args, kwargs: Kwargs) -> Nested:
             return noisy.apply(args, kwargs, weights[index])
 

@@ -12,7 +12,9 @@ from thesis_repro.metrics.loss import Loss
 from thesis_repro.networks.graph.decisions import threshold_of
 from thesis_repro.networks.graph.model_graph import Graph
 
-_SHARPNESS = 6.0
+# The root mean square to which a smooth risk rescales the logits. A larger one is nearer the 0-1
+# loss, and has a noisier gradient.
+SHARP, GENTLE = 6.0, 3.0
 
 
 class PredictionTask:
@@ -40,12 +42,20 @@ class PredictionTask:
         """Return a sum over the examples, whose squared gradient estimates the Fisher matrix."""
         raise NotImplementedError
 
-    def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
-        """Return the mean of (1 - p^q) / q, where -ln p is the surprise and q is `power`.
+    def smooth_losses(
+        self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor, sharpness: float
+    ) -> tf.Tensor:
+        """Return 1 - p^q for each example, where -ln p is its surprise and q is `power`."""
+        return _softened(self.surprise(logits, y), power)
 
-        It is the training loss at q = 0, and near a bounded loss at q = 1.
+    def smooth_risk(
+        self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor, sharpness: float = SHARP
+    ) -> tf.Tensor:
+        """Return the mean of the smooth losses, divided by their `power`.
+
+        It is the training loss at a power of 0, and near a bounded loss at 1.
         """
-        return tf.reduce_mean(_softened(self.surprise(logits, y), power)) / power
+        return self._mean(self.smooth_losses(logits, y, power, sharpness), y) / power
 
     def rough_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
         """Return an estimate of the batch's risk, which needs no gradient."""
@@ -54,6 +64,9 @@ class PredictionTask:
     def as_columns(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the labels as numbers that good logits would follow, and those logits' places."""
         return y.astype(np.float32), np.arange(self.width)
+
+    def _mean(self, values: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_mean(values)
 
 
 class OneClass(PredictionTask):
@@ -111,11 +124,12 @@ class OneClass(PredictionTask):
         mean = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
         return mean * tf.cast(tf.shape(logits)[0], tf.float32)
 
-    def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
-        """Return the smooth risk of the logits, rescaled so that their size does not matter."""
-        sharp = _sharpened(logits - tf.reduce_mean(logits, axis=1, keepdims=True))
-        surprise = tf.nn.sparse_softmax_cross_entropy_with_logits(y, sharp)
-        return self._mean(_softened(surprise, power), y) / power
+    def smooth_losses(
+        self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor, sharpness: float
+    ) -> tf.Tensor:
+        """Return the smooth losses of the logits, rescaled so that their size does not matter."""
+        sharp = _sharpened(logits - tf.reduce_mean(logits, axis=1, keepdims=True), sharpness)
+        return _softened(tf.nn.sparse_softmax_cross_entropy_with_logits(y, sharp), power)
 
     def rough_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
         """Return the batch's error rate, in which a tie is an error."""
@@ -170,10 +184,13 @@ class SeveralLabels(PredictionTask):
         labels = tf.random.stateless_uniform(tf.shape(logits), seed) < tf.sigmoid(logits)
         return tf.reduce_sum(self.surprise(logits, labels)) * self.width**0.5
 
-    def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
-        """Return the smooth risk of the logits, rescaled so that their size does not matter."""
-        each = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(y, tf.float32), _sharpened(logits))
-        return tf.reduce_mean(_softened(each, power)) / power
+    def smooth_losses(
+        self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor, sharpness: float
+    ) -> tf.Tensor:
+        """Return the smooth losses of the logits, rescaled so that their size does not matter."""
+        sharp = _sharpened(logits, sharpness)
+        each = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(y, tf.float32), sharp)
+        return tf.reduce_mean(_softened(each, power), axis=1)
 
 
 class Numbers(PredictionTask):
@@ -197,9 +214,9 @@ TASKS: dict[str, type[PredictionTask]] = {
 }
 
 
-def _sharpened(logits: tf.Tensor) -> tf.Tensor:
-    """Return the logits rescaled to a fixed root mean square over the batch."""
-    return _SHARPNESS * logits * tf.math.rsqrt(tf.reduce_mean(tf.square(logits)) + 1e-12)
+def _sharpened(logits: tf.Tensor, sharpness: float) -> tf.Tensor:
+    """Return the logits rescaled to this root mean square over the batch."""
+    return sharpness * logits * tf.math.rsqrt(tf.reduce_mean(tf.square(logits)) + 1e-12)
 
 
 def _softened(surprise: tf.Tensor, power: tf.Tensor) -> tf.Tensor:

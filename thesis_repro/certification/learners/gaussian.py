@@ -4,7 +4,7 @@ from thesis_repro.certification.delta_plan import SAMPLE_AND_MONTE_CARLO, Planne
 from thesis_repro.certification.learners.fresh_start import FreshStartLearner
 from thesis_repro.certification.pac_bayes import fitters, pipeline
 from thesis_repro.data.input_format import InputFormat
-from thesis_repro.gibbs.keras_engine import default_plan, head_plan
+from thesis_repro.gibbs.keras_engine import learnt_plan
 from thesis_repro.gibbs.learning import Descent
 from thesis_repro.networks.training import require_finite
 from thesis_repro.store.hashing import random_stream
@@ -33,8 +33,7 @@ class GaussianLearner(FreshStartLearner):
         self, prior: pipeline.Prior, fit: pipeline.Fit, input_format: InputFormat
     ) -> pipeline.Candidate:
         """Estimate the posterior's risk with fresh noise, and return it with its certificate."""
-        sampling_plan = head_plan if prior.network.head else default_plan
-        sampling = sampling_plan(prior.network, self.sample.n)
+        sampling = learnt_plan(prior.network, self.sample.n)
         rng = random_stream(self.seed, "estimate")
         (candidate,) = pipeline.certified_posteriors(prior, [fit], sampling, rng, input_format)
         return candidate

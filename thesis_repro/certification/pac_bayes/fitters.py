@@ -63,7 +63,7 @@ class HeadDescent:
             [np.square([rows.max(), rows.min()])], f"{argument('rate')}, or the size of the inputs"
         )
         nats = self.max_information + math.log(2 * math.sqrt(n)) + 5
-        first, is_fixed = prior.variance or _first_variance(network), bool(prior.variance)
+        first, is_fixed = prior.variance or first_variance(network), bool(prior.variance)
         start = HeadPrior(prior.mean[0], first, is_fixed, nats, n)
         gaussian, variance = fit_head(
             rows, examples.labels(), start, network.classifier.loss.class_weights
@@ -74,7 +74,7 @@ class HeadDescent:
 
 @dataclasses.dataclass
 class AdamDescent:
-    """This fitter learns a diagonal Gaussian over any layers, with one prior variance for all."""
+    """This fitter learns a diagonal Gaussian over any layers, and the prior's variances."""
 
     descent: Descent
     rng: np.random.Generator
@@ -83,9 +83,9 @@ class AdamDescent:
         """Return the one posterior that the descent ends at."""
         network, examples = prior.network, prior.examples_to_fit()
         learnt = minimise_bound(network, prior.mean, examples, self.descent, self.rng)
-        variance = [learnt.prior_variance]
-        unions = choices.variance_unions(variance)
-        return [Fit("diagonal", learnt.posterior(), variance * len(network.noisy_layers), unions)]
+        variances = list(learnt.prior_variances)
+        unions = choices.variance_unions(variances if self.descent.per_layer else variances[:1])
+        return [Fit("diagonal", learnt.posterior(), variances, unions)]
 
 
 def cold_descent(
@@ -94,16 +94,20 @@ def cold_descent(
     """Return the settings for a descent that starts at the initial weights."""
     steps = math.ceil((epochs or _EPOCHS) * n / min(_BATCH_SIZE, n))
     steps = steps if epochs else max(steps, _LEAST_STEPS)
-    return Descent(steps, rate or _COLD_RATE, _BATCH_SIZE, _first_variance(network))
+    return Descent(steps, rate or _COLD_RATE, _BATCH_SIZE, first_variance(network))
 
 
 def warm_descent(network: StochasticModel) -> Descent:
     """Return the settings for a trained prior, which wants little noise and little movement."""
-    variance = choices.nearest_variance(_first_variance(network) / 100)
-    return Descent(WARM_STEPS, _WARM_RATE, _BATCH_SIZE, variance)
+    return Descent(WARM_STEPS, _WARM_RATE, _BATCH_SIZE, quiet_variance(network))
 
 
-def _first_variance(network: StochasticModel) -> float:
+def quiet_variance(network: StochasticModel) -> float:
+    """Return the declared variance whose noise is about a tenth of the size of the weights."""
+    return choices.nearest_variance(first_variance(network) / 100)
+
+
+def first_variance(network: StochasticModel) -> float:
     """Return the declared variance whose noise is of about the size of the prior's weights."""
     energy = np.mean(np.concatenate([np.square(matrix).ravel() for matrix in network.mean]))
     return choices.nearest_variance(float(energy) or 1.0)

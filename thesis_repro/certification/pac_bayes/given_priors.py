@@ -195,15 +195,25 @@ def require_unexposed(
         )
 
 
+def has_moved_bias(layer: Any) -> bool:
+    """Tell whether the layer has a bias that has left the zero that it starts at."""
+    return _starts_at_zero(layer) and _has_nonzero_bias(layer)
+
+
 def _moved_biases(classifier: KerasPredictor, source: KerasPredictor) -> list[bool]:
     """Tell for each layer whether the source's bias had left zero before training moved it on."""
     return [
-        isinstance(getattr(own, "bias_initializer", None), keras.initializers.Zeros)
-        and getattr(other, "bias", None) is not None
-        and bool(np.any(other.bias))
-        and not _same(own, other)
+        _starts_at_zero(own) and _has_nonzero_bias(other) and not _same(own, other)
         for own, other in zip(classifier.graph.weighted, source.graph.weighted, strict=True)
     ]
+
+
+def _starts_at_zero(layer: Any) -> bool:
+    return isinstance(getattr(layer, "bias_initializer", None), keras.initializers.Zeros)
+
+
+def _has_nonzero_bias(layer: Any) -> bool:
+    return getattr(layer, "bias", None) is not None and bool(np.any(layer.bias))
 
 
 def _is_suspect(kind: str, layer: Any) -> bool:

@@ -70,7 +70,8 @@ def check_posterior(
 ) -> Settled:
     """Check the risk and the KL of a ledger that covers the posterior, or a draw from it."""
     if ledger["classifier"] == "gibbs":
-        return _check_gibbs(evidence, ledger, posterior, sample, is_trained="training" in content)
+        is_trained = "training" in content or "fitted" in content
+        return _check_gibbs(evidence, ledger, posterior, sample, is_trained=is_trained)
     return _check_draw(evidence, ledger, posterior, sample, content["seed"])
 
 

@@ -141,6 +141,8 @@ def stated_plan(network: StochasticModel, n: int, is_trained: bool) -> tuple[int
     if is_trained and network.head:
         samples = min(4_000_000, 160_000_000 // network.classifier.classes)
         return min(500, math.ceil(samples / n)), 1
+    if is_trained and network.is_dense:
+        return math.ceil(min(1_000_000, 100 * n) / n), 1
     if network.per_example:
         samples = min(150_000, 100 * n) if network.is_dense else min(50_000, 20 * n)
         return math.ceil(samples / n), 1
