@@ -24,6 +24,7 @@ from thesis_repro.certification.learners.built_network import BlendLearner
 from thesis_repro.certification.learners.class_weights import weighted_loss
 from thesis_repro.certification.learners.learner import Learner, Proved
 from thesis_repro.certification.learners.options import TrainingOptions
+from thesis_repro.certification.learners.picked_head import PickedHeadLearner
 from thesis_repro.certification.originals import Originals
 from thesis_repro.certification.request import Request
 from thesis_repro.certification.result import Certification
@@ -257,6 +258,9 @@ def _with_built_network(start: _Start, backbone: Backbone | None) -> _Start:
         backbone,
         request.table_options,
     )
+    learner = BlendLearner if built.is_blend else start.learner
+    if backbone and options.prior_kind == "picked":
+        learner = PickedHeadLearner
     x, y = built.data
     return _Start(
         built.model,
@@ -264,7 +268,7 @@ def _with_built_network(start: _Start, backbone: Backbone | None) -> _Start:
         y,
         built.options,
         dataclasses.replace(request, classes=built.classes),
-        BlendLearner if built.is_blend else start.learner,
+        learner,
         built.layout,
         built.assumptions,
     )

@@ -22,10 +22,15 @@ from thesis_repro.wording import argument
 _BATCH_SIZE, _STEPS_PER_CALL = 32, 10
 _EPOCHS, _LEAST_STEPS, _LEAST_PREFIX_STEPS = 6, 40, 300
 _RATE, _WEIGHT_DECAY = 0.004, 0.1
+# The average keeps the share (picks before / picks now) to this power.
+_FORGETTING = 3
 
 
 class DescentStudent:
     """In each round it takes some steps of AdamW on the picks, at a rate that falls to zero.
+
+    It predicts with an average of the weights over the last rounds. A round overreacts to its own
+    picks, and the next would otherwise spend its picks on undoing that.
 
     A prefix trains the first predictor, and then supplies up to half of each round's rows.
 
@@ -61,6 +66,9 @@ class DescentStudent:
         self._features: list[np.ndarray] = []
         self._labels = prefix.labels(slice(0))
         self._prefix_rows = self._picks = 0
+        learnt = (weight for layer in changing for weight in layer.weights)
+        self._weights = [each for each in learnt if np.array(each).dtype.kind == "f"]
+        self._latest: list[np.ndarray] = []
 
     def start(self, layout: Layout) -> None:
         """Run the frozen front on every candidate once, and train on the prefix if there is one."""
@@ -76,21 +84,16 @@ class DescentStudent:
             self._descend(batches(self._prefix_rows, length, self._rng))
 
     def update(self, picks: np.ndarray) -> None:
-        """Train on all the picks so far."""
+        """Train on all the picks so far, from where the last round ended, and average again."""
         self._add(self._candidates.rows_of(picks[self._picks :]))
+        kept = (self._picks / len(picks)) ** _FORGETTING
         self._picks = len(picks)
-        count = len(self._labels) - self._prefix_rows
-        if not count:
-            return
-        length = self._length(count, _LEAST_STEPS)
-        order = self._prefix_rows + batches(count, length, self._rng)
-        if self._prefix_rows:
-            beside = math.ceil(length * min(1, self._prefix_rows / count))
-            # A few picks would otherwise be repeated so often that they drown the prefix.
-            order = order[: (self._epochs or _EPOCHS) * count]
-            order = np.concatenate([order, batches(self._prefix_rows, beside, self._rng)])
-            order = self._rng.permutation(order)
-        self._descend(order)
+        average = self._read_weights()
+        self._set_weights(self._latest or average)
+        self._train_on_picks()
+        self._latest = self._read_weights()
+        pairs = zip(average, self._latest, strict=True)
+        self._set_weights([new + kept * (old - new) for old, new in pairs])
 
     def score(self, places: np.ndarray) -> np.ndarray:
         """Return the scores of one block. Before any training they all tie, so lots decide."""
@@ -104,6 +107,27 @@ class DescentStudent:
         """Return a copy of the model as it is now."""
         require_finite(self._network.model.get_weights(), argument("rate"))
         return self._network.copy_of_model()
+
+    def _read_weights(self) -> list[np.ndarray]:
+        return [np.array(weight) for weight in self._weights]
+
+    def _set_weights(self, arrays: list[np.ndarray]) -> None:
+        for weight, array in zip(self._weights, arrays, strict=True):
+            weight.assign(np.asarray(array, np.array(weight).dtype))
+
+    def _train_on_picks(self) -> None:
+        count = len(self._labels) - self._prefix_rows
+        if not count:
+            return
+        length = self._length(count, _LEAST_STEPS)
+        order = self._prefix_rows + batches(count, length, self._rng)
+        if self._prefix_rows:
+            beside = math.ceil(length * min(1, self._prefix_rows / count))
+            # A few picks would otherwise be repeated so often that they drown the prefix.
+            order = order[: (self._epochs or _EPOCHS) * count]
+            order = np.concatenate([order, batches(self._prefix_rows, beside, self._rng)])
+            order = self._rng.permutation(order)
+        self._descend(order)
 
     def _add(self, examples: Examples) -> None:
         """Add these rows to those that it learns from, unless a gap in them is left unfilled."""

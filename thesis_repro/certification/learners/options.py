@@ -26,7 +26,9 @@ class TrainingOptions:
 
     prior_kind: str = setting(
         "prefix",
-        "For `train`, the way to learn: prefix, picked, init or private.",
+        "How `train` learns. With prefix, it learns from a random part of the data and computes "
+        "the bound on the rest. With picked, it learns from a few examples that it picks, which "
+        "suits data with little noise. With init or private (DP-SGD), it learns from all the data.",
         Rule(f"one of {', '.join(LEARNERS)}", LEARNERS.__contains__),
     )
     prefix_fraction: float | None = _optional(

@@ -33,7 +33,8 @@ from thesis_repro.store.hashing import digest_arrays, random_stream
 from thesis_repro.wording import argument
 
 NETWORK = PlannedClaim("the trained network")
-_STOPS, _GROWTH = 24, 0.07
+STOPS = 24  # the most that a bound pays for
+_GROWTH = 0.07
 
 
 class PickingRecipe(NamedTuple):
@@ -75,7 +76,7 @@ class PickedLearner(FreshStartLearner):
             growth=_GROWTH,
             earliest=0 if self.prefix else math.ceil(n / 400),
             most=most,
-            stop_count=_STOPS,
+            stop_count=STOPS,
         )
         return PickingRecipe("descent", "worst_first", schedule)
 
@@ -101,7 +102,8 @@ class PickedLearner(FreshStartLearner):
         network = KerasPredictor(picked.model, loss=self.loss)
         scores = scores_of(network, candidates)
 
-        ledger = self.open_ledger(plan, NETWORK, [*design, *self._assumed(input_format)]).adding(
+        assumed = [*dict.fromkeys([*design, *self._assumed(input_format)])]
+        ledger = self.open_ledger(plan, NETWORK, assumed).adding(
             hashes={
                 "model": network.digest,
                 "picks": digest_arrays([candidates.pool.keys[picked.picks]]),

@@ -7,12 +7,14 @@ import numpy as np
 from thesis_repro.certification.learners.architecture import initial_model
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.certification.learners.picked import PickedLearner, PickingRecipe
+from thesis_repro.certification.learners.picked_head import KERNEL, PickedHeadLearner
 from thesis_repro.certification.result_details import versions
 from thesis_repro.certification.verify.evidence.given import Evidence
 from thesis_repro.certification.verify.evidence.networks import check_loss
 from thesis_repro.certification.verify.findings import Settled, StoredLedger, require, require_hash
 from thesis_repro.data.duplicates import Sample
 from thesis_repro.picking.candidates import Candidates
+from thesis_repro.picking.kernel_network import with_plain_head
 from thesis_repro.picking.schedule import Schedule
 from thesis_repro.picking.scoring import scores_of
 from thesis_repro.predictors.keras_model import KerasPredictor
@@ -65,6 +67,14 @@ def check_picked(
     return Settled(fields, unconfirmed=[f"{difference}. {excuse}"])
 
 
+def reset_model(evidence: Evidence, content: Document) -> KerasPredictor:
+    """Return the model that `train` saved, as it was before it learnt anything."""
+    saved = evidence.classifier
+    if content["training"].get("student") == KERNEL:
+        saved = KerasPredictor(with_plain_head(saved.model), loss=saved.loss)
+    return KerasPredictor(initial_model(saved, content["seed"]), loss=saved.loss)
+
+
 def _places_of(rows: list[int], candidates: Candidates) -> np.ndarray:
     """Return the places of the candidates that these rows make up, in the order of the rows."""
     examples = candidates.examples
@@ -103,18 +113,24 @@ def _difference_in_replay(
         again = learner.pick_from(own, recipe)
         if digest_arrays([own.pool.keys[again.picks]]) != ledger["hashes"]["picks"]:
             return f"a replay on {name} picks other examples"
-        if KerasPredictor(again.model, loss=learner.loss).digest != ledger["hashes"]["model"]:
-            return f"a replay on {name} picks the same examples, but ends with other weights"
+        if not KerasPredictor(again.model, loss=learner.loss).is_recorded(content):
+            return f"a replay on {name} picks the same examples, but ends with another model"
     return ""
 
 
 def _learner_of(evidence: Evidence, ledger: StoredLedger, content: Document) -> PickedLearner:
     """Return the learner as `train` made it, from the saved model with its weights drawn afresh."""
-    training, seed, saved = content["training"], content["seed"], evidence.classifier
+    training, seed = content["training"], content["seed"]
     names = (field.name for field in dataclasses.fields(TrainingOptions))
     options = TrainingOptions(**{name: training[name] for name in names})
-    reset = KerasPredictor(initial_model(saved, seed), loss=saved.loss)
-    learner = PickedLearner(reset, evidence.examples, options, seed, ledger["inputs"]["repeats"])
+    kind = PickedHeadLearner if training["student"] == KERNEL else PickedLearner
+    learner = kind(
+        reset_model(evidence, content),
+        evidence.examples,
+        options,
+        seed,
+        ledger["inputs"]["repeats"],
+    )
     require(learner.prefix.unit_count == training["prefix"], "its options give another prefix")
     if "class_weight" in training:
         weights = tuple(training["class_weight"])

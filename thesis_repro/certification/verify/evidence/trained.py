@@ -16,7 +16,7 @@ from thesis_repro.certification.verify.delta_audit import LEAST_VARIANCE_STEP, M
 from thesis_repro.certification.verify.evidence.column_kinds import require_kinds_of_prefix
 from thesis_repro.certification.verify.evidence.given import Evidence
 from thesis_repro.certification.verify.evidence.networks import check_exact_risk
-from thesis_repro.certification.verify.evidence.picked import check_picked
+from thesis_repro.certification.verify.evidence.picked import check_picked, reset_model
 from thesis_repro.certification.verify.evidence.posteriors import (
     OpenPosterior,
     are_same_weights,
@@ -45,7 +45,7 @@ def check_trained(evidence: Evidence, ledger: StoredLedger, content: Document) -
     seed = content["seed"]
     prefix, rest = prefix_split(evidence.examples, training["prefix"], seed)
     architecture = evidence.once(
-        ("architecture", seed), lambda: _architecture_of_saved_model(evidence, seed, prefix)
+        ("architecture", seed), lambda: _architecture_of_saved_model(evidence, content, prefix)
     )
 
     is_same_split = rest.digest == ledger["hashes"]["data"]
@@ -87,13 +87,14 @@ def check_trained(evidence: Evidence, ledger: StoredLedger, content: Document) -
     )
 
 
-def _architecture_of_saved_model(evidence: Evidence, seed: int, prefix: Examples) -> Architecture:
+def _architecture_of_saved_model(
+    evidence: Evidence, content: Document, prefix: Examples
+) -> Architecture:
     """Return the saved model with its learnt weights reset, once the guards accept it.
 
     The bounds are on the saved model, so it is that one which must hold nothing of the data.
     """
-    saved = evidence.classifier
-    reset = KerasPredictor(initial_model(saved, seed), loss=saved.loss)
+    reset, seed = reset_model(evidence, content), content["seed"]
     given = evidence.sources.get("architecture")
     if given:
         start = Architecture(ready_for(given, prefix), evidence.examples, seed).first
