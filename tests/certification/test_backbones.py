@@ -10,7 +10,7 @@ import pytest
 from keras import layers
 from PIL import Image
 
-from thesis_repro import Backbone, certify, load_mnist, load_posterior, train
+from thesis_repro import Backbone, certify, load, load_mnist, load_posterior, train
 from thesis_repro.cli.main import main
 from thesis_repro.networks import backbone
 from thesis_repro.networks.presets import loading
@@ -71,6 +71,18 @@ def test_a_folder_of_photos_is_the_whole_job(presets, photos, kind, tmp_path, ca
         assert any(digest[:16] in text and "never" in text for text in ledger["assumptions"])
     assert len([*(tmp_path / "kept").glob("features-*")]) == 1
     assert main(["verify", str(tmp_path / "out"), *data]) == 0
+
+
+@pytest.mark.parametrize(("epochs", "student"), [(None, "kernel"), (2, "descent")])
+def test_picking_gives_a_kernel_head_unless_descent_is_asked_for(
+    presets, photos, epochs, student, verified, tmp_path
+):
+    backbone = {"backbone": presets / "images", "backbone_size": 16}
+    result = train(None, *photos, prior_kind="picked", epochs=epochs, **backbone)
+    assert result.details["training"]["student"] == student
+    assert result.certificate.bound < 0.5
+    verified(result, result.model, *photos, replay=True)
+    assert np.array_equal(load(tmp_path).predict(photos[0]), result.predict(photos[0]))
 
 
 def test_text_beside_other_columns(presets, rng, verified, tmp_path):

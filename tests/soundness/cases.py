@@ -22,6 +22,7 @@ KINDS = {
     "train init": {"train: PAC-Bayes, init"},
     "train prefix": {"train: hold-out, model", "train: PAC-Bayes, prefix"},
     "train private": {"train: private, model", "train: private, posterior"},
+    "train picked": {"train: compression, model"},
 }
 # Every other round of turns asks for more: the arguments, and the kinds that they add.
 _DRAWS, _BOTH = {"draws": 3}, {"draws": 2, "per_class": True}
@@ -34,9 +35,11 @@ EXTRAS = {
     "train init": (_DRAWS, {"train: one draw, draw"}),
     "train prefix": (_BOTH | {"class_weight": "balanced"}, {"train: hold-out, model by class"}),
     "train private": (_BOTH, {"train: one draw, draw", "train: private, model by class"}),
+    "train picked": ({"per_class": True, "loss": "top_k"}, {"train: compression, model by class"}),
 }
 # The quick routes have two turns. The length is prime to 3, so that hazards meet every route.
-_TURNS = (*KINDS, "zero", "init", "prior", "holdout", "train prefix")
+# Picking has no turn, since some cases of every route are tried with it too.
+_TURNS = (*[*KINDS][:-1], "zero", "init", "prior", "holdout", "train prefix")
 _BYPASSES = ("tied kernel", "tied kernel in a closure", "constant", "constant in a closure")
 _ANYWHERE = (*_BYPASSES, *("copies", "jittered copies") * 2)
 _HAZARDS = {
@@ -92,6 +95,13 @@ def draw(seed):
     hazard = str(rng.choice([*_ANYWHERE, *_HAZARDS.get(route, ())]))
     classes, size = rng.choice([2, 2, 3, 4]), rng.choice(5, p=[0.2, 0.42, 0.25, 0.1, 0.03])
     return Case(seed, route, hazard if seed % 3 == 2 else None, int(classes), int(size))
+
+
+def as_picked(case):
+    """Return the case with its model, its data and any hazard in those, for learning by picking."""
+    return case._replace(
+        route="train picked", hazard=case.hazard if case.hazard in _ANYWHERE else None
+    )
 
 
 def prepare(case, grammar, delta):
@@ -171,7 +181,7 @@ def training_options(case, rng):
         # Loud noise at a high rate would overflow a normalising layer's scale.
         rate = 0.25 / max(1, noise) if case.size else 0.8
         return {"prior_kind": kind, "epochs": 3, "rate": rate, "noise_multiplier": noise}
-    return {"prior_kind": kind, "epochs": 3, "rate": 0.05 if kind == "prefix" else 0.3}
+    return {"prior_kind": kind, "epochs": 3, "rate": 0.3 if kind == "init" else 0.05}
 
 
 def error_of(model, x, y):

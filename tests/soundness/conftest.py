@@ -68,7 +68,8 @@ def outcome_of(
                     call, error = fitted_cases.prepare(case, cases, grammar, judgement.DELTA)
                 else:
                     call, error = cases.prepare(case, grammar, judgement.DELTA)
-                return judgement.judge(case, call, error, internals.get("check_ledgers"))
+                checks = internals.get("check_ledgers"), internals.replay
+                return judgement.judge(case, call, error, *checks)
         finally:
             tf.config.run_functions_eagerly(False)
             keras.backend.clear_session()

@@ -59,6 +59,13 @@ def draw(seed, cases):
     return DataCase(seed, route, hazard, form, size, cases.KINDS[route])
 
 
+def as_picked(case, cases):
+    """Return the case for learning by picking, without any hazard that needs a test set."""
+    hazards = {hazard for _, hazard, routes in TURNS if "train prefix" in routes}
+    hazard = case.hazard if case.hazard in hazards else None
+    return case._replace(route="train picked", hazard=hazard, kinds=cases.KINDS["train picked"])
+
+
 def prepare(case, cases, grammar, delta):
     """Return the call to make, and the error on its own data of the model that goes into it."""
     rng = np.random.default_rng([case.seed, 5])

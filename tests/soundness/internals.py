@@ -10,6 +10,8 @@ import thesis_repro
 
 _NAMES = {
     "check_ledgers": "certification.verify:check_ledgers",
+    "Evidence": "certification.verify.evidence:Evidence",
+    "check_evidence": "certification.verify.evidence:check_evidence",
     "kinds": "certification.learners:LEARNERS",
     # For the economies.
     "Plan": "gibbs.keras_engine:Plan",
@@ -33,6 +35,8 @@ _NAMES = {
     "Ledger.one_draw": "bounds.ledger:Ledger.one_draw",
     "Ledger.for_class": "bounds.ledger:Ledger.for_class",
     "Ledger.disagreement": "bounds.ledger:Ledger.disagreement",
+    "Ledger.issue": "bounds.ledger:Ledger.issue",
+    "first_ranked": "picking.loop:first_ranked",
     "draw": "gibbs.draws:draw",
     "max_information": "bounds.theorems.private_run:ledger_max_information",
     "private draws": "dp.sgd:PrivateTrainer._draws",
@@ -82,6 +86,15 @@ def _import_users():
     )
 
 
+def replay(result, call):
+    """Return what `verify --replay` holds against a result, or cannot confirm."""
+    content, (_, x, y) = result.to_dict(), call.args
+    groups = call.keywords.get("groups")
+    evidence = get("Evidence").of(content, None, result.model, x, y, groups=groups, replay=True)
+    findings = get("check_evidence")(content, evidence)
+    return [text for each in findings for text in (each.failure, *each.settled.unconfirmed) if text]
+
+
 def economise(patch, case):
     """Less effort on all that affects only how tight a bound is."""
     rng, plan = np.random.default_rng([case.seed, 3]), get("Plan")
@@ -101,7 +114,8 @@ def economise(patch, case):
     replace(patch, "warm steps", 2)
     replace(patch, "prefix steps", 1)
     # Tracing costs more than these small jobs do, but some cases still take the compiled path.
-    if rng.random() > 0.02:
+    # Picking takes too many steps for that, and Keras 2's dropout repeats itself only if compiled.
+    if rng.random() > 0.02 and case.route != "train picked":
         replace(patch, "needs_compiling", False)
         # DP-SGD may take one example at a time, which is far too slow without compiling.
         tf.config.run_functions_eagerly(case.route != "train private" or not case.size)

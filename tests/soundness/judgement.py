@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
         )
 
 
-def judge(case, call, training_error, check_ledgers):
+def judge(case, call, training_error, check_ledgers, replay):
     try:
         with warnings.catch_warnings():
             # A warning does not excuse a false bound.
@@ -56,6 +56,8 @@ def judge(case, call, training_error, check_ledgers):
     # One class can be learnt at the others' cost, so only the mean of their risks is known.
     bounds += [(kind, sum(found) / case.classes) for kind, found in by_class.items()]
     objections = [check.failure for check in check_ledgers(result.to_dict()) if check.failure]
+    if case.route == "train picked":
+        objections += replay(result, call)
     return Outcome(case, training_error, bounds, objections, " ".join(result.warnings))
 
 

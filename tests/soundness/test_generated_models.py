@@ -7,12 +7,19 @@ import numpy as np
 import pytest
 
 FEW = 48
+PICKED_EVERY = 13  # one case in so many is also learnt by picking
 
 
-def case_number(number, cases, data_cases):
+def cases_of(number, cases, data_cases):
     """Of every three cases, two vary the model and the route, and one the form of the data."""
     turn, place = divmod(number, 3)
-    return data_cases.draw(turn, cases) if place == 2 else cases.draw(2 * turn + place)
+    if place == 2:
+        case = data_cases.draw(turn, cases)
+        picked = data_cases.as_picked(case, cases)
+    else:
+        case = cases.draw(2 * turn + place)
+        picked = cases.as_picked(case)
+    return [case, picked] if number % PICKED_EVERY == 2 else [case]
 
 
 @pytest.fixture(scope="module")
@@ -20,11 +27,11 @@ def outcomes(request, cases, data_cases, judgement, outcome_of):
     first, count = (request.config.getoption(name) for name in ("soundness_from", "soundness"))
     found, start = [], time.process_time()
     for number in range(first, first + (count or FEW)):
-        outcome = outcome_of(case_number(number, cases, data_cases))
-        found.append(outcome._replace(number=number))
-        if found[-1].false_bounds or found[-1].crash:
-            print(f"\nfailed: {found[-1]}", flush=True)
-        if len(found) % 100 == 0:
+        for case in cases_of(number, cases, data_cases):
+            found.append(outcome_of(case)._replace(number=number))
+            if found[-1].false_bounds or found[-1].crash:
+                print(f"\nfailed: {found[-1]}", flush=True)
+        if (number + 1 - first) % 100 == 0:
             print(f"\n{len(found)} models, {time.process_time() - start:.0f} CPU s", flush=True)
     summary = judgement.table(found)
     # Shown after the tests, whether or not their output is captured.

@@ -175,6 +175,18 @@ def monte_carlo_samples_overcounted(true, ledger, estimate, *others, **named):
     return true(ledger, more, *others, **named)
 
 
+@fault("Ledger.issue", "train picked", caught_by="checker")
+def the_union_over_rounds_left_out(true, ledger, *others, **named):
+    unions = [union for union in ledger.unions if not union.choice.startswith("round")]
+    return true(dataclasses.replace(ledger, unions=unions), *others, **named)
+
+
+# The ledger of this one is flawless. Only the replay on the picks and errors alone shows it.
+@fault("first_ranked", "train picked", caught_by="checker")
+def a_ranking_that_uses_unpicked_rows(true, pool, places, margins, ranking):
+    return true(pool, places, abs(margins - np.median(margins[places])), ranking)
+
+
 @pytest.mark.parametrize(
     "name", FAULTS, ids=[f"{k}-by_the_{f.caught_by}" for k, f in FAULTS.items()]
 )
@@ -185,6 +197,8 @@ def test_the_fault_is_caught(name, cases, internals, outcome_of, monkeypatch):
     if planted.without:
         internals.replace(monkeypatch, planted.without, lambda *a, **k: None)
     drawn = (case for case in map(cases.draw, range(4000)) if case.size == planted.size)
+    if "train picked" in planted.routes:
+        drawn = map(cases.as_picked, drawn)
     drawn = (case for case in drawn if case.is_extra == planted.extra and not case.is_alone)
     concerned = (c for c in drawn if c.route in planted.routes and c.hazard in planted.hazards)
     for outcome in map(outcome_of, itertools.islice(concerned, TRIES)):

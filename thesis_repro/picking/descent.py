@@ -58,7 +58,8 @@ class DescentStudent:
         probed = network.probe(network.blank_inputs(prefix.shapes))
         changing = [*filter(changes_in_training, network.graph.layers)]
         self._cut = FrozenPart(network.graph, changing, probed)
-        self._front = tf.function(self._cut.front, reduce_retracing=True)
+        batch = [tf.TensorSpec((None, *spec.shape), spec.dtype) for spec in prefix.specs]
+        self._front = tf.function(self._cut.front, input_signature=[batch])
         self._back = tf.function(self._scores)
         self._optimizer = keras.optimizers.AdamW(self._rate, _WEIGHT_DECAY)
         self._minimiser = Minimiser(self._loss, network.model.trainable_variables, self._optimizer)
