@@ -4,6 +4,7 @@
 `certify` bounds a Keras model that you have trained, and `train` trains one for a tight bound.
 `PacBayesModel` is a Keras model that learns such a bound by `compile` and `fit`.
 `load` opens a saved result, which predicts with the model that was certified.
+`risk_complexity` draws the thesis's plot for your model, with a curve for each of its methods.
 `load_figure` opens one of the thesis's figures, to set a posterior of your own beside its methods.
 """
 
@@ -15,6 +16,8 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from thesis_repro import bounds as bounds
     from thesis_repro.certification.certify import certify as certify
+    from thesis_repro.certification.curves.gaussian import Gaussian as Gaussian
+    from thesis_repro.certification.curves.risk_complexity import risk_complexity as risk_complexity
     from thesis_repro.certification.evaluate import evaluate as evaluate
     from thesis_repro.certification.pac_bayes_model.model import PacBayesModel as PacBayesModel
     from thesis_repro.certification.saving.load import load as load
@@ -25,12 +28,11 @@ if TYPE_CHECKING:
     from thesis_repro.networks.model_norms import spectral_complexity as spectral_complexity
     from thesis_repro.networks.scattering import Scattering2D as Scattering2D
     from thesis_repro.workbench.figure import load_figure as load_figure
-    from thesis_repro.workbench.gaussian import Gaussian as Gaussian
     from thesis_repro.workbench.mnist import load_mnist as load_mnist
 
 _PUBLIC = {
     "Backbone": "networks.backbone:Backbone",
-    "Gaussian": "workbench.gaussian:Gaussian",
+    "Gaussian": "certification.curves.gaussian:Gaussian",
     "LocallyConnected2D": "networks.locally_connected:LocallyConnected2D",
     "PacBayesModel": "certification.pac_bayes_model.model:PacBayesModel",
     "Scattering2D": "networks.scattering:Scattering2D",
@@ -41,6 +43,7 @@ _PUBLIC = {
     "load_figure": "workbench.figure:load_figure",
     "load_mnist": "workbench.mnist:load_mnist",
     "load_posterior": "certification.saving.saved_posterior:load_posterior",
+    "risk_complexity": "certification.curves.risk_complexity:risk_complexity",
     "spectral_complexity": "networks.model_norms:spectral_complexity",
     "train": "certification.train:train",
 }

@@ -4,7 +4,8 @@ import tensorflow as tf
 import tensorflow_probability as tfp
 
 from thesis_repro.ch2_variational.variational_fit import as_stochastic
-from thesis_repro.gibbs import mean_field
+from thesis_repro.gibbs import keras_engine, mean_field
+from thesis_repro.gibbs.layer_gaussian import layer_gaussians
 from thesis_repro.gibbs.mean_field import MeanField
 from thesis_repro.gibbs.posterior import diagonal, isotropic, kl_divergence
 from thesis_repro.lab.dense_engine import estimate_risks
@@ -97,3 +98,33 @@ def test_the_quick_noise_is_the_librarys_own(tiny, monkeypatch):
     monkeypatch.setattr(mean_field, "_sample", lambda normal, seed: normal.sample(seed=seed))
     np.testing.assert_allclose(quick, logits(), atol=1e-4)
     tf.random.set_seed(None)
+
+
+def test_flipout_on_convolutions_gives_each_example_the_posteriors_noise(zoo, rng):
+    model = zoo.randomise(zoo.sequence(), rng)
+    x = zoo.inputs_for(model, 1, rng).repeat(40, axis=0)
+    network, _ = zoo.stochastic(model, x, np.zeros(40))
+    field = MeanField(network, prior_variance=0.01, kl_weight=0, estimator="flipout", rng=rng)
+    logits = tf.function(field.logits)
+    ours = np.array([logits([x], seed(draw))[:, 1] for draw in range(100)])
+    gaussians = layer_gaussians(isotropic(network.mean, 0.01))
+    outputs = network.sampled_outputs([x.repeat(100, axis=0)], gaussians, seed(0), False)
+    exact = network.classifier.logits(outputs)[:, 1]
+    assert ours.std() == pytest.approx(np.std(exact), rel=0.1)
+    # One draw for the whole batch would leave its mean as noisy as each example. As it is, the
+    # examples share only the noise on the last bias, which TF-Probability's layer does not flip.
+    assert ours.mean(axis=1).std() < 0.5 * ours.std()
+
+
+@pytest.mark.parametrize("name", ["normalised", "custom"])
+def test_a_fit_moves_every_kind_of_layer_and_lowers_the_risk(zoo, rng, name):
+    model = zoo.randomise(getattr(zoo, name)(), rng)
+    x = zoo.inputs_for(model, 200, rng)
+    network, examples = zoo.stochastic(model, x, zoo.predicted(model, x))
+    fit = mean_field.fit_variances(network, examples, prior_variance=0.1, beta=100, rng=rng)
+    assert all(layer.variances.min() < 0.07 for layer in fit.covariances)
+    both = keras_engine.gibbs(
+        network, [fit, isotropic(network.mean, 0.1)], keras_engine.Plan(10), rng
+    )
+    fitted, start = keras_engine.estimate(both, examples)
+    assert fitted.risk < start.risk - 0.03

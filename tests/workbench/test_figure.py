@@ -7,12 +7,18 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import thesis_repro
 from thesis_repro import Gaussian, load_figure
+from thesis_repro.ch2_variational import closed_forms, curvature
 from thesis_repro.cli.main import main
+from thesis_repro.gibbs.posterior import isotropic, kl_divergence
+from thesis_repro.lab.dense_engine import estimate_risks
+from thesis_repro.networks import mlp
 from thesis_repro.reporting import risk_complexity
 
 SMALL = {"quick": True, "train_size": 600, "test_size": 200, "mnist_hidden": (6, 5)}
 PRIOR = 2.0**-7
+CLOSED_FORMS = ["isotropic", "diagonal", "skfac", "kronecker"]
 # It leaves alone the few vectors on which the engine tries a basis.
 PROBES = np.random.default_rng(0).standard_normal((7, 4), np.float32)
 PROJECTOR = PROBES @ np.linalg.pinv(PROBES)
@@ -72,6 +78,7 @@ def test_a_saved_series_verifies_only_with_its_unions(figure, tmp_path):
     assert {"skfac", "dp_sgd", f"own:{name}"} <= {*figure.points}
     path = figure.save(tmp_path).with_suffix(".json")
     assert main(["verify", str(path)]) == 0
+    assert f"own:{name}" in path.with_suffix(".csv").read_text()
     content = json.loads(path.read_text())
     legend = risk_complexity.draw(content).axes[0].get_legend().get_texts()
     assert legend[-1].get_text().startswith(r" _my \$\frac\$ idea")
@@ -104,7 +111,7 @@ def test_a_posterior_that_does_not_fit_is_refused(figure, posterior, message):
         ("fig1.4", {}, "no Risk-Complexity"),
         ("fig2.2", {}, "one problem"),
         ("fig1", {"a": 1}, "'a'"),
-        ("fig1", {"model": object()}, "no use for 'model'.*thesis_repro.certify"),
+        ("fig1", {"model": object()}, "no use for 'model'.*thesis_repro.risk_complexity"),
         ("fig1", {"epochs": 3, "draws": 2}, "no use for 'epochs', 'draws'"),
         ("fig1", {"out": "folder"}, "no use for 'out'"),
         ("fig1", {"workers": 2}, "no use for 'workers'"),
@@ -113,3 +120,40 @@ def test_a_posterior_that_does_not_fit_is_refused(figure, posterior, message):
 def test_a_figure_that_cannot_be_opened_is_refused(id, more, message):
     with pytest.raises(ValueError, match=message):
         load_figure(id, **more)
+
+
+def test_risk_complexity_on_the_figures_network_agrees_with_chapter_2(flags, tmp_path):
+    """Chapter 2 has its own curvature and its own engine, which Figure 2.5 is drawn with."""
+    figure = load_figure(**flags | {"mnist_epochs": 20})
+    (x, y), weights, start = figure.data, figure.weights, figure.initial_weights
+    init = mlp.build_model(start)
+    own = thesis_repro.risk_complexity(figure.model, x, y, init=init, methods=CLOSED_FORMS)
+
+    rng = np.random.default_rng(0)
+    inputs = curvature.decompose(curvature.input_moments(weights, x))
+    fisher, outputs = curvature.gradient_moments(
+        weights, x, curvature.sample_labels(weights, x, rng)
+    )
+    families = {
+        "diagonal": closed_forms.diagonal_family(weights, fisher),
+        "skfac": closed_forms.skfac_family(weights, inputs),
+        "kronecker": closed_forms.kronecker_family(weights, inputs, curvature.decompose(outputs)),
+    }
+    for method in CLOSED_FORMS:
+        # The two Fishers come from different draws of 600 labels. The others involve no draw.
+        has_draws = method in ("diagonal", "kronecker")
+        for point in own.points[method][::2]:
+            variance = point["prior_variance"]
+            posterior = isotropic(weights, variance)
+            if method in families:
+                posterior = families[method].posterior(point["kl_weight"], [variance] * 3)
+            kl = kl_divergence(posterior, isotropic(start, variance))
+            (estimate,) = estimate_risks([posterior], x, y, passes=34, rng=rng)
+            assert point["kl"] == pytest.approx(kl, rel=0.1 if has_draws else 0.002)
+            assert point["empirical_risk"] == pytest.approx(
+                estimate.risk, abs=0.025 if has_draws else 0.015
+            )
+
+    path = load_figure(**flags).overlay(own).save(tmp_path)
+    assert main(["verify", str(path.with_suffix(".json"))]) == 0
+    assert "of any one curve hold together" in path.with_suffix(".tex").read_text()

@@ -144,7 +144,7 @@ def certify(
         allow_overlap=allow_overlap,
     )
     ignored = ignored_names(ignore, groups)
-    evidence["holdout"] = _ignoring_in(holdout, ignored, must_exist=x is None)
+    evidence["holdout"] = ignoring_in(holdout, ignored, must_exist=x is None)
     if x is None:
         return certify_held_out(model, evidence["holdout"], request).announced()
 
@@ -159,7 +159,7 @@ def certify(
     return certify_with_training_data(ModelsAndData(model=model, **evidence), request).announced()
 
 
-def _ignoring_in(holdout: Any, names: Sequence[str], *, must_exist: bool) -> Any:
+def ignoring_in(holdout: Any, names: Sequence[str], *, must_exist: bool) -> Any:
     """Return the held-out data with the named columns of its table set aside."""
     if not (isinstance(holdout, tuple | list) and holdout):
         return holdout

@@ -44,6 +44,7 @@ from thesis_repro.metrics.evaluation import Scored
 from thesis_repro.networks.graph.opaque_model import as_functional
 from thesis_repro.networks.graph.pretrained import backbone_hashes
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.store.files import Document
 from thesis_repro.store.hashing import random_stream
 from thesis_repro.wording import argument
 
@@ -58,12 +59,12 @@ class ModelsAndData:
     model: keras.Model
     x: Any
     y: Any
-    holdout: Any
-    unlabelled: Any
-    surrogate: keras.Model | None
-    init: keras.Model | None
-    prior: keras.Model | None
-    prior_rows: Any
+    holdout: Any = None
+    unlabelled: Any = None
+    surrogate: keras.Model | None = None
+    init: keras.Model | None = None
+    prior: keras.Model | None = None
+    prior_rows: Any = None
 
 
 def certify_with_training_data(given: ModelsAndData, request: Request) -> Certification:
@@ -270,6 +271,19 @@ class TrainingDataCall:
         """Add the bounds by class and on a drawn network, and gather all in a result."""
         if not (self._certificates or self._candidates):
             raise self._refusals[0]
+        notes, details = self.notes_and_details()
+        extra = one_draw.from_tightest(self._candidates, self._plan, len(self._prior_kinds))
+        return Certification.of(
+            self._certificates + extra.certificates,
+            [candidate.posterior for candidate in self._candidates],
+            self._caveats,
+            notes,
+            details,
+            self._networks | extra.networks,
+        )
+
+    def notes_and_details(self) -> tuple[list[str], Document]:
+        """Return the notes for the user, and what a result records beside its ledgers."""
         reading = self._intake.reading
         used = {
             kind: sample
@@ -280,17 +294,9 @@ class TrainingDataCall:
         notes += data_warnings.about_samples(used)
         notes += data_warnings.about_gaps(self._model, *self._data_sets)
         notes += about_columns(self._examples, reading.columns) + self._originals.notes
-        extra = one_draw.from_tightest(self._candidates, self._plan, len(self._prior_kinds))
         details = details_of(self._model, self._examples, self._plan, reading, used.values())
         details |= {"screened": self._search.screened, "observed": self._survey.risk}
-        return Certification.of(
-            self._certificates + extra.certificates,
-            [candidate.posterior for candidate in self._candidates],
-            self._caveats,
-            notes + self._notes,
-            details | self._details | self._originals.details,
-            self._networks | extra.networks,
-        )
+        return notes + self._notes, details | self._details | self._originals.details
 
     def _fits(self, prior: pipeline.Prior) -> list[pipeline.Fit]:
         """Return the posteriors to certify under a prior."""

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from thesis_repro.cli import commands, evaluate, own_model, predict
+from thesis_repro.cli import commands, curves, evaluate, own_model, predict
 from thesis_repro.cli.flags import describe_flags, parse
 from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError, first_line
@@ -66,6 +66,13 @@ COMMANDS = {
         "Prove bounds on the error of a trained --model, from a test set (--holdout) or from its "
         "training --data.",
         f"{_CALL} init prior prior_rows holdout allow_overlap unlabelled surrogate",
+    ),
+    "risk-complexity": Command(
+        curves.risk_complexity,
+        "",
+        "draw the thesis's plot for --model, from its --data and its weights in --init",
+        f"{_DATA} init methods holdout allow_overlap input_norm out seed delta threads classes "
+        "kinds divide_by repeats loss",
     ),
     "train": Command(
         own_model.train,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from thesis_repro.certification.checks.objections import WORDS, words_given
+from thesis_repro.certification.curves.methods import METHODS
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.errors import UserError
 from thesis_repro.setting_fields import Section
@@ -156,6 +157,14 @@ class ModelOptions:
         },
     )
     replay: bool = _flag("Pick and train again, to check a result of --prior_kind=picked.", False)
+    methods: Sequence[str] = _flag(f"Any of {', '.join(METHODS)}; by default, all.", ())
+    input_norm: float | None = dataclasses.field(
+        default=None,
+        metadata={
+            "help": "The largest norm that an input can have, to prove the spectral bound.",
+            "type": float,
+        },
+    )
     allow_code: bool = _flag("Load a model file even if that runs code from it.", False)
 
     @property

@@ -38,7 +38,7 @@ def certify(options: Options, arguments: Sequence[str]) -> int:
         )
     if given.backbone or given.backbone_size:
         raise UserError("--backbone is for `train`. `certify` finds one in --model by itself.")
-    _prepare(options)
+    prepare(options)
     files, notes = load_files(given, loss := _loss(options))
     from thesis_repro.certification.certify import certify as certify_model
 
@@ -57,7 +57,7 @@ def train(options: Options, arguments: Sequence[str]) -> int:
                 f"--{flag} is for `certify`, so leave it out. `train` makes its own prior, as "
                 "--prior_kind says."
             )
-    _prepare(options)
+    prepare(options)
     loss = _loss(options)
     from thesis_repro.certification.train import train as train_model
     from thesis_repro.data.arguments import prefix_rows
@@ -114,7 +114,8 @@ def _limit(given: ModelOptions) -> float | None:
     return limit
 
 
-def _prepare(options: Options) -> None:
+def prepare(options: Options) -> None:
+    """Refuse the flags of a sweep and a folder that cannot be written, and start TensorFlow."""
     if options.sweep.seeds > 1 or options.sweep.workers > 1 or options.sweep.scheduler:
         raise UserError("--seeds, --workers and --scheduler are only for `reproduce`.")
     require_writable(options.out, "--out")

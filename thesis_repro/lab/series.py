@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import UNTOUCHED, Estimate, Ledger
 from thesis_repro.bounds.privacy import Mechanism
 from thesis_repro.bounds.unions import Union
+from thesis_repro.certification.curves.points import point as point
 from thesis_repro.gibbs.posterior import Gaussian
 from thesis_repro.lab.dense_engine import estimate_risks
 from thesis_repro.lab.networks import TrainedNetwork, map_networks
@@ -55,18 +55,6 @@ def ledger(
     """Return a ledger for the problem's examples, whose prior is private or never saw them."""
     delta, assumed = space.settings(Confidence).delta, [GIVEN] if mechanism else [GIVEN, _DATA_FREE]
     return Ledger(len(problem.y), delta, unions, problem.hashes, assumed, mechanism=mechanism)
-
-
-def point(
-    risk: float, published: float | None, certificate: Certificate | None, **details: Any
-) -> Point:
-    """Return a point of a series. Either bound may be None where the method has none."""
-    return {
-        "empirical_risk": risk,
-        "published_bound": published,
-        **details,
-        "certificate": certificate.to_dict() if certificate else None,
-    }
 
 
 def series(problem: Problem, method: str, points: list[Point], **details: Any) -> Series:

@@ -35,8 +35,6 @@ METHODS = {
     "dp_sgd_last_layer": Method("DP-SGD, last layer only (invalid)", BLACK, "X"),
 }
 
-OWN = "own:"  # before the name of a user's series
-
 ARCHITECTURES = {
     "convolutional": "Convolutional",
     "locally_connected": "Locally connected",

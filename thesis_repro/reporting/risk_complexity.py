@@ -4,7 +4,6 @@ Its curves are computed as the thesis computes them, so they are not proved.
 """
 
 import itertools
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,12 +23,14 @@ from thesis_repro.lab.results import (
 from thesis_repro.reporting import thesis_marks
 from thesis_repro.reporting.axes import in_per_cent
 from thesis_repro.reporting.fronts import front_of
-from thesis_repro.reporting.labels import DATASETS, METHODS, OWN
+from thesis_repro.reporting.labels import DATASETS, METHODS
 from thesis_repro.reporting.views import VIEWS, View
 from thesis_repro.summary.canvas import panels
+from thesis_repro.summary.curves.panel import OWN
 from thesis_repro.summary.risk_axes import region
 from thesis_repro.summary.style import GREY, PURPLE, SKY, Method
 from thesis_repro.summary.tables import percent_up
+from thesis_repro.summary.user_text import as_label, printable
 
 _STAR: dict[str, Any] = {"marker": "*", "ms": 12, "color": PURPLE, "mec": "black", "mew": 0.5}
 _LINE: dict[str, Any] = {"lw": 1.3, "ms": 4}
@@ -122,9 +123,7 @@ def _own_styles(result: Result) -> dict[str, Method]:
     marks = itertools.cycle(zip((PURPLE, SKY) * 2, "P<>X", strict=True))
     styles = {}
     for method in methods:
-        # Matplotlib would read dollars as mathematics, and hide a name that starts with _.
-        name = re.sub("^_", " _", method.removeprefix(OWN)).replace("$", r"\$")
-        styles[method] = Method(name, *next(marks))
+        styles[method] = Method(as_label(printable(method.removeprefix(OWN))), *next(marks))
     return styles
 
 

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import matplotlib
@@ -28,15 +29,25 @@ def panels(
     return figure, axes
 
 
+def picture_style() -> AbstractContextManager[None]:
+    """Return the context in which every picture is drawn and saved."""
+    # Type 42 embeds real fonts, which publishers ask for.
+    return matplotlib.rc_context({"font.size": 9.5, "legend.frameon": False, "pdf.fonttype": 42})
+
+
+def with_warning(figure: Figure, warning: str | None) -> Figure:
+    """Return the figure, with any warning above it in red."""
+    if warning:
+        figure.suptitle(warning, color=VERMILION, fontsize="small")
+    return figure
+
+
 def save_picture(draw: Drawing, result: Document, out: Path, warning: str | None) -> None:
     """Draw a result, and save it in `out` under its id. Any `warning` stands above it in red."""
     # It complains about the dates in Matplotlib's own fonts.
     logging.getLogger("fontTools").setLevel(logging.ERROR)
-    # Type 42 embeds real fonts, which publishers ask for.
-    with matplotlib.rc_context({"font.size": 9.5, "legend.frameon": False, "pdf.fonttype": 42}):
-        figure = draw(result)
-        if warning:
-            figure.suptitle(warning, color=VERMILION, fontsize="small")
+    with picture_style():
+        figure = with_warning(draw(result), warning)
         # No date, so that the same result gives the same bytes.
         for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             with atomic_write(out / f"{result['id']}.{kind}") as stream:

@@ -11,6 +11,10 @@ VERMILION = "#D55E00"
 PURPLE = "#CC79A7"
 BLACK = "#000000"
 GREY = "#666666"
+# Three of Paul Tol's muted colours, for plots with more series than that.
+WINE = "#882255"
+INDIGO = "#332288"
+OLIVE = "#999933"
 
 
 class Method(NamedTuple):

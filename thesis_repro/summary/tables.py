@@ -83,7 +83,9 @@ def _markdown_row(cells: Sequence[str]) -> str:
 
 def _latex_row(cells: Sequence[str]) -> str:
     escapes = str.maketrans(_LATEX)
-    return " & ".join(cell.translate(escapes) for cell in cells) + r" \\"
+    row = " & ".join(cell.translate(escapes) for cell in cells) + r" \\"
+    # LaTeX would take these for an option of the line break before them.
+    return "{}" + row if row.lstrip().startswith(("[", "*")) else row
 
 
 def escape_markdown(text: str) -> str:

@@ -41,6 +41,12 @@ def shortened(text: str, width: int) -> str:
     return f"{text[: width - 3 - end]}...{text[-end:]}"
 
 
+def as_label(text: str) -> str:
+    """Return text that Matplotlib shows as it is, with no mathematics between its dollars."""
+    # A legend would hide a label that starts with an underscore.
+    return re.sub("^_", " _", text).replace("$", r"\$")
+
+
 def split_at_code(message: str) -> list[str]:
     """Return the pieces of a message, without backticks. Every second piece is code."""
     pieces, start = [], 0

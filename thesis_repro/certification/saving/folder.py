@@ -42,6 +42,29 @@ def replacing(folder: Path, *, sparing: Collection[str] = ()) -> Iterator[Path]:
         sparing: The hashes of models that the new result is about, but does not save. If the old
             result saved one of them, that may be its only copy, so its file stays.
     """
+    with _drafting(folder) as draft:
+        yield draft
+        _move_in(draft, folder, sparing)
+
+
+@contextlib.contextmanager
+def replacing_files(folder: Path, *, ledger: str) -> Iterator[Path]:
+    """Give a folder to write a ledger and its pages in, which then replace those of their names.
+
+    However a run ends, no page lies beside the ledger of another run.
+    """
+    with _drafting(folder) as draft:
+        yield draft
+        pages = {path.name for path in draft.iterdir()} - {ledger}
+        for name in pages:
+            (folder / name).unlink(missing_ok=True)
+        for name in (ledger, *pages):
+            (draft / name).replace(folder / name)
+
+
+@contextlib.contextmanager
+def _drafting(folder: Path) -> Iterator[Path]:
+    """Wait until no other run is saving in the folder, and give the path of an empty draft."""
     draft = folder / _DRAFT
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -49,7 +72,6 @@ def replacing(folder: Path, *, sparing: Collection[str] = ()) -> Iterator[Path]:
             shutil.rmtree(draft, ignore_errors=True)
             try:
                 yield draft
-                _move_in(draft, folder, sparing)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:

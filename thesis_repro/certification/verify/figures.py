@@ -14,7 +14,7 @@ from thesis_repro.certification.verify.findings import (
 from thesis_repro.certification.verify.theorems import MEAN, MONTE_CARLO, SAMPLE, TAIL
 from thesis_repro.store.files import Document
 
-_MARGIN_GRID = 1701
+MARGIN_GRID = 1701
 _HOLDOUTS_OF_THE_TALK = ("prefix_holdout", "ghost_holdout")
 _METHODS_OF_THE_TALK = ("coupled", "coupled_ghost", "direct", *_HOLDOUTS_OF_THE_TALK)
 # The private series that add a posterior, each with the setting that names its grid of priors.
@@ -135,7 +135,7 @@ def _rule_for(point: Document, series: Document, settings: Document) -> _Rule:
     if method == "holdout":
         return _Rule("holdout", "deterministic", settings["test_size"], priors=1)
     if method == "margin":
-        return _Rule("margin", "deterministic", settings["invariance_size"], _MARGIN_GRID)
+        return _Rule("margin", "deterministic", settings["invariance_size"], MARGIN_GRID)
     if method in _METHODS_OF_THE_TALK:
         return _rule_of_the_talk(point, series, settings)
     if method.startswith("dp_sgd"):

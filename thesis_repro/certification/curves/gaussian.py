@@ -3,15 +3,17 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from thesis_repro.bounds.choices import PRIOR_VARIANCES, nearest_variance
+from thesis_repro.certification.pac_bayes.posterior import Posterior
 from thesis_repro.errors import UserError, counted
 from thesis_repro.gibbs import posterior
 from thesis_repro.networks.mlp import Weights
+from thesis_repro.store.hashing import digest_arrays
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -39,11 +41,29 @@ class Gaussian:
     output_bases: Sequence[np.ndarray | None] | None = None
 
 
-def checked(given: Gaussian, trained: Weights) -> tuple[posterior.Gaussian, list[float]]:
-    """Return a user's posterior once it is known to fit, and the prior's variance for each layer.
+class CheckedPosterior(NamedTuple):
+    """This is a user's posterior that fits the network, with a prior variance for each layer."""
+
+    gaussian: posterior.Gaussian
+    prior_variances: list[float]
+
+    @property
+    def digest(self) -> str:
+        """This is the hash of the posterior's arrays."""
+        arrays = list(self.gaussian.mean)
+        for covariance in self.gaussian.covariances:
+            for array in (covariance.variances, covariance.input_basis, covariance.output_basis):
+                arrays.append(np.zeros(0) if array is None else array)
+        return digest_arrays(arrays)
+
+
+def checked(given: Gaussian | Posterior, trained: Weights) -> CheckedPosterior:
+    """Return a user's posterior once it is known to fit.
 
     The posterior is in float32, so that the KL is that of the very numbers that are sampled.
     """
+    if isinstance(given, Posterior):
+        given = _as_stated(given)
     count = len(trained)
     given_means = _arrays_for_each_layer("mean", given.mean, count)
     given_variances = _arrays_for_each_layer("variances", given.variances, count)
@@ -67,7 +87,19 @@ def checked(given: Gaussian, trained: Weights) -> tuple[posterior.Gaussian, list
         output_basis = _orthogonal(output_bases[layer], layer)
         covariances.append(posterior.Covariance(variances, input_basis, output_basis))
         means.append(mean)
-    return posterior.Gaussian(means, covariances), _prior_variances(given, count)
+    return CheckedPosterior(posterior.Gaussian(means, covariances), _prior_variances(given, count))
+
+
+def _as_stated(certified: Posterior) -> Gaussian:
+    """Return the posterior of a result as a researcher would state it."""
+    covariances = certified.stored.gaussian.covariances
+    return Gaussian(
+        variances=[each.variances for each in covariances],
+        prior_variance=certified.certificate.inputs["prior_variances"],
+        mean=certified.stored.gaussian.mean,
+        input_bases=[each.input_basis for each in covariances],
+        output_bases=[each.output_basis for each in covariances],
+    )
 
 
 def _prior_variances(given: Gaussian, layers: int) -> list[float]:

@@ -1,0 +1,1 @@
+"""This package draws and words the Risk-Complexity curves of one model, or of several."""
