@@ -168,7 +168,9 @@ def _named_as_the_labels(predicted: Any, y: Any, *, are_listed: bool) -> Any:
     if all(place_of_class(name, labels) is not None for name in own):
         cells, places = distinct_cells(np.asarray(filled).reshape(-1))
         twins = [labels[place_of_class(cell, labels) or 0] for cell in cells]
-        return np.where(is_missing, None, np.array(twins, object)[places])
+        renamed = np.array(twins, object)[places]
+        renamed[is_missing] = None
+        return renamed
     share_a_class = any(place_of_class(name, labels) is not None for name in own)
     are_other_pair = len(own) == len(labels) == 2
     if not are_listed and len(labels) > 1 and (are_other_pair or not share_a_class):
