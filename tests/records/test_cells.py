@@ -48,7 +48,7 @@ def test_the_recipe_hands_over_a_keras_model_that_has_learnt(rng, monkeypatch):
 
 def test_a_step_keeps_its_singular_directions_and_evens_their_sizes(rng):
     step = (rng.normal(size=(3, 3, 2, 4)) * [1, 1, 3, 9]).astype(np.float32)
-    found = np.reshape(convnet._orthogonalised(step), (-1, 4))
+    found = np.reshape(convnet.orthogonalised(step), (-1, 4))
     left, _, right = linalg.svd(step.reshape(-1, 4), full_matrices=False)
     sizes = left.T @ found @ right.T
     assert sizes == pytest.approx(np.eye(4), abs=0.35)

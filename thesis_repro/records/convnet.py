@@ -78,7 +78,7 @@ def train(
     for step in track(range(steps), "training"):
         total = [tf.zeros_like(weight) for weight in network.weights]
         for places in np.array_split(np.arange(size) + step * size, math.ceil(size / _PART)):
-            maps = _random_maps(design, x.shape[1], mirrored[places] % 2, rng)
+            maps = random_maps(design.shift, design.warp, x.shape[1], mirrored[places] % 2, rng)
             total = network.add_gradients(total, x[order[places]], maps, y[order[places]])
         network.step(total, tf.constant(1 - step / steps))
     some = np.array_split(x[:5000], math.ceil(len(x[:5000]) / _PART))
@@ -94,16 +94,28 @@ def _whitening(images: np.ndarray) -> np.ndarray:
     return np.concatenate([filters, -filters], axis=3).astype(np.float32)
 
 
-def _random_maps(
-    design: Convolutional, side: int, mirrored: np.ndarray, rng: np.random.Generator
+def random_maps(
+    shift: int, warp: float, side: int, mirrored: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return each image's affine map from a pixel to its source, as TensorFlow takes it."""
     count, middle = len(mirrored), (side - 1) / 2
-    linear = np.eye(2) + rng.normal(0, design.warp, (count, 2, 2))
+    linear = np.eye(2) + rng.normal(0, warp, (count, 2, 2))
     linear[:, :, 0] *= 1 - 2 * mirrored[:, None]
-    moves = rng.integers(-design.shift, design.shift + 1, (count, 2))
+    moves = rng.integers(-shift, shift + 1, (count, 2))
     affine = np.dstack([linear, middle + moves - middle * linear.sum(axis=2)])
     return np.pad(affine.reshape(count, 6), [(0, 0), (0, 2)]).astype(np.float32)
+
+
+def moved(images: tf.Tensor, maps: tf.Tensor) -> tf.Tensor:
+    """Return the images, each under its own map from `random_maps`."""
+    return tf.raw_ops.ImageProjectiveTransformV3(
+        images=images,
+        transforms=maps,
+        output_shape=images.shape[1:3],
+        fill_value=0.0,
+        interpolation="BILINEAR",
+        fill_mode="REFLECT",
+    )
 
 
 class _Network:
@@ -150,17 +162,10 @@ class _Network:
         self, total: list[tf.Tensor], images: tf.Tensor, maps: tf.Tensor, y: tf.Tensor
     ) -> list[tf.Tensor]:
         """Return `total` plus the gradients of the summed loss on the moved images."""
-        moved = tf.raw_ops.ImageProjectiveTransformV3(
-            images=images,
-            transforms=maps,
-            output_shape=images.shape[1:3],
-            fill_value=0.0,
-            interpolation="BILINEAR",
-            fill_mode="REFLECT",
-        )
+        inputs = moved(images, maps)
         targets = tf.one_hot(y, 10) * (1 - _SMOOTHING) + _SMOOTHING / 10
         with tf.GradientTape() as tape:
-            loss = tf.nn.softmax_cross_entropy_with_logits(targets, self._run(moved)[0])
+            loss = tf.nn.softmax_cross_entropy_with_logits(targets, self._run(inputs)[0])
         return [*map(tf.add, total, tape.gradient(loss, self.weights))]
 
     @tf.function
@@ -172,7 +177,7 @@ class _Network:
                     _FILTER_MOMENTUM * momentum + gradient
                 )
                 even = weight * math.sqrt(weight.shape[3]) / tf.norm(weight)
-                weight.assign(even - share * _FILTER_RATE * _orthogonalised(ahead))
+                weight.assign(even - share * _FILTER_RATE * orthogonalised(ahead))
             else:
                 rate = _HEAD_RATE if weight is self._head else _SHIFT_RATE
                 move = rate * gradient + _DECAY * weight
@@ -208,9 +213,9 @@ def _swish(maps: tf.Tensor) -> Any:
     return outputs, lambda slopes: slopes * (gate + outputs * (1 - gate))
 
 
-def _orthogonalised(filters: tf.Tensor) -> tf.Tensor:
+def orthogonalised(filters: tf.Tensor) -> tf.Tensor:
     """Bring each singular value near to 1, by three steps of Newton and Schulz."""
-    matrix = tf.reshape(filters, (-1, filters.shape[3]))
+    matrix = tf.reshape(filters, (-1, filters.shape[-1]))
     matrix /= tf.norm(matrix) + 1e-7
     for _ in range(3):
         gram = tf.matmul(matrix, matrix, transpose_a=True)
