@@ -4,6 +4,7 @@ A cell has one architecture, one seed and one set of options. The only choices t
 examples are the prior's variance and the draw, and both pay for all their candidates.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,17 +12,28 @@ from typing import Any, NamedTuple
 import keras
 
 from thesis_repro.certification.learners.options import TrainingOptions
+from thesis_repro.lab.problems import corpus_of
 from thesis_repro.networks.backbone import Backbone
 from thesis_repro.networks.scattering import Scattering2D
-from thesis_repro.records import convnet
+from thesis_repro.records import convnet, picked_designs
 from thesis_repro.records.convnet import Convolutional
+from thesis_repro.records.settings import Records
 
 layers = keras.layers
 
 DRAWS = 128
 # How many designs have been scored in each row's cells, this one and those of all releases
-# included. Raise it with any change below: the k-th pays k (k + 1).
-SCORED = {"data_free": 2, "private": 2, "prefix": 2, "pretrained": 1, "pretrained_prefix": 1}
+# included. Raise it with any change below or in `picked_designs`: the k-th pays k (k + 1).
+SCORED = {
+    "data_free": 2,
+    "private": 2,
+    "prefix": 2,
+    "pretrained": 1,
+    "pretrained_prefix": 1,
+    "picked": 1,
+    "pretrained_picked": 1,
+    "learnt_picked": 1,
+}
 _PATCH = 14  # the backbone takes whole patches
 
 
@@ -65,11 +77,19 @@ _PRETRAINED = {
 }
 
 
-def design_of(corpus: str, method: str) -> Design | None:
+def design_of(corpus: str, method: str) -> Design | picked_designs.PickedDesign | None:
     """Return a cell's design, or None if the table has no such cell."""
+    if method in picked_designs.DESIGNS:
+        return picked_designs.DESIGNS[method].get(corpus)
     if method.startswith("pretrained"):
         return _PRETRAINED.get(corpus)
     return _CONVOLUTIONAL[corpus] if method == "prefix" else _SCATTERED[corpus]
+
+
+def cells_of(settings: Records) -> list[tuple[str, str]]:
+    """Return the data set and the method of each cell that the settings choose, row by row."""
+    pairs = itertools.product(dict.fromkeys(settings.methods), dict.fromkeys(settings.datasets))
+    return [(dataset, method) for method, dataset in pairs if design_of(corpus_of(dataset), method)]
 
 
 def shrunk(design: Design, scale: float) -> Design:

@@ -1,7 +1,6 @@
 """This module trains and certifies each cell of the table of records."""
 
 import dataclasses
-import itertools
 import math
 
 import numpy as np
@@ -11,7 +10,7 @@ from thesis_repro.certification.learners.learner import Learner
 from thesis_repro.certification.learners.prefix import PrefixLearner
 from thesis_repro.certification.train import learner_named, result_of
 from thesis_repro.data.duplicates import INDEPENDENT
-from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.data.examples import Examples
 from thesis_repro.data.input_format import InputFormat
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs import keras_engine
@@ -21,20 +20,13 @@ from thesis_repro.lab.workspace import Workspace
 from thesis_repro.networks.backbone import is_installed
 from thesis_repro.networks.graph.copying import copy_model
 from thesis_repro.predictors.keras_model import KerasPredictor
-from thesis_repro.records import convnet, designs
+from thesis_repro.records import convnet, designs, picked_designs
+from thesis_repro.records.cell import EARLIER, EXPLORED, examples_of
+from thesis_repro.records.picked_cell import PickedCell
 from thesis_repro.records.settings import Records
 from thesis_repro.setting_fields import Confidence
 
-EXPLORED = (
-    "The design was explored only on the test split, and was fixed before the n examples were "
-    "scored. The field's usual designs, from which it borrows, were developed on this data set, "
-    "and no union pays for that."
-)
 SAME_PREFIX = "The design was also tried on this prefix."
-EARLIER = (
-    "An earlier design was scored on this data set, and a union pays for it. Its scores prompted "
-    "the search for this one, and are assumed not to have shaped it."
-)
 OTHER_PREFIX = (
     "The design was also tried on the prefix of the full run with seed 0. That overlaps "
     "these n examples, and no union pays for it."
@@ -43,19 +35,25 @@ OTHER_PREFIX = (
 
 def records(space: Workspace) -> Result:
     """Return a series for each chosen cell, and the cells that lack an installed backbone."""
-    settings = space.settings(Records)
-    pairs = itertools.product(dict.fromkeys(settings.methods), dict.fromkeys(settings.datasets))
-    cells = [(d, m) for m, d in pairs if designs.design_of(corpus_of(d), m)]
+    cells = designs.cells_of(space.settings(Records))
     if not cells:
-        raise UserError("MNIST has no pretrained record. Change --records_datasets.")
+        raise UserError(
+            "The table has no such cell: MNIST has no pretrained record, and CIFAR-10 has none in "
+            "the row learnt_picked. Change --records_datasets or --records_methods."
+        )
     runnable = [cell for cell in cells if is_installed() or "pretrained" not in cell[1]]
     if not runnable:
         # Only pretrained cells were asked for, and the backbone will say what to install.
         runnable = cells
     return {
-        "series": space.map(lambda cell: RecordCell(space, *cell).series(), runnable),
+        "series": space.map(lambda cell: _cell(space, *cell).series(), runnable),
         "left_out": [cell for cell in cells if cell not in runnable],
     }
+
+
+def _cell(space: Workspace, dataset: str, method: str) -> "RecordCell | PickedCell":
+    kind = PickedCell if method in picked_designs.DESIGNS else RecordCell
+    return kind(space, dataset, method)
 
 
 class RecordCell:
@@ -66,7 +64,7 @@ class RecordCell:
         self._corpus, self._settings = corpus_of(dataset), space.settings(Records)
         self._images = images_of(space, self._corpus)
         design = designs.design_of(self._corpus, method)
-        assert design
+        assert isinstance(design, designs.Design)
         self._design = designs.shrunk(design, self._settings.scale)
         self._options = designs.options_of(self._design, method)
         self._key = [self._images.digest, method, self._design, self._settings.size]
@@ -172,8 +170,5 @@ class RecordCell:
         )
 
     def _examples(self, split: str) -> Examples:
-        pixels, y = (getattr(self._images, f"{part}_{split}") for part in "xy")
-        spec = InputSpec("image", (*pixels.shape[1:], 1)[:3], "float32")
-        rows = np.arange(min(len(y), self._settings.size))
-        divisor = 1.0 if isinstance(self._design, designs.Pretrained) else 255.0
-        return Examples([pixels], [spec], y.astype(np.int32), rows, divisor)
+        has_backbone = isinstance(self._design, designs.Pretrained)
+        return examples_of(self._images, split, self._settings.size, for_backbone=has_backbone)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TypedDict
 
 import keras
 import numpy as np
@@ -25,7 +25,7 @@ _FORGETTING = 3  # as for the kernel head
 _WIDE_MARGIN, _ROUNDS_UNSCORED = 1.5, 5
 
 
-class Training(NamedTuple):
+class Training(TypedDict):
     """This gives the network's widths, and how it is trained in each round."""
 
     widths: Sequence[int]  # of its four convolutions
@@ -39,7 +39,7 @@ class Training(NamedTuple):
 
 def build(training: Training, shape: Sequence[int]) -> keras.Model:
     """Return the untrained network. It is small, because every round scores many images with it."""
-    first, second, third, fourth = training.widths
+    first, second, third, fourth = training["widths"]
     common = {"activation": "relu", "kernel_initializer": "he_normal"}
     return keras.Sequential(
         [
@@ -101,13 +101,13 @@ class ConvnetStudent:
         """Take this round's steps, and return the mean of the weights after each."""
         training, rng = self._training, self._rng
         (x,), y = self._examples.inputs(picks), self._examples.labels(picks)
-        steps = max(training.least_steps, math.ceil(training.epochs * len(y) / _BATCH_SIZE))
+        steps = max(training["least_steps"], math.ceil(training["epochs"] * len(y) / _BATCH_SIZE))
         epochs = math.ceil(steps * _BATCH_SIZE / len(y))
         order = np.concatenate([rng.permutation(len(y)) for _ in range(epochs)])
         total = [tf.zeros_like(weight) for weight in self._weights]
         for rows in order[: steps * _BATCH_SIZE].reshape(steps, _BATCH_SIZE):
-            mirrored = training.flip * rng.integers(2, size=_BATCH_SIZE)
-            maps = random_maps(training.shift, training.warp, x.shape[1], mirrored, rng)
+            mirrored = training["flip"] * rng.integers(2, size=_BATCH_SIZE)
+            maps = random_maps(training["shift"], training["warp"], x.shape[1], mirrored, rng)
             total = self._step(total, x[rows], maps, y[rows])
         return [np.asarray(each) / steps for each in total]
 
@@ -116,7 +116,7 @@ class ConvnetStudent:
         self, total: list[tf.Tensor], images: tf.Tensor, maps: tf.Tensor, y: tf.Tensor
     ) -> list[tf.Tensor]:
         """Take one step with Nesterov's momentum, and return `total` plus the new weights."""
-        inputs, rate = moved(images, maps), self._training.rate
+        inputs, rate = moved(images, maps), self._training["rate"]
         targets = tf.one_hot(y, 10) * (1 - _SMOOTHING) + _SMOOTHING / 10
         with tf.GradientTape() as tape:
             loss = tf.nn.softmax_cross_entropy_with_logits(targets, self._latest(inputs))
@@ -136,7 +136,7 @@ class ConvnetStudent:
         is_everyones_turn = self._rounds % _ROUNDS_UNSCORED == 0
         due = np.flatnonzero(is_everyones_turn | ~(margins > _WIDE_MARGIN))
         if len(due):
-            # An example's slot follows from its key, so it is rounded alike in any part of the pool.
+            # An example's slot follows from its key, so it is rounded alike among any others.
             layout = Pool(self._pool.labels[due], self._pool.keys[due]).layout(self.block_size)
             self._scores[due] = layout.map(
                 lambda places: np.asarray(self._predict(self._examples.inputs(due[places])[0]))

@@ -5,7 +5,16 @@ import dataclasses
 from thesis_repro.setting_fields import Rule, Section, one_of, setting
 
 DATASETS = ("mnist10", "fashion10", "cifar10")
-METHODS = ("data_free", "private", "prefix", "pretrained", "pretrained_prefix")
+METHODS = (
+    "data_free",
+    "private",
+    "prefix",
+    "pretrained",
+    "pretrained_prefix",
+    "picked",
+    "pretrained_picked",
+    "learnt_picked",
+)
 
 
 @dataclasses.dataclass(frozen=True)

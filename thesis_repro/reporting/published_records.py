@@ -39,10 +39,17 @@ _SOURCES: dict[tuple[str, str], list[tuple[str, str, tuple[float | None, ...]]]]
     ],
 }
 
+# Picking needs no split either, so its rows stand beside the same figures.
+_SAME_KIND = {
+    "picked": "data_free",
+    "learnt_picked": "data_free",
+    "pretrained_picked": "pretrained",
+}
+
 
 def published(method: str, classifier: str, dataset: str) -> list[Published]:
     """Return the bounds for the same classifier, split and outside data, from the tightest."""
     column = ("mnist10", "fashion10", "cifar10").index(dataset)
-    sources = _SOURCES.get((method, classifier), [])
+    sources = _SOURCES.get((_SAME_KIND.get(method, method), classifier), [])
     found = ((row[column], source, standing) for source, standing, row in sources)
     return sorted(Published(value, source, standing) for value, source, standing in found if value)

@@ -13,17 +13,21 @@ from thesis_repro.summary.canvas import panels
 from thesis_repro.summary.style import BLUE, GREY, PURPLE, VERMILION
 from thesis_repro.summary.tables import Table, number, percent, percent_up
 
-_PRIORS = {
+_METHODS = {
     "data_free": "Never saw the data, no split",
     "private": "Private, no split",
     "prefix": "Learnt on a prefix",
     "pretrained": "Pretrained, no split",
     "pretrained_prefix": "Pretrained, then a prefix",
+    "picked": "Picked examples, fixed features",
+    "pretrained_picked": "Picked examples, pretrained",
+    "learnt_picked": "Picked examples, learnt features",
 }
 _KINDS = {
     "private": "deterministic, DP-SGD's own",
     "one_draw": "deterministic, one draw",
     "holdout": "deterministic, by hold-out",
+    "compression": "deterministic, by compression",
 }
 _CLASSIFIERS = {"gibbs": "Gibbs", "deterministic": "deterministic"}
 _OURS: dict[str, dict[str, Any]] = {
@@ -39,7 +43,7 @@ def table(result: Result) -> Table:
     rows = []
     for series in result["series"]:
         parts = []
-        if "source" in series["design"]:
+        if series["design"].get("source"):
             parts.append("DINOv2")
         if series["front_end"]:
             parts.append("scattering")
@@ -49,7 +53,7 @@ def table(result: Result) -> Table:
             others = published(series["method"], kind, series["dataset"]) if is_tightest else []
             rows.append(
                 [
-                    _PRIORS[series["method"]],
+                    _METHODS[series["method"]],
                     dataset_title(series["dataset"]),
                     " and ".join(parts) or "none",
                     "Gibbs" if kind == "gibbs" else _KINDS[ledger["method"]],
@@ -59,10 +63,10 @@ def table(result: Result) -> Table:
                     "; ".join(map(str, others)),
                 ]
             )
-    header = ["Prior", "Data set", "Fixed front end", "Classifier", "Certified %"]
+    header = ["Prior or picks", "Data set", "Fixed front end", "Classifier", "Certified %"]
     header += ["Test error % (explored on)", "n", "Published %"]
     note = (
-        f"The certificates of one prior and data set hold together, except with probability "
+        f"The certificates of one method and data set hold together, except with probability "
         f"{result['settings']['delta']:g}. The designs were explored on the test split, and for a "
         "prefix prior on the prefix too, so the test errors are optimistic. The field's usual "
         "designs were themselves developed on these data sets, and no union pays for that. The "
@@ -72,11 +76,14 @@ def table(result: Result) -> Table:
     )
     if result.get("left_out"):
         note += " The pretrained rows are left out: they need the extra `backbones`."
+    if result.get("not_run"):
+        cells = (f"{method} on {dataset_title(dataset)}" for dataset, method in result["not_run"])
+        note += f" These cells have a design, and have not been run yet: {', '.join(cells)}."
     return Table(header, rows, note)
 
 
 def draw(result: Result) -> Figure:
-    """Return a panel for each data set, with a row for each kind of prior."""
+    """Return a panel for each data set, with a row for each method."""
     datasets = list(dict.fromkeys(series["dataset"] for series in result["series"]))
     methods = list(dict.fromkeys(series["method"] for series in result["series"]))
     size = 3.9 if len(datasets) > 1 else 7.5, 0.8 + 0.95 * len(methods)
@@ -86,12 +93,12 @@ def draw(result: Result) -> Figure:
     for panel, dataset in zip(axes, datasets, strict=True):
         panel.set(title=dataset_title(dataset), xlabel="Error, %", ylim=(len(methods) - 0.5, -0.5))
         panel.set_xlim(0, 1.15 * panel.get_xlim()[1])
-        names = [_PRIORS[method].replace(", ", ",\n") for method in methods]
+        names = [_METHODS[method].replace(", ", ",\n") for method in methods]
         panel.set_yticks(range(len(methods)), names)
         panel.tick_params(labelleft=panel is axes[0])
         for row in range(1, len(methods)):
             panel.axhline(row - 0.5, color="#DDDDDD", lw=0.7)
-    axes[0].set_ylabel("The prior")
+    axes[0].set_ylabel("The prior, or picking")
     marks = [mark for kind in _OURS for mark in (_OURS[kind], _their_mark(kind))]
     handles = [Line2D([], [], ls="", **mark) for mark in (*marks, _TEST)]
     handles.append(Line2D([], [], ls="", label="* unproved or unconfirmed: see the table"))
@@ -100,8 +107,10 @@ def draw(result: Result) -> Figure:
 
 
 def _cell(axes: Axes, row: int, series: Result) -> None:
-    """Draw one prior's tightest certificates and the best published bounds in their row."""
-    for height, kind in zip((row - 0.33, row + 0.11), _OURS, strict=True):
+    """Draw one cell's tightest certificates and the best published bounds in their row."""
+    # A cell without a Gibbs classifier has the middle of its row for the deterministic one.
+    heights = row - 0.33, row + (0.11 if _tightest(series, "gibbs") else -0.11)
+    for height, kind in zip(heights, _OURS, strict=True):
         if point := _tightest(series, kind):
             values = [100 * point["test_error"], 100 * point["certificate"]["bound"]]
             axes.plot(values, [height] * 2, lw=0.8, markevery=[0], **_TEST)

@@ -34,4 +34,5 @@ STAGE_VERSIONS = {
     "sgld": 1,
     "record_prior": 2,
     "record": 2,
+    "picked_record": 1,
 }

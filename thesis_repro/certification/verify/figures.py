@@ -81,7 +81,7 @@ def _certified_points(content: Document) -> Iterator[tuple[str, Document, Docume
 def _check_design_is_numbered(point: Document, content: Document) -> Settled:
     """Require that a record says which of its designs it is, unless it is of the first release."""
     stages = content.get("versions", {}).get("stages", {})
-    is_first_release = stages.get("record", 1) == 1
+    is_first_release = stages.get("record", 1) == 1 and "picked_record" not in stages
     is_numbered = is_first_release or "design" in point["certificate"]["inputs"]
     require(
         is_numbered,
