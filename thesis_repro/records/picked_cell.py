@@ -29,8 +29,8 @@ from thesis_repro.records.settings import Records
 from thesis_repro.setting_fields import Confidence
 
 OTHER_ROWS = (
-    "The designs of the other rows had been scored on this data set, and this one shares their "
-    "front ends. Their scores are assumed not to have shaped it."
+    "Other rows of the records had been scored on this data set, and this design borrows parts of "
+    "theirs. Their scores are assumed not to have shaped it."
 )
 
 

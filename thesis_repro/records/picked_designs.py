@@ -1,8 +1,8 @@
 """This module declares the designs of the cells that learn from picked examples.
 
-All were explored on the test splits alone. The comments give the size k of the compression set that
-was measured there, on all 10,000 images unless they say otherwise. The stops surround the k that
-this suggests for the whole training split, and the bound pays for every one of them.
+Only the test splits were used to explore them. The comments give the size k of the compression set
+that was measured there, on all 10,000 images unless they say otherwise. The stops surround the k
+that this suggests for the whole training split, and the bound pays for every one of them.
 """
 
 import math
@@ -59,22 +59,28 @@ _PHOTOS = {"cells": 4, "angles": 8, "mirror": True}
 
 DESIGNS: dict[str, dict[str, PickedDesign]] = {
     "picked": {
+        # k is about 165. Second-order features, finer cells and augmented picks gained nothing.
         "mnist": KernelOnPicks(
             _STROKES,
-            {"sharpness": 1.0, "penalty": 0.1, "tolerance": 0.1},
-            Rounds(first=40, least=4, growth=0.02, earliest=350, most=900, stop_count=10),
+            {"sharpness": 1.0, "penalty": 0.05, "tolerance": 0.2},
+            Rounds(first=25, least=3, growth=0.015, earliest=350, most=900, stop_count=10),
         ),
+        # k is about 1,250. The first round costs as much there as its whitening saves, but the
+        # saving grows with n and the cost does not.
         "fashion": KernelOnPicks(
             _CLOTHES,
             {"sharpness": 1.5, "penalty": 0.2, "tolerance": 0.007},
             Rounds(first=250, least=20, growth=0.03, earliest=4000, most=7000, stop_count=8),
         ),
+        # k is about 2,130 of 6,000 with a whitening that was not counted, and 2,285 with none.
         "cifar": KernelOnPicks(
             _PHOTOS,
             {"sharpness": 1.5, "penalty": 0.2, "tolerance": 0.003},
             Rounds(first=500, least=40, growth=0.04, earliest=9500, most=16000, stop_count=8),
         ),
     },
+    # These two were not explored. They put the row above's head on the row `pretrained`'s sizes.
+    # Until one is scored on its training split, it may be changed at no price.
     "pretrained_picked": {
         "fashion": KernelOnPicks(
             _CLOTHES,
@@ -92,6 +98,7 @@ DESIGNS: dict[str, dict[str, PickedDesign]] = {
         ),
     },
     "learnt_picked": {
+        # k is 218, and 235 with less warp, fewer steps and a lower rate.
         "mnist": ConvnetOnPicks(
             Training(
                 widths=[24, 32, 64, 64],
@@ -104,6 +111,7 @@ DESIGNS: dict[str, dict[str, PickedDesign]] = {
             ),
             Rounds(first=20, least=10, growth=0.06, earliest=450, most=1200, stop_count=10),
         ),
+        # k is 1,916. No other training was tried.
         "fashion": ConvnetOnPicks(
             Training(
                 widths=[24, 32, 64, 64],

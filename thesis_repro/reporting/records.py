@@ -67,7 +67,8 @@ def table(result: Result) -> Table:
     header += ["Test error % (explored on)", "n", "Published %"]
     note = (
         f"The certificates of one method and data set hold together, except with probability "
-        f"{result['settings']['delta']:g}. The designs were explored on the test split, and for a "
+        f"{result['settings']['delta']:g}. The best of several rows does not hold at that level. "
+        "The designs were explored on the test split, and for a "
         "prefix prior on the prefix too, so the test errors are optimistic. The field's usual "
         "designs were themselves developed on these data sets, and no union pays for that. The "
         "private rows rest on a theorem that is not peer reviewed, and the pretrained ones on the "
