@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import signal
 import sys
 import threading
 import time
 import warnings
+from pathlib import Path
 
 import cloudpickle
 import keras
@@ -123,6 +125,10 @@ def test_on_each_backend_a_layer_in_its_own_library_is_refused():
 
     with pytest.raises(ValueError, match="cannot be copied to Keras on TensorFlow.*keras.ops"):
         thesis_repro.certify(network(Native()), X, Y)
+    if BACKEND == "torch":
+        wrapped = layers.TorchModuleWrapper(sys.modules["torch"].nn.Linear(4, 4))
+        with pytest.raises(ValueError, match="cannot be copied to Keras on TensorFlow"):
+            thesis_repro.certify(network(wrapped), X, Y)
     assert thesis_repro.certify(network(Native()), holdout=TEST).certificate.bound < 0.3
 
 
@@ -134,6 +140,22 @@ def test_on_each_backend_train_returns_a_model_of_that_backend():
     )
     assert result.details["copies"]["model"]["rows"] == 400
     assert np.array_equal(result.model.predict(X, verbose=0).argmax(axis=1), result.predict(X))
+
+
+def test_the_guides_code_prints_what_it_says(capsys):
+    guide = (Path(__file__).parents[2] / "docs" / "keras-backends.md").read_text(encoding="utf-8")
+    code, shown = re.findall(r"```(?:python|text)\n(.*?)```", guide, re.DOTALL)
+    exec(code, {})
+    printed, expected = (
+        np.reshape(text.split(), (2, 3)) for text in (capsys.readouterr().out, shown)
+    )
+    assert np.array_equal(printed[:, ::2], expected[:, ::2])
+    assert np.allclose(printed[:, 1].astype(float), expected[:, 1].astype(float), atol=0.02)
+
+
+def test_a_lambda_that_needs_its_module_is_refused():
+    with pytest.raises(ValueError, match="cannot be copied.*'keras' is not defined.*use def"):
+        thesis_repro.certify(network(layers.Lambda(lambda x: keras.ops.tanh(x))), X, Y)
 
 
 def test_a_copy_that_computes_something_else_is_refused():

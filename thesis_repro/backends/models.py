@@ -57,6 +57,7 @@ class Parcel(NamedTuple):
     Attributes:
         name: The model's name.
         file: The content of its .keras file.
+        was_traced: Whether it is a Sequential model that Keras has followed from its input.
         code: The user's classes and functions, under the names that the file has for them.
         history: What `fit` recorded, if it validated. A check looks there for the test set's loss.
         loss: The config of the loss in that history.
@@ -65,6 +66,7 @@ class Parcel(NamedTuple):
 
     name: str
     file: bytes
+    was_traced: bool
     code: dict[str, Any]
     history: types.SimpleNamespace | None
     loss: object
@@ -90,7 +92,9 @@ def pack(model: keras.Model) -> Parcel:
             f"save it: {first_line(error)} Give each layer of your own a complete get_config()."
         ) from error
     runner = None if current_backend() == TENSORFLOW else Runner(model)
-    return Parcel(model.name, file, _own_code(model, loss), history, loss_config, runner)
+    was_traced = isinstance(model, keras.Sequential) and bool(getattr(model, "inputs", None))
+    code = _own_code(model, loss)
+    return Parcel(model.name, file, was_traced, code, history, loss_config, runner)
 
 
 def unpack(parcel: Parcel) -> keras.Model:
@@ -106,6 +110,8 @@ def unpack(parcel: Parcel) -> keras.Model:
             (path := Path(folder) / "model.keras").write_bytes(parcel.file)
             # `pack` made the file from a live model, whose code has run already.
             model = keras.saving.load_model(path, parcel.code, compile=False, safe_mode=False)
+            if parcel.was_traced and not getattr(model, "inputs", None):
+                _trace(model)
     except OSError:
         raise
     except Exception as error:
@@ -134,6 +140,13 @@ def cannot_travel(name: str, backend: str, error: BaseException) -> str:
         f"The model {quoted(name)} cannot be copied to Keras on {backend_in_words(backend)}: "
         f"{first_line(error).rstrip('.')}. {cure}"
     )
+
+
+def _trace(model: keras.Sequential) -> None:
+    """Raise the error of the layer that fails, which a Sequential model hides as it is built."""
+    tensor = model._layers[0].output  # that of its Input
+    for layer in model.layers:
+        tensor = layer(tensor)
 
 
 def _validation_of(model: keras.Model) -> tuple[types.SimpleNamespace | None, object]:
