@@ -158,6 +158,18 @@ def test_a_lambda_that_needs_its_module_is_refused():
         thesis_repro.certify(network(layers.Lambda(lambda x: keras.ops.tanh(x))), X, Y)
 
 
+def test_the_command_keeps_a_model_on_its_backend_for_a_test_set_alone(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    network().save("model.keras")
+    np.savez("test.npz", x=TEST[0], y=TEST[1])
+    files = ["--model=model.keras", "--holdout=test.npz"]
+    assert main(["certify", *files, "--out=out"]) == 0
+    assert main(["verify", "out", *files]) == 0
+    assert "TensorFlow" not in capsys.readouterr().out
+
+
 def test_a_copy_that_computes_something_else_is_refused():
     forgetful = Scale()
     forgetful.factor, forgetful.get_config = 2.0, Scale().get_config

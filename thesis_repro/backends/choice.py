@@ -32,16 +32,23 @@ def uses_other_backend() -> bool:
     return current_backend() != TENSORFLOW
 
 
-def switch_to_tensorflow() -> None:
-    """Put Keras on TensorFlow, unless it is imported already. Only a command may decide that."""
-    if uses_other_backend() and "keras" not in sys.modules:
-        os.environ["KERAS_BACKEND"] = TENSORFLOW
+def switch_to_tensorflow(*, serving_user: bool = False) -> None:
+    """Put Keras on TensorFlow, unless it is imported already. Only a command may decide that.
+
+    With `serving_user`, the models that are opened count as copies of those on the former backend.
+    """
+    backend = current_backend()
+    if backend == TENSORFLOW or "keras" in sys.modules:
+        return
+    os.environ["KERAS_BACKEND"] = TENSORFLOW
+    if serving_user:
+        serve_users_of(backend)
 
 
 def serve_users_of(backend: str) -> None:
     """Record that the models in this process are copies of models that run on this backend."""
     global _served_backend
-    _served_backend = None if backend == TENSORFLOW else backend
+    _served_backend = backend
 
 
 def served_backend() -> str | None:

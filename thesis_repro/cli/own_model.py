@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from thesis_repro.backends.choice import current_backend, serve_users_of, switch_to_tensorflow
+from thesis_repro.backends.choice import switch_to_tensorflow
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.cli.options import ModelOptions, Options
 from thesis_repro.cli.own_files import (
@@ -120,8 +120,7 @@ def prepare(options: Options) -> None:
         raise UserError("--seeds, --workers and --scheduler are only for `reproduce`.")
     require_writable(options.out, "--out")
     if not (has_saved_predictions(options.own) or has_other_model(options.own)):
-        serve_users_of(current_backend())
-        switch_to_tensorflow()
+        switch_to_tensorflow(serving_user=True)
         import_tensorflow(options.sweep.threads)
 
 
