@@ -62,6 +62,8 @@ nav:
       - docs/groups.md
       - docs/losses.md
       - docs/verifying.md
+      - docs/notebooks.md
+      - docs/keras-backends.md
   - Theory:
       - docs/certificates.md
       - docs/monte-carlo.md

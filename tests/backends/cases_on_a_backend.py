@@ -170,6 +170,23 @@ def test_the_command_keeps_a_model_on_its_backend_for_a_test_set_alone(
     assert "TensorFlow" not in capsys.readouterr().out
 
 
+def test_a_figure_is_drawn_added_to_and_saved(tmp_path):
+    init = network(is_trained=False)
+    figure = thesis_repro.risk_complexity(
+        network(), X, Y, init=init, holdout=TEST, methods="isotropic"
+    )
+    figure.add("mine", thesis_repro.Gaussian(figure.weights, 0.1))
+    found = {(each.method, each.inputs["certified"]) for each in figure.certificates}
+    assert found == {("holdout", "both"), ("pac_bayes", "copy")}
+    assert "own:mine" in figure.points and figure.save(tmp_path).exists()
+    assert main(["verify", str(tmp_path / "curves.json")]) == 0
+
+
+def test_a_model_that_must_train_here_says_what_to_do():
+    with pytest.raises(ValueError, match="KERAS_BACKEND=tensorflow"):
+        thesis_repro.PacBayesModel(network(), n=400)
+
+
 def test_a_copy_that_computes_something_else_is_refused():
     forgetful = Scale()
     forgetful.factor, forgetful.get_config = 2.0, Scale().get_config

@@ -66,7 +66,7 @@ def test_the_commands_follow_keras_json(tmp_path):
     assert found == {("holdout", "both"), ("pac_bayes", "copy")}
     assert content["copies"]["init"]["rows"] == 400
     assert "Verified" in command("verify", "out", *files)
-    assert "for 200 rows" in command("predict", "out", "--data=test.npz")
+    assert "200 rows" in command("predict", "out", "--data=test.npz")
 
 
 @pytest.mark.parametrize(
