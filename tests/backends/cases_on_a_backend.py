@@ -175,7 +175,7 @@ def test_a_figure_is_drawn_added_to_and_saved(tmp_path):
     figure = thesis_repro.risk_complexity(
         network(), X, Y, init=init, holdout=TEST, methods="isotropic"
     )
-    figure.add("mine", thesis_repro.Gaussian(figure.weights, 0.1))
+    figure.add("mine", thesis_repro.Gaussian(0.1, 0.25, mean=figure.weights))
     found = {(each.method, each.inputs["certified"]) for each in figure.certificates}
     assert found == {("holdout", "both"), ("pac_bayes", "copy")}
     assert "own:mine" in figure.points and figure.save(tmp_path).exists()

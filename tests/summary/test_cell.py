@@ -59,6 +59,7 @@ def test_every_repr_is_one_short_line(results):
     certified = results["certify"]
     parts = [certified.certificate, certified.posterior, certified.predictor]
     parts += [results["evaluate"].certificates[0], next(check_ledgers(certified.to_dict()))]
+    parts.append(thesis_repro.Gaussian([np.ones((30, 30))], 0.25))
     for each in [*results.values(), *parts]:
         assert "\n" not in repr(each) and len(repr(each)) < 250 and " at 0x" not in repr(each)
     first_sentence = " ".join(str(certified).split()).split(" confidence.")[0]

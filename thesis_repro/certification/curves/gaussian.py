@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import reprlib
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
@@ -16,7 +17,7 @@ from thesis_repro.networks.mlp import Weights
 from thesis_repro.store.hashing import digest_arrays
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Gaussian:
     """This is a Gaussian posterior over a figure's network, with its prior's variance.
 
@@ -39,6 +40,9 @@ class Gaussian:
     mean: Sequence[np.ndarray] | None = None
     input_bases: Sequence[np.ndarray | None] | None = None
     output_bases: Sequence[np.ndarray | None] | None = None
+
+    def __repr__(self) -> str:
+        return f"Gaussian(prior_variance={reprlib.repr(self.prior_variance)}, ...)"
 
 
 class CheckedPosterior(NamedTuple):
