@@ -127,8 +127,8 @@ def test_on_each_backend_a_layer_in_its_own_library_is_refused():
         thesis_repro.certify(network(Native()), X, Y)
     if BACKEND == "torch":
         wrapped = layers.TorchModuleWrapper(sys.modules["torch"].nn.Linear(4, 4))
-        with pytest.raises(ValueError, match="cannot be copied to Keras on TensorFlow"):
-            thesis_repro.certify(network(wrapped), X, Y)
+        with pytest.raises(ValueError, match="holds a module of PyTorch"):
+            thesis_repro.certify(keras.Sequential([keras.Input((4,)), wrapped]), X, Y)
     assert thesis_repro.certify(network(Native()), holdout=TEST).certificate.bound < 0.3
 
 

@@ -77,6 +77,10 @@ def pack(model: keras.Model) -> Parcel:
     """Return the parcel for a model, which is not changed."""
     import keras
 
+    for layer in model._flatten_layers():
+        if isinstance(layer, keras.layers.TorchModuleWrapper):  # Keras would save it as a pickle
+            reason = ValueError(f"its layer {quoted(layer.name)} holds a module of PyTorch")
+            raise UserError(cannot_travel(model.name, TENSORFLOW, reason))
     history, loss = _validation_of(model)
     try:
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():

@@ -85,7 +85,7 @@ class _Shown(abc.ABC):
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
             f'<img alt="The Risk-Complexity plot" src="data:image/png;base64,{picture}">'
-            f"<pre>{html.escape(str(self))}</pre></div>"
+            f'<pre style="font-family: monospace">{html.escape(str(self))}</pre></div>'
         )
 
 
