@@ -57,7 +57,7 @@ class DescentStudent:
         # The probe is made up, because it also settles what the outputs are taken for.
         probed = network.probe(network.blank_inputs(prefix.shapes))
         changing = [*filter(changes_in_training, network.graph.layers)]
-        self._cut = FrozenPart(network.graph, changing, probed)
+        self._cut = FrozenPart(network.graph, changing, probed, by_position=True)
         batch = [tf.TensorSpec((None, *spec.shape), spec.dtype) for spec in prefix.specs]
         self._front = tf.function(self._cut.front, input_signature=[batch])
         self._back = tf.function(self._scores)

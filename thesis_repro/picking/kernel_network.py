@@ -36,7 +36,7 @@ class KernelNetworkStudent:
         """Compute every candidate's features."""
         network, judged, pool = self._network, self._candidates.judged, self._candidates.pool
         probed = network.probe(network.blank_inputs(judged.shapes))
-        cut = FrozenPart(network.graph, [network.model.layers[-1]], probed)
+        cut = FrozenPart(network.graph, [network.model.layers[-1]], probed, by_position=True)
         cut.require_room(len(judged))
         front, size = tf.function(cut.front), block_size_for(network, judged)
         features = pool.layout(size).map(

@@ -18,6 +18,6 @@ def block_size_for(network: KerasPredictor, examples: Examples) -> int:
 def scores_of(network: KerasPredictor, candidates: Candidates) -> np.ndarray:
     """Return the scores of the whole network on each candidate's judged row."""
     judged = candidates.judged
-    layout = candidates.pool.layout(block_size_for(network, judged))
-    scorer = network.scorer(judged)
+    size = block_size_for(network, judged)
+    layout, scorer = candidates.pool.layout(size), network.block_scorer(judged, size)
     return layout.map(lambda places: np.asarray(scorer.scores(judged.subset(places))))

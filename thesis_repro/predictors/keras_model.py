@@ -233,6 +233,25 @@ class KerasPredictor(Predictor):
             lambda part: predict([*map(tf.constant, part.inputs(slice(None)))]), size
         )
 
+    def block_scorer(self, examples: Examples, block_size: int) -> Scorer:
+        """Return a scorer for blocks of this size, which runs each as one batch, just as it is.
+
+        An example's bits then follow from its position in the block, whatever a cache holds.
+        """
+        probed = self.probe(self.blank_inputs(examples.shapes))
+        if not self.flaw:
+            cut = FrozenPart(self.graph, [], probed, by_position=True)
+            if cut.backbone and not cut.back:
+                return self.guarded(
+                    lambda part: cut.gather(part, block_size, cut.front)[0], block_size
+                )
+        predict = functools.partial(_call, self.model)
+        if not self.flaw:
+            predict = tf.function(predict)
+        return self.guarded(
+            lambda part: predict([*map(tf.constant, part.inputs(slice(None)))]), block_size
+        )
+
     def guarded(self, outputs: Callable[[Examples], tf.Tensor], chunk: int) -> Scorer:
         """Return a scorer from these outputs, which gives NaN where a gap is left unfilled."""
 

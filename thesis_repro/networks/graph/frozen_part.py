@@ -27,10 +27,16 @@ class FrozenPart:
 
     `probed` has every tensor of a trial run. It shows that whatever crosses the cut has one row for
     each example and no mask. `size` is the number of values that cross it for each example.
+    `by_position` is as for `CachedBackbone`.
     """
 
     def __init__(
-        self, steps: model_graph.Graph, layers: Sequence[Layer], probed: model_graph.Values
+        self,
+        steps: model_graph.Graph,
+        layers: Sequence[Layer],
+        probed: model_graph.Values,
+        *,
+        by_position: bool = False,
     ) -> None:
         self._graph = steps
         self._front, self._handed, self.back = _split(steps, layers, probed)
@@ -44,7 +50,7 @@ class FrozenPart:
         outputs = {slot: probed[slot] for slot in handed if slot not in steps.inputs}
         self.backbone: pretrained.CachedBackbone | None = None
         if pretrained.is_worth_keeping(frozen, list(outputs.values())):
-            self.backbone = pretrained.CachedBackbone(steps.inputs, frozen, outputs)
+            self.backbone = pretrained.CachedBackbone(steps.inputs, frozen, outputs, by_position)
         in_back = {id(step) for step in self.back}
         self._between = [step for step in rest if id(step) not in in_back]
 

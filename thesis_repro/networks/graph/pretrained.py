@@ -74,7 +74,9 @@ def layers_after_backbone(steps: model_graph.Graph) -> list[Layer]:
         if is_deep or has_weights or type(layer) is Backbone:
             deep.update(step.outputs)
         learns = (has_weights and layer.trainable) or vocabularies.has_vocabulary(layer)
-        if learns or (is_deep and changes_in_training(layer)):
+        # A kernel head starts with such a layer, and must find the features that picking cached.
+        centres = isinstance(layer, keras.layers.Normalization) and layer.trainable
+        if learns or (is_deep and (centres or changes_in_training(layer))):
             found.append(layer)
     return found
 
@@ -104,6 +106,10 @@ class CachedBackbone:
     """Frozen steps whose outputs are looked up on disk, and computed only for new examples.
 
     `outputs` has an example of each tensor that the steps hand on.
+
+    How a row is rounded can depend on its batch's size and on its position there. `by_position`
+    makes both part of an example's name and always runs whole batches, so that the bits which come
+    back do not depend on what the cache held before.
     """
 
     def __init__(
@@ -111,8 +117,9 @@ class CachedBackbone:
         inputs: Sequence[model_graph.Slot],
         steps: Sequence[model_graph.Step],
         outputs: model_graph.Values,
+        by_position: bool = False,
     ) -> None:
-        self.steps, self._inputs = steps, inputs
+        self.steps, self._inputs, self._by_position = steps, inputs, by_position
         self._shapes = {slot: tuple(value.shape)[1:] for slot, value in outputs.items()}
         self._is_checked = False
         self._compiled = tf.function(self._rows, reduce_retracing=True)
@@ -121,11 +128,15 @@ class CachedBackbone:
         """Return the tensors that the steps hand on for these examples."""
         table = FeatureTable(digest_json([self._digest, [spec[1:] for spec in examples.specs]]))
         names = [each.tobytes() for each in examples.fingerprints]
+        if self._by_position:
+            names = [name + f"{row}/{len(names)}".encode() for row, name in enumerate(names)]
         known = table.find(names)
         if known and not self._is_checked:
             by_row = {row: known[name] for row, name in enumerate(names) if name in known}
             self._check(table, examples, by_row)
         if missing := [row for row, name in enumerate(names) if name not in known]:
+            if self._by_position:
+                missing = [*range(len(names))]
             rows = self._compiled([*map(tf.constant, examples.inputs(np.array(missing)))])
             pairs = zip(missing, np.asarray(rows, "<f4"), strict=True)
             table.add({names[row]: features.tobytes() for row, features in pairs})
