@@ -12,7 +12,9 @@ from thesis_repro.bounds import Certificate, kl_inverse
 from thesis_repro.bounds.unions import event_count
 from thesis_repro.cli.main import main
 from thesis_repro.lab.results import best_certificate, ledgers, points_of, talk_points
-from thesis_repro.records.designs import SCORED, design_of
+from thesis_repro.records.designs import SCORED, cells_of, design_of
+from thesis_repro.records.picked_designs import schedule_of
+from thesis_repro.records.settings import Records
 from thesis_repro.reporting.captions import CAPTIONS
 from thesis_repro.reporting.report import render_pages, report_document, score
 from thesis_repro.reporting.thesis_values import TABLE_3_1
@@ -189,6 +191,32 @@ def test_every_record_verifies_and_meets_its_target(committed, figures):
                 assert stats.binom.sf(10_000 * point["test_error"], 10_000, ledger["bound"]) > 0.001
 
 
+def test_every_picked_record_is_below_its_floor_and_fits_its_test_error(committed):
+    floors = {
+        "picked": {"mnist10": 0.017, "fashion10": 0.13, "cifar10": 0.39},
+        "pretrained_picked": {"fashion10": 0.13, "cifar10": 0.075},
+        "learnt_picked": {"mnist10": 0.028, "fashion10": 0.21},
+    }
+    picked = [series for series in committed("records")["series"] if series["method"] in floors]
+    assert picked
+    for series in picked:
+        method, dataset, (point,) = series["method"], series["dataset"], series["points"]
+        ledger = point["certificate"]
+        assert ledger["bound"] <= floors[method][dataset]
+        assert ledger["n"] == (50_000 if dataset == "cifar10" else 60_000)
+        assert (ledger["delta"], ledger["inputs"]["design"]) == (0.05, SCORED[method])
+        assert ("backbone" in ledger["hashes"]) == method.startswith("pretrained")
+        schedule = schedule_of(design_of(dataset.removesuffix("10"), method), ledger["n"])
+        assert ledger["inputs"]["stops"] == list(schedule.stops)
+        assert stats.binom.sf(10_000 * point["test_error"], 10_000, ledger["bound"]) > 0.001
+
+
+def test_every_cell_of_the_records_is_committed_or_named_as_not_run(committed):
+    result = committed("records")
+    cells = [[series["dataset"], series["method"]] for series in result["series"]]
+    assert sorted(cells + result["not_run"]) == sorted(map(list, cells_of(Records())))
+
+
 def test_the_committed_records_have_the_declared_designs(committed):
     for series in committed("records")["series"]:
         design = design_of(series["dataset"].removesuffix("10"), series["method"])
@@ -198,7 +226,8 @@ def test_the_committed_records_have_the_declared_designs(committed):
 def test_the_readme_quotes_the_committed_records(committed, figures):
     readme = (figures.parent / "README.md").read_text(encoding="utf-8")
     for series in committed("records")["series"]:
-        bound = best_certificate(series["points"][1:])["bound"]
+        points = [p for p in series["points"] if p["certificate"]["classifier"] != "gibbs"]
+        bound = best_certificate(points)["bound"]
         assert f"**{math.ceil(10_000 * bound) / 100:.2f}%**" in readme
 
 
