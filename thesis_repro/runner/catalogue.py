@@ -167,7 +167,7 @@ ENTRIES = (
         "data_priors.direct:direct_bounds", *_TALK_VIEWS),
     CatalogueEntry("talk.descent", "talk", "Why direct minimisation stays beside its prior", MNIST,
         1, "data_priors.steepest:moves_from_the_prior", table=f"{_TALK_EXTRAS}moves_table"),
-    CatalogueEntry("records", "records", "Our certificates beside the published ones", EVERY, 140,
+    CatalogueEntry("records", "records", "Our certificates beside the published ones", EVERY, 290,
         "records.experiments:records", "reporting.records:draw", "reporting.records:table"),
     *map(_ablation, ABLATIONS),
 )
