@@ -48,6 +48,7 @@ nav:
       - docs/train.md
       - docs/tables.md
       - docs/backbones.md
+      - docs/picking.md
       - docs/predicting.md
   - Regenerate the thesis:
       - docs/reproducing.md

@@ -30,6 +30,7 @@ GUIDES = [
     ("docs/evaluate.md",),
     ("docs/certify.md",),
     ("docs/train.md",),
+    ("docs/picking.md",),
     ("docs/tables.md", "docs/predicting.md"),
     ("docs/reproducing.md",),
     ("docs/checks.md",),
