@@ -1,6 +1,6 @@
-"""Compares `train` by picking with `train` on a random half. docs/picking.md quotes this.
+"""Compare picking with the other ways to train. docs/picking.md quotes this.
 
-python scripts/picking.py [PROBLEM ...] [--seed=SEED]
+python scripts/picking.py [PROBLEM ...] [--kinds=picked,prefix,private] [--seed=SEED]
 """
 
 import argparse
@@ -15,10 +15,10 @@ import pandas as pd
 
 import thesis_repro
 from thesis_repro.startup import import_tensorflow
-from thesis_repro.summary.tables import Table, percent, percent_up
+from thesis_repro.summary.tables import Table, number, percent, percent_up
 
 DATA = Path(__file__).parents[1] / "examples" / "data"
-HEADER = ("Problem", "Rows", "Picks", "Errors", "Bound", "Half", "Test error", "Half", "s", "Half")
+HEADER = ("Problem", "Way", "Rows", "Picks", "Errors", "Bound, %", "Test error, %", "Seconds")
 
 
 class Problem(NamedTuple):
@@ -72,16 +72,9 @@ PROBLEMS: dict[str, Callable[[], Problem]] = {
 }
 
 
-class Outcome(NamedTuple):
-    """An outcome is the first certificate of a call, with its test error and processor time."""
-
-    certificate: Any
-    test_error: float | None
-    seconds: float
-
-
-def outcome_of(problem: Problem, prior_kind: str, seed: int) -> Outcome:
-    """Train in one way, with every other option at its default."""
+def row_of(name: str, prior_kind: str, seed: int) -> list[str]:
+    """Train in one way, with every other option at its default, and return the table's row."""
+    problem = PROBLEMS[name]()
     start = time.process_time()
     result = thesis_repro.train(
         problem.model,
@@ -95,20 +88,15 @@ def outcome_of(problem: Problem, prior_kind: str, seed: int) -> Outcome:
     error = None
     if problem.test:
         error = float(np.mean(result.predict(problem.test[0]) != problem.test[1]))
-    return Outcome(result.certificate, error, seconds)
-
-
-def row_of(name: str, seed: int) -> list[str]:
-    """Return one problem's row of the table."""
-    problem = PROBLEMS[name]()
-    both = [outcome_of(problem, kind, seed) for kind in ("picked", "prefix")]
-    counts = both[0].certificate.inputs
+    certificate = result.certificate
+    counts = (len(problem.y), certificate.inputs.get("picks"), certificate.inputs.get("errors"))
     return [
         name,
-        *(f"{count:,}" for count in (len(problem.y), counts["picks"], counts["errors"])),
-        *(percent_up(each.certificate.bound) for each in both),
-        *(percent(each.test_error) for each in both),
-        *(f"{each.seconds:.0f}" for each in both),
+        prior_kind,
+        *(number(count, ",") for count in counts),
+        percent_up(certificate.bound),
+        percent(error),
+        number(seconds, ".0f"),
     ]
 
 
@@ -116,13 +104,15 @@ def main() -> None:
     """Print the table for the problems that the command line names, or for all of them."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*", help=f"any of {', '.join(PROBLEMS)}")
+    parser.add_argument("--kinds", default="picked,prefix,private")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     if unknown := set(given.problems) - set(PROBLEMS):
         parser.error(f"there is no problem named {', '.join(sorted(unknown))}")
     import_tensorflow(threads=1)
     warnings.simplefilter("ignore", UserWarning)
-    rows = [row_of(name, given.seed) for name in given.problems or PROBLEMS]
+    names, kinds = given.problems or PROBLEMS, given.kinds.split(",")
+    rows = [row_of(name, kind, given.seed) for name in names for kind in kinds]
     print(Table(HEADER, rows).markdown())
 
 
