@@ -14,7 +14,7 @@ import thesis_repro
 from thesis_repro.bounds import compression_bound
 from thesis_repro.certification.learners.options import TrainingOptions
 from thesis_repro.certification.learners.picked import PickedLearner
-from thesis_repro.certification.verify import subjects_of
+from thesis_repro.certification.verify import check_ledgers, subjects_of
 from thesis_repro.certification.verify.evidence import Evidence, check_evidence
 from thesis_repro.certification.verify.findings import Report
 from thesis_repro.cli.main import main
@@ -122,7 +122,7 @@ def test_a_replay_confirms_the_result_whatever_the_global_seed(trained):
     assert {"inputs.errors", "hashes.picks"} <= set(report.recomputed["certificate 1"])
 
 
-def test_a_recount_finds_missing_errors_and_other_picks(trained, edited):
+def test_a_recount_finds_missing_errors_other_picks_and_dropped_stops(trained, edited):
     result, folder, content = trained
     x, y = task(600)
 
@@ -133,12 +133,19 @@ def test_a_recount_finds_missing_errors_and_other_picks(trained, edited):
     errors = result.certificate.inputs["errors"]
     assert f"has {errors} errors" in report({"0.inputs.errors": errors - 1}).failures[0]
     assert "other examples" in report({"picked": content["picked"][1:]}).failures[0]
+    only_stop = {"0.inputs.stops": [result.certificate.inputs["rounds"]]}
+    assert "way of picking" in report(only_stop).failures[0]
+
+
+def test_the_classes_picks_must_add_up(trained, edited):
+    findings = check_ledgers(edited(trained[2], {"1.inputs.picks": 0}))
+    assert any("picks do not add up" in (finding.failure or "") for finding in findings)
 
 
 def test_a_replay_that_differs_refutes_only_on_the_same_machine(trained, edited):
     result, folder, content = trained
     x, y = task(600)
-    content = edited(content, {"training.ranking": "near_misses_first"})
+    content = edited(content, {"training.rate": 0.001})
     here = report_on(content, folder, result.model, x, NAMES[y], replay=True)
     assert "picks other examples" in here.failures[0]
     content = edited(content, {"versions.arithmetic.0.threads": 99})

@@ -92,6 +92,7 @@ def check_ledger(ledger: StoredLedger, ledgers: Sequence[StoredLedger], call: Do
     """
     inputs = ledger["inputs"]
     _check_what_it_covers(ledger)
+    _check_picks_by_class(ledger, ledgers)
     _check_number_of_examples(ledger, call)
     check_number_of_samples(ledger)
     check_groups(ledger)
@@ -130,6 +131,20 @@ def _check_what_it_covers(ledger: StoredLedger) -> None:
         (ledger["method"] == "one_draw") == (covers == "draw"),
         "its method and what it covers disagree on whether it is about a drawn network",
     )
+
+
+def _check_picks_by_class(ledger: StoredLedger, ledgers: Sequence[StoredLedger]) -> None:
+    """Require that the classes' examples, picks and errors add up to those of the whole."""
+    if ledger["method"] != "compression" or not _is_by_class(ledger):
+        return
+    balance: collections.Counter[str] = collections.Counter()
+    for each in ledgers:
+        sign = 1 if _is_by_class(each) else -1
+        balance["examples"] += sign * each["n"]
+        balance["picks"] += sign * each["inputs"]["picks"]
+        balance["errors"] += sign * each["inputs"]["errors"]
+    for name, excess in balance.items():
+        require(not excess, f"the classes' {name} do not add up to those of the whole")
 
 
 def _check_number_of_examples(ledger: StoredLedger, call: Document) -> None:

@@ -1,6 +1,7 @@
 """Check a bound by sample compression: count its picks and errors again, and replay the picking."""
 
 import dataclasses
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,12 @@ from thesis_repro.picking.kernel_network import with_plain_head
 from thesis_repro.picking.schedule import Schedule
 from thesis_repro.picking.scoring import scores_of
 from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.startup import arithmetic
 from thesis_repro.store.files import Document
 from thesis_repro.store.hashing import digest_arrays, random_stream
 from thesis_repro.wording import argument
+
+_ON_A_GPU = "Rounding alone can do that, since a GPU's sums change from run to run"
 
 
 def check_picked(
@@ -50,21 +54,26 @@ def check_picked(
     fields = ["n", "empirical_risk", "inputs.picks", "inputs.errors", "hashes.model"]
     fields += check_loss(evidence, ledger)
 
+    # A schedule that was chosen by its outcome would pay for too few stops.
+    learner = evidence.once("learner", lambda: _learner_of(evidence, ledger, content))
+    training = content["training"]
+    schedule = Schedule(tuple(inputs["round_sizes"]), tuple(inputs["stops"]))
+    recipe = PickingRecipe(training["student"], training["ranking"], schedule)
+    require(recipe == learner.recipe(), "its way of picking is not the one that n gives `train`")
+    fields += ["inputs.round_sizes", "inputs.stops"]
+
     if not evidence.replay:
         hint = (
             "The saved model learnt from the picks alone, and each round picked by its ranking. "
             f"Give {argument('replay')} to check that, which takes about twice as long as training."
         )
         return Settled(fields, [hint])
-    kept = np.flatnonzero(is_picked | (losses > 0))
-    difference = evidence.once(
-        "replay", lambda: _difference_in_replay(evidence, ledger, content, candidates, kept)
-    )
-    if not difference:
-        return Settled([*fields, "hashes.picks", "inputs.rounds"])
-    excuse = _why_rounding_may_differ(ledger, content)
-    require(excuse, difference)
-    return Settled(fields, unconfirmed=[f"{difference}. {excuse}"])
+    recipe = recipe._replace(schedule=schedule.stopping_at(inputs["rounds"]))
+    replays = evidence.once("replays", lambda: _replays(learner, candidates, recipe))
+    doubts = _doubts_after(replays, ledger, content)
+    if doubts:
+        return Settled(fields, unconfirmed=doubts)
+    return Settled([*fields, "hashes.picks", "inputs.rounds"])
 
 
 def reset_model(evidence: Evidence, content: Document) -> KerasPredictor:
@@ -86,36 +95,54 @@ def _places_of(rows: list[int], candidates: Candidates) -> np.ndarray:
     return places
 
 
-def _difference_in_replay(
-    evidence: Evidence,
-    ledger: StoredLedger,
-    content: Document,
-    candidates: Candidates,
-    kept: np.ndarray,
-) -> str:
-    """Pick again, and return in words what came out otherwise, or else an empty text.
+class _Replay(NamedTuple):
+    """A replay ends with some picks, which are given by their hash, and with a network."""
 
-    The run on all the examples shows that each pick was the first by its ranking. The run on the
-    compression set alone, in another order, shows that no other example played a part.
+    picks: str
+    network: KerasPredictor
+
+
+def _replays(
+    learner: PickedLearner, candidates: Candidates, recipe: PickingRecipe
+) -> tuple[_Replay, _Replay]:
+    """Pick from all the candidates, and then from that run's own picks and errors, shuffled."""
+
+    def replay(own: Candidates) -> tuple[np.ndarray, _Replay]:
+        picked = learner.pick_from(own, recipe)
+        network = KerasPredictor(picked.model, loss=learner.loss)
+        return picked.picks, _Replay(digest_arrays([own.pool.keys[picked.picks]]), network)
+
+    picks, whole = replay(candidates)
+    losses = learner.loss.each(scores_of(whole.network, candidates), candidates.pool.labels)
+    kept = np.union1d(picks, np.flatnonzero(losses))
+    _, part = replay(candidates.subset(random_stream(learner.seed, "replay").permutation(kept)))
+    return whole, part
+
+
+def _doubts_after(
+    replays: tuple[_Replay, _Replay], ledger: StoredLedger, content: Document
+) -> list[str]:
+    """Fail if the replays refute the result, and return any difference that rounding may explain.
+
+    The run on all the examples shows that each pick was the first by its ranking. The other run
+    shows that no other example played a part. Both ran here, so no change of machine can excuse a
+    difference between them.
     """
-    inputs, training = ledger["inputs"], content["training"]
-    learner = _learner_of(evidence, ledger, content)
-    schedule = Schedule(tuple(inputs["round_sizes"]), tuple(inputs["stops"]))
-    recipe = PickingRecipe(
-        training["student"], training["ranking"], schedule.stopping_at(inputs["rounds"])
-    )
-    require(recipe.student == learner.recipe().student, "`train` has no such way to pick")
-    shuffled = random_stream(content["seed"], "replay").permutation(kept)
-    for name, own in (
-        ("all the examples", candidates),
-        ("the picks and the errors alone", candidates.subset(shuffled)),
-    ):
-        again = learner.pick_from(own, recipe)
-        if digest_arrays([own.pool.keys[again.picks]]) != ledger["hashes"]["picks"]:
-            return f"a replay on {name} picks other examples"
-        if not KerasPredictor(again.model, loss=learner.loss).is_recorded(content):
-            return f"a replay on {name} picks the same examples, but ends with another model"
-    return ""
+    whole, part = replays
+    doubts = []
+    if (whole.picks, whole.network.digest) != (part.picks, part.network.digest):
+        difference = "a replay on the picks and the errors alone differs from one on all the data"
+        require(arithmetic()["gpu"], difference)
+        doubts.append(f"{difference}. {_ON_A_GPU}")
+    if whole.picks != ledger["hashes"]["picks"]:
+        difference = "a replay picks other examples"
+    elif not whole.network.is_recorded(content):
+        difference = "a replay picks the same examples, but ends with another model"
+    else:
+        return doubts
+    excuse = _why_rounding_may_differ(ledger, content)
+    require(excuse, difference)
+    return [*doubts, f"{difference}. {excuse}"]
 
 
 def _learner_of(evidence: Evidence, ledger: StoredLedger, content: Document) -> PickedLearner:
@@ -149,9 +176,9 @@ def _why_rounding_may_differ(ledger: StoredLedger, content: Document) -> str:
     if changed:
         return f"Rounding alone can do that, since {', '.join(changed)}"
     if own["gpu"]:
-        return "Rounding alone can do that, since a GPU's sums change from run to run"
+        return _ON_A_GPU
     if "backbone" in ledger["hashes"]:
-        return "Rounding alone can do that, if the backbone's features were computed again"
+        return "Rounding alone can do that, if another machine cached the frozen layers' features"
     return ""
 
 
