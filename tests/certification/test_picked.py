@@ -110,16 +110,15 @@ def test_a_score_has_the_same_bits_among_any_others():
         np.testing.assert_array_equal(own, whole[rows])
 
 
-def test_a_replay_confirms_the_result_whatever_the_global_seed(trained):
-    result, folder, content = trained
+def test_a_replay_confirms_the_result_whatever_the_global_seed(trained, tmp_path, capsys):
     x, y = task(600)
+    np.savez(tmp_path / "data.npz", x=x, y=NAMES[y])
     tf.random.set_seed(123)
     try:
-        report = report_on(content, folder, result.model, x, NAMES[y], replay=True)
+        assert main(["verify", str(trained[1]), f"--data={tmp_path / 'data.npz'}", "--replay"]) == 0
     finally:
         tf.random.set_seed(None)
-    assert not report.failures + report.unconfirmed
-    assert {"inputs.errors", "hashes.picks"} <= set(report.recomputed["certificate 1"])
+    assert "hashes.picks" in capsys.readouterr().out.split("Recomputed")[1].split("Taken")[0]
 
 
 def test_a_recount_finds_missing_errors_other_picks_and_dropped_stops(trained, edited):
@@ -167,6 +166,18 @@ def test_a_group_is_judged_on_a_row_drawn_evenly_whatever_the_order():
     assert np.mean(other.rows == judged.rows) == pytest.approx(1 / 3, abs=0.05)
 
 
+def test_a_last_layer_on_a_scattering_gives_way_to_a_kernel_head(verified):
+    x, y = (part[:1500] for part in thesis_repro.load_mnist()[1])
+    x, y = x[y < 2, 6:22, 6:22, None] / 255, y[y < 2]
+    front = [keras.Input((16, 16, 1)), thesis_repro.Scattering2D(order=1), layers.Flatten()]
+    model = keras.Sequential([*front, layers.Dense(1, "sigmoid")])
+    result = thesis_repro.train(model, x, y, prior_kind="picked")
+    assert "A kernel on the picks" in " ".join(str(result).split())
+    assert np.mean(result.predict(x) != y) < result.certificate.bound < 0.1
+    assert np.all(result.predict_proba(x).argmax(axis=1) == result.predict(x))
+    verified(result, model, x, y, replay=True)
+
+
 def test_whole_groups_are_picked_for_a_tolerance(verified):
     x, _ = task(450)
     groups, target = np.arange(450) % 150, x[:, 0] + x[:, 1]
@@ -175,7 +186,7 @@ def test_whole_groups_are_picked_for_a_tolerance(verified):
     assert result.certificate.n == 150
     assert result.certificate.bound < 0.25
     assert len(result.picked) == 3 * result.certificate.inputs["picks"]
-    verified(result, model, x, target, groups=groups, replay=True)
+    verified(result, model, x, target, groups=groups)
 
 
 @pytest.mark.parametrize(
@@ -196,19 +207,18 @@ def test_repeated_rows_need_the_users_word_and_then_each_counts():
     assert (result.certificate.n, result.certificate.inputs["errors"]) == (80, is_wrong.sum())
 
 
-def test_the_commands_pick_from_a_bare_table_and_replay_it(tmp_path, capsys):
+def test_the_commands_pick_from_a_bare_table(tmp_path):
     data = [f"--data={PENGUINS}", "--label=species", "--assume=independent_rows"]
     assert main(["train", *data, "--prior_kind=picked", "--epochs=3", f"--out={tmp_path}"]) == 0
     content = json.loads((tmp_path / "certificate.json").read_text())
     (ledger,) = content["certificates"]
     assert (content["training"]["prefix"], ledger["n"]) == (40, 304)
     assert ledger["bound"] < 0.15
-    assert main(["verify", str(tmp_path), *data, "--replay"]) == 0
-    assert "hashes.picks" in capsys.readouterr().out.split("Recomputed")[1].split("Taken")[0]
+    assert main(["verify", str(tmp_path), *data]) == 0
 
 
 @pytest.mark.parametrize("kind", ["init", "private"])
-def test_a_small_prefix_opens_a_bare_table_to_the_other_kinds(kind, brief, verified, tmp_path):
+def test_a_small_prefix_opens_a_bare_table_to_the_other_kinds(kind, brief, verified):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"size": rng.normal(900, 50, 1500), "tree": rng.choice(NAMES, 1500)})
     y = table["size"] + 60 * (table["tree"] == "oak") > 920

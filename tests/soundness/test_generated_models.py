@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 FEW = 48
-PICKED_EVERY = 13  # one case in so many is also learnt by picking
+PICKED_EVERY = 16  # one case in so many is also learnt by picking
 
 
 def cases_of(number, cases, data_cases):

@@ -24,7 +24,7 @@ from thesis_repro.certification.learners.built_network import BlendLearner
 from thesis_repro.certification.learners.class_weights import weighted_loss
 from thesis_repro.certification.learners.learner import Learner, Proved
 from thesis_repro.certification.learners.options import TrainingOptions
-from thesis_repro.certification.learners.picked_head import PickedHeadLearner
+from thesis_repro.certification.learners.picked_head import PickedHeadLearner, is_head_on_features
 from thesis_repro.certification.originals import Originals
 from thesis_repro.certification.request import Request
 from thesis_repro.certification.result import Certification
@@ -168,6 +168,8 @@ def train(
     if model is None:
         start = _with_built_network(start, front)
     given = starting_model.runnable(KerasPredictor(start.model, loss=request.loss))
+    if options.prior_kind == "picked" and is_head_on_features(given):
+        start = start._replace(learner=PickedHeadLearner)
 
     # 2. Split delta among the learner's claims.
     plan = request.plan(given, start.learner.claims)
@@ -258,9 +260,6 @@ def _with_built_network(start: _Start, backbone: Backbone | None) -> _Start:
         backbone,
         request.table_options,
     )
-    learner = BlendLearner if built.is_blend else start.learner
-    if backbone and options.prior_kind == "picked":
-        learner = PickedHeadLearner
     x, y = built.data
     return _Start(
         built.model,
@@ -268,7 +267,7 @@ def _with_built_network(start: _Start, backbone: Backbone | None) -> _Start:
         y,
         built.options,
         dataclasses.replace(request, classes=built.classes),
-        learner,
+        BlendLearner if built.is_blend else start.learner,
         built.layout,
         built.assumptions,
     )

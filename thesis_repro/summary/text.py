@@ -190,10 +190,13 @@ def gap(content: Document) -> str:
     if first["method"] == "compression":
         picks, errors = first["inputs"]["picks"], first["inputs"]["errors"]
         beside = ", and from the prefix" if content["training"]["prefix"] else ""
+        head = ""
+        if content["training"].get("student") == "kernel":
+            head = " A kernel on the picks, which gives logits, replaced the model's last layer."
         return (
             f"The model learnt from {picks:,} picked out of {sample}{beside}. It gets "
             f"{errors:,} of the others wrong, which is {shown.observed_text} of them all. The "
-            f"proof adds {added} to count each pick as a mistake, and to allow for luck."
+            f"proof adds {added} to count each pick as a mistake, and to allow for luck.{head}"
         )
 
     if first["method"] == "holdout":

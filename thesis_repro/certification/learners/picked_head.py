@@ -1,4 +1,4 @@
-"""Learn the head on a backbone from picked examples, as a Gaussian kernel on each pick."""
+"""Learn the head on fixed features from picked examples, as a Gaussian kernel on each pick."""
 
 import math
 
@@ -7,6 +7,8 @@ import numpy as np
 
 from thesis_repro.certification.learners.picked import STOPS, PickedLearner, PickingRecipe
 from thesis_repro.data.labels import CLASSES
+from thesis_repro.networks.backbone import Backbone
+from thesis_repro.networks.scattering import Scattering2D
 from thesis_repro.picking.candidates import Candidates
 from thesis_repro.picking.kernel_head import most_centres
 from thesis_repro.picking.kernel_network import KernelNetworkStudent
@@ -18,8 +20,16 @@ KERNEL = "kernel"
 _GROWTH, _MOST_AT_FIRST = 0.03, 300
 
 
+def is_head_on_features(network: KerasPredictor) -> bool:
+    """Tell whether a model's only weights are a last Dense layer, on a backbone or a scattering."""
+    graph, last = network.graph, network.model.layers[-1]
+    has_features = any(isinstance(layer, Backbone | Scattering2D) for layer in graph.layers)
+    is_alone = len(graph.weighted) == 1 and graph.weighted[0] is last and not graph.vocabularies
+    return has_features and is_alone and type(last) is keras.layers.Dense and last.trainable
+
+
 class PickedHeadLearner(PickedLearner):
-    """This learner may replace the last layer, because `train` built it and the user did not."""
+    """This learner may put a kernel head in place of a last Dense layer on fixed features."""
 
     def recipe(self) -> PickingRecipe:
         """Return the way to pick for a kernel head, if one suits the call."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.learners.architecture import Architecture, initial_model
+from thesis_repro.certification.learners.picked_head import KERNEL
 from thesis_repro.certification.learners.starting_model import ready_for
 from thesis_repro.certification.verify.delta_audit import LEAST_VARIANCE_STEP, MOST_VARIANCE_STEP
 from thesis_repro.certification.verify.evidence.column_kinds import require_kinds_of_prefix
@@ -96,7 +97,8 @@ def _architecture_of_saved_model(
     """
     reset, seed = reset_model(evidence, content), content["seed"]
     given = evidence.sources.get("architecture")
-    if given:
+    # A kernel head took the place of the architecture's last layer, which had all its weights.
+    if given and content["training"].get("student") != KERNEL:
         start = Architecture(ready_for(given, prefix), evidence.examples, seed).first
         is_same = _is_same_start(start, reset, evidence.probe_inputs())
         require(is_same, "the saved model was not trained from this architecture")
