@@ -245,6 +245,19 @@ def test_the_guards_that_need_the_live_model_still_refuse():
         thesis_repro.certify(model, X, Y, holdout=TEST)
 
 
+@pytest.mark.parametrize("training", [(), (X, Y)], ids=["alone", "with_training_data"])
+def test_on_each_backend_validating_on_the_test_set_is_seen_in_half_precision(training):
+    keras.utils.set_random_seed(0)
+    half = [layers.Dense(16, "tanh", dtype="mixed_bfloat16") for _ in range(2)]
+    model = keras.Sequential([keras.Input((4,)), *half, layers.Dense(2, kernel_regularizer="l2")])
+    model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    model.fit(X, Y, batch_size=200, validation_data=TEST, verbose=0)
+    with pytest.raises(ValueError, match="is a val_loss in its history"):
+        thesis_repro.certify(model, *training, holdout=TEST)
+    if not training:
+        assert thesis_repro.certify(model, holdout=task(200, 3)).certificate.bound < 1
+
+
 def test_a_dataset_is_read_and_checked_as_on_tensorflow(certified):
     import tensorflow as tf
 

@@ -59,7 +59,9 @@ def test_tied_weights_get_only_the_holdout_bounds(noise):
 def test_a_prior_that_reads_the_trained_weights_gets_no_holdout_bound(noise):
     x, y, kernel, _ = noise
     model = beside(tied, kernel)
-    for reader in (lambda z, _: tied(z, model.get_layer("dense")), closure(kernel)):
+    twin = beside(tied, kernel).get_layer("dense")  # as after a trip from another backend
+    readers = [lambda z, _: tied(z, model.get_layer("dense")), lambda z, _: tied(z, twin)]
+    for reader in (*readers, closure(kernel)):
         with pytest.raises(ValueError, match="reads the model's trained weights"):
             certify(model, x, y, prior=beside(reader), prior_rows=[])
 

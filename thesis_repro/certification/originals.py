@@ -6,6 +6,7 @@ has the larger of their two losses, which is itself a loss that was fixed withou
 """
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -63,6 +64,10 @@ class Originals:
         scorer = copy.scorer(some)
         for part in map(some.subset, some.chunks(scorer.chunk)):
             pair.scores(scorer, part)
+
+    def runner(self, role: str) -> Callable[[Examples], tf.Tensor] | None:
+        """Return a function that gives the outputs of this model's original, if it has one."""
+        return self._pairs[role].outputs_of_original if role in self._pairs else None
 
     def all_scores(self, role: str, scorer: Scorer, part: Examples) -> list[np.ndarray]:
         """Return the scores of the copy that `scorer` runs, and then those of any original."""
@@ -141,14 +146,14 @@ class _Pair:
         try:
             self.copy.outputs(first.inputs(slice(None)))
         except Exception as error:
-            self._outputs_of_original(first)  # if this fails too, the backend is not to blame
+            self.outputs_of_original(first)  # if this fails too, the backend is not to blame
             name = self.copy.original.name
             raise UserError(models.cannot_travel(name, TENSORFLOW, error)) from error
 
     def scores(self, scorer: Scorer, part: Examples) -> tuple[np.ndarray, np.ndarray]:
         """Return the scores of the copy and of the original, if only rounding parts them."""
         own = np.asarray(scorer.scores(part))
-        original = np.asarray(self.copy.guarded(self._outputs_of_original, len(part)).scores(part))
+        original = np.asarray(self.copy.guarded(self.outputs_of_original, len(part)).scores(part))
         sizes = np.abs(original)
         self.largest_score = sizes.max(initial=self.largest_score, where=np.isfinite(sizes))
         is_same = (own == original) | (np.isnan(own) & np.isnan(original))
@@ -162,7 +167,8 @@ class _Pair:
         self.largest_difference = max(self.largest_difference, float(differences.max()))
         return own, original
 
-    def _outputs_of_original(self, part: Examples) -> tf.Tensor:
+    def outputs_of_original(self, part: Examples) -> tf.Tensor:
+        """Return what the original gives for these examples, on its own backend."""
         structure = compat.input_structure(self.copy.model)
         inputs: Any = tf.nest.pack_sequence_as(structure, part.inputs(slice(None)))
         outputs = self.original.outputs(models.as_plain(inputs))

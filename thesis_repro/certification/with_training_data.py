@@ -198,7 +198,7 @@ class TrainingDataCall:
         if "model" in self._samples:
             sample = self._samples["model"]
             require_answered(self._checks.about_fresh_data(sample, labelled=True), assumed)
-            require_answered(validated_on(self._given.model, self._model, sample.examples), assumed)
+            require_answered(self._validated_on("model", self._model, sample), assumed)
         if self._unlabelled is not None:
             objections = self._checks.about_fresh_data(self._unlabelled, labelled=False)
             require_answered(objections, assumed)
@@ -212,10 +212,15 @@ class TrainingDataCall:
             sample = self._samples["prior"]
             objections = itertools.chain(
                 self._checks.about_prior_rows(sample),
-                validated_on(self._given.prior, self._priors["prior"], sample.examples, "prior"),
+                self._validated_on("prior", self._priors["prior"], sample),
             )
             if not self._passes(objections, f"with {argument('prior')}"):
                 self._prior_kinds.remove("prior")
+
+    def _validated_on(self, role: str, copy: KerasPredictor, sample: Sample) -> Iterable[Objection]:
+        """Object if the history of the model or the prior shows that it met these examples."""
+        given = self._given.model if role == "model" else self._given.prior
+        return validated_on(given, copy, sample.examples, role, self._originals.runner(role))
 
     def bound_model_on_test_set(self) -> None:
         """Prove the hold-out bound on the model, if there is a test set."""

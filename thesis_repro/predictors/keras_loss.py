@@ -1,32 +1,46 @@
-"""Compute the loss that a Keras model was compiled with."""
+"""Compute the loss that a Keras model was compiled with, on whichever backend it runs."""
 
-import keras
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
 import numpy as np
-import tensorflow as tf
 
 from thesis_repro.data.examples import Examples
-from thesis_repro.predictors.keras_model import KerasPredictor
+from thesis_repro.other_libraries import is_instance, without_tensors
 
 
 def compiled_loss(
-    model: keras.Model, classifier: KerasPredictor, examples: Examples
+    model: Any, outputs_of: Callable[[Examples], Any], examples: Examples
 ) -> float | None:
-    """Return the loss as `fit` would report it, or None if it cannot be had from these labels.
+    """Return the mean loss without penalties, or None if it cannot be had from these labels.
 
-    `model.evaluate` would change the user's model: on Keras 2 it wipes the history.
+    `outputs_of` gives the model's outputs for a part of the examples. We do not call
+    `model.evaluate`, since that would change the user's model: on Keras 2 it wipes the history.
     """
-    given = tf.nest.flatten(model.loss)[0]
-    try:
-        function = keras.losses.get(given)
-        name = getattr(function, "name", None) or getattr(function, "__name__", "")
-        total = 0.0
-        for rows in examples.chunks():
-            outputs, y = classifier.outputs(examples.inputs(rows)), examples.labels(rows)
-            if y.ndim == 1 and "sparse" not in name:
-                width = outputs.shape[1] if outputs.shape.rank > 1 else 1
-                y = np.eye(width)[y] if width > 1 else y.reshape(outputs.shape)
-            total += float(np.mean(function(tf.constant(y, tf.float32), outputs))) * len(y)
-        penalties = sum(float(penalty) for penalty in classifier.model.losses)
-    except (ValueError, TypeError, tf.errors.InvalidArgumentError):
-        return None  # a loss of the user's own may want labels in another form
-    return total / len(examples) + penalties
+    library = sys.modules["tf_keras" if is_instance(model, "tf_keras", "Model") else "keras"]
+    given = model.loss
+    if isinstance(given, Mapping | list | tuple):
+        given = next(iter(given.values() if isinstance(given, Mapping) else given))
+    total = 0.0
+    for part in map(examples.subset, examples.chunks()):
+        outputs, y = outputs_of(part), part.labels()
+        try:
+            total += _mean_loss(library.losses.get(given), outputs, y) * len(y)
+        except Exception:
+            return None  # a loss of the user's own may want labels in another form
+    return total / len(examples)
+
+
+def penalties_of(model: Any) -> float:
+    """Return what the model's regularisers add to its loss."""
+    return sum(float(penalty) for penalty in model.losses)
+
+
+def _mean_loss(function: Callable[[Any, Any], Any], outputs: Any, y: np.ndarray) -> float:
+    """Return the mean loss of some outputs, with the labels in the form that the loss takes."""
+    name = getattr(function, "name", None) or getattr(function, "__name__", "")
+    if y.ndim == 1 and "sparse" not in name:
+        width = outputs.shape[1] if len(outputs.shape) > 1 else 1
+        y = np.eye(width)[y] if width > 1 else y.reshape(outputs.shape)
+    return float(np.mean(without_tensors(function(y.astype(np.float32), outputs))))

@@ -92,7 +92,10 @@ def adapt_scoring_function(
         given = Annotated(fewer.inputs, {**given.other_columns, **fewer.other_columns})
         output = run(given.inputs)
     reading = read_with_logits(output, y, asked, is_network=is_network)
-    return ModelOutputs(name, reading, (given, y, *groups), asked).adapted()
+    predictor = ModelOutputs(name, reading, (given, y, *groups), asked)
+    if is_network:
+        predictor.network_outputs = np.asarray(output)
+    return predictor.adapted()
 
 
 def read_with_logits(output: Any, y: Any, asked: Asked, *, is_network: bool) -> OutputReading:

@@ -34,6 +34,7 @@ class Predictor(abc.ABC):
         has_inputs: False if the examples came without inputs, so that no check can read them.
         runs_on_tensorflow: Whether it is a Keras network, which a result can save and run again.
         early_stop: What it remembers of early stopping, if it is made of boosted trees.
+        network_outputs: The raw outputs on the test set, if it is a network that we cannot copy.
     """
 
     specs: Sequence[InputSpec]
@@ -42,6 +43,7 @@ class Predictor(abc.ABC):
     has_inputs = True
     runs_on_tensorflow = False
     early_stop: EarlyStop | None = None
+    network_outputs: np.ndarray | None = None
 
     @property
     @abc.abstractmethod

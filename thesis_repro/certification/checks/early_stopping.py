@@ -1,6 +1,6 @@
 """Read a model's history, to see whether the bound's examples steered its training."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from thesis_repro.certification.checks.objections import UNTOUCHED_HOLDOUT, Objection
 from thesis_repro.data.examples import Examples
 from thesis_repro.metrics.quantities import Misranking
+from thesis_repro.predictors.keras_loss import compiled_loss, penalties_of
 from thesis_repro.predictors.outputs import Outputs, PredictedNumbers
 from thesis_repro.predictors.protocol import EarlyStop, Predictor
 
@@ -22,7 +23,11 @@ _LEAST_PROBABILITY = 1e-15
 
 
 def validated_on(
-    model: Any, predictor: Predictor, examples: Examples, role: str = "model"
+    model: Any,
+    predictor: Predictor,
+    examples: Examples,
+    role: str = "model",
+    original: Callable[[Examples], Any] | None = None,
 ) -> Iterator[Objection]:
     """Object if a validation score that the model remembers is its score on these examples.
 
@@ -31,11 +36,16 @@ def validated_on(
         predictor: Our copy of it.
         examples: The examples that it should never have been scored on.
         role: What the message calls the model.
+        original: Gives the outputs of the original, if the model was copied from another backend.
+            The history is the original's, and the copy rounds too differently to match it.
     """
     if predictor.early_stop:
         yield from _stopped_trees(predictor.early_stop, examples, role)
-    if predictor.runs_on_tensorflow:
-        yield from _validated_network(model, predictor, examples, role)
+    history = getattr(getattr(model, "history", None), "history", {})
+    if len(history.get("val_loss", [])):
+        loss = _loss_of_network(model, predictor, examples, original)
+        if loss:
+            yield from _validated_network(model.history, loss, role)
 
 
 def _stopped_trees(stop: EarlyStop, examples: Examples, role: str) -> Iterator[Objection]:
@@ -80,19 +90,28 @@ def _usual_scores(outputs: Outputs, examples: Examples) -> dict[str, float]:
     return found
 
 
-def _validated_network(
-    model: Any, predictor: Predictor, examples: Examples, role: str
-) -> Iterator[Objection]:
-    """Object if a `val_loss` in a Keras model's history is its loss on these examples."""
-    history = getattr(model, "history", None)
-    recorded = np.array(getattr(history, "history", {}).get("val_loss", []))
-    if history is None or not len(recorded):
-        return
-    from thesis_repro.predictors.keras_loss import compiled_loss
+def _loss_of_network(
+    model: Any,
+    predictor: Predictor,
+    examples: Examples,
+    original: Callable[[Examples], Any] | None,
+) -> float | None:
+    """Return a Keras model's loss on these examples as `fit` would report it, if it can be had."""
+    if predictor.runs_on_tensorflow:
+        copy = cast("KerasPredictor", predictor)
+        outputs_of = original or (lambda part: copy.outputs(part.inputs(slice(None))))
+        loss = compiled_loss(model, outputs_of, examples)
+        return loss and loss + penalties_of(copy.model)
+    outputs = predictor.network_outputs
+    if outputs is None:
+        return None
+    loss = compiled_loss(model, lambda part: outputs[part.rows], examples)
+    return loss and loss + penalties_of(model)
 
-    loss = compiled_loss(model, cast("KerasPredictor", predictor), examples)
-    if not loss:
-        return
+
+def _validated_network(history: Any, loss: float, role: str) -> Iterator[Objection]:
+    """Object if a `val_loss` in a Keras model's history is its loss on the bound's examples."""
+    recorded = np.array(history.history["val_loss"])
     (epochs,) = np.nonzero(abs(recorded - loss) <= _RELATIVE_ROUNDING * loss)
     # On a long plateau some epoch matches by luck, so only those that people keep are counted.
     scores = (values for name, values in history.history.items() if name.startswith("val_"))

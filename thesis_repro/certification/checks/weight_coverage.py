@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from thesis_repro.errors import Uncertifiable, UserError, first_line
 from thesis_repro.networks import compat
@@ -148,7 +149,8 @@ def require_own_numbers(
         variable = compat.raw(weight)
         value = np.array(variable)
         is_copied = any(np.array_equal(value, each.value) for each in reads.constants)
-        is_tied = id(variable.handle) in reads.strays
+        # Values are compared, since a model from another backend arrives with new variables.
+        is_tied = any(_holds(handle, value) for handle in reads.stray_handles)
         if not (is_copied or is_tied):
             continue
         # An array of one value has learnt nothing, and nor has one that the prior holds itself.
@@ -158,6 +160,15 @@ def require_own_numbers(
                 f"{argument('prior')} reads the model's trained weights, as a clone of a model "
                 "with tied weights does. Build it afresh."
             )
+
+
+def _holds(handle: tf.Tensor, value: np.ndarray) -> bool:
+    """Tell whether this is the handle of a variable with this value."""
+    try:
+        stored = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.as_dtype(value.dtype))
+    except tf.errors.OpError:
+        return False  # it is a table, or a variable of another type
+    return np.array_equal(stored, value)
 
 
 def require_priors_constants(account: Account, priors: Account | None, kind: str) -> None:

@@ -52,6 +52,7 @@ class Reads:
 
     constants: list[Constant] = dataclasses.field(default_factory=list)
     strays: dict[int, Layer] = dataclasses.field(default_factory=dict)  # readers, by handle's id
+    stray_handles: list[tf.Tensor] = dataclasses.field(default_factory=list)
     opaque: list[tuple[Layer, str]] = dataclasses.field(default_factory=list)  # with the operation
 
 
@@ -119,6 +120,7 @@ def _collect(traced: tf.Graph, spans: Sequence[_Span]) -> Reads:
                     values.append(text_digests(as_text(value, "A constant")) if is_text else value)
                 elif id(tensor) not in own:
                     reads.strays[id(tensor)] = layer
+                    reads.stray_handles.append(tensor)
             for node in _nodes(operation.node_def, library):
                 stateful = node.op not in library and traced.op_def_for_type(node.op).is_stateful
                 if "PyFunc" in node.op or (stateful and node.op not in _HARMLESS):
