@@ -23,6 +23,8 @@ from thesis_repro.setting_fields import Confidence
 from thesis_repro.startup import import_tensorflow
 from thesis_repro.store.files import read_json, require_writable
 
+_MOST_THREADS = 1024  # that a result's file can ask for
+
 
 def certify(options: Options, arguments: Sequence[str]) -> int:
     """Run `thesis-repro certify`, and return its exit status."""
@@ -218,6 +220,9 @@ def _check_evidence(
 ) -> Any:
     if content["signature"]:  # only a network that ran on TensorFlow has one
         switch_to_tensorflow()
+    if "picked" in content and not threads:
+        # Their number changes the rounding, and a replay must match to the last bit.
+        threads = min(content["versions"]["arithmetic"][0]["threads"], _MOST_THREADS)
     import_tensorflow(threads)
     from thesis_repro.certification.verify.evidence import Evidence, check_evidence
     from thesis_repro.data.input_format import InputFormat
