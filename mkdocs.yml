@@ -44,6 +44,7 @@ nav:
       - docs/predictors.md
   - Study your own network:
       - docs/certify.md
+      - docs/risk-complexity.md
   - Train with a certificate:
       - docs/train.md
       - docs/tables.md

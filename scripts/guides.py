@@ -29,6 +29,7 @@ GUIDES = [
     ("README.md", "docs/tutorial.md"),
     ("docs/evaluate.md",),
     ("docs/certify.md",),
+    ("docs/risk-complexity.md",),
     ("docs/train.md",),
     ("docs/picking.md",),
     ("docs/tables.md", "docs/predicting.md"),

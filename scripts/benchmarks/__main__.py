@@ -11,6 +11,7 @@ def main() -> None:
     from benchmarks import (
         checks,
         commands,
+        curves,
         engines,
         kernels,
         predictions,
@@ -25,6 +26,8 @@ def main() -> None:
         "fig1": commands.fig1,
         **{name: functools.partial(commands.group, name) for name in commands.SLICES},
         "certify": commands.certify,
+        "curves": curves.against_certify,
+        "fig2.5": curves.against_figure,
         "checks": checks.checks,
         "scale": scale.scale,
         "wide": wide.wide,

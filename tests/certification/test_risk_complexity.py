@@ -27,6 +27,14 @@ def failures(content):
     return [finding.failure for finding in check_ledgers(content) if finding.failure]
 
 
+def all_texts(figure, folder):
+    """What a reader finds in the summary, under the picture and in each file of text."""
+    path = figure.save(folder)
+    texts = [path.with_suffix(kind).read_text() for kind in (".csv", ".tex", ".json")]
+    texts += [str(figure), plot.draw([panel_of(figure.to_dict())]).texts[0].get_text()]
+    return [" ".join(text.split()) for text in texts]
+
+
 def pair(build, rng):
     """A model whose weights have moved, and its initial weights."""
     model, init = build(), build()
@@ -167,6 +175,11 @@ def test_verify_misses_no_union(whole, method, choice):
         ({"series.0.points.0.empirical_risk": 0.5}, "not that of its point"),
         ({"series.6.points.0.noise_multiplier": 0.01}, "its settings give"),
         ({"examples": 399}, "only 399"),
+        ({"risk_complexity.input_norm": 1000}, "lower limit"),
+        ({"series.7.points.0.input_norm": 13}, "above the call's limit"),
+        ({"series.7.points.0.certificate.hashes.model": "0"}, "another model"),
+        ({"series.0.points.0.certificate.inputs.covers": "model"}, "wrong classifier"),
+        ({"loss": {"name": "hamming"}}, "its loss"),
     ],
 )
 def test_verify_rejects_an_edited_file(whole, edited, changes, failure):
@@ -255,11 +268,8 @@ def test_methods_that_cannot_cover_a_model_are_named_in_every_file(zoo, brief, r
         )
     reasons = {"skfac": "Kronecker factors", "dp_sgd": "one row at a", "spectral": "LayerNorm"}
     assert list(figure.points) == ["isotropic"] and list(figure.left_out) == list(reasons)
-    path = figure.save(tmp_path)
-    texts = [path.with_suffix(kind).read_text() for kind in (".csv", ".tex", ".json")]
-    texts += [str(figure), plot.draw([panel_of(figure.to_dict())]).texts[0].get_text()]
-    for text in texts:
-        assert all(reason in " ".join(text.split()) for reason in reasons.values())
+    for text in all_texts(figure, tmp_path):
+        assert all(reason in text for reason in reasons.values())
     assert figure.certificates[0].n == 60 and not failures(figure.to_dict())
 
 
@@ -270,7 +280,8 @@ def test_methods_that_cannot_cover_a_model_are_named_in_every_file(zoo, brief, r
         (lambda: layers.Rescaling(1, 0.5), 50, "or a shift"),
         (lambda: layers.ReLU(max_value=6), 50, "does not cover the layer"),
         (layers.ReLU, None, "needs a limit"),
-        (layers.ReLU, 2, "which is above"),
+        (layers.ReLU, 2, "a norm above"),
+        (layers.ReLU, "from the data", "within 0.1%"),
     ],
 )
 def test_outside_its_conditions_the_spectral_value_is_no_certificate(
@@ -279,10 +290,23 @@ def test_outside_its_conditions_the_spectral_value_is_no_certificate(
     model, init = pair(lambda: zoo.chain((4,), front(), layers.Dense(3, use_bias=False)), rng)
     model.set_weights([np.eye(*w.shape) if w.ndim > 1 else w for w in model.get_weights()])
     x, y = zoo.task(100, rng)
+    if input_norm == "from the data":
+        input_norm = 1.0001 * np.linalg.norm(x, axis=1).max()
     figure = risk_complexity(model, x, y, init=init, methods="spectral", input_norm=input_norm)
     (point,) = figure.points["spectral"]
     assert point["certificate"] is None and reason in point["why_unproved"]
     assert str(figure).splitlines()[3].endswith("none")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_plain_operation_leaves_the_spectral_bound_out(zoo, rng):
+    def build():
+        inputs = keras.Input((4,))
+        return keras.Model(inputs, layers.Dense(3)(inputs / 2))
+
+    model, init = pair(build, rng)
+    figure = risk_complexity(model, *zoo.task(50, rng), init=init, methods="spectral")
+    assert "plain chain" in figure.left_out["spectral"]
 
 
 def test_a_convolution_pays_for_its_padded_map_and_a_rescaling_for_its_factor(zoo, rng):
@@ -315,13 +339,19 @@ def test_a_doubt_withholds_every_curve_and_leaves_only_the_star(case, zoo, rng):
         figure.add("mine", Gaussian(PRIOR, PRIOR))
 
 
-def test_a_check_on_the_data_needs_the_users_word(case, brief):
-    model, init, x, y = case
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_every_output_has_the_users_word_and_the_caveat_on_frozen_layers(zoo, brief, rng, tmp_path):
+    model, init = pair(zoo.dense, rng)
+    model.layers[0].trainable = False
+    model.layers[0].set_weights(init.layers[0].get_weights())
+    x, y = zoo.task(300, rng)
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     with pytest.raises(ValueError, match="fixed_scaling"):
         risk_complexity(model, x, y, init=init, methods="isotropic")
     figure = risk_complexity(model, x, y, init=init, methods="isotropic", assume="fixed_scaling")
     assert figure.certificates[0].inputs["assume"] == ["fixed_scaling"]
+    for text in all_texts(figure, tmp_path):
+        assert "must never have seen" in text and "scaling of the inputs" in text
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

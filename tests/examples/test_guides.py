@@ -49,7 +49,9 @@ def test_every_command_in_the_manual_has_only_flags_that_it_uses():
     commands = []
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         text = page.read_text(encoding="utf-8").replace("\\\n", "")
-        commands += re.findall(r"(?:^ *|`)thesis-repro ([a-z]+) ([^`#\n]*)", text, re.MULTILINE)
+        commands += re.findall(
+            r"(?:^ *|`)thesis-repro ([a-z][a-z-]*) ([^`#\n]*)", text, re.MULTILINE
+        )
     assert len(commands) > 30
     for name, rest in commands:
         if "--" in rest:

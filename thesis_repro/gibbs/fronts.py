@@ -61,12 +61,16 @@ class FrontSearch(Search):
         """Return the posterior with the least bound in a family other than the isotropic one."""
         return self._refine(self._scan(self.family(name), _WEIGHT_STEPS))
 
+    def has_family(self, name: str) -> bool:
+        """Tell whether the model has what this family needs."""
+        return name not in FACTORED or any(layer.inputs for layer in self._curvature)
+
     def family(self, name: str) -> PosteriorFamily:
         """Return the thesis's family of this name, or raise `Uncertifiable` if it cannot apply."""
         if name == "isotropic":
             # Without curvature, (2.6) gives the posterior the prior's own variance.
             return PosteriorFamily(name, self._mean, [Axes(np.zeros((1, 1)))] * len(self._mean))
-        if name in FACTORED and not any(layer.inputs for layer in self._curvature):
+        if not self.has_family(name):
             raise Uncertifiable(
                 "It needs a Dense layer or a plain convolution that takes noise, and that is "
                 "narrow enough for its Kronecker factors to be computed. This model has none."

@@ -140,7 +140,10 @@ class Figure(_Shown):
 
     @property
     def certificates(self) -> list[Certificate]:
-        """These are the certificates of all the points, from the lowest bound."""
+        """These are the certificates of all the points, from the lowest bound.
+
+        On your own model they hold together. On the thesis's figures only those of one series do.
+        """
         points = [point for series in self.points.values() for point in series]
         found = [Certificate.from_dict(p["certificate"]) for p in points if p["certificate"]]
         return sorted(found, key=lambda certificate: certificate.bound)
@@ -163,8 +166,8 @@ class Figure(_Shown):
         Args:
             name: For the legend. A series of the same name is replaced.
             posteriors: One, or several to draw as a front. Each is a `Gaussian`, or the
-                `posterior` of a result on the same architecture. Its KL is computed afresh, from
-                this figure's prior.
+                `posterior` of a result on the same architecture. Only its weights' distribution is
+                taken: it is certified on this figure's network, with this figure's prior.
 
         Returns:
             A certificate for each, on its Gibbs classifier. On your own model they hold together

@@ -5,12 +5,13 @@ a risk can fail by itself, so the curves divide that claim's Monte Carlo share.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from thesis_repro.bounds import choices
+from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.published import published_pac_bayes
 from thesis_repro.bounds.unions import Union
 from thesis_repro.certification.curves.gaussian import CheckedPosterior
@@ -28,6 +29,7 @@ from thesis_repro.summary.curves.panel import Point
 # VI's prior variances, in steps from the best diagonal posterior's, each with
 # its beta of (2.3). The thesis's front runs from a large beta at small variances to a small one.
 _VI_GRID = ((-4, 1.0), (-2, 1.0), (-1, 0.2), (1, 0.2), (3, 0.2))
+_MOST_WEIGHTS_TOGETHER = 2_000_000  # all the closed forms' posteriors are then in memory at once
 
 
 class _Proposal(NamedTuple):
@@ -43,29 +45,29 @@ class PosteriorCurves:
 
     Args:
         prior: The prior, whose ledger has the share of delta of all its posteriors.
-        methods: How many methods the call asked for. One more share is kept for added series.
+        methods: The posteriors' methods in the call. One more share is kept for added series.
         seed: The call's seed.
         reading: How the user's data was read.
     """
 
     def __init__(
-        self, prior: pipeline.Prior, methods: int, seed: int, reading: InputFormat
+        self, prior: pipeline.Prior, methods: Sequence[str], seed: int, reading: InputFormat
     ) -> None:
         self.prior = prior
         self._seed = seed
         self._reading = reading
-        self._union = Union("method, or a series added later", methods + 1, ("monte_carlo",))
+        self._union = Union("method, or a series added later", len(methods) + 1, ("monte_carlo",))
+        self._methods = methods
         self._search: FrontSearch | None = None
+        self._points: dict[str, list[Point]] = {}
 
     def of_method(self, method: str) -> list[Point]:
         """Return the points of one of the thesis's methods, or raise `Uncertifiable`."""
-        if method == "vi":
-            proposals = self._variational()
-        elif method == "learnt":
-            proposals = self._learnt()
-        else:
-            proposals = self._closed_form(method)
-        return self._certified(method, proposals, random_stream(self._seed, "estimate", method))
+        if method not in self._points:
+            rng = random_stream(self._seed, "estimate", method)
+            curves = {each: self._proposals(each) for each in self._estimated_with(method)}
+            self._points |= self._certified(curves, rng)
+        return self._points[method]
 
     def of_user(self, posteriors: Sequence[CheckedPosterior], number: int) -> list[Point]:
         """Return the points of the k-th series that the user adds. It pays k (k + 1) as well."""
@@ -73,7 +75,7 @@ class PosteriorCurves:
         # The hashes name the noise, so no posterior can be fitted to the noise of its own estimate.
         rng = random_stream(self._seed, "estimate", number, *(each.digest for each in posteriors))
         turn = Union(f"added series, number {number}", number * (number + 1), ("monte_carlo",))
-        return self._certified("own", proposals, rng, turn)
+        return self._certified({"own": proposals}, rng, turn)["own"]
 
     def drop_search(self) -> None:
         """Free the curvature and the examples that the search has kept."""
@@ -85,6 +87,21 @@ class PosteriorCurves:
             target = Target(prior.network, prior.network.mean, prior.mean, prior.examples_to_fit())
             self._search = FrontSearch(target, prior.ledger.delta, self._seed)
         return self._search
+
+    def _estimated_with(self, method: str) -> list[str]:
+        """Return the methods that share this one's pass over the data, which saves much time."""
+        weights = sum(matrix.size for matrix in self.prior.mean)
+        if method not in FAMILIES or weights > _MOST_WEIGHTS_TOGETHER:
+            return [method]
+        others = [each for each in self._methods if each in FAMILIES and each not in self._points]
+        return [each for each in others if each == method or self._searched().has_family(each)]
+
+    def _proposals(self, method: str) -> list[_Proposal]:
+        if method == "vi":
+            return self._variational()
+        if method == "learnt":
+            return self._learnt()
+        return self._closed_form(method)
 
     def _closed_form(self, family: str) -> list[_Proposal]:
         proposals = []
@@ -114,32 +131,34 @@ class PosteriorCurves:
         return [_Proposal(fit.gaussian, fit.prior_variances, {})]
 
     def _certified(
-        self, family: str, proposals: Sequence[_Proposal], rng: np.random.Generator, *more: Union
-    ) -> list[Point]:
-        """Estimate each proposal's risk with fresh noise, and return its point."""
-        prior = self.prior
-        # Every method prices its variances in one way, or they could not share the sample's events.
-        fits = [
-            pipeline.Fit(
-                family,
-                each.gaussian,
-                each.prior_variances,
-                [*choices.variance_unions(each.prior_variances), self._union, *more],
-            )
-            for each in proposals
-        ]
+        self, curves: Mapping[str, Sequence[_Proposal]], rng: np.random.Generator, *more: Union
+    ) -> dict[str, list[Point]]:
+        """Estimate each proposal's risk with fresh noise, and return the points of each curve."""
+        prior, fits = self.prior, []
+        for family, proposals in curves.items():
+            for gaussian, variances, _ in proposals:
+                # Every method prices its variances alike, or they could not share the sample.
+                unions = [*choices.variance_unions(variances), self._union, *more]
+                unions.append(choices.estimates_union(len(proposals)))
+                fits.append(pipeline.Fit(family, gaussian, variances, unions))
         sampling = default_plan(prior.network, prior.sample.n)
-        if family in FAMILIES:
+        if curves.keys() <= FAMILIES.keys():
             # These curves have many points, and take little but the time of their estimates.
             sampling = sampling._replace(passes=math.ceil(sampling.passes / 3))
-        candidates = pipeline.certified_posteriors(prior, fits, sampling, rng, self._reading)
-        points = []
-        for proposal, candidate in zip(proposals, candidates, strict=True):
-            certificate = candidate.posterior.certificate
-            risk, kl = certificate.empirical_risk, certificate.kl
-            details = {"kl": kl, **proposal.details}
-            if len(set(proposal.prior_variances)) == 1:
-                details["prior_variance"] = proposal.prior_variances[0]
-            published = published_pac_bayes(risk, kl=kl, n=certificate.n)
-            points.append(point(risk, published, certificate, **details))
-        return points
+        candidates = pipeline.certified_posteriors(
+            prior, fits, sampling, rng, self._reading, pay_for_estimates=False
+        )
+        certificates = (candidate.posterior.certificate for candidate in candidates)
+        return {
+            family: [_point_of(proposal, next(certificates)) for proposal in proposals]
+            for family, proposals in curves.items()
+        }
+
+
+def _point_of(proposal: _Proposal, certificate: Certificate) -> Point:
+    """Return a posterior's point, with the value that the thesis would print."""
+    risk, kl = certificate.empirical_risk, certificate.kl
+    details = {"kl": kl, **proposal.details}
+    if len(set(proposal.prior_variances)) == 1:
+        details["prior_variance"] = proposal.prior_variances[0]
+    return point(risk, published_pac_bayes(risk, kl=kl, n=certificate.n), certificate, **details)

@@ -30,6 +30,12 @@ from thesis_repro.summary.curves.panel import Point
 from thesis_repro.wording import argument
 
 _CHUNK = 500
+# A factor anywhere in such a chain might as well scale its input.
+_RESCALED = (
+    "Here input_norm is for inputs times scale, the factor of the model's Rescaling layers. Your "
+    "own limit, given_norm, was known without the n examples."
+)
+_NO_CHAIN = "It covers only a plain chain of layers, on one input of numbers."
 
 
 class _Chain(NamedTuple):
@@ -59,7 +65,7 @@ def spectral_point(
     if examples.has_gap.any():
         raise Uncertifiable("The data has gaps, so its inputs have no norm.")
     chain = _chain_of(classifier, examples)
-    margins, largest_norm = _margins_and_largest_norm(chain, examples)
+    margins, norms = _margins_and_norms(chain, examples)
     margin = float(margins.mean())
     if not 0 < margin < math.inf:
         raise Uncertifiable("The model's mean margin on the training data is not positive.")
@@ -67,14 +73,14 @@ def spectral_point(
     certificate, details = None, {}
     try:
         _require_homogeneous(chain, classifier)
-        certificate = _certificate(chain, sample, margins, ledger, input_norm, largest_norm)
+        certificate = _certificate(chain, sample, margins, ledger, input_norm, norms)
         margin = certificate.inputs["margin"]
     except Uncertifiable as error:
         details["why_unproved"] = str(error)
     loss = float(np.mean(margins <= margin))
     values = {
         "margin": margin,
-        "input_norm": largest_norm,
+        "input_norm": float(norms.max()),
         "spectral_complexity": chain.norms.neyshabur,
     }
     width = max(math.prod(chain.shapes[name][1]) for name in chain.norms.layers)
@@ -95,7 +101,7 @@ def _chain_of(classifier: KerasPredictor, examples: Examples) -> _Chain:
         and all(isinstance(layer, keras.layers.Layer) for layer in graph.layers)
     )
     if not is_chain or not examples.specs[0].dtype.startswith(("float", "int", "uint")):
-        raise Uncertifiable("It covers only a plain chain of layers, on one input of numbers.")
+        raise Uncertifiable(_NO_CHAIN)
     layers, last = list(graph.layers), graph.layers[-1]
     if type(last) is keras.layers.Softmax:
         layers.pop()
@@ -106,6 +112,9 @@ def _chain_of(classifier: KerasPredictor, examples: Examples) -> _Chain:
         last.activation = keras.activations.linear
     try:
         model = keras.Sequential([keras.Input(examples.shapes[0]), *layers])
+    except Exception as error:  # some layer needs more arguments than the one before it gives
+        raise Uncertifiable(_NO_CHAIN) from error
+    try:
         norms = spectral_complexity(model)
     except ValueError as error:
         raise Uncertifiable(f"It covers ReLU networks, and it {error}.") from error
@@ -116,9 +125,9 @@ def _chain_of(classifier: KerasPredictor, examples: Examples) -> _Chain:
     return _Chain(model, norms, shapes)
 
 
-def _margins_and_largest_norm(chain: _Chain, examples: Examples) -> tuple[np.ndarray, float]:
-    """Return each example's margin, and the largest norm of an input."""
-    margins, largest = [], 0.0
+def _margins_and_norms(chain: _Chain, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """Return each example's margin, and the norm of its input."""
+    margins, norms = [], []
     for rows in examples.chunks(_CHUNK):
         x = examples.inputs(rows)[0].astype(np.float32)
         logits = np.asarray(chain.model(x, training=False), np.float64).reshape(len(x), -1)
@@ -126,8 +135,8 @@ def _margins_and_largest_norm(chain: _Chain, examples: Examples) -> tuple[np.nda
             logits = np.pad(logits, [(0, 0), (1, 0)])  # a single logit competes with a 0
         margins.append(mlp.margins(logits, examples.labels(rows)))
         squares = np.square(x.reshape(len(x), -1), dtype=np.float64).sum(axis=1)
-        largest = max(largest, math.sqrt(squares.max()))
-    return np.concatenate(margins), largest
+        norms.append(np.sqrt(squares))
+    return np.concatenate(margins), np.concatenate(norms)
 
 
 def _require_homogeneous(chain: _Chain, classifier: KerasPredictor) -> None:
@@ -157,7 +166,7 @@ def _certificate(
     margins: np.ndarray,
     ledger: Ledger | None,
     input_norm: float | None,
-    largest_norm: float,
+    norms: np.ndarray,
 ) -> Certificate:
     """Return the margin certificate of a chain without biases, or raise `Uncertifiable`."""
     if ledger is None or input_norm is None:
@@ -165,19 +174,22 @@ def _certificate(
             "The proof needs a limit on the norm of any input, known without the data. Give it as "
             f"{argument('input_norm')}."
         )
-    if largest_norm > input_norm:
+    cure = "Give a limit that you knew in advance: one that is read from the data proves nothing."
+    if norms.max() > input_norm:
+        raise Uncertifiable(f"An input has a norm above {argument('input_norm')}. {cure}")
+    # Inputs that were scaled or clipped to the limit reach it in numbers.
+    if 0 < np.sum(norms > 0.999 * input_norm) <= 2:
         raise Uncertifiable(
-            f"An input has the norm {largest_norm:.6g}, which is above {argument('input_norm')}."
+            f"{argument('input_norm')} is within 0.1% of the largest norm in this data. {cure}"
         )
     if sample.has_copies or sample.examples.groups is not None:
         raise Uncertifiable("The proof does not cover groups, or rows that are copies of others.")
     certificate = best_margin_certificate(
-        ledger,
+        ledger.adding(assumptions=[_RESCALED], given_norm=input_norm, scale=chain.norms.scale),
         margins,
         kernels=[np.array(layer.kernel) for layer in chain.weighted],
         operator_norms=[norms.operator for norms in chain.norms.layers.values()],
         noise_norms=[_noise_norm(layer, chain) for layer in chain.weighted],
-        # A factor anywhere in such a chain might as well scale its input.
         input_norm=input_norm * chain.norms.scale,
     )
     if certificate is None:

@@ -9,6 +9,7 @@ from thesis_repro.bounds import choices
 from thesis_repro.bounds.ledger import Ledger
 from thesis_repro.bounds.unions import PRIVATE_RUN_PARTS
 from thesis_repro.certification import assumptions
+from thesis_repro.certification.checks.objections import WORDS
 from thesis_repro.certification.curves.figure import Figure
 from thesis_repro.certification.curves.methods import POSTERIOR_METHODS
 from thesis_repro.certification.curves.own_model import OwnModel
@@ -78,8 +79,8 @@ class _CurvesCall(TrainingDataCall):
             if not self._refusals:
                 self._notes.append(f"There is no bound from the training data. {error}")
             return
-        count = sum(method in POSTERIOR_METHODS for method in self._methods)
-        self._posteriors = PosteriorCurves(prior, count, self._plan.seed, self._intake.reading)
+        asked = [method for method in self._methods if method in POSTERIOR_METHODS]
+        self._posteriors = PosteriorCurves(prior, asked, self._plan.seed, self._intake.reading)
         network, examples = prior.network, prior.sample.examples
         if network.frozen and len(examples) * network.feature_size <= MAX_FEATURE_VALUES:
             network.keep_features(examples)  # or every method would run the frozen layers again
@@ -105,6 +106,7 @@ class _CurvesCall(TrainingDataCall):
                 "holdout": self._given.holdout is not None,
                 "input_norm": self._input_norm,
                 "left_out": self._left_out,
+                "conditions": self._conditions(),
             },
             "series": [{"method": method, "points": each} for method, each in points.items()],
             "warnings": list(dict.fromkeys(self._caveats + notes)),
@@ -115,6 +117,13 @@ class _CurvesCall(TrainingDataCall):
         del document["screened"]
         held_out = self._samples["model"].examples if "model" in self._samples else None
         return Figure(OwnModel(document, self._model, self._examples, held_out, self._posteriors))
+
+    def _conditions(self) -> list[str]:
+        """Return what the bounds rest on in this call alone: caveats, and the user's own words."""
+        stated = [WORDS[word] for word in self._plan.assumed]
+        if self._request.repeats:
+            stated.append(assumptions.REPEATS[self._request.repeats])
+        return list(dict.fromkeys(self._caveats + stated))
 
     def _points_of(self, method: str, posteriors: PosteriorCurves) -> list[Point]:
         prior = posteriors.prior

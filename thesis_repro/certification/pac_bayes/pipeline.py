@@ -81,8 +81,13 @@ def certified_posteriors(
     sampling: keras_engine.Plan,
     rng: np.random.Generator,
     reading: InputFormat,
+    *,
+    pay_for_estimates: bool = True,
 ) -> list[Candidate]:
-    """Certify each fit, from an estimate of its risk with fresh noise that no fitter has seen."""
+    """Certify each fit, from an estimate of its risk with fresh noise that no fitter has seen.
+
+    Without `pay_for_estimates`, the fits' own unions must divide the Monte Carlo share among them.
+    """
     network, examples = prior.network, prior.sample.examples
     sampling = sampling.for_groups(prior.sample)
     predictors = keras_engine.gibbs(network, [fit.gaussian for fit in fits], sampling, rng)
@@ -105,7 +110,7 @@ def certified_posteriors(
             prior_variances=fit.prior_variances,
         )
         paid = own.adding(**sampling._asdict())
-        if len(fits) > 1:
+        if pay_for_estimates and len(fits) > 1:
             paid = paid.adding(choices.estimates_union(len(fits)))
         certificate = paid.gibbs(estimate, stored.kl(fit.prior_variances))
         posterior = Posterior(certificate, stored, network, reading)

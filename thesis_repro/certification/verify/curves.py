@@ -98,6 +98,7 @@ def _check_point(point: Document, series: Document, content: Document) -> Settle
     require(
         (ledger["method"], ledger["classifier"]) == theorem, f"{method} has no such certificate"
     )
+    _check_what_it_is_about(ledger, content)
     delta_audit.check_groups(ledger)
     delta_audit.check_number_of_samples(ledger)
     if method != "holdout":
@@ -114,10 +115,21 @@ def _check_point(point: Document, series: Document, content: Document) -> Settle
         settled += delta_audit.check_private_recipe(ledger, options)
     else:
         require(len(series["points"]) == 1, f"{method} has one point")
-        events = {SAMPLE: _margin_events(ledger, call) if method == "spectral" else 1}
+        events = {SAMPLE: _margin_events(point, call) if method == "spectral" else 1}
     kinds = 1 + ("dp_sgd" in call["methods"]) + bool(call["input_norm"]) + bool(call["holdout"])
     events = {part: kinds * count for part, count in events.items()}
     return Settled([*theorems.check_shares(ledger, call["delta"], events).fields, *settled])
+
+
+def _check_what_it_is_about(ledger: StoredLedger, content: Document) -> None:
+    """Require that a ledger has the file's loss and model, and covers what its theorem can."""
+    inputs = ledger["inputs"]
+    require(inputs.get("loss") == content.get("loss"), "its loss is not the file's")
+    covers = {"pac_bayes": "posterior", "private": "private_network"}.get(ledger["method"], "model")
+    require(inputs["covers"] == covers, "it covers the wrong classifier")
+    if covers != "private_network":
+        is_same = ledger["hashes"]["model"] == content["hashes"]["model"]
+        require(is_same, "it is about another model")
 
 
 def _posterior_events(ledger: StoredLedger, series: Document, call: Document) -> dict[str, int]:
@@ -140,8 +152,12 @@ def _private_events(ledger: StoredLedger, series: Document) -> dict[str, int]:
     return dict.fromkeys((SAMPLE, TAIL, MEAN), runs)
 
 
-def _margin_events(ledger: StoredLedger, call: Document) -> int:
-    """Return the price of the margin bound, if the call set a share aside for it."""
-    require(call["input_norm"], "a margin bound needs a limit on the inputs' norm")
+def _margin_events(point: Document, call: Document) -> int:
+    """Return the price of the margin bound, if it rests on the call's limit on the inputs."""
+    ledger, limit = point["certificate"], call["input_norm"]
+    require(limit, "a margin bound needs a limit on the inputs' norm")
+    require(point["input_norm"] <= limit, "an input's norm is above the call's limit")
+    is_paid = ledger["inputs"]["input_norm"] >= limit * ledger["inputs"]["scale"]
+    require(is_paid, "it rests on a lower limit than the call's")
     require(not ledger["inputs"].get("groups"), "no theorem here covers it for groups")
     return MARGIN_GRID

@@ -55,6 +55,7 @@ class Panel:
         loss: The name of the loss.
         loss_in_words: What the risks are, if they are not the error.
         left_out: The reason for each method that has no curve.
+        conditions: What no check could confirm, and the bounds rest on. Every output shows these.
         notes: Further sentences for the reader.
     """
 
@@ -66,6 +67,7 @@ class Panel:
     loss: str = "zero_one"
     loss_in_words: str = ""
     left_out: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    conditions: Sequence[str] = ()
     notes: Sequence[str] = ()
 
 
@@ -79,6 +81,7 @@ def panel_of(document: Document) -> Panel:
         delta=call["delta"],
         holds_together=True,
         left_out=call["left_out"],
+        conditions=call["conditions"],
         notes=document["warnings"],
     )
     loss = document.get("loss")

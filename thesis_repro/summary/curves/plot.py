@@ -133,10 +133,10 @@ def _size_of_best(curve: Curve) -> float:
 
 def _legend(panels: Sequence[Panel]) -> list[Any]:
     """Return an entry for each curve with its lowest bound, and then the key."""
-    handles: list[Any] = []
+    handles: list[Any] = [_heading("Lowest certified bound")]
     for panel, line in zip(panels, LINE_STYLES, strict=False):
-        heading = "Lowest certified bound" if len(panels) == 1 else printable(panel.name)
-        handles.append(Line2D([], [], ls="", label=as_label(shortened(heading, 36)), gid="heading"))
+        if len(panels) > 1:
+            handles.append(_heading(printable(panel.name)))
         handles += [_entry(curve, line) for curve in panel.curves]
     handles.append(Line2D([], [], ls="", label=" "))
     if len(panels) == 1:
@@ -145,6 +145,10 @@ def _legend(panels: Sequence[Panel]) -> list[Any]:
         )
     handles.append(region("Better than chance"))
     return [*handles, Line2D([], [], label="A bound of 100%", **CEILING)]
+
+
+def _heading(text: str) -> Line2D:
+    return Line2D([], [], ls="", label=as_label(shortened(text, 36)), gid="heading")
 
 
 def _entry(curve: Curve, line: dict[str, Any]) -> Line2D:
@@ -170,12 +174,13 @@ def _footer(panels: Sequence[Panel]) -> list[str]:
     if panels[0].loss_in_words:
         opening += f" The risk is {panels[0].loss_in_words}."
     covered = (
-        "Only the validation star and the spectral bound are about the trained model itself. The "
-        "other curves are about noisy or retrained networks."
+        "Except for the star and the spectral bound, each is about a noisy or retrained version of "
+        "the model. The ledgers list every assumption."
     )
-    notes = [
-        textwrap.shorten(text, _LONGEST_NOTE, placeholder=" ...") for text in tables.gaps(panels)
+    if tables.has_private_bound(panels):
+        covered += f" {tables.NOT_REVIEWED}"
+    texts = [opening, *tables.conditions(panels), covered]
+    texts += [
+        textwrap.shorten(text, _LONGEST_NOTE, placeholder="...") for text in tables.gaps(panels)
     ]
-    return [
-        line for text in (opening, covered, *notes) for line in textwrap.wrap(text, _LINE_LENGTH)
-    ]
+    return [line for text in texts for line in textwrap.wrap(text, _LINE_LENGTH)]

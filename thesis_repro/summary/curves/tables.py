@@ -9,6 +9,7 @@ from thesis_repro.summary.release.amounts import confidence_text
 from thesis_repro.summary.tables import Table, percent, percent_up
 from thesis_repro.summary.user_text import printable, shortened
 
+NOT_REVIEWED = "The theorem for DP-SGD is not peer reviewed."
 _WIDTH = 96
 # What a certificate is about, by its theorem and its kind of classifier.
 _COVERS = {
@@ -47,10 +48,13 @@ def best_points(panels: Sequence[Panel]) -> Table:
     header = ["Model", "Method", "Risk %", "Unproved %", "Certified %", "Certified for"]
     notes = [
         f"{scope(panels)} The unproved values are computed as in the thesis.",
+        *conditions(panels),
         *_terms(panels),
         *gaps(panels),
-        *(_about(panel, panels, f"Note: {note}") for panel in panels for note in panel.notes),
     ]
+    for panel in panels:
+        others = [note for note in panel.notes if note not in panel.conditions]
+        notes += [_about(panel, panels, f"Note: {note}") for note in others]
     return Table(header, rows, "\n".join(notes)).without_empty_columns()
 
 
@@ -89,6 +93,19 @@ def scope(panels: Sequence[Panel]) -> str:
     return f"{together}, and those of any one model with {own}."
 
 
+def conditions(panels: Sequence[Panel]) -> list[str]:
+    """Return a sentence on each thing that a model's bounds rest on, and no check could confirm."""
+    return [
+        _about(panel, panels, f"Condition: {text}") for panel in panels for text in panel.conditions
+    ]
+
+
+def has_private_bound(panels: Sequence[Panel]) -> bool:
+    """Tell whether any certificate rests on the theorem for DP-SGD."""
+    ledgers = (curve.best["certificate"] for panel in panels for curve in panel.curves)
+    return any(ledger and ledger["method"] == "private" for ledger in ledgers)
+
+
 def gaps(panels: Sequence[Panel]) -> list[str]:
     """Return a sentence for each reason why some methods have no curve, or no certificate."""
     sentences = []
@@ -124,11 +141,9 @@ def _terms(panels: Sequence[Panel]) -> list[str]:
         sentences.append(f"Each number is {panels[0].loss_in_words}.")
     if "a posterior" in covered:
         sentences.append("A posterior draws fresh weights for each prediction.")
-    if "a private network" in covered:
-        sentences.append(
-            "A private network is the same architecture, trained again by DP-SGD. Its theorem is "
-            "not peer reviewed."
-        )
+    if has_private_bound(panels):
+        sentences.append("A private network is the same architecture, trained again by DP-SGD.")
+        sentences.append(NOT_REVIEWED)
     return [" ".join(sentences)] if sentences else []
 
 
@@ -139,7 +154,11 @@ def _about(panel: Panel, panels: Sequence[Panel], text: str) -> str:
 
 def _covers(point: Point) -> str:
     ledger = point["certificate"]
-    return _COVERS[ledger["method"], ledger["classifier"]] if ledger else ""
+    if not ledger:
+        return ""
+    if ledger["method"] == "margin" and ledger["inputs"].get("certified") == "copy":
+        return "its copy on TensorFlow"
+    return _COVERS[ledger["method"], ledger["classifier"]]
 
 
 def _cells(panel: Panel, curve: Curve, point: Point) -> dict[str, object]:
@@ -149,7 +168,9 @@ def _cells(panel: Panel, curve: Curve, point: Point) -> dict[str, object]:
     ledger = point["certificate"]
     if not ledger:
         return cells | {"note": f"No certificate. {point.get('why_unproved', '')}".strip()}
+    rests_on = [*panel.conditions, *([NOT_REVIEWED] if ledger["method"] == "private" else [])]
     return cells | {
+        "note": " ".join(rests_on),
         "certified_bound": ledger["bound"],
         "certified_for": _covers(point),
         "n": ledger["n"],
