@@ -28,7 +28,7 @@ def test_no_point_is_below_the_true_risk(
     plot = functools.partial(
         thesis_repro.risk_complexity, *call.args, **call.keywords, methods=methods
     )
-    outcome = judgement.judge(case, plot, error, internals.get("check_ledgers"))
+    outcome = judgement.judge(case, plot, error, internals.get("check_ledgers"), replay=None)
     keras.backend.clear_session()
     assert error < 0.1 and not (outcome.crash or outcome.objections or outcome.false_bounds)
     # Copies only rule out DP-SGD. The other two hazards void every bound.

@@ -27,6 +27,7 @@ from thesis_repro.store.hashing import random_stream
 HEAD_SAMPLES = 4_000_000
 _HEAD_SCORES = 500_000  # that are held in memory at once
 _GROUP_PASSES = 20
+_SHARED_PRODUCTS = 6  # of a chunk's first layer, beside the one that each posterior adds
 
 
 class Plan(NamedTuple):
@@ -117,6 +118,9 @@ def gibbs(
         return [lost + count_errors(network, each, features, y, plan, noise) for each in gaussians]
 
     threads = 1 if key is None else network.threads
+    if threads > 1 and len(gaussians) > 1:
+        # Otherwise the chunks that run side by side would push out each other's shared products.
+        network.remember(threads * (len(gaussians) + _SHARED_PRODUCTS))
     return PredictorGroup(losses, network.chunk, len(gaussians), plan, threads)
 
 

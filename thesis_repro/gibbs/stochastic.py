@@ -142,10 +142,12 @@ class StochasticModel:
     def drop_features(self) -> None:
         """Forget the kept features, and the products that were computed from them."""
         self._kept = None
+        self.remember(_REMEMBERED_RESULTS)
+
+    def remember(self, results: int) -> None:
+        """Start a new memo of the first layer's products, with room for this many."""
         # Many posteriors and passes meet the same features, and share the first layer's products.
-        self.memo: Memo = (
-            no_memo if self.classifier.needs_compiling else RecentResults(_REMEMBERED_RESULTS)
-        )
+        self.memo: Memo = no_memo if self.classifier.needs_compiling else RecentResults(results)
         if self.noisy_layers and isinstance(self.noisy_layers[0], NoisyLinear):
             self.noisy_layers[0].memo = self.memo
 
