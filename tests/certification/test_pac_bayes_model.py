@@ -132,7 +132,8 @@ def test_a_checkpoint_certifies_to_the_same_result_and_trains_on(fitted):
     data = tf.data.Dataset.from_tensor_slices((fitted.x, fitted.y)).batch(200)
     loaded.fit(data, class_weight={0: 1.0, 1: 2.0, 2: 1.0}, verbose=0)
     assert steps > 0 and int(np.array(loaded.optimizer.iterations)) == steps + 3
-    assert loaded.certify(data).certificate.bound < 0.4
+    with pytest.warns(UserWarning, match="certified with 2 different weights or seeds"):
+        assert loaded.certify(data).certificate.bound < 0.4
 
 
 def test_weights_alone_go_only_round_their_own_prior(fitted, zoo, tmp_path):
@@ -176,8 +177,13 @@ def test_a_trained_model_needs_its_rows_named(zoo, rng, verified, tmp_path):
     quickly(learner, x, y, epochs=1)
     learner.save(tmp_path / "learner.keras")
     for each in (learner, keras.models.load_model(str(tmp_path / "learner.keras"))):
-        with pytest.raises(UserError, match="had been fitted before it was wrapped.*prior_rows"):
+        with pytest.raises(UserError, match="had already been fitted.*prior_rows"):
             each.certify(x, y)
+    model.trainable = False
+    quickly(outer := PacBayesModel(zoo.chain((4,), model, layers.Dense(3)), N), x, y, epochs=1)
+    with pytest.raises(UserError, match="one inside it, had already been fitted"):
+        outer.certify(x, y)
+    model.trainable = True
     # No word hides what the weights themselves show.
     with pytest.raises(UserError, match="trained.*the model that was wrapped"):
         learner.certify(x, y, assume="untrained_init")
@@ -255,7 +261,7 @@ def test_an_objective_of_ones_own_is_saved_by_name_alone(zoo, rng, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["normalised", "residual", "siamese", "custom"])
+@pytest.mark.parametrize("name", ["normalised", "sequence", "siamese", "custom"])
 def test_other_layers_learn_and_the_logged_kl_is_the_certificates(name, zoo, rng, monkeypatch):
     monkeypatch.setattr(KerasPredictor, "needs_compiling", name == "custom")
     monkeypatch.setattr(certifying, "learnt_plan", lambda network, n: Plan(1, 20))

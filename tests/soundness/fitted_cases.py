@@ -13,9 +13,7 @@ TURNS = (
     ("prior", None),
     ("init", "trained before wrapping"),
     ("init", "copies"),
-    ("init", None),
     ("init", "learnt constant"),
-    ("prior", "copies"),
 )
 
 

@@ -17,6 +17,7 @@ from thesis_repro.certification.checks import data_warnings
 from thesis_repro.certification.checks.column_warnings import about_columns, about_lone_labels
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.checks.fit_warnings import Survey
+from thesis_repro.certification.checks.fitted_parts import about_frozen_parts
 from thesis_repro.certification.checks.objections import require_answered, words_given
 from thesis_repro.certification.delta_plan import DeltaPlan
 from thesis_repro.certification.learners import LEARNERS, starting_model
@@ -188,6 +189,7 @@ def train(
     learner = start.learner(ready, examples, options, plan.seed, repeats)
     learner.is_built = is_built
     require_answered(TrainingChecks.of(learner.sample).about_training_data(), plan.assumed)
+    require_answered(about_frozen_parts(start.model), plan.assumed)
 
     # 4. Learn, and prove the claims.
     if class_weight is not None:

@@ -17,7 +17,6 @@ from thesis_repro.gibbs.posterior import Gaussian, diagonal
 from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.networks import compat
 from thesis_repro.networks.mlp import Weights
-from thesis_repro.networks.tasks import SHARP
 from thesis_repro.networks.training import Minimiser, batches
 from thesis_repro.progress import track
 
@@ -33,7 +32,6 @@ class Descent:
     rate: float
     batch_size: int
     first_variance: float  # where the prior's starts
-    sharpness: float = SHARP  # of the smooth risk
     per_layer: bool = False  # whether each layer has a prior variance of its own
 
 
@@ -192,7 +190,7 @@ class _Objective:
     def __init__(
         self, network: StochasticModel, prior_mean: Weights, descent: Descent, n: int
     ) -> None:
-        self._network, self._sharpness, self._n = network, descent.sharpness, n
+        self._network, self._n = network, n
         shifts = [tf.Variable(tf.zeros(layer.shape)) for layer in prior_mean]
         log_ratios = [tf.Variable(tf.zeros(layer.shape)) for layer in prior_mean]
         is_per_layer = descent.per_layer and len(prior_mean) <= MOST_LAYERS_WITH_OWN_VARIANCE
@@ -211,7 +209,7 @@ class _Objective:
         def smooth_risk(outputs: tf.Tensor) -> tf.Tensor:
             task, logits = classifier.task, classifier.logits(outputs)
             self._risk.assign_add(0.1 * (task.rough_risk(logits, y) - self._risk))
-            return task.smooth_risk(logits, y, self._power, self._sharpness)
+            return task.smooth_risk(logits, y, self._power)
 
         gaussians = self.coordinates.gaussians()
         risk, _ = sampled_loss(self._network, features, gaussians, seed, smooth_risk)

@@ -12,9 +12,7 @@ from thesis_repro.metrics.loss import Loss
 from thesis_repro.networks.graph.decisions import threshold_of
 from thesis_repro.networks.graph.model_graph import Graph
 
-# The root mean square to which a smooth risk rescales the logits. A larger one is nearer the 0-1
-# loss, and has a noisier gradient.
-SHARP, GENTLE = 6.0, 3.0
+_SHARPNESS = 6.0
 
 
 class PredictionTask:
@@ -42,20 +40,16 @@ class PredictionTask:
         """Return a sum over the examples, whose squared gradient estimates the Fisher matrix."""
         raise NotImplementedError
 
-    def smooth_losses(
-        self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor, sharpness: float
-    ) -> tf.Tensor:
+    def smooth_losses(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
         """Return 1 - p^q for each example, where -ln p is its surprise and q is `power`."""
         return _softened(self.surprise(logits, y), power)
 
-    def smooth_risk(
-        self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor, sharpness: float = SHARP
-    ) -> tf.Tensor:
+    def smooth_risk(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
         """Return the mean of the smooth losses, divided by their `power`.
 
         It is the training loss at a power of 0, and near a bounded loss at 1.
         """
-        return self._mean(self.smooth_losses(logits, y, power, sharpness), y) / power
+        return self._mean(self.smooth_losses(logits, y, power), y) / power
 
     def rough_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
         """Return an estimate of the batch's risk, which needs no gradient."""
@@ -124,11 +118,9 @@ class OneClass(PredictionTask):
         mean = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
         return mean * tf.cast(tf.shape(logits)[0], tf.float32)
 
-    def smooth_losses(
-        self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor, sharpness: float
-    ) -> tf.Tensor:
+    def smooth_losses(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
         """Return the smooth losses of the logits, rescaled so that their size does not matter."""
-        sharp = _sharpened(logits - tf.reduce_mean(logits, axis=1, keepdims=True), sharpness)
+        sharp = _sharpened(logits - tf.reduce_mean(logits, axis=1, keepdims=True))
         return _softened(tf.nn.sparse_softmax_cross_entropy_with_logits(y, sharp), power)
 
     def rough_risk(self, logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
@@ -184,11 +176,9 @@ class SeveralLabels(PredictionTask):
         labels = tf.random.stateless_uniform(tf.shape(logits), seed) < tf.sigmoid(logits)
         return tf.reduce_sum(self.surprise(logits, labels)) * self.width**0.5
 
-    def smooth_losses(
-        self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor, sharpness: float
-    ) -> tf.Tensor:
+    def smooth_losses(self, logits: tf.Tensor, y: tf.Tensor, power: tf.Tensor) -> tf.Tensor:
         """Return the smooth losses of the logits, rescaled so that their size does not matter."""
-        sharp = _sharpened(logits, sharpness)
+        sharp = _sharpened(logits)
         each = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(y, tf.float32), sharp)
         return tf.reduce_mean(_softened(each, power), axis=1)
 
@@ -214,9 +204,9 @@ TASKS: dict[str, type[PredictionTask]] = {
 }
 
 
-def _sharpened(logits: tf.Tensor, sharpness: float) -> tf.Tensor:
-    """Return the logits rescaled to this root mean square over the batch."""
-    return sharpness * logits * tf.math.rsqrt(tf.reduce_mean(tf.square(logits)) + 1e-12)
+def _sharpened(logits: tf.Tensor) -> tf.Tensor:
+    """Return the logits rescaled to a fixed root mean square over the batch."""
+    return _SHARPNESS * logits * tf.math.rsqrt(tf.reduce_mean(tf.square(logits)) + 1e-12)
 
 
 def _softened(surprise: tf.Tensor, power: tf.Tensor) -> tf.Tensor:

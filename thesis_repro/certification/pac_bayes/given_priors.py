@@ -11,6 +11,7 @@ from thesis_repro.bounds import choices
 from thesis_repro.bounds.unions import Union
 from thesis_repro.certification.checks import untrained_init, vocabularies, weight_coverage
 from thesis_repro.certification.checks.fit_warnings import about_init
+from thesis_repro.certification.checks.fitted_parts import about_frozen_parts
 from thesis_repro.certification.checks.objections import UNTRAINED_INIT, Objection, require_answered
 from thesis_repro.data.examples import Examples
 from thesis_repro.errors import Uncertifiable, UserError
@@ -103,6 +104,8 @@ def prior_spec_of(
         given = network, weights, examples.one_row_each(), account.arrays, seed
         untrained_init.require_untrained(*given, has_moved=any(moved))
         require_answered(_about_initial_weights(classifier, source, examples, seed), assumed)
+        for each in (classifier, source):
+            require_answered(about_frozen_parts(each.original), assumed)
     pairs = zip(network.noisy_layers, weights, strict=True)
     mean = [np.zeros_like(w) if _is_suspect(kind, noisy.layer) else w for noisy, w in pairs]
     caveats = caveats_on([layers[position] for position in frozen], account.assumed, lists)

@@ -63,6 +63,25 @@ def certify_fitted(
     return result.noting(_about_n(fitted.objective.n, result.certificate.n))
 
 
+class Calls:
+    """This remembers which posteriors one model has had certified, and with which seeds."""
+
+    def __init__(self) -> None:
+        self._seen: set[tuple[str, int]] = set()
+
+    def noted_in(self, result: Certification) -> Certification:
+        """Count this result, and return it with a note if the user now has several to pick from."""
+        self._seen.add((result.details["hashes"]["model"], result.details["seed"]))
+        if (count := len(self._seen)) == 1:
+            return result
+        note = (
+            f"This model has now been certified with {count} different weights or seeds. Each "
+            f"bound holds by itself. To keep the best of k, divide {argument('delta')} by k in "
+            "every call."
+        )
+        return result.noting([note])
+
+
 class _FittedCall(TrainingDataCall):
     """This call of `certify` is given its posterior, and so searches for none."""
 
@@ -74,8 +93,10 @@ class _FittedCall(TrainingDataCall):
     def _prior(self, kind: str) -> pipeline.Prior:
         """Return the wrapped model as a prior, or raise `Uncertifiable` if it may not be one."""
         if kind == "init" and self._fitted.prior.was_fitted:
-            reason = f"The model had been fitted before it was wrapped. {_cure()}"
-            doubt = Objection(reason, UNTRAINED_INIT, "its weights were drawn afresh after that")
+            reason = f"The wrapped model, or one inside it, had already been fitted. {_cure()}"
+            doubt = Objection(
+                reason, UNTRAINED_INIT, "its weights now hold nothing of these examples"
+            )
             require_answered([doubt], self._plan.assumed)
         try:
             prior = super()._prior(kind)

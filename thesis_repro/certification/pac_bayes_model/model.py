@@ -18,7 +18,7 @@ import tensorflow as tf
 from thesis_repro.bounds import choices
 from thesis_repro.certification.pac_bayes import fitters
 from thesis_repro.certification.pac_bayes_model import batches, objectives
-from thesis_repro.certification.pac_bayes_model.certifying import Fitted, certify_fitted
+from thesis_repro.certification.pac_bayes_model.certifying import Calls, Fitted, certify_fitted
 from thesis_repro.certification.pac_bayes_model.logs import Logs
 from thesis_repro.certification.pac_bayes_model.prior import WrappedPrior, model_from_config
 from thesis_repro.certification.request import Request
@@ -26,7 +26,6 @@ from thesis_repro.data.kinds.planning import TableOptions
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.learning import Coordinates, Learnt, sampled_loss, softening_power
 from thesis_repro.metrics.loss import loss_named
-from thesis_repro.networks.tasks import GENTLE
 from thesis_repro.wording import argument
 
 if TYPE_CHECKING:
@@ -101,7 +100,7 @@ class PacBayesModel(keras.Model):
         prior.was_fitted = prior.was_fitted or was_fitted
         super().__init__(**kwargs)
         self.supports_jit = False  # XLA cannot compile the generator of noise
-        self._prior, self._logs = prior, Logs()
+        self._prior, self._logs, self._calls = prior, Logs(), Calls()
         self._first_variances = tuple(_first_variances(prior, prior_variance))
         self._learns_variances = prior_variance is None
         delta = _SAMPLE_DELTA / len(choices.PRIOR_VARIANCES) ** len(self._first_variances)
@@ -200,7 +199,8 @@ class PacBayesModel(keras.Model):
             per_class=per_class,
         )
         fitted = Fitted(self._prior, learnt, self._objective)
-        return certify_fitted(fitted, x, y, prior_rows, request).announced()
+        result = certify_fitted(fitted, x, y, prior_rows, request)
+        return self._calls.noted_in(result).announced()
 
     def prior_model(self) -> keras.Model:
         """Return a copy of the model that was wrapped, which `verify` takes as `--init`."""
@@ -271,9 +271,7 @@ class PacBayesModel(keras.Model):
         def mean_loss(outputs: tf.Tensor) -> tf.Tensor:
             if self.loss:
                 return self.compute_loss(x, y, outputs, sample_weight)
-            losses = classifier.task.smooth_losses(
-                classifier.logits(outputs), labels, power, GENTLE
-            )
+            losses = classifier.task.smooth_losses(classifier.logits(outputs), labels, power)
             if sample_weight is not None:
                 losses *= tf.reshape(tf.cast(sample_weight, tf.float32), [-1])
             return tf.reduce_mean(losses) / power

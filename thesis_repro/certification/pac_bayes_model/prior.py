@@ -9,11 +9,13 @@ import keras
 import numpy as np
 
 from thesis_repro.bounds import choices
+from thesis_repro.certification.checks.fitted_parts import remembers_training
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.noisy_layers import NoisyNormaliser
 from thesis_repro.gibbs.posterior import Gaussian, diagonal, kl_divergence, layerwise
 from thesis_repro.metrics.loss import Loss
+from thesis_repro.networks import compat
 from thesis_repro.networks.compat import Config, Layer
 from thesis_repro.networks.graph import model_graph
 from thesis_repro.networks.graph.copying import set_weights
@@ -44,7 +46,7 @@ class WrappedPrior:
 
     Attributes:
         network: That copy, with noise on the layers that training moves.
-        was_fitted: Whether the user's model remembered being trained.
+        was_fitted: Whether the user's model, or one inside it, remembered being trained.
     """
 
     def __init__(self, model: keras.Model, loss: Loss) -> None:
@@ -64,11 +66,10 @@ class WrappedPrior:
         # From here on, nothing that the user does to their model can matter.
         given.original = given.model
 
-        history = getattr(model, "history", None)
-        steps = getattr(getattr(model, "optimizer", None), "iterations", 0)
-        self.was_fitted = bool(getattr(history, "epoch", None) or np.array(steps))
+        self.was_fitted = any(map(remembers_training, compat.parts_of(model)))
         self._past = {}
-        if history is not None and getattr(history, "epoch", None):
+        history = getattr(model, "history", None)
+        if getattr(history, "epoch", None):
             kept = {name: getattr(history, name) for name in ("history", "epoch", "params")}
             self._past = {
                 "history": types.SimpleNamespace(**copy.deepcopy(kept)),
@@ -77,9 +78,11 @@ class WrappedPrior:
 
     @property
     def looks_trained(self) -> bool:
-        """Whether the model has been trained, which decides only where descent starts."""
-        layers = (noisy.layer for noisy in self.network.noisy_layers)
-        return self.was_fitted or any(map(given_priors.has_moved_bias, layers))
+        """Whether the noisy layers have been trained, which decides only where descent starts."""
+        layers = [noisy.layer for noisy in self.network.noisy_layers]
+        if any(getattr(layer, "bias", None) is not None for layer in layers):
+            return any(map(given_priors.has_moved_bias, layers))
+        return self.was_fitted
 
     def model(self) -> keras.Model:
         """Return a new copy of the wrapped model."""
