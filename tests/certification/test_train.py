@@ -72,7 +72,8 @@ def test_the_ledgers_equal_a_calculation_by_hand(table):
         return pytest.approx(kl_inverse(risk, nats / c["n"]))
 
     (init,), (held, prefix), (exact, private) = (ledgers(table[0] / kind) for kind in KINDS)
-    assert init["bound"] == master(init, 0.04 / 68, 0.01)
+    grids = len(set(init["inputs"]["prior_variances"]))
+    assert init["bound"] == master(init, 0.04 / (2 * 68**grids), 0.01)
     assert prefix["bound"] == master(prefix, 0.02, 0.005)
     assert held["bound"] == holdout_bound(round(1500 * held["empirical_risk"]), n=1500, delta=0.025)
     assert private["bound"] == master(private, 0.00125 / 68, 0.005)

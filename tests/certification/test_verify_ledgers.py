@@ -74,6 +74,7 @@ def failures_of(content):
         ("prefix", {"training.prefix": 0}, "the model learns from, is empty"),
         ("private", SECOND_POSTERIOR, "`train` gives one certificate for each classifier"),
         ("private", {"0.inputs.covers": "prior"}, "one certificate for each classifier"),
+        ("init", {"training.variance_per_layer": True}, "68 sample events, not 136"),
         ("init", {"0.inputs.prior_variances.0": 2.0}, "it has several prior variances"),
         ("prefix", {"1.inputs.variance_from_prefix": False}, "2 sample events, not 136"),
         ("private", {"0.hashes.model": "another"}, "certificates are of different runs"),

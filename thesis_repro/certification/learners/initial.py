@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import keras
 
 from thesis_repro.certification.delta_plan import DeltaPlan
+from thesis_repro.certification.learners import narrowing
 from thesis_repro.certification.learners.gaussian import POSTERIOR, GaussianLearner
 from thesis_repro.certification.learners.learner import Proved
 from thesis_repro.certification.pac_bayes import fitters, one_draw, pipeline
@@ -34,9 +35,16 @@ class InitialLearner(GaussianLearner):
         )
         network.keep_features(sample.examples)
         ledger = self.open_ledger(plan, POSTERIOR, design)
-        prior = pipeline.Prior(options.prior_kind, network, network.mean, sample, ledger)
+        units = narrowing.active_units(self.examples.unit_count, network.classifier.classes)
+        mean = narrowing.narrowed(network, network.mean, units)
+        prior = pipeline.Prior(options.prior_kind, network, mean, sample, ledger)
         descent = fitters.cold_descent(network, len(sample.examples), options.epochs, options.rate)
-        fit = self.fit_posterior(prior, descent)
+        fit = self.fit_posterior(prior, dataclasses.replace(descent, per_layer=True))
+        training = self.training_record()
+        if len(mean) > 1:
+            training["variance_per_layer"] = True
+        if narrowing.wide_layers(network, units):
+            training["active_units"] = units
 
         # The initial weights predict nothing, so the model to keep is the posterior's centre.
         centre = architecture.with_noise_on(
@@ -55,5 +63,5 @@ class InitialLearner(GaussianLearner):
             posteriors=[candidate.posterior],
             networks=extra.networks,
             caveats=architecture.caveats,
-            training=self.training_record(),
+            training=training,
         )

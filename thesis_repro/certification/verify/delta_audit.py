@@ -278,7 +278,7 @@ def _price_in_train(
         kinds = 2 + bounds_on["draw"]
     events = {SAMPLE: kinds, MONTE_CARLO: kinds}
     if covers != "model":
-        events[SAMPLE] *= _trained_variance_events(ledger, prior_kind)
+        events[SAMPLE] *= _trained_variance_events(ledger, training)
     if not is_private:
         return _Price(events)
 
@@ -325,15 +325,17 @@ def _follows_from_prior(ledger: StoredLedger, prior_kind: str, is_private: bool)
     return True
 
 
-def _trained_variance_events(ledger: StoredLedger, prior_kind: str) -> int:
+def _trained_variance_events(ledger: StoredLedger, training: Document) -> int:
     """Return the price of the prior variance in `train`. It is free if a prefix settled it."""
     inputs = ledger["inputs"]
+    if training.get("variance_per_layer"):
+        return layerwise_variance_events(inputs["prior_variances"])
     require(
         len(set(inputs["prior_variances"])) == 1,
-        "it has several prior variances, and `train` uses only one",
+        "it has several prior variances, and this run of `train` uses only one",
     )
     events = variance_events(inputs["prior_variances"])
-    has_prefix = prior_kind not in ("init", "private")
+    has_prefix = training["prior_kind"] not in ("init", "private")
     if inputs["variance_from_prefix"] and has_prefix:
         return 1
     return events

@@ -11,6 +11,7 @@ import numpy as np
 
 from thesis_repro.certification.checks.data_checks import TrainingChecks
 from thesis_repro.certification.learners.architecture import Architecture, initial_model
+from thesis_repro.certification.learners.narrowing import narrowed
 from thesis_repro.certification.learners.picked_head import KERNEL
 from thesis_repro.certification.learners.starting_model import ready_for
 from thesis_repro.certification.verify.delta_audit import LEAST_VARIANCE_STEP, MOST_VARIANCE_STEP
@@ -33,6 +34,7 @@ from thesis_repro.networks.building.adaptation import adapt, vocabulary_from
 from thesis_repro.networks.graph import vocabularies
 from thesis_repro.networks.graph.model_graph import weights_of
 from thesis_repro.networks.graph.purity import close
+from thesis_repro.networks.mlp import Weights
 from thesis_repro.predictors.caveats import caveats_on
 from thesis_repro.predictors.keras_model import KerasPredictor
 from thesis_repro.store.files import Document
@@ -82,7 +84,7 @@ def check_trained(evidence: Evidence, ledger: StoredLedger, content: Document) -
         "the model learnt from another prefix (part of the data) than the seed gives",
     )
     measured = check_posterior(evidence, ledger, content, posterior, sample)
-    prior = _check_prior(ledger, content, posterior, architecture, prefix)
+    prior = _check_prior(ledger, content, posterior, architecture, prefix, evidence.examples)
     return Settled(
         [*measured.fields, *prior.fields], [*on_trust, *measured.on_trust, *prior.on_trust]
     )
@@ -172,6 +174,7 @@ def _check_prior(
     posterior: OpenPosterior,
     architecture: Architecture,
     prefix: Examples,
+    examples: Examples,
 ) -> Settled:
     """Check that the prior has the noisy layers, the variance and the mean of its kind."""
     prior_kind = content["training"]["prior_kind"]
@@ -190,7 +193,7 @@ def _check_prior(
     if prior_kind != "init":
         mean = network.mean
     elif content["versions"]["keras"] == keras.__version__:
-        mean = network.read(architecture.first)
+        mean = _initial_mean(network, architecture, content["training"], examples)
     else:
         return Settled(
             fields,
@@ -204,6 +207,18 @@ def _check_prior(
     is_same = are_same_weights(mean, posterior.stored.prior_mean)
     require(is_same, "the prior is not the one that was certified")
     return Settled([*fields, "inputs.prior", "hashes.prior"])
+
+
+def _initial_mean(
+    network: StochasticModel, architecture: Architecture, training: Document, examples: Examples
+) -> Weights:
+    """Return the initial weights, with any wide layers narrowed as the sizes alone decide."""
+    weights = network.read(architecture.first)
+    if "active_units" not in training:
+        return weights
+    units = max(12, network.classifier.classes, math.ceil(math.sqrt(examples.unit_count) / 8))
+    require(training["active_units"] == units, f"a prior for this data has {units} active units")
+    return narrowed(network, weights, units)
 
 
 def _check_variance_from_prefix(
