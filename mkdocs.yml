@@ -50,6 +50,7 @@ nav:
       - docs/tables.md
       - docs/backbones.md
       - docs/picking.md
+      - docs/pac-bayes-model.md
       - docs/predicting.md
   - Regenerate the thesis:
       - docs/reproducing.md

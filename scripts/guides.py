@@ -31,6 +31,7 @@ GUIDES = [
     ("docs/certify.md",),
     ("docs/risk-complexity.md",),
     ("docs/train.md",),
+    ("docs/pac-bayes-model.md",),
     ("docs/picking.md",),
     ("docs/tables.md", "docs/predicting.md"),
     ("docs/reproducing.md",),

@@ -39,5 +39,17 @@ def test_a_posterior_of_ones_own_is_drawn_and_verifies(tmp_path, capsys):
     assert "own:By input energy" in capsys.readouterr().out
 
 
+def test_dziugaite_and_roys_setting_gives_a_bound_on_the_posterior(tmp_path):
+    result = runpy.run_path(str(ROOT / "examples" / "dziugaite_roy.py"))["result"]
+    assert main(["verify", str(tmp_path / "results" / "dziugaite_roy")]) == 0
+    assert [each.shape for each in result.model.get_weights()[::2]] == [(784, 600), (600, 2)]
+    assert result.certificate.delta == 0.035
+    assert result.certificate.bound < result.details["chance"]
+
+
 def test_no_example_is_left_out():
-    assert {path.stem for path in ROOT.glob("examples/*.py")} == {*BOUNDS, "own_posterior"}
+    assert {path.stem for path in ROOT.glob("examples/*.py")} == {
+        *BOUNDS,
+        "own_posterior",
+        "dziugaite_roy",
+    }
