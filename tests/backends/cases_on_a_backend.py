@@ -142,6 +142,15 @@ def test_on_each_backend_train_returns_a_model_of_that_backend():
     assert np.array_equal(result.model.predict(X, verbose=0).argmax(axis=1), result.predict(X))
 
 
+def test_on_each_backend_a_fitted_and_frozen_base_needs_the_users_word():
+    base = keras.Sequential([keras.Input((4,)), layers.Dense(4)])
+    base.compile("sgd", "mse")
+    base.fit(X, X, batch_size=len(X), verbose=0)
+    base.trainable = False
+    with pytest.raises(ValueError, match="fitted and is now frozen.*untrained_init"):
+        thesis_repro.train(network(base), X, Y, epochs=1)
+
+
 def test_the_guides_code_prints_what_it_says(capsys):
     guide = (Path(__file__).parents[2] / "docs" / "keras-backends.md").read_text(encoding="utf-8")
     code, shown = re.findall(r"```(?:python|text)\n(.*?)```", guide, re.DOTALL)

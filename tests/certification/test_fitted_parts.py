@@ -4,13 +4,13 @@ import keras
 import pytest
 from keras import layers
 
-from thesis_repro import certify, train
+from thesis_repro import certify, risk_complexity, train
 from thesis_repro.errors import UserError
 from thesis_repro.networks.graph.copying import copy_model
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_certify_and_train_ask_about_a_fitted_base(zoo, rng, brief):
+def test_each_call_on_training_data_asks_about_a_fitted_base(zoo, rng, brief):
     keras.utils.set_random_seed(0)
     x, y = rng.normal(size=(100, 4)), rng.integers(2, size=100)
     base = zoo.dense(2)
@@ -25,7 +25,10 @@ def test_certify_and_train_ask_about_a_fitted_base(zoo, rng, brief):
         certify(model, x, y, init=init)
     with pytest.raises(UserError, match="fitted and is now frozen.*untrained_init"):
         train(model, x, y)
+    with pytest.raises(UserError, match="fitted and is now frozen.*untrained_init"):
+        risk_complexity(model, x, y, init=init, methods=["isotropic"])
     result = certify(model, x, y, init=init, assume="untrained_init")
     assert result.certificate.inputs["assume"] == ["untrained_init"]
+    assert any("stated" in text and "frozen" in text for text in result.certificate.assumptions)
     # A copy has no history, like a backbone from a file, and is taken on trust.
     assert certify(copy_model(model), x, y, init=init).certificates

@@ -61,6 +61,8 @@ class Parcel(NamedTuple):
         code: The user's classes and functions, under the names that the file has for them.
         history: What `fit` recorded, if it validated. A check looks there for the test set's loss.
         loss: The config of the loss in that history.
+        fitted_parts: The names of the models inside it that remember a `fit`. The file forgets
+            that, and a check asks about their frozen weights.
         runner: The runner of the model itself, unless that is on TensorFlow.
     """
 
@@ -70,6 +72,7 @@ class Parcel(NamedTuple):
     code: dict[str, Any]
     history: types.SimpleNamespace | None
     loss: object
+    fitted_parts: set[str]
     runner: Runner | None
 
 
@@ -98,7 +101,9 @@ def pack(model: keras.Model) -> Parcel:
     runner = None if current_backend() == TENSORFLOW else Runner(model)
     was_traced = isinstance(model, keras.Sequential) and bool(getattr(model, "inputs", None))
     code = _own_code(model, loss)
-    return Parcel(model.name, file, was_traced, code, history, loss_config, runner)
+    parts = model._flatten_layers(include_self=False)
+    fitted = {part.name for part in parts if remembers_training(part)}
+    return Parcel(model.name, file, was_traced, code, history, loss_config, fitted, runner)
 
 
 def unpack(parcel: Parcel) -> keras.Model:
@@ -125,9 +130,23 @@ def unpack(parcel: Parcel) -> keras.Model:
         model.loss = keras.saving.deserialize_keras_object(
             parcel.loss, parcel.code, safe_mode=False
         )
+    for part in model._flatten_layers(include_self=False):
+        if isinstance(part, keras.Model) and part.name in parcel.fitted_parts:
+            part.history = types.SimpleNamespace(history={}, epoch=[0], params={})
     if parcel.runner is not None:
         ORIGINALS[model] = parcel.runner
     return model
+
+
+def remembers_training(part: object) -> bool:
+    """Tell whether this is a model with a history of `fit`, or with an optimizer that has run."""
+    import keras
+
+    if not isinstance(part, keras.Model):
+        return False
+    epochs = getattr(getattr(part, "history", None), "epoch", None)
+    steps = getattr(getattr(part, "optimizer", None), "iterations", 0)
+    return bool(epochs or np.array(steps))
 
 
 def cannot_travel(name: str, backend: str, error: BaseException) -> str:

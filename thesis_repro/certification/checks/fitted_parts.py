@@ -7,21 +7,11 @@ But a Keras model keeps the history of its `fit`, which a downloaded backbone do
 from collections.abc import Iterator
 
 import keras
-import numpy as np
 
+from thesis_repro.backends.models import remembers_training
 from thesis_repro.certification.checks.objections import UNTRAINED_INIT, Objection
 from thesis_repro.networks import compat
-from thesis_repro.networks.compat import Layer
 from thesis_repro.networks.graph.model_graph import layer_label
-
-
-def remembers_training(part: Layer) -> bool:
-    """Tell whether this is a model with a history of `fit`, or with an optimizer that has run."""
-    if not isinstance(part, keras.Model):
-        return False
-    epochs = getattr(getattr(part, "history", None), "epoch", None)
-    steps = getattr(getattr(part, "optimizer", None), "iterations", 0)
-    return bool(epochs or np.array(steps))
 
 
 def about_frozen_parts(model: keras.Model) -> Iterator[Objection]:

@@ -26,7 +26,9 @@ WORDS = {
         "You stated that the examples which were set aside influenced no choice, not even when to "
         "stop training."
     ),
-    UNTRAINED_INIT: "You stated that the initial weights were not trained on this data.",
+    UNTRAINED_INIT: (
+        "You stated that the initial weights, and any frozen ones, were not trained on this data."
+    ),
 }
 
 

@@ -8,8 +8,8 @@ from typing import TypedDict
 import keras
 import numpy as np
 
+from thesis_repro.backends.models import remembers_training
 from thesis_repro.bounds import choices
-from thesis_repro.certification.checks.fitted_parts import remembers_training
 from thesis_repro.certification.pac_bayes import given_priors
 from thesis_repro.errors import UserError
 from thesis_repro.gibbs.noisy_layers import NoisyNormaliser
