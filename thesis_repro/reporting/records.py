@@ -14,8 +14,8 @@ from thesis_repro.summary.style import BLUE, GREY, PURPLE, VERMILION
 from thesis_repro.summary.tables import Table, number, percent, percent_up
 
 _METHODS = {
-    "data_free": "Never saw the data, no split",
-    "private": "Private, no split",
+    "data_free": "Data-free prior, no split",
+    "private": "Private prior, no split",
     "prefix": "Learnt on a prefix",
     "pretrained": "Pretrained, no split",
     "pretrained_prefix": "Pretrained, then a prefix",
