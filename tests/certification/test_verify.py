@@ -57,6 +57,8 @@ def issued(tmp_path_factory, zoo, shorten):
                 )
             }
             given["init"].layers[0].set_weights([np.eye(4), np.zeros(4)])
+            # Random weights would now and then fit the labels, and be refused as trained.
+            given["init"].layers[1].set_weights([0.1 * np.eye(4, 3, k=1), np.zeros(3)])
             model = copy_model(given["init"])
             model.set_weights(
                 [np.eye(4), np.zeros(4), 2 * np.eye(4, 3), np.zeros(3), np.full(3, 2)]

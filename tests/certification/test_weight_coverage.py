@@ -235,7 +235,7 @@ def test_a_model_that_cannot_be_traced_has_no_account_and_may_still_be_a_prior(z
     monkeypatch.setattr(weight_coverage, "reads_of", fail)
     model, prior = KerasPredictor(zoo.dense()), KerasPredictor(zoo.dense())
     inputs = model.blank_inputs([(4,)])
-    with pytest.raises(ValueError, match="cannot be traced: a symbolic tensor has no value"):
+    with pytest.raises(ValueError, match="cannot be traced.*: a symbolic tensor has no value"):
         weight_coverage.account_for(model, inputs)
     assert weight_coverage.require_own_numbers(prior, model, inputs) is None
 
