@@ -298,6 +298,8 @@ def test_a_result_outlives_an_interrupt_but_not_its_process(certified):
     def wait():
         time.sleep(600)
 
+    # A job that a shell starts in the background inherits an order to ignore interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         call_on("tensorflow", wait)
