@@ -50,12 +50,14 @@ class Section:
             items = value if isinstance(value, tuple) else (value,)
             rule = field.metadata["rule"]
             if not items:
-                raise UserError(f"{name} is empty: give at least one value.")
+                raise UserError(f"{name} is empty. Give at least one value.")
             for item in items:
                 if not rule.holds(item):
                     raise UserError(f"{name} must be {rule.wording}, not {item!r}.")
             if field.name.endswith("_range") and (len(items) != 2 or items[0] > items[1]):
-                raise UserError(f"{name} takes two numbers, the lower first, such as 0.1,0.3.")
+                raise UserError(
+                    f"{name} takes two numbers with the lower one first, such as 0.1,0.3."
+                )
 
     def as_flags(self) -> dict[str, SettingValue]:
         """Return the values under their flags' names, in the types that JSON gives back."""

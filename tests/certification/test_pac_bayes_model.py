@@ -145,11 +145,11 @@ def test_weights_alone_go_only_round_their_own_prior(fitted, zoo, tmp_path):
 
     other = PacBayesModel(zoo.randomise(zoo.dense(), np.random.default_rng(1)), n=N)
     before = other(fitted.x)
-    with pytest.raises(UserError, match="not learnt round this model's prior"):
+    with pytest.raises(UserError, match="learnt with another prior"):
         other.load_weights(path)
     np.testing.assert_array_equal(other(fitted.x), before)
     other.set_weights(fitted.learner.get_weights())
-    with pytest.raises(UserError, match="not learnt round this model's prior"):
+    with pytest.raises(UserError, match="learnt with another prior"):
         other.certify(fitted.x, fitted.y)
     with pytest.raises(UserError, match=r"\.keras"):
         other.save(tmp_path / "model.h5")
@@ -323,7 +323,7 @@ def test_wrong_data_and_divergence_are_named(zoo, rng):
     learner = PacBayesModel(zoo.dense(), 50)
     with pytest.raises(tf.errors.InvalidArgumentError, match="numbers from 0 to 2"):
         quickly(learner, x, y - 1)
-    with pytest.raises(UserError, match=r"shape \(4,\), and the data's have shape \(3,\)"):
+    with pytest.raises(UserError, match=r"shape \(4,\), but .* have shape \(3,\)"):
         quickly(learner, x[:, :3], y)
     with pytest.raises(UserError, match="must return a tensor of one number"):
         quickly(PacBayesModel(zoo.dense(), 50, objective=lambda risk, kl, n: 0.5), x, y)

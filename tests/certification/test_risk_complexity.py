@@ -206,7 +206,7 @@ def test_an_added_series_has_its_kl_and_a_share_that_is_never_given_twice(small,
     content = small.to_dict()
     assert list(small.points) == ["isotropic", "own:mine", "own:other"]
     assert not failures(content)
-    assert "one number" in "".join(failures(edited(content, {"series.2.number": 2})))
+    assert "the same number" in "".join(failures(edited(content, {"series.2.number": 2})))
     assert "unions pay" in "".join(failures(edited(content, {"series.2.number": 4})))
 
 

@@ -179,7 +179,7 @@ LEDGER = f"{POINT}.certificate"
     ("name", "method", "changes", "failure"),
     [
         ("fig1", "skfac", {f"{POINT}.kl": 0.0}, "its kl is not that of its point"),
-        ("fig1", "skfac", {"series.0.method": "holdout"}, "holdout has no such certificate"),
+        ("fig1", "skfac", {"series.0.method": "holdout"}, "does not give this kind"),
         ("fig1", "skfac", {"series.0.method": "new"}, "no rule covers the method 'new'"),
         ("fig1", "skfac", {"settings.train_size": 100}, "but only 100 were available"),
         ("fig1", "skfac", {"settings.mc_passes": 0}, "samples than the 0 that"),

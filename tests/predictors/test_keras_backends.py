@@ -33,7 +33,7 @@ assert "plain (Keras on " in " ".join(str(result).split())
 try:
     thesis_repro.certify(plain, table, y)
 except ValueError as error:
-    assert "needs TensorFlow, which is missing" in str(error)
+    assert "needs TensorFlow, which is not installed" in str(error)
 else:
     raise AssertionError("a bound without TensorFlow")
 """

@@ -108,8 +108,8 @@ def test_a_posterior_that_does_not_fit_is_refused(figure, posterior, message):
 @pytest.mark.parametrize(
     ("id", "more", "message"),
     [
-        ("fig1.4", {}, "no Risk-Complexity"),
-        ("fig2.2", {}, "one problem"),
+        ("fig1.4", {}, "not a Risk-Complexity"),
+        ("fig2.2", {}, "one of the problems"),
         ("fig1", {"a": 1}, "'a'"),
         ("fig1", {"model": object()}, "no use for 'model'.*thesis_repro.risk_complexity"),
         ("fig1", {"epochs": 3, "draws": 2}, "no use for 'epochs', 'draws'"),

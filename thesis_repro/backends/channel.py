@@ -53,7 +53,9 @@ class Remote:
         return str(self._channel.call(repr, self))
 
     def __reduce__(self) -> Any:
-        raise TypeError("this object lives in another process, so save it with its own method")
+        raise TypeError(
+            "This object is held by another process, so it cannot be pickled. Use its save method."
+        )
 
 
 class _Message(NamedTuple):

@@ -52,7 +52,8 @@ def call_on(backend: str, function: Callable[P, T], /, *args: P.args, **kwargs: 
     """
     if importlib.util.find_spec(backend) is None:
         raise UserError(
-            f"This needs {backend_in_words(backend)}, which is missing: pip install {backend}"
+            f"This call needs {backend_in_words(backend)}, which is not installed. "
+            f"Run: pip install {backend}"
         )
     key = backend, os.getpid()
     with _starting:

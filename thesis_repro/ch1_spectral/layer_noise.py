@@ -18,7 +18,10 @@ def noise_norms(space: Workspace) -> Result:
     """Return Figure 1.4: a layer's pattern of non-zeros, and a row for each number of channels."""
     settings = space.settings(LayerNoise)
     if not settings.filter_size < settings.map_size:
-        raise UserError("--noise_filter_size must be less than --noise_map_size.")
+        raise UserError(
+            "A filter must be shorter than its feature map, so --noise_filter_size must be less "
+            "than --noise_map_size."
+        )
 
     def compute() -> Result:
         counts = track(sorted(set(settings.channels)), "layer noise")

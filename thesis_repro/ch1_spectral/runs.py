@@ -91,7 +91,10 @@ def run(space: Workspace, key: RunKey, until: float | None = None) -> SpectralRu
     available = min(len(images.y_train), len(images.y_test))
     usable_size(settings.size, "--invariance_size", "cifar", images, available)
     if len(settings.channels) > 3:
-        raise UserError("--invariance_channels has more layers than fit 32 x 32 images: use 3.")
+        raise UserError(
+            "--invariance_channels has more layers than fit an image of 32 x 32 pixels. Give at "
+            "most 3."
+        )
     epochs = settings.conv_epochs
     if key.architecture == "locally_connected":
         epochs = settings.local_epochs

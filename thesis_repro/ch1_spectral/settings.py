@@ -13,29 +13,56 @@ class Invariance(Section):
     """These settings give the data sets, networks and training of Figures 1.1 to 1.3."""
 
     prefix = "invariance_"
-    size: int = setting(10_000, "Training images, and test images, copies included.")
+    size: int = setting(
+        10_000,
+        "The number of training images in Figures 1.1 to 1.3, counting the shifted or deformed "
+        "copies. There are as many test images.",
+    )
     fractions: tuple[float, ...] = setting(
-        (0.1, 0.2, 0.3, 0.4, 0.5), "Shares of augmented copies, besides none.", UP_TO_HALF
+        (0.1, 0.2, 0.3, 0.4, 0.5),
+        "The shares of the images that are shifted or deformed copies. A run without copies is "
+        "always added.",
+        UP_TO_HALF,
     )
     margin: str = setting(
         "softmax_gap",
-        "What R is divided by, as a mean over the training set: the gap between the two largest "
-        "probabilities (softmax_gap) or logits (logit_gap), or the true logit's lead (signed).",
+        "The margin that the spectral complexity is divided by, as a mean over the training set. "
+        "It is the gap between the two largest probabilities (softmax_gap) or logits (logit_gap), "
+        "or the lead of the true class's logit (signed).",
         one_of("softmax_gap", "logit_gap", "signed"),
     )
-    shift: int = setting(10, "Largest translation, in pixels (the thesis gives none).")
-    fill: str = setting(
-        "black", "What moves in from outside an image: black, or its edge.", one_of("black", "edge")
+    shift: int = setting(
+        10, "The most pixels by which a copy is shifted. The thesis gives no number."
     )
-    elastic_strength: float = setting(100.0, "Scale of the elastic field (the thesis gives none).")
-    elastic_smoothness: float = setting(4.0, "Blur of the elastic field, in pixels.")
-    channels: tuple[int, ...] = setting((32, 64), "Filters in each 3 x 3 layer.")
-    conv_epochs: int = setting(30, "Epochs for a convolutional network.")
-    local_epochs: int = setting(100, "Epochs for a locally connected network.")
-    rate: float = setting(0.01, "Learning rate; it is divided by 1 + step * rate / epochs.")
-    momentum: float = setting(0.9, "Momentum.", FRACTION)
-    batch_size: int = setting(32, "Batch size.")
-    parseval: float = setting(0.0, "Size of a Parseval step after each batch.", FRACTION)
+    fill: str = setting(
+        "black",
+        "What fills the gap that a shift leaves. Give black, or edge to repeat the image's edge.",
+        one_of("black", "edge"),
+    )
+    elastic_strength: float = setting(
+        100.0, "The scale of the random field that deforms an image. The thesis gives none."
+    )
+    elastic_smoothness: float = setting(
+        4.0, "The number of pixels over which that field is blurred."
+    )
+    channels: tuple[int, ...] = setting(
+        (32, 64), "The number of filters in each 3 x 3 layer of chapter 1's networks."
+    )
+    conv_epochs: int = setting(30, "The number of epochs for a convolutional network.")
+    local_epochs: int = setting(100, "The number of epochs for a locally connected network.")
+    rate: float = setting(
+        0.01,
+        "The first learning rate for chapter 1's networks. It is then divided by 1 + step * rate "
+        "/ epochs.",
+    )
+    momentum: float = setting(0.9, "SGD's momentum for chapter 1's networks.", FRACTION)
+    batch_size: int = setting(32, "The batch size for chapter 1's networks.")
+    parseval: float = setting(
+        0.0,
+        "The size of the Parseval step, which moves the weights towards orthogonal ones after "
+        "each batch. With 0, there is no such step.",
+        FRACTION,
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,11 +70,18 @@ class RandomLabels(Section):
     """These settings give the runs of `extra.random_labels`."""
 
     prefix = "random_labels_"
-    size: int = setting(2000, "Training images: few enough that random labels can be fitted.")
-    fractions: tuple[float, ...] = setting(
-        (0.5, 1.0), "Shares of random labels, besides none.", UP_TO_ONE
+    size: int = setting(
+        2000,
+        "The number of training images in extra.random_labels. Keep it small enough that the "
+        "network can fit random labels.",
     )
-    epochs: int = setting(50, "Epochs of each run.")
+    fractions: tuple[float, ...] = setting(
+        (0.5, 1.0),
+        "The shares of the labels that are drawn at random. A run with the true labels is always "
+        "added.",
+        UP_TO_ONE,
+    )
+    epochs: int = setting(50, "The number of epochs in each run of extra.random_labels.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,9 +89,13 @@ class Scrambling(Section):
     """These settings give the runs of `extra.invariance`, and their test on shifted images."""
 
     prefix = "scrambling_"
-    size: int = setting(5000, "Training images, and test images, copies included.")
+    size: int = setting(
+        5000,
+        "The number of training images in extra.invariance, counting the shifted copies. There "
+        "are as many test images.",
+    )
     shifts: tuple[int, ...] = setting(
-        (1, 2, 4, 7, 10), "Largest translations, in pixels, that the trained networks are tried on."
+        (1, 2, 4, 7, 10), "The largest shifts, in pixels, on which the trained networks are tested."
     )
 
 
@@ -66,8 +104,18 @@ class LayerNoise(Section):
     """These settings give the random layers of Figure 1.4."""
 
     prefix = "noise_"
-    channels: tuple[int, ...] = setting((2, 3, 4, 5, 6), "Input and output channels.")
-    filter_size: int = setting(9, "Length of the 1-D filters.")
-    map_size: int = setting(100, "Length of the 1-D feature maps.")
-    trials: int = setting(100, "Random layers to average.")
-    factor: float = setting(1.4, "On the prediction: in the author's code, but not in the text.")
+    channels: tuple[int, ...] = setting(
+        (2, 3, 4, 5, 6),
+        "The numbers of channels of Figure 1.4's random layers. A layer has as many inputs as "
+        "outputs.",
+    )
+    filter_size: int = setting(9, "The length of those layers' one-dimensional filters.")
+    map_size: int = setting(100, "The length of those layers' one-dimensional feature maps.")
+    trials: int = setting(
+        100, "The number of random layers that each point of Figure 1.4 averages."
+    )
+    factor: float = setting(
+        1.4,
+        "The factor that multiplies the predicted norm. It is in the author's code, but not in "
+        "the thesis.",
+    )

@@ -106,7 +106,7 @@ class _PosteriorSearch:
         if max(self.variances) > 0.99:
             name = "refined" if isinstance(self.settings, Refined) else "isotropic"
             flag = argument(f"{name}_deviation_range")
-            raise UserError(f"Thesis (3.4) needs variances below 1: lower {flag}.")
+            raise UserError(f"The thesis's bound (3.4) needs variances below 1. Lower {flag}.")
 
     def optimised_points(self) -> list[Point]:
         """Try each penalty on the best prior, then the best penalty on that prior's neighbours."""

@@ -20,14 +20,26 @@ class DpSgd(Section):
     """These settings give the thesis's runs of DP-SGD, one for each noise multiplier."""
 
     prefix = "dp_"
-    noise_range: Values = setting((1.0, 20.0), "Noise multipliers.")
-    noise_points: int = setting(10, "Noise multipliers on the grid.")
-    batch_size: int = setting(250, "Expected size of a Poisson batch.")
-    clip: float = setting(1.0, "Bound on the norm of each example's gradient.")
-    rate: float = setting(0.15, "Learning rate (the thesis gives none).")
-    mnist_steps: int = setting(800, "Steps.")
-    cifar_steps: int = setting(2000, "Steps.")
-    delta: float = setting(1e-5, "The delta at which epsilon is quoted.", PROBABILITY)
+    noise_range: Values = setting(
+        (1.0, 20.0),
+        "The lowest and the highest noise multiplier of the thesis's private training (DP-SGD).",
+    )
+    noise_points: int = setting(
+        10, "The number of noise multipliers in that range. Each gets one run."
+    )
+    batch_size: int = setting(
+        250, "The expected size of DP-SGD's batches, which each example joins at random."
+    )
+    clip: float = setting(1.0, "The norm that DP-SGD clips each example's gradient to.")
+    rate: float = setting(0.15, "DP-SGD's learning rate. The thesis gives none.")
+    mnist_steps: int = setting(800, "The number of steps that DP-SGD takes on MNIST.")
+    cifar_steps: int = setting(2000, "The number of steps that DP-SGD takes on CIFAR.")
+    delta: float = setting(
+        1e-5,
+        "The probability that the privacy guarantee fails, at which each epsilon is quoted. It is "
+        "separate from --delta.",
+        PROBABILITY,
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,8 +49,8 @@ class Engine(Section):
     prefix = "dp_"
     engine: str = setting(
         "auto",
-        "What clips and adds noise: tf_privacy, or fast (ours). auto takes TF-Privacy where it is "
-        "installed.",
+        "The code that clips the gradients and adds the noise. Give tf_privacy, or fast for our "
+        "own. With auto, TF-Privacy is used if it is installed.",
         one_of("auto", "tf_privacy", "fast"),
     )
 
@@ -48,12 +60,21 @@ class Tuned(Section):
     """These settings give our runs, whose rate and steps are chosen on the test split."""
 
     prefix = "tuned_"
-    batch_size: int = setting(1000, "Expected size of a Poisson batch.")
-    steps: tuple[int, ...] = setting((100, 250), "Numbers of steps to try on the test split.")
-    rates: Values = setting((0.25, 0.5, 1.0, 2.0), "Learning rates to try on the test split.")
-    averaged_fraction: float = setting(0.3, "Last part of the iterates to average.", FRACTION)
+    batch_size: int = setting(1000, "The expected size of a batch in our tuned runs of DP-SGD.")
+    steps: tuple[int, ...] = setting(
+        (100, 250),
+        "The numbers of steps that the tuned runs choose from, by a rehearsal on the test split.",
+    )
+    rates: Values = setting(
+        (0.25, 0.5, 1.0, 2.0), "The learning rates that the same rehearsal chooses from."
+    )
+    averaged_fraction: float = setting(
+        0.3, "The last share of a tuned run's steps, over which its weights are averaged.", FRACTION
+    )
     signals: Values = setting(
-        (0.025, 0.035, 0.05), "Values of sampling rate * sqrt(steps) / noise; the union pays."
+        (0.025, 0.035, 0.05),
+        "The noise levels of the tuned runs, each given as sampling rate * sqrt(steps) / noise "
+        "multiplier. The certificate pays for the choice among them.",
     )
 
 
@@ -62,19 +83,32 @@ class Optimised(Section):
     """These settings say how the thesis fits a posterior's mean near a private prior."""
 
     prefix = "optimised_"
-    priors: int = setting(1, "Private runs to start from: the best, then its neighbours.")
-    penalties: Values = setting(
-        (0.01, 0.03, 0.1, 0.3, 1.0), "Weights of the distance from the prior."
+    priors: int = setting(
+        1,
+        "The number of private runs that serve as a prior for the thesis's optimised posterior. "
+        "The best run comes first, and then its neighbours.",
     )
-    epochs: int = setting(10, "Epochs of SGD for the posterior's mean.")
-    rate: float = setting(0.15, "Learning rate, which is cut where the objective rises.")
-    batch_size: int = setting(2500, "Batch size (the thesis gives none).")
+    penalties: Values = setting(
+        (0.01, 0.03, 0.1, 0.3, 1.0),
+        "The weights to try for the penalty on the optimised posterior's distance from its prior.",
+    )
+    epochs: int = setting(
+        10, "The number of epochs for which SGD fits the optimised posterior's mean."
+    )
+    rate: float = setting(
+        0.15, "The learning rate of that fit. It is cut whenever the objective rises."
+    )
+    batch_size: int = setting(2500, "The batch size of that fit. The thesis gives none.")
     chernoff_draws: int = setting(
-        1000, "The m of the published bound's Chernoff term; 0 leaves it out.", NON_NEGATIVE
+        1000,
+        "The number of random networks that the unproved bound's Chernoff term assumes. With 0, "
+        "that term is left out.",
+        NON_NEGATIVE,
     )
     kl_divisor: str = setting(
         "variance",
-        "What the published bound's KL divides by: the variance, or wrongly the deviation.",
+        "What the unproved bound's KL term is divided by. The right choice is variance, and "
+        "deviation shows the effect of a mistake.",
         one_of("variance", "deviation"),
     )
 
@@ -85,15 +119,31 @@ class Refined(Section):
 
     prefix = "refined_"
     datasets: tuple[str, ...] = setting(
-        ("mnist10", "mnist5", "mnist2"), "Problems that get this series.", one_of(*PROBLEMS)
+        ("mnist10", "mnist5", "mnist2"),
+        "The problems that get our refined posterior, which stays nearer to its private prior.",
+        one_of(*PROBLEMS),
     )
-    priors: int = setting(2, "Private runs to start from: the best, then its neighbours.")
-    penalties: Values = setting((0.1, 0.3, 1.0, 3.0), "Weights of the distance from the prior.")
-    epochs: int = setting(4, "Epochs of SGD for the posterior's mean.")
-    rate: float = setting(0.015, "Learning rate, which is cut where the objective rises.")
-    batch_size: int = setting(500, "Batch size.")
-    deviation_range: Values = setting((0.002, 0.05), "Standard deviations of prior and posterior.")
-    points: int = setting(15, "Standard deviations on the grid.")
+    priors: int = setting(
+        2,
+        "The number of private runs that serve as a prior for the refined posterior. The best run "
+        "comes first, and then its neighbours.",
+    )
+    penalties: Values = setting(
+        (0.1, 0.3, 1.0, 3.0),
+        "The weights to try for the penalty on the refined posterior's distance from its prior.",
+    )
+    epochs: int = setting(
+        4, "The number of epochs for which SGD fits the refined posterior's mean."
+    )
+    rate: float = setting(
+        0.015, "The learning rate of that fit. It is cut whenever the objective rises."
+    )
+    batch_size: int = setting(500, "The batch size of that fit.")
+    deviation_range: Values = setting(
+        (0.002, 0.05),
+        "The lowest and the highest standard deviation of the refined posterior and its prior.",
+    )
+    points: int = setting(15, "The number of standard deviations in that range.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,20 +151,29 @@ class Latent(Section):
     """These settings say how the last layer's inputs are drawn and classified."""
 
     prefix = "latent_"
-    shown: int = setting(300, "Examples of each class to draw in a picture.")
-    epochs: int = setting(10, "Epochs of SGD for the discriminative last layer.")
-    rate: float = setting(0.01, "Its learning rate.")
-    batch_size: int = setting(128, "Its batch size.")
+    shown: int = setting(
+        300, "The number of examples of each class in a picture of the last layer's inputs."
+    )
+    epochs: int = setting(
+        10, "The number of epochs for which SGD trains the discriminative last layer."
+    )
+    rate: float = setting(0.01, "The learning rate for the discriminative last layer.")
+    batch_size: int = setting(128, "The batch size for the discriminative last layer.")
     cutoff: float = setting(
-        1e-10, "The generative layer ignores variances below this share of the largest.", FRACTION
+        1e-10,
+        "The generative last layer ignores variances below this share of the largest.",
+        FRACTION,
     )
     classifier: str = setting(
         "discriminative",
-        "The linear classifier for the intrinsic dimension: discriminative or generative.",
+        "The last layer that measures the intrinsic dimension. Give discriminative or generative.",
         one_of("discriminative", "generative"),
     )
     tolerance: float = setting(
-        0.005, "Rise in validation error that does not count as degrading.", NON_NEGATIVE
+        0.005,
+        "How far the validation error may rise when dimensions are removed, in the search for the "
+        "intrinsic dimension.",
+        NON_NEGATIVE,
     )
 
 
@@ -123,12 +182,21 @@ class Synthetic(Section):
     """These settings give the task of two Gaussian classes, and its private classifier."""
 
     prefix = "synthetic_"
-    dimensions: tuple[int, ...] = setting((1, 2, 5, 12, 30, 80, 200), "Dimensions.")
-    noise_range: Values = setting((1.0, 1500.0), "Noise multipliers.")
-    noise_points: int = setting(18, "Noise multipliers on the grid.")
-    trials: int = setting(400, "Runs to average for each dimension and noise.")
-    class_size: int = setting(1000, "Examples of each class.")
-    separation: float = setting(4.0, "The second class's mean in every coordinate.")
-    batch_size: int = setting(250, "Expected size of a Poisson batch.")
-    steps: int = setting(80, "Steps.")
-    rate: float = setting(1.5, "Learning rate (the thesis gives none).")
+    dimensions: tuple[int, ...] = setting(
+        (1, 2, 5, 12, 30, 80, 200),
+        "The dimensions of Figure 3.3's task, which has two Gaussian classes.",
+    )
+    noise_range: Values = setting(
+        (1.0, 1500.0), "The lowest and the highest noise multiplier on that task."
+    )
+    noise_points: int = setting(18, "The number of noise multipliers in that range.")
+    trials: int = setting(
+        400, "The number of runs to average for each dimension and noise multiplier."
+    )
+    class_size: int = setting(1000, "The number of examples in each of the two classes.")
+    separation: float = setting(
+        4.0, "How far apart the two classes' means are in every coordinate."
+    )
+    batch_size: int = setting(250, "The expected size of DP-SGD's batches on that task.")
+    steps: int = setting(80, "The number of steps that DP-SGD takes on that task.")
+    rate: float = setting(1.5, "DP-SGD's learning rate on that task. The thesis gives none.")

@@ -21,7 +21,7 @@ def risk_complexity(options: Options, arguments: Sequence[str]) -> None:
         )
     if given.require:
         # A warning would let a pipeline pass that was meant to be stopped.
-        raise UserError("`risk-complexity` judges no requirement. For --require, use `certify`.")
+        raise UserError("`risk-complexity` cannot check --require. Use `certify` for that.")
     methods = methods_given(given.methods) if "methods" in options.given else None
     prepare(options)
     loss = loss_given(given).name

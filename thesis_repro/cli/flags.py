@@ -164,6 +164,8 @@ def _section(kind: type[Section], values: flags.FlagValues) -> Section:
                 value = tuple(map(type(field.default[0]), value))
             except ValueError as error:
                 example = ",".join(map(str, field.default))
-                raise UserError(f"--{name} takes a list like {example}: {error}.") from error
+                raise UserError(
+                    f"--{name} takes a list like {example}, and not {','.join(value)!r}."
+                ) from error
         fields[field.name] = value
     return kind(**fields)

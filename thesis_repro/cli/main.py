@@ -36,7 +36,7 @@ COMMANDS = {
     "list": Command(
         commands.list_entries,
         "[ID ...]",
-        ("List the figures and tables, with what each needs and costs."),
+        "List the figures and tables, with what each needs and costs.",
     ),
     "reproduce": Command(
         commands.reproduce,
@@ -49,7 +49,7 @@ COMMANDS = {
     "report": Command(
         commands.report,
         "",
-        ("Write a report that compares the thesis's claims with the results in --out."),
+        "Write a report that compares the thesis's claims with the results in --out.",
         "out",
     ),
     "evaluate": Command(
@@ -70,7 +70,8 @@ COMMANDS = {
     "risk-complexity": Command(
         curves.risk_complexity,
         "",
-        "draw the thesis's plot for --model, from its --data and its weights in --init",
+        "Draw the thesis's Risk-Complexity plot for --model, from its training --data and its "
+        "starting weights in --init.",
         f"{_DATA} init methods holdout allow_overlap input_norm out seed delta threads classes "
         "kinds divide_by repeats loss",
     ),

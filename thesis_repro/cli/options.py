@@ -156,12 +156,19 @@ class ModelOptions:
             "type": int,
         },
     )
-    replay: bool = _flag("Pick and train again, to check a result of --prior_kind=picked.", False)
-    methods: Sequence[str] = _flag(f"Any of {', '.join(METHODS)}; by default, all.", ())
+    replay: bool = _flag(
+        "Repeat the picking and the training, to check a result of --prior_kind=picked.", False
+    )
+    methods: Sequence[str] = _flag(
+        f"The methods that get a curve. By default, all of them do: {', '.join(METHODS)}.", ()
+    )
     input_norm: float | None = dataclasses.field(
         default=None,
         metadata={
-            "help": "The largest norm that an input can have, to prove the spectral bound.",
+            "help": (
+                "The largest Euclidean norm that any input can have, which you must know without "
+                "the data. The spectral bound needs it for a certificate."
+            ),
             "type": float,
         },
     )

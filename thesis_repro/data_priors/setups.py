@@ -123,7 +123,10 @@ def setup_groups(space: Workspace, allowed: Sequence[str]) -> Iterator[list[Talk
     settings = space.settings(Talk)
     tasks = [task for task in dict.fromkeys(settings.tasks) if task in allowed]
     if not tasks:
-        raise UserError(f"--talk_tasks must have one of {', '.join(allowed)} for this entry.")
+        raise UserError(
+            "This experiment runs on none of the tasks in --talk_tasks. Give at least one of "
+            f"{', '.join(allowed)}."
+        )
     for task in tasks:
         _, architecture = task.split("_")
         yield [make_setup(space, task, repeat) for repeat in range(settings.repeats(architecture))]

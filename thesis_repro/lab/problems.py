@@ -27,12 +27,15 @@ _FIRST_KIND = 4
 class DataSettings(Section):
     """These settings give every problem's sizes, and how its classes are merged."""
 
-    train_size: int = setting(50_000, "Train and bound on this many of the first examples.")
-    test_size: int = setting(10_000, "Validate on this many examples of the test split.")
+    train_size: int = setting(
+        50_000, "The number of examples to train and bound on. The first ones are taken."
+    )
+    test_size: int = setting(10_000, "The number of examples of the test split to validate on.")
     class_merging: str = setting(
         "adjacent",
-        "How 10 classes become 5 or 2: adjacent (label // 2, label // 5), modulo, or likeness "
-        "(such as animals against vehicles).",
+        "How 10 classes become 5 or 2. With adjacent, neighbouring labels are merged. With "
+        "modulo, a label is replaced by its remainder. With likeness, similar classes are merged, "
+        "such as animals against vehicles.",
         one_of("adjacent", "modulo", "likeness"),
     )
 
@@ -42,7 +45,10 @@ class Selection(Section):
     """This setting chooses the problems that a figure compares."""
 
     datasets: tuple[str, ...] = setting(
-        THESIS_PROBLEMS, "Problems for the figures that compare data sets.", one_of(*PROBLEMS)
+        THESIS_PROBLEMS,
+        "The problems in the figures that compare data sets. The number in a name says how many "
+        "classes the problem has.",
+        one_of(*PROBLEMS),
     )
 
 
@@ -118,7 +124,10 @@ def usable_size(count: int, flag: str, corpus: str, images: Images, available: i
     """
     source = SOURCES[corpus]
     if count > available and images.digest == source.digest:
-        raise UserError(f"{flag} is {count}, but a split of {source.title} has only {available}.")
+        raise UserError(
+            f"{flag} is {count}, but a split of {source.title} has only {available} examples. "
+            "Give that many, or fewer."
+        )
     return min(count, available)
 
 

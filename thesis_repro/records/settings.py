@@ -22,11 +22,19 @@ class Records(Section):
     """These settings choose the cells of the table of records, and can shrink them."""
 
     prefix = "records_"
-    datasets: tuple[str, ...] = setting(DATASETS, "The table's columns.", one_of(*DATASETS))
-    methods: tuple[str, ...] = setting(METHODS, "The table's rows.", one_of(*METHODS))
-    size: int = setting(60_000, "Use at most this many examples of each split.")
+    datasets: tuple[str, ...] = setting(
+        DATASETS,
+        "The data sets to compute records for. They are the columns of the table.",
+        one_of(*DATASETS),
+    )
+    methods: tuple[str, ...] = setting(
+        METHODS,
+        "The ways of learning to compute records for. They are the rows of the table.",
+        one_of(*METHODS),
+    )
+    size: int = setting(60_000, "The most examples of each split that a record uses.")
     scale: float = setting(
         1.0,
-        "Shrink each design's widths, epochs and draws by this factor.",
+        "The factor that shrinks each record's widths, epochs and draws.",
         Rule("above 0 and at most 1", lambda value: 0 < value <= 1),
     )

@@ -181,7 +181,7 @@ def select(names: Sequence[str]) -> list[CatalogueEntry]:
         found = [e for e in ENTRIES if name.lower() in (e.id.lower(), e.group, "all")]
         if not found:
             raise UserError(
-                f"There is no figure, table or group {name!r}: see `thesis-repro list`."
+                f"There is no figure, table or group {name!r}. `thesis-repro list` shows them all."
             )
         chosen += found
     return list(dict.fromkeys(chosen))

@@ -37,7 +37,7 @@ class ClusterPool(Pool):
             import distributed
         except ImportError as error:
             raise UserError(
-                '--scheduler needs Dask. In a clone, run: pip install ".[cluster]"'
+                "--scheduler needs Dask, which is not installed. Run: pip install distributed"
             ) from error
         # It logs a lost scheduler with tracebacks, where one message will do.
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)

@@ -62,7 +62,7 @@ def load_figure(id: str = "fig1", **flags: object) -> Figure:
     drawing = "reporting.risk_complexity:draw"
     known = {entry.id: entry for entry in catalogue.ENTRIES if entry.drawing == drawing}
     if id not in known:
-        raise UserError(f"{id!r} is no Risk-Complexity figure. Use one of: {', '.join(known)}.")
+        raise UserError(f"{id!r} is not a Risk-Complexity figure. Use one of: {', '.join(known)}.")
     unused = [name for name in flags if name not in _USED_FLAGS]
     if unused:
         raise UserError(
@@ -75,7 +75,7 @@ def load_figure(id: str = "fig1", **flags: object) -> Figure:
     chosen = job.workspace().settings(Selection).datasets
     name, *others = ["mnist10"] if job.entry.needs == MNIST else chosen
     if others or ("datasets" in flags and chosen != (name,)):
-        raise UserError(f'Open {id} on one problem that it has, such as datasets="{name}".')
+        raise UserError(f'Choose just one of the problems in {id}, such as datasets="{name}".')
     return Figure(_ThesisNetwork(job, name))
 
 

@@ -179,9 +179,11 @@ class Figure(_Shown):
         """
         given = list(posteriors) if isinstance(posteriors, Iterable) else [posteriors]
         if not (isinstance(name, str) and name.strip() and given):
-            raise UserError("Give a name, and at least one posterior.")
+            raise UserError("`add` needs a name for the series, and at least one posterior.")
         if not all(isinstance(each, Gaussian | Posterior) for each in given):
-            raise UserError("Each posterior must be a thesis_repro.Gaussian, or that of a result.")
+            raise UserError(
+                "Each posterior must be a thesis_repro.Gaussian, or the `posterior` of a result."
+            )
         trained = self._subject.weights(initial=False)
         series = self._subject.series(OWN + name, [checked(each, trained) for each in given])
         self._added[name] = series

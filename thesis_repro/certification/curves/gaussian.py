@@ -113,7 +113,8 @@ def _prior_variances(given: Gaussian, layers: int) -> list[float]:
         # Moving it to the grid unasked could cost thousands of nats, since every weight pays.
         if not any(math.isclose(each or 0, value, rel_tol=1e-6) for value in PRIOR_VARIANCES):
             raise UserError(
-                f"`prior_variance` must be 2 ** (k / 2) for a whole k from -54 to 13, not {each}."
+                "`prior_variance` must be 2 ** (k / 2) for a whole number k from -54 to 13, such "
+                f"as 2 ** -9. It cannot be {each}."
             )
     return [nearest_variance(each) for each in wanted]
 
@@ -135,7 +136,10 @@ def _orthogonal(basis: np.ndarray | None, layer: int) -> np.ndarray | None:
         return None
     left, sizes, right = np.linalg.svd(basis.astype(np.float64))
     if np.abs(sizes - 1).max() > 1e-3:
-        raise UserError(f"A basis of layer {layer} is not orthogonal.")
+        raise UserError(
+            f"A basis of layer {layer} is not orthogonal. Its columns must have length 1, "
+            "and be at right angles to each other."
+        )
     return (left @ right).astype(np.float32)
 
 
@@ -152,5 +156,8 @@ def _for_each_layer(name: str, value: object, layers: int) -> list[object]:
     entries = list(cast(Sequence[object], value))
     if len(entries) != layers:
         has = "1 entry" if len(entries) == 1 else f"{len(entries)} entries"
-        raise UserError(f"`{name}` has {has}, and the network {counted(layers, 'layer')}.")
+        raise UserError(
+            f"`{name}` has {has}, but the network has {counted(layers, 'layer')} with noise. Give "
+            "one entry for each."
+        )
     return entries

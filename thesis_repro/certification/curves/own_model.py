@@ -47,7 +47,9 @@ class OwnModel(Subject):
         """Return the examples as the model takes them, with the classes as numbers."""
         examples = self._held_out if held_out else self._examples
         if examples is None:
-            raise UserError(f"This figure was made without {argument('holdout')}.")
+            raise UserError(
+                f"This figure has no test set, because it was made without {argument('holdout')}."
+            )
         arrays = [array.copy() for array in examples.inputs(slice(None))]
         return arrays[0] if len(arrays) == 1 else arrays, examples.labels().copy()
 

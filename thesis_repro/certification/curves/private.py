@@ -72,5 +72,5 @@ def _require_plain_rows(sample: Sample) -> None:
             f"DP-SGD hides one row at a time, so it proves nothing with {argument('group')}."
         )
     if sample.examples.has_gap.any():
-        raise Uncertifiable("The data has gaps, on which DP-SGD cannot train.")
+        raise Uncertifiable("The data has missing values, on which DP-SGD cannot train.")
     require_no_copies(sample)

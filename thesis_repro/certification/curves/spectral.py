@@ -32,10 +32,11 @@ from thesis_repro.wording import argument
 _CHUNK = 500
 # A factor anywhere in such a chain might as well scale its input.
 _RESCALED = (
-    "Here input_norm is for inputs times scale, the factor of the model's Rescaling layers. Your "
-    "own limit, given_norm, was known without the n examples."
+    "You knew your limit on the inputs' norm without the n examples. The ledger has it as "
+    "given_norm. Its input_norm is that limit after the model's Rescaling layers, whose factor is "
+    "scale."
 )
-_NO_CHAIN = "It covers only a plain chain of layers, on one input of numbers."
+_NO_CHAIN = "The spectral bound covers only a plain chain of layers, on one input of numbers."
 
 
 class _Chain(NamedTuple):
@@ -61,9 +62,9 @@ def spectral_point(
     """
     examples = sample.examples
     if classifier.loss.name != ZERO_ONE.name:
-        raise Uncertifiable("It bounds only the error, and no other loss.")
+        raise Uncertifiable("The spectral bound covers only the error, and no other loss.")
     if examples.has_gap.any():
-        raise Uncertifiable("The data has gaps, so its inputs have no norm.")
+        raise Uncertifiable("The data has missing values, so its inputs have no norm.")
     chain = _chain_of(classifier, examples)
     margins, norms = _margins_and_norms(chain, examples)
     margin = float(margins.mean())
@@ -117,7 +118,7 @@ def _chain_of(classifier: KerasPredictor, examples: Examples) -> _Chain:
     try:
         norms = spectral_complexity(model)
     except ValueError as error:
-        raise Uncertifiable(f"It covers ReLU networks, and it {error}.") from error
+        raise Uncertifiable(f"The spectral bound does not apply ({error}).") from error
     shapes, signal = {}, tf.zeros((1, *examples.shapes[0]))
     for layer in layers:
         given, signal = signal, layer(signal)

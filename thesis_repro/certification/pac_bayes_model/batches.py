@@ -19,11 +19,11 @@ def inputs_in(x: Nested, specs: Sequence[InputSpec]) -> list[tf.Tensor]:
     if isinstance(x, Mapping) and set(names) <= set(x):
         given = [x[name] for name in names]
     elif isinstance(x, Mapping) and len(x) > 1:
-        raise UserError(f"The model's inputs are named {names}, and the data has {list(x)}.")
+        raise UserError(f"The model's inputs are named {names}, but the data has {list(x)}.")
     else:
         given = tf.nest.flatten(x)
     if len(given) != len(specs):
-        raise UserError(f"The model has {len(specs)} inputs, and the data has {len(given)}.")
+        raise UserError(f"The model has {len(specs)} inputs, but the data has {len(given)}.")
     return [_as_specified(part, spec) for part, spec in zip(given, specs, strict=True)]
 
 
@@ -67,7 +67,7 @@ def _as_specified(values: Nested, spec: InputSpec) -> tf.Tensor:
         tensor = tensor[..., 0]
     if not wanted.is_compatible_with(tensor.shape):
         raise UserError(
-            f"The model's input {spec.name!r} takes examples of shape {spec.shape}, and the "
-            f"data's have shape {tuple(tensor.shape[1:])}."
+            f"The model's input {spec.name!r} takes examples of shape {spec.shape}, but the "
+            f"examples in the data have shape {tuple(tensor.shape[1:])}."
         )
     return tf.ensure_shape(tensor, wanted)

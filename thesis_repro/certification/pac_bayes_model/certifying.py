@@ -147,8 +147,8 @@ def _unlearnt(mean: np.ndarray, is_normaliser: bool) -> tuple[Gaussian, float]:
 def _cure() -> str:
     return (
         "Its weights are the prior, which must not have seen the bound's examples. Wrap a model "
-        f"that is not trained yet, or name the rows that it saw as {argument('prior_rows')}: [] if "
-        "it saw only other data."
+        f"that is not trained yet, or name the rows that it saw as {argument('prior_rows')}. If it "
+        "saw only other data, give an empty list."
     )
 
 
@@ -157,6 +157,6 @@ def _about_n(fitted_for: int, n: int) -> list[str]:
     if max(fitted_for / n, n / fitted_for) <= _NOTICEABLE_RATIO:
         return []
     return [
-        f"The model was made with n={fitted_for:,}, and the bound counts {n:,} examples. It holds, "
-        f"but fitting with n={n:,} would probably make it tighter."
+        f"The model was made with n={fitted_for:,}, but the bound counts {n:,} examples. The bound "
+        f"still holds, but fitting with n={n:,} would probably make it tighter."
     ]

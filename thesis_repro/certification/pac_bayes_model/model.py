@@ -184,7 +184,10 @@ class PacBayesModel(keras.Model):
         """
         learnt = self._learnt()
         if not any(map(np.any, learnt.shifts)):
-            raise UserError("The posterior's mean is still the prior's. Call fit() first.")
+            raise UserError(
+                "The model has not learnt anything yet, since its weights still equal the prior's. "
+                "Call fit() first."
+            )
         request = Request(
             loss=self._prior.network.classifier.loss,
             delta=delta,
@@ -219,9 +222,9 @@ class PacBayesModel(keras.Model):
     def _require_own_prior(self) -> None:
         if not np.array_equal(np.array(self._fingerprint), self._prior.fingerprint()):
             raise UserError(
-                "These weights were not learnt round this model's prior. Weights alone do not hold "
-                "the prior: wrap the same initial weights as before, or load the whole model from "
-                "a .keras file."
+                "These weights were learnt with another prior than this model's. A file of weights "
+                "does not hold the prior. Wrap the same initial weights as before, or load the "
+                "whole model from a .keras file."
             )
 
     # Training and predicting.

@@ -73,8 +73,11 @@ def _check_series(content: Document) -> Settled:
     require(len(set(methods)) == len(methods), "a method has two series")
     require(set(methods) <= planned, "a series has a method that the call did not plan")
     numbers = [each["number"] for each in content["series"] if each["method"].startswith(_OWN)]
-    require(all(number >= 1 and number % 1 == 0 for number in numbers), "added series count from 1")
-    require(len(set(numbers)) == len(numbers), "two added series have one number")
+    require(
+        all(number >= 1 and number % 1 == 0 for number in numbers),
+        "the added series are not numbered from 1 up",
+    )
+    require(len(set(numbers)) == len(numbers), "two added series have the same number")
 
     ledgers = [point["certificate"] for _, point in _certified_points(content)]
     priors = {
@@ -83,7 +86,7 @@ def _check_series(content: Document) -> Settled:
         if ledger["method"] in ("pac_bayes", "private")
     }
     require(len(priors) <= 1, "its curves have different priors")
-    return Settled((), ["No point was removed, and no run discarded."])
+    return Settled((), ["No point was removed, and no run was discarded."])
 
 
 def _check_point(point: Document, series: Document, content: Document) -> Settled:
@@ -96,14 +99,17 @@ def _check_point(point: Document, series: Document, content: Document) -> Settle
     has_posteriors = method in _POSTERIOR_METHODS or method.startswith(_OWN)
     theorem = ("pac_bayes", "gibbs") if has_posteriors else _THEOREMS.get(method)
     require(
-        (ledger["method"], ledger["classifier"]) == theorem, f"{method} has no such certificate"
+        (ledger["method"], ledger["classifier"]) == theorem,
+        f"the method {method} does not give this kind of certificate",
     )
     _check_what_it_is_about(ledger, content)
     delta_audit.check_groups(ledger)
     delta_audit.check_number_of_samples(ledger)
     if method != "holdout":
         available = content["examples"]
-        require(ledger["n"] <= available, f"n is {ledger['n']}, with only {available} examples")
+        require(
+            ledger["n"] <= available, f"n is {ledger['n']}, but there are only {available} examples"
+        )
         require(ledger["hashes"]["data"] == content["hashes"]["data"], "it is about other data")
 
     settled = ["method", "classifier", "mc_samples"]
@@ -114,7 +120,7 @@ def _check_point(point: Document, series: Document, content: Document) -> Settle
         options = {"epochs": None, "noise_multiplier": point["noise_multiplier"]}
         settled += delta_audit.check_private_recipe(ledger, options)
     else:
-        require(len(series["points"]) == 1, f"{method} has one point")
+        require(len(series["points"]) == 1, f"the method {method} must have just one point")
         events = {SAMPLE: _margin_events(point, call) if method == "spectral" else 1}
     kinds = 1 + ("dp_sgd" in call["methods"]) + bool(call["input_norm"]) + bool(call["holdout"])
     events = {part: kinds * count for part, count in events.items()}

@@ -101,7 +101,7 @@ def _check_point(point: Document, series: Document, points: int, content: Docume
 
     rule = _rule_for(point, series, settings)
     is_right_kind = ledger["method"] == rule.method and ledger["classifier"] == rule.classifier
-    require(is_right_kind, f"{method} has no such certificate")
+    require(is_right_kind, f"the method {method} does not give this kind of certificate")
     require(
         ledger["n"] <= rule.most_examples,
         f"it counts n = {ledger['n']} examples, but only {rule.most_examples:.0f} were available",

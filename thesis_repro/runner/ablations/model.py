@@ -16,9 +16,11 @@ class Ablations(Section):
     """These settings say how much of each ablation is run."""
 
     prefix = "ablation_"
-    seeds: int = setting(3, "Seeds in an ablation that repeats claims, the first included.")
+    seeds: int = setting(
+        3, "The number of seeds in an ablation that repeats claims, counting the first."
+    )
     variants: int = setting(
-        0, "Run only so many of an ablation's variants; 0 runs all.", NON_NEGATIVE
+        0, "The number of each ablation's variants to run. With 0, all of them run.", NON_NEGATIVE
     )
 
 

@@ -32,7 +32,10 @@ def check_picked(
 ) -> Settled:
     """Check that the ledger counts every pick, and every error of the saved model on the rest."""
     inputs, network = ledger["inputs"], evidence.classifier
-    require(not sample.has_copies, "the data has copies, which picking takes for new examples")
+    require(
+        not sample.has_copies,
+        "the data has copies of rows, and picking would count them as new examples",
+    )
     require_hash("model", network.digest, ledger)
     evidence.covered_part(ledger, sample)
     candidates = evidence.once(
@@ -40,7 +43,9 @@ def check_picked(
     )
     picks = _places_of(content["picked"], candidates)
     is_same = digest_arrays([candidates.pool.keys[picks]]) == ledger["hashes"]["picks"]
-    require(is_same, "the picked rows are other examples: are the data's rows in another order?")
+    require(
+        is_same, "the picked rows hold other examples, so the data's rows may be in another order"
+    )
 
     labels = candidates.judged.labels()
     losses = evidence.once(
@@ -91,7 +96,9 @@ def _places_of(rows: list[int], candidates: Candidates) -> np.ndarray:
     require(all(row in unit_of for row in rows), "a picked row is not among the bound's examples")
     place_of = {unit: place for place, unit in enumerate(candidates.judged.units.tolist())}
     places = np.array([*dict.fromkeys(place_of[unit_of[row]] for row in rows)], np.intp)
-    require(len(candidates.rows_of(places)) == len(rows), "the picked rows are no whole groups")
+    require(
+        len(candidates.rows_of(places)) == len(rows), "the picked rows do not make up whole groups"
+    )
     return places
 
 
@@ -158,7 +165,9 @@ def _learner_of(evidence: Evidence, ledger: StoredLedger, content: Document) -> 
         seed,
         ledger["inputs"]["repeats"],
     )
-    require(learner.prefix.unit_count == training["prefix"], "its options give another prefix")
+    require(
+        learner.prefix.unit_count == training["prefix"], "its options give a prefix of another size"
+    )
     if "class_weight" in training:
         weights = tuple(training["class_weight"])
         learner.loss = dataclasses.replace(learner.loss, class_weights=weights)
