@@ -44,6 +44,15 @@ def test_the_readme_certifies_a_network_in_ten_lines():
     assert len([line for line in code.splitlines() if line]) <= 10
 
 
+def test_the_way_to_keep_keras_3_installs_all_that_the_current_stack_needs():
+    """Someone with only a wheel has no requirements folder, so the page has to list them."""
+    page = (ROOT / "docs" / "installing.md").read_text(encoding="utf-8")
+    (command,) = re.findall(r'pip install "keras.*?```', page, re.DOTALL)
+    lists = [ROOT / "requirements" / f"{name}.in" for name in ("common", "current")]
+    needed = [line for path in lists for line in path.read_text(encoding="utf-8").split()]
+    assert sorted(re.findall(r'"(.+?)"', command)) == sorted(needed)
+
+
 def test_every_command_in_the_manual_has_only_flags_that_it_uses():
     """This also covers the commands that are shown with files of the reader's own."""
     commands = []
