@@ -66,7 +66,6 @@ def reviews() -> Problem:
 PROBLEMS: dict[str, Callable[[], Problem]] = {
     "perceptron": lambda: digits(60_000, convolutional=False),
     "convolutional": lambda: digits(10_000, convolutional=True),
-    "species": lambda: penguins("species"),
     "sex": lambda: penguins("sex"),
     "reviews": reviews,
 }

@@ -83,6 +83,9 @@ def against_keras_optimizer(_: argparse.Namespace) -> None:
             "ours": lambda: train_privately(
                 network.initial, x, y, recipe, space.random("benchmark")
             ),
+            "chapter 3": lambda: train_privately(
+                network.initial, x, y, recipe, space.random("benchmark"), engine="tf_privacy"
+            ),
             "theirs": lambda: model.train_on_batch(x[:batch], y[:batch]),
         }
     )
@@ -90,4 +93,9 @@ def against_keras_optimizer(_: argparse.Namespace) -> None:
     print(
         f"DP-SGD step on {batch} examples: {ours * 1000:.1f} ms, against {theirs * 1000:.0f} ms "
         f"for DPKerasSGDOptimizer: {theirs / ours:.0f} times faster"
+    )
+    clipping = seconds["chapter 3"] / steps
+    print(
+        f"With --dp_engine=tf_privacy: {clipping * 1000:.1f} ms, "
+        f"which is {clipping / ours:.2f} times ours"
     )
