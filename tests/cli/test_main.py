@@ -44,13 +44,14 @@ def test_every_entry_runs_end_to_end_and_a_reduced_run_decides_no_claim(
     assert {c["verdict"] for c in claims if c["id"].split("/")[0] in reduced} == {"not_run"}
 
 
-def test_the_report_names_each_entry_that_has_not_run(tmp_path):
+def test_the_report_names_each_entry_that_has_not_run(tmp_path, capsys):
     (tmp_path / "fig1.4.json").write_bytes((ROOT / "figures" / "fig1.4.json").read_bytes())
     assert main(["report", f"--out={tmp_path}"]) == 0
     pages = [tmp_path / "gallery.md", tmp_path / "ablations.md"]
     report = "".join(page.read_text(encoding="utf-8") for page in pages).replace("\\_", "_")
     silent = [entry.id for entry in ENTRIES if f"reproduce {entry.id}.\n" not in report]
     assert silent == ["fig1.4"]
+    assert "not run until its experiment has a result" in capsys.readouterr().out
 
 
 def test_a_seed_fixes_the_numbers_cold_resumed_or_cached(tmp_path, tiny_flags, numbers):

@@ -130,7 +130,10 @@ def report(options: Options, arguments: Sequence[str]) -> None:
     redraw(options.out)
     write_report(options.out, sections, statement_verdicts(sections))
     counts = tally(claim for section in sections for claim in section.claims)
-    print(", ".join(f"{verdict}: {count}" for verdict, count in counts.items()))
+    found = [f"{count} {verdict.replace('_', ' ')}" for verdict, count in counts.items() if count]
+    print(f"The verdicts on the sources' claims are: {', '.join(found)}.")
+    if counts["not_run"]:
+        print("A claim is not run until its experiment has a result with the default settings.")
     print(f"Written: {options.out / 'report'}.json, .md and .html, with the appendices beside them")
 
 
