@@ -18,6 +18,7 @@ def main() -> None:
         private,
         scale,
         steps,
+        tables,
         thresholds,
         wide,
     )
@@ -31,6 +32,7 @@ def main() -> None:
         "checks": checks.checks,
         "scale": scale.scale,
         "wide": wide.wide,
+        "tables": tables.tables,
         "evaluate": predictions.evaluate,
         "thresholds": thresholds.thresholds,
         "kernels": kernels.kernels,
