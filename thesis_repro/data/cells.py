@@ -96,6 +96,8 @@ def as_text(values: InputsLike, source: str) -> np.ndarray:
     if hasattr(values, "numpy"):  # a tensor
         values = np.asarray(values)
     cells = np.array(values, object)
+    if set(map(type, cells.flat)) == {str}:
+        return cells
     cells[pd.isna(cells)] = ""
     try:
         texts = [cell.decode() if isinstance(cell, bytes) else name_of(cell) for cell in cells.flat]
@@ -128,5 +130,11 @@ def as_numbers(values: InputsLike, source: str) -> np.ndarray:
 
 def text_digests(texts: np.ndarray) -> np.ndarray:
     """Return a whole number for each string, which is the same on every machine."""
-    parts = (hashlib.sha256(text.encode(errors="replace")).digest()[:8] for text in texts.flat)
-    return np.frombuffer(b"".join(parts), "<i8").reshape(texts.shape)
+    cells = texts.ravel().tolist()
+    digests = {
+        text: int.from_bytes(
+            hashlib.sha256(text.encode(errors="replace")).digest()[:8], "little", signed=True
+        )
+        for text in set(cells)
+    }
+    return np.fromiter(map(digests.get, cells), "<i8", len(cells)).reshape(texts.shape)

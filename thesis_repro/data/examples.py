@@ -96,16 +96,18 @@ class Examples:
 
     def inputs(self, rows: Rows) -> list[np.ndarray]:
         """Return these rows as the model takes them, with one array for each of its inputs."""
-        found = []
-        for array, spec in zip(self.arrays, self.specs, strict=True):
-            part = take(array, self.rows[rows]).reshape(-1, *spec.shape)
-            if not spec.is_text:
-                with np.errstate(over="ignore"):
-                    part = part.astype(spec.dtype, copy=False)
-            if self.divisor != 1:
-                part = part / part.dtype.type(self.divisor)
-            found.append(part)
-        return found
+        return [self.input_at(place, rows) for place in range(len(self.specs))]
+
+    def input_at(self, place: int, rows: Rows) -> np.ndarray:
+        """Return these rows of one of the model's inputs."""
+        spec = self.specs[place]
+        part = take(self.arrays[place], self.rows[rows]).reshape(-1, *spec.shape)
+        if not spec.is_text:
+            with np.errstate(over="ignore"):
+                part = part.astype(spec.dtype, copy=False)
+        if self.divisor != 1:
+            part = part / part.dtype.type(self.divisor)
+        return part
 
     @functools.cached_property
     def has_gap(self) -> np.ndarray:
@@ -113,8 +115,9 @@ class Examples:
         found = np.zeros(len(self), bool)
         if not self.is_holed:
             return found
+        places = [place for place, spec in enumerate(self.specs) if not spec.is_text]
         for rows in self.chunks():
-            for part in self.inputs(rows):
+            for part in (self.input_at(place, rows) for place in places):
                 if part.dtype.kind == "f":
                     found[rows] |= np.isnan(part).reshape(len(part), -1).any(axis=1)
         return found

@@ -97,7 +97,9 @@ def _gaps(
     most = min(_MOST_COPIES, int(tree.n / (1.5 * max(2, classes))))
     points = tree.data[:2000]
     radii = _RADII * np.median(np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1))
-    distances, found = tree.query(tree.data[queries], most + 2, distance_upper_bound=radii[0])
+    distances, found = tree.query(
+        tree.data[queries], most + 2, distance_upper_bound=radii[0], workers=-1
+    )
     longest = np.isfinite(distances).sum(axis=1).max()
     distances, found = distances[:, :longest], found[:, :longest]
     # A pair of two queries counts once, and a query is not its own neighbour.

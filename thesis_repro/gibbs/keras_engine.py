@@ -121,7 +121,7 @@ def gibbs(
     if threads > 1 and len(gaussians) > 1:
         # Otherwise the chunks that run side by side would push out each other's shared products.
         network.remember(threads * (len(gaussians) + _SHARED_PRODUCTS))
-    return PredictorGroup(losses, network.chunk, len(gaussians), plan, threads)
+    return PredictorGroup(losses, network.back_chunk, len(gaussians), plan, threads)
 
 
 def default_plan(network: StochasticModel, n: int) -> Plan:
@@ -162,7 +162,7 @@ def count_errors(
     shared = plan.block > 1 or not network.per_example
     if network.head and not shared:
         return _count_head_errors(network, gaussians[0], features, y, plan.passes, rng)
-    size = plan.block if shared else network.chunk
+    size = plan.block if shared else network.back_chunk
     samples = plan.passes * len(y)
     errors = 0.0
     for done in range(0, samples, size):

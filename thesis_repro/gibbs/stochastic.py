@@ -61,6 +61,8 @@ class StochasticModel:
         self.chunk = classifier.chunk_size(
             probed, sum(noisy.workspace for noisy in self.noisy_layers)
         )
+        # A pass may take this many examples at once, since the front divides them again.
+        self.back_chunk = self.chunk
         self.feature_size = self._frozen_part.size
         self._kept: tuple[Examples, Kept] | None
         self.drop_features()
@@ -198,7 +200,7 @@ class StochasticModel:
     def scorer(self, weights: Weights) -> Scorer:
         """Return a scorer of examples for the network with these matrices and no noise."""
         return self.classifier.guarded(
-            lambda part: self.outputs_at(weights, self.features_of(part)), self.chunk
+            lambda part: self.outputs_at(weights, self.features_of(part)), self.back_chunk
         )
 
     def outputs_and_last_inputs(self, weights: Weights, features: Features) -> list[tf.Tensor]:

@@ -208,7 +208,9 @@ class KerasPredictor(Predictor):
                 set_weights(own, twin.get_weights())
         return _call(model, [*map(tf.constant, inputs)])
 
-    def _trace(self, inputs: Sequence[np.ndarray]) -> model_graph.Values:
+    def _trace(
+        self, inputs: Sequence[np.ndarray], steps: Sequence[model_graph.Step] | None = None
+    ) -> model_graph.Values:
         def call(layer: Any, args: Any, kwargs: Any) -> Any:
             try:
                 return layer(*args, **kwargs)
@@ -218,7 +220,7 @@ class KerasPredictor(Predictor):
                 ) from error
 
         given = dict(zip(self.graph.inputs, map(tf.constant, inputs), strict=True))
-        return model_graph.run(self.graph.steps, given, call)
+        return model_graph.run(self.graph.steps if steps is None else steps, given, call)
 
     def scorer(self, examples: Examples) -> Scorer:
         """Return a function that gives the scores of any part of these examples."""
@@ -271,11 +273,20 @@ class KerasPredictor(Predictor):
         What comes of it then depends on how the model is run: a fused ReLU turns NaN into 0.
         """
         found, holed = np.zeros(len(examples), bool), np.flatnonzero(examples.has_gap)
-        ids = {id(x) for x in self.graph.weighted if not isinstance(x, keras.layers.Normalization)}
+        if not len(holed):
+            return found
+        layers = [x for x in self.graph.weighted if not isinstance(x, keras.layers.Normalization)]
+        ids = {*map(id, layers)}
         steps = (step for step in self.graph.steps if id(step.layer) in ids)
         slots = [*self.graph.outputs, *(slot for step in steps for slot in step.inputs)]
+        entrances = self.graph.entrances(layers)
         for rows in examples.subset(holed).chunks(_TRACED_AT_ONCE):
-            values = self._trace(examples.inputs(holed[rows]))
+            inputs = examples.inputs(holed[rows])
+            # If the preprocessing fills every gap, the far dearer rest of the model need not run.
+            values = self._trace(inputs, self.graph.leading_to(*entrances))
+            if all(_is_without_gaps(values[slot]) for slot in entrances):
+                continue
+            values = self._trace(inputs)
             for value in (values[slot] for slot in slots):
                 if isinstance(value, tf.Tensor) and value.shape[:1] == [len(holed[rows])]:
                     is_gap = np.not_equal(value, value).reshape(len(value), -1)
@@ -307,6 +318,11 @@ def input_specs(model: Any, role: str = "The model") -> list[InputSpec]:
         InputSpec(name, tuple(tensor.shape)[1:], tf.as_dtype(tensor.dtype).name)
         for name, tensor in zip(names, model.inputs, strict=True)
     ]
+
+
+def _is_without_gaps(value: object) -> bool:
+    """Tell whether this is a plain tensor that holds no NaN, which alone differs from itself."""
+    return isinstance(value, tf.Tensor) and not np.not_equal(value, value).any()
 
 
 def _call(model: keras.Model, inputs: list[tf.Tensor]) -> tf.Tensor:

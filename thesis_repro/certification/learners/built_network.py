@@ -3,9 +3,12 @@
 import keras
 
 from thesis_repro.certification.learners.prefix import PrefixLearner
+from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.building.adaptation import adapt
 from thesis_repro.networks.building.blend.network import trained_blend
 from thesis_repro.store.hashing import random_stream
+
+_HEAD_CHUNK = 20_000  # examples
 
 
 class BlendLearner(PrefixLearner):
@@ -19,3 +22,8 @@ class BlendLearner(PrefixLearner):
         rng = random_stream(self.seed, "prior", "blend")
         epochs, rate = self.options.epochs, self.options.rate
         return trained_blend(blank.model, self.prefix, self.loss, epochs, rate, rng)
+
+    def keep_features(self, network: StochasticModel) -> None:
+        """Store the members' scores, which are so few that the head can take many rows at once."""
+        super().keep_features(network)
+        network.back_chunk = _HEAD_CHUNK

@@ -113,9 +113,9 @@ def _inputs_of(classifier: KerasPredictor, layer: Layer, examples: Examples) -> 
         slot = step.inputs[0] if place is None else steps.inputs[place]
         before = steps.leading_to(slot)
         needed = {slot, *(each for earlier in before for each in earlier.inputs)}
+        sources = {at: source for at, source in enumerate(steps.inputs) if source in needed}
         for rows in examples.chunks(_BATCH if len(examples.arrays) > 1 else _BATCH // 4):
-            pairs = zip(steps.inputs, examples.inputs(rows), strict=True)
-            given = {source: tf.constant(x) for source, x in pairs if source in needed}
+            given = {each: tf.constant(examples.input_at(at, rows)) for at, each in sources.items()}
             yield model_graph.run(before, given)[slot]
 
 
@@ -126,7 +126,9 @@ def _moments(
     shape = model_graph.weights_of(layer)[0].shape
     axes = tuple(np.flatnonzero(np.equal(shape, 1)))
     counts, sums, squares = np.zeros((3, *shape))
-    for batch in _inputs_of(classifier, layer, examples):
+    # Rows that are kept on disk are read far sooner in their own order.
+    in_order = examples.subset(np.argsort(examples.rows))
+    for batch in _inputs_of(classifier, layer, in_order):
         part = np.asarray(batch, np.float64)
         # A table's column may come without its last axis.
         part = part.reshape(*part.shape, *[1] * (len(shape) - part.ndim))

@@ -82,14 +82,25 @@ class Graph:
         ]
         self.vocabularies = [*filter(has_vocabulary, self.layers)]
 
-    def leading_to(self, slot: Slot) -> list[Step]:
-        """Return the steps that are needed to compute this slot, in their order."""
-        needed, found = {slot}, []
+    def leading_to(self, *slots: Slot) -> list[Step]:
+        """Return the steps that are needed to compute these slots, in their order."""
+        needed, found = set(slots), []
         for step in reversed(self.steps):
             if needed.intersection(step.outputs):
                 needed.update(step.inputs)
                 found.append(step)
         return found[::-1]
+
+    def entrances(self, layers: Iterable[Layer]) -> list[Slot]:
+        """Return the slots at which the model's inputs first reach these layers, or its outputs."""
+        ends = {*map(id, layers)}
+        reached, found = set(self.inputs), []
+        for step in self.steps:
+            if id(step.layer) in ends:
+                found += step.inputs
+            elif reached.intersection(step.inputs):
+                reached.update(step.outputs)
+        return [slot for slot in dict.fromkeys([*found, *self.outputs]) if slot in reached]
 
     def _add_model(self, model: keras.Model, inputs: list[Slot]) -> list[Slot]:
         if isinstance(model, keras.Sequential):
