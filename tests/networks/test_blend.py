@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import joblib
 import keras
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from scipy import optimize
 
 from thesis_repro.networks.building.blend import member_layers
 from thesis_repro.networks.building.blend.linear import fit_linear
-from thesis_repro.networks.building.blend.members import best_shares
+from thesis_repro.networks.building.blend.members import best_shares, fit_blend
 from thesis_repro.networks.building.blend.objectives import Logistic, SmoothAbsolute, Softmax
 from thesis_repro.networks.building.blend.perceptron import (
     Perceptrons,
@@ -108,6 +109,20 @@ def test_trees_find_a_wide_tables_column_but_do_not_choose_it_on_validation_rows
         for each in (problem, dataclasses.replace(problem, targets=changed))
     ]
     assert np.array_equal(first_trees[0].columns, first_trees[1].columns)
+
+
+def test_a_blend_is_the_same_on_any_number_of_cores(rng, monkeypatch):
+    x = rng.normal(size=(300, 5))
+    problem = problem_of(x, x[:, 0] * x[:, 1] > 0, Logistic(), rng)
+
+    def numbers_on(cores):
+        monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
+        blend = fit_blend(problem, problem.features, None, None, np.random.default_rng(0))
+        leaves = [tree.values for tree in blend.forest.trees]
+        arrays = [*blend.linear, *leaves, *blend.perceptrons.arrays, blend.shares]
+        return np.concatenate([array.ravel() for array in arrays])
+
+    assert np.array_equal(numbers_on(1), numbers_on(3))
 
 
 def test_the_shares_go_to_the_members_that_validate_well(rng):

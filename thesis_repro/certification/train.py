@@ -168,7 +168,9 @@ def train(
     start = _Start(model, data, y, options, request, learner_named(options.prior_kind))
     if model is None:
         start = _with_built_network(start, front)
-    given = starting_model.runnable(KerasPredictor(start.model, loss=request.loss))
+    given = KerasPredictor(start.model, loss=request.loss)
+    if model is not None:  # a built network has placeholders for its vocabularies already
+        given = starting_model.runnable(given)
     if options.prior_kind == "picked" and is_head_on_features(given):
         start = start._replace(learner=PickedHeadLearner)
 

@@ -115,7 +115,7 @@ class _Objective:
         self._rows = len(y)
         self._nats = prior.nats
         self._chunks = []
-        self._measure = tf.function(_risk_and_slopes)
+        self._measure = tf.function(_risk_and_slopes, autograph=False)
         for start in range(0, len(y), _CHUNK):
             part, *labels = (each[start : start + _CHUNK] for each in (rows, y, weights))
             rotated = part if basis is None else part @ basis

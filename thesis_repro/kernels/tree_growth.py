@@ -8,6 +8,8 @@ import numpy as np
 
 from thesis_repro.kernels.compiling import exact_kernel
 
+_BLOCK = 128  # rows
+
 
 @exact_kernel
 def grow_tree(
@@ -24,7 +26,8 @@ def grow_tree(
 
     `bins` has a row for each column, and `bin_counts` says how many bins each uses. For each of the
     `rows`, `moments` holds a 1, a curvature and then its slopes. A leaf whose slopes sum to g and
-    whose curvatures sum to h is worth |g|^2 / (h + penalty).
+    whose curvatures sum to h is worth |g|^2 / (h + penalty). The columns may have up to 65,536
+    bins in all.
     """
     splits = np.zeros((most_leaves - 1, 3), np.int64)
     # The members of a leaf are places in `rows`, and lie together in `members`.
@@ -32,13 +35,15 @@ def grow_tree(
     starts = np.zeros(most_leaves, np.int64)
     stops = np.zeros(most_leaves, np.int64)
     stops[0] = len(rows)
-    size = 0
-    for column in columns:
-        size += bin_counts[column]
+    firsts = np.zeros(len(columns) + 1, np.int64)
+    for at in range(len(columns)):
+        firsts[at + 1] = firsts[at] + bin_counts[columns[at]]
+    size = firsts[-1]
+    cells = _cells_above_first_bin(bins, firsts, columns, rows)
     histograms = np.empty((most_leaves, size, moments.shape[1]))
     gains = np.zeros(most_leaves)
     cuts = np.zeros((most_leaves, 2), np.int64)
-    _fill_histogram(histograms[0], bins, bin_counts, columns, rows, moments, members)
+    _fill_histogram(histograms[0], firsts, cells, moments, members)
     gains[0] = _best_cut(histograms[0], bin_counts, columns, least_rows, penalty, cuts[0])
     for new in range(1, most_leaves):
         old = 0
@@ -57,7 +62,7 @@ def grow_tree(
             small, large = old, new
         counted = np.empty((size, moments.shape[1]))
         own = members[starts[small] : stops[small]]
-        _fill_histogram(counted, bins, bin_counts, columns, rows, moments, own)
+        _fill_histogram(counted, firsts, cells, moments, own)
         for place in range(size):
             for moment in range(moments.shape[1]):
                 parent = histograms[old, place, moment]
@@ -94,29 +99,65 @@ def sums_by_leaf(leaves: np.ndarray, values: np.ndarray, leaf_count: int) -> np.
 
 
 @exact_kernel
+def _cells_above_first_bin(
+    bins: np.ndarray, firsts: np.ndarray, columns: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """Return the places in a histogram of each row's cells, but for those in a column's first bin.
+
+    Nearly all the cells of one-hot categories lie there, so few are left to be summed. A row that
+    has fewer than the others is padded with the places of first bins.
+    """
+    cells = np.zeros((len(rows), len(columns)), np.uint16)
+    counts = np.zeros(len(rows), np.uint16)
+    # A block of rows stays in the processor's cache while all the columns are gone through.
+    for start in range(0, len(rows), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        own_rows, own_cells, own_counts = rows[block], cells[block], counts[block]
+        for at in range(len(columns)):
+            column_bins, first = bins[columns[at]], firsts[at]
+            for place in range(len(own_rows)):
+                # An unsigned index spares the check for a negative one.
+                found = column_bins[np.uint64(own_rows[place])]
+                own_cells[place, own_counts[place]] = first + found
+                own_counts[place] += found > 0
+    width = 0
+    for count in counts:
+        width = max(width, count)
+    return cells[:, :width].copy()
+
+
+@exact_kernel
 def _fill_histogram(
     histogram: np.ndarray,
-    bins: np.ndarray,
-    bin_counts: np.ndarray,
-    columns: np.ndarray,
-    rows: np.ndarray,
+    firsts: np.ndarray,
+    cells: np.ndarray,
     moments: np.ndarray,
     members: np.ndarray,
 ) -> None:
-    """Sum the members' moments in each bin. The bins of one column follow those of the last."""
+    """Sum the members' moments in each bin. The bins of a column begin at its place in `firsts`."""
     histogram[:] = 0
-    first = 0
-    for column in columns:
-        column_bins, part = bins[column], histogram[first:]
-        for place in members:
-            member = np.uint64(place)  # an unsigned index spares the check for a negative one
-            target = column_bins[np.uint64(rows[member])]
-            part[target, 0] += moments[member, 0]
-            part[target, 1] += moments[member, 1]
-            part[target, 2] += moments[member, 2]
-            for moment in range(3, moments.shape[1]):
-                part[target, moment] += moments[member, moment]
-        first += bin_counts[column]
+    total = np.zeros(moments.shape[1])
+    for place in members:
+        member = np.uint64(place)
+        one, curvature, slope = moments[member, 0], moments[member, 1], moments[member, 2]
+        for at in range(cells.shape[1]):
+            target = cells[member, at]
+            histogram[target, 0] += one
+            histogram[target, 1] += curvature
+            histogram[target, 2] += slope
+        for moment in range(3, len(total)):
+            slope = moments[member, moment]
+            for at in range(cells.shape[1]):
+                histogram[cells[member, at], moment] += slope
+        for moment in range(len(total)):
+            total[moment] += moments[member, moment]
+    # A column's first bin has what its others leave of the total. That replaces any padding.
+    for at in range(len(firsts) - 1):
+        for moment in range(len(total)):
+            others = 0.0
+            for target in range(firsts[at] + 1, firsts[at + 1]):
+                others += histogram[target, moment]
+            histogram[firsts[at], moment] = total[moment] - others
 
 
 @exact_kernel

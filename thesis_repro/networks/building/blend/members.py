@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+import joblib
 import numpy as np
+import threadpoolctl
 from scipy import optimize
 
 from thesis_repro.networks.building.blend.linear import Linear, fit_linear
@@ -36,13 +38,28 @@ def fit_blend(
 ) -> Blend:
     """Fit a blend. The trees split `table`, and `epochs` and `rate` are for the perceptrons."""
     forest_rng, perceptron_rng = rng.spawn(2)
-    with np.errstate(over="ignore", invalid="ignore"):
-        perceptrons, perceptron_scores = fit_perceptrons(problem, epochs, rate, perceptron_rng)
+    # Each member has one thread, so the number of cores changes no rounding. An interruption does
+    # not wait for joblib's threads, as it would for those of `side_by_side`.
+    with threadpoolctl.threadpool_limits(1):
+        fits = joblib.Parallel(min(3, joblib.cpu_count()), backend="threading")(
+            [
+                joblib.delayed(fit_forest)(problem, table, forest_rng),
+                joblib.delayed(_fit_perceptrons_quietly)(problem, epochs, rate, perceptron_rng),
+                joblib.delayed(fit_linear)(problem),
+            ]
+        )
+    (forest, forest_scores), (perceptrons, perceptron_scores), (linear, linear_scores) = fits
     require_finite([*perceptrons.arrays, perceptron_scores], argument("rate"))
-    linear, linear_scores = fit_linear(problem)
-    forest, forest_scores = fit_forest(problem, table, forest_rng)
     shares = best_shares(problem, np.array([linear_scores, forest_scores, perceptron_scores]))
     return Blend(linear, forest, perceptrons, shares)
+
+
+def _fit_perceptrons_quietly(
+    problem: BlendProblem, epochs: int | None, rate: float | None, rng: np.random.Generator
+) -> tuple[Perceptrons, np.ndarray]:
+    """Fit them without NumPy's warnings of an overflow, which `fit_blend` reports as an error."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return fit_perceptrons(problem, epochs, rate, rng)
 
 
 def best_shares(problem: BlendProblem, scores: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ _RATE = 0.15
 _PENALTY = 3.0  # added to each leaf's curvature, which shrinks the values of small leaves
 _LEAST_ROWS_IN_LEAF = 3
 _ROW_SHARE = 0.7  # of the rows, for each tree
+_MOST_ROWS = 80_000  # for each tree; more take longer, and hardly change it
 _COLUMN_SHARE = 0.5  # of the columns, for each tree
 _LEAST_COLUMNS = 4
 # The layer that holds the splits has a weight for each column and split, so this bounds its size.
@@ -123,7 +124,8 @@ class _Booster:
     def add_tree(self) -> None:
         """Take one Newton step, by a tree that sees a random part of the rows and columns."""
         problem = self._problem
-        rows = self._rows[self._rng.random(len(self._rows)) < _ROW_SHARE]
+        share = min(_ROW_SHARE, _MOST_ROWS / len(self._rows))
+        rows = self._rows.compress(self._rng.random(len(self._rows)) < share)
         weights = problem.weights[rows, None]
         slopes = problem.objective.slopes(self.scores.take(rows, 0), problem.targets.take(rows, 0))
         curvatures = weights * problem.objective.curvatures(slopes)
