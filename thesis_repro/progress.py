@@ -32,12 +32,12 @@ class Progress:
 
             self._bar = tqdm(desc=label, total=total, leave=False, delay=1.0)
 
-    def advance(self) -> None:
-        """Count one more step as done, and show the time that is left."""
-        self._done += 1
+    def advance(self, steps: int = 1) -> None:
+        """Count more steps as done, and show the time that is left."""
+        self._done += steps
         if self._bar is not None:
             self._bar.total = self.total
-            self._bar.update()
+            self._bar.update(steps)
         elif self._shown and self._done < self.total:
             now = time.monotonic()
             if now >= self._due:

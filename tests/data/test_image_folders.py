@@ -1,6 +1,9 @@
+import io
+
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from PIL import Image
 
 from thesis_repro.data.examples import InputSpec
@@ -68,3 +71,57 @@ def test_every_format_gives_the_picture(name, image, channels, tmp_path):
 def test_pixels_of_unknown_range_are_refused(values, tmp_path):
     with pytest.raises(UserError, match="a.tif.*0 to 255"):
         one_image(tmp_path, Image.fromarray(values), "a.tif", 1)
+
+
+def save_noise(folder, rng, sizes, suffix="png", **options):
+    """Save a numbered image of noise for each size, and return the paths."""
+    (folder / "class").mkdir()
+    paths = [folder / "class" / f"{row:04}.{suffix}" for row in range(len(sizes))]
+    for path, size in zip(paths, sizes, strict=True):
+        pixels = rng.integers(256, size=(size, size, 3), dtype=np.uint8)
+        Image.fromarray(pixels).save(path, **options)
+    return paths
+
+
+def read_folder(folder, shape, antialias=False):
+    reader = DataReader([InputSpec("input", shape, "float32")], antialias=antialias)
+    return reader.read(str(folder)).x
+
+
+@pytest.mark.parametrize("antialias", [False, True])
+def test_one_late_image_of_another_size_leaves_the_rest_exact(antialias, tmp_path, rng):
+    paths = save_noise(tmp_path, rng, [4] * 600 + [7] + [4] * 500)
+    expected = np.array(
+        [tf.image.resize(np.array(Image.open(p)), (4, 4), antialias=antialias) for p in paths]
+    )
+    x = read_folder(tmp_path, (4, 4, 3), antialias)
+    assert x.dtype == np.float32
+    np.testing.assert_array_equal(x, expected)
+    with pytest.raises(UserError, match="0600.png and .*0000.png differ in size"):
+        read_folder(tmp_path, (48,))
+
+
+def test_many_images_keep_their_order_on_any_number_of_cores(tmp_path, rng, monkeypatch):
+    expected = [np.array(Image.open(path)) for path in save_noise(tmp_path, rng, [4] * 1100)]
+    for cores in (1, 4):
+        monkeypatch.setattr("joblib.cpu_count", lambda cores=cores: cores)
+        x = read_folder(tmp_path, (4, 4, 3))
+        assert x.dtype == np.uint8
+        np.testing.assert_array_equal(x, expected)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_a_cut_file_among_whole_ones_is_named(suffix, tmp_path, rng):
+    path = save_noise(tmp_path, rng, [16] * 5, suffix)[3]
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(UserError, match=f"0003.{suffix} is not a readable image: .*truncated"):
+        read_folder(tmp_path, (16, 16, 3))
+
+
+def test_a_huge_photo_is_refused_though_it_starts_like_its_neighbour(tmp_path, rng, monkeypatch):
+    thumbnail = io.BytesIO()
+    Image.new("RGB", (2, 2)).save(thumbnail, "JPEG")
+    save_noise(tmp_path, rng, [4, 40], "jpg", icc_profile=thumbnail.getvalue())
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(UserError, match="0001.jpg is not a readable image: .*exceeds limit"):
+        read_folder(tmp_path, (4, 4, 3))

@@ -34,9 +34,9 @@ class Listing(NamedTuple):
 
         A file that lies directly in its class's folder stands alone, under its own path.
         """
-        parts = [Path(name).parts for name in self.names]
-        if max(map(len, parts)) < 3:
+        if all(name.count(os.sep) < 2 for name in self.names):
             return None
+        parts = (name.split(os.sep) for name in self.names)  # noqa: PTH206 (a Path is slow)
         return np.array([each[1] if len(each) > 2 else "/".join(each) for each in parts], object)
 
 
@@ -48,20 +48,21 @@ def list_files(folder: Path, suffixes: Collection[str], labelled: bool = True) -
     names: list[str] = []
     others: list[str] = []
     visited = set()
+    endings = tuple(suffixes)
     for place, folders, files in os.walk(folder, followlinks=True, onerror=_unreadable):
         real = os.path.realpath(place)
         if real in visited:
             raise UserError(f"{place} links to a folder that was read already. Remove the link.")
         visited.add(real)
         folders[:] = filter(_is_shown, folders)
-        start = Path(place).relative_to(folder)
+        # Names are joined as text, because a Path for each file would take most of the time.
+        start = "".join(part + os.sep for part in Path(place).relative_to(folder).parts)
+        is_placed = bool(start) or not labelled
         for name in filter(_is_shown, files):
-            file = start / name
-            is_placed = len(file.parts) > 1 or not labelled
-            if is_placed and file.suffix.lower() in suffixes:
-                names.append(str(file))
+            if is_placed and name.lower().endswith(endings):
+                names.append(start + name)
             else:
-                others.append(str(file))
+                others.append(start + name)
     names.sort(key=lambda name: name.replace(os.sep, "\0"))
     tops = {name.partition(os.sep)[0].lower() for name in names}
     if labelled and ({"train", "training"} & tops) and (tops <= _SPLITS or "test" in tops):
