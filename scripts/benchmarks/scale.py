@@ -34,7 +34,7 @@ def scale(options: argparse.Namespace) -> None:
     runs = []
     for size in SIZES:
         with tempfile.TemporaryDirectory() as name:
-            _write(Path(name), size)
+            write_examples(Path(name), size)
             runs.append({form: _measured(program, Path(name)) for form, program in FORMS.items()})
     for form in FORMS:
         few, many = (each[form] for each in runs)
@@ -46,8 +46,8 @@ def scale(options: argparse.Namespace) -> None:
         )
 
 
-def _write(folder: Path, size: int) -> None:
-    """Noise that is brighter in one class, in every form, and a linear model of it."""
+def write_examples(folder: Path, size: int) -> None:
+    """Write noise that is brighter in one class, as arrays and as images, and a linear model."""
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=size)
     np.save(folder / "y.npy", y)
