@@ -1,6 +1,7 @@
 """This module runs independent pieces of work on the cores that the process may use."""
 
 import collections
+import contextlib
 import contextvars
 import functools
 from collections.abc import Callable, Iterable, Iterator
@@ -24,7 +25,7 @@ def side_by_side(function: Callable[[T], R], items: Iterable[T], most: int = 16)
     # One more than the cores, to fill the gaps in which a piece waits for the interpreter.
     threads = min(most, cores + 1 if cores > 1 else 1)
     pending: collections.deque[Future[R]] = collections.deque()
-    with _libraries().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_thread_each(), ThreadPoolExecutor(threads) as pool:
         for item in items:
             # The context says whether a message names flags or keywords.
             pending.append(pool.submit(contextvars.copy_context().run, function, item))
@@ -33,6 +34,16 @@ def side_by_side(function: Callable[[T], R], items: Iterable[T], most: int = 16)
                 yield pending.popleft().result()
         for future in pending:
             yield future.result()
+
+
+@contextlib.contextmanager
+def one_thread_each() -> Iterator[None]:
+    """Keep each product of NumPy and SciPy to one thread, within the block.
+
+    Their idle threads would otherwise spin after each product, on cores that other work needs.
+    """
+    with _libraries().limit(limits=1):
+        yield
 
 
 @functools.cache

@@ -3,6 +3,7 @@ import pytest
 
 from thesis_repro.data.duplicates import sample_of
 from thesis_repro.data.examples import Examples, InputSpec
+from thesis_repro.data.near_copies import nearest
 from thesis_repro.lab.problems import images_of
 
 
@@ -62,3 +63,20 @@ def test_digits_are_distinct_and_their_noisy_twins_are_seen(space, rng):
     held_out = np.r_[pixels[2000:], pixels[:50] + rng.normal(0, 0.01, pixels[:50].shape)]
     sample = sample_of(examples_of(held_out), examples_of(pixels[:2000]), None)
     assert (sample.n, np.flatnonzero(sample.is_seen).tolist()) == (1050, [*range(1000, 1050)])
+
+
+@pytest.mark.parametrize("dimensions", [3, 20])
+@pytest.mark.parametrize("scale", [1e-6, 1e-2, 1])
+def test_the_nearest_points_are_those_that_all_the_distances_give(dimensions, scale, rng):
+    # The offset makes the rounding of a product far larger than the smallest radius.
+    points = 1000 + rng.normal(size=(1200, dimensions))
+    points[600:] = points[:600] + scale * rng.normal(size=(600, dimensions))
+    queries, radius = rng.permutation(1200)[:50], scale * np.sqrt(dimensions)
+    distances, found = nearest(points, queries, 5, radius)
+
+    every = np.linalg.norm(points[queries, None] - points, axis=2)
+    expected = np.sort(np.where(every < radius, every, np.inf), axis=1)[:, :5]
+    assert np.isfinite(expected[:, 1]).sum() > 10
+    assert np.allclose(distances, expected, rtol=1e-9, atol=0)
+    rows, columns = np.nonzero(np.isfinite(distances))
+    assert np.allclose(every[rows, found[rows, columns]], distances[rows, columns], 1e-9, 0)

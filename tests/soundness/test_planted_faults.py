@@ -100,7 +100,7 @@ def copies_ignored(true, examples, seen, repeats):
 
 
 @fault("near_copy_groups", "holdout", "everything", hazards=("rounded leak",))
-def near_copies_ignored(true, read, labels, own, classes):
+def near_copies_ignored(true, read, labels, *others):
     return np.arange(len(labels))
 
 

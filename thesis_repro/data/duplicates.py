@@ -22,6 +22,7 @@ IF_COPIES = "If they were oversampled or augmented, give the data from before th
 
 # It counts the errors on some rows, for each of one or more predictors.
 ErrorCounter = Callable[[Examples], np.ndarray]
+Passes = int | np.ndarray  # one number for all the predictors, or one for each
 
 
 def if_honest() -> str:
@@ -98,7 +99,7 @@ class Sample:
         units = self.examples.units
         return {name: _group_means(own[rows], units[rows]) for name, rows in counted.items()}
 
-    def errors(self, count: ErrorCounter, passes: int = 1) -> np.ndarray:
+    def errors(self, count: ErrorCounter, passes: Passes = 1) -> np.ndarray:
         """Count the errors in `passes` * n predictions, so that copies cannot lower the count.
 
         Args:
@@ -114,15 +115,15 @@ class Sample:
         scaled = -(-of_all * self.n // len(self.examples))  # rounded up, in whole numbers
         return np.asarray(np.maximum(of_distinct, scaled))
 
-    def _errors_among(self, part: np.ndarray, count: ErrorCounter, passes: int) -> np.ndarray:
+    def _errors_among(self, part: np.ndarray, count: ErrorCounter, passes: Passes) -> np.ndarray:
         """Count the errors on the marked rows. A row that was seen is an error in every pass."""
         errors = passes * np.sum(part & self.is_seen)
         fresh = self.examples.subset(part & ~self.is_seen)
         if len(fresh):
             errors = errors + count(fresh)
-        return errors
+        return np.asarray(errors)
 
-    def _errors_of_groups(self, count: ErrorCounter, passes: int) -> np.ndarray:
+    def _errors_of_groups(self, count: ErrorCounter, passes: Passes) -> np.ndarray:
         """Count the errors where a group's loss is the mean over its rows.
 
         The result is the largest of three totals: over all the groups, scaled to n; over the groups
@@ -212,7 +213,8 @@ def _copy_numbers(examples: Examples, seen: Examples | None) -> tuple[np.ndarray
         return likeness.values(first[numbers])
 
     classes = len(np.unique(labels)) if examples.y.ndim == 1 else 1
-    clusters = near_copy_groups(read, labels, np.unique(inverse[: len(examples)]), classes)
+    own_numbers = np.unique(inverse[: len(examples)])
+    clusters = near_copy_groups(read, labels, own_numbers, classes, np.argsort(first))
     own, others = np.split(clusters[inverse], [len(examples)])
     return own, others
 

@@ -16,7 +16,8 @@ from thesis_repro.errors import UserError
 
 MAX_EXAMPLES = 10_000_000
 MAX_VALUES = 10_000_000_000
-_VALUES_PER_CHUNK = 2_000_000
+# A small chunk stays in the processor's cache, but each of its arrays has a fixed cost.
+_VALUES_PER_ARRAY, _VALUES_PER_CHUNK = 500_000, 2_000_000
 
 Rows = slice | np.ndarray
 
@@ -88,10 +89,11 @@ class Examples:
         return self.subset(np.sort(order[firsts]))
 
     def chunks(self, size: int | None = None) -> list[slice]:
-        """Return slices that cover the set, each with `size` rows or about 2 million values."""
+        """Return slices that cover the set, each with `size` rows or at most 2 million values."""
         if not size:
             values = sum(math.prod(array.shape[1:]) for array in self.arrays)
-            size = max(1, _VALUES_PER_CHUNK // max(1, values))
+            most = min(_VALUES_PER_CHUNK, _VALUES_PER_ARRAY * max(1, len(self.arrays)))
+            size = max(1, most // max(1, values))
         return [slice(start, start + size) for start in range(0, len(self), size)]
 
     def inputs(self, rows: Rows) -> list[np.ndarray]:
@@ -154,9 +156,8 @@ class Examples:
         """Return a hash of 16 bytes for each example's inputs, as the model sees them."""
         found = bytearray()
         for rows in self.chunks():
-            parts = (np.ascontiguousarray(_canonical(part)) for part in self.inputs(rows))
-            as_bytes = np.hstack([part.reshape(len(part), -1).view(np.uint8) for part in parts])
-            for row in as_bytes:
+            parts = [_canonical_bytes(part) for part in self.inputs(rows)]
+            for row in np.hstack(parts) if len(parts) > 1 else parts[0]:
                 found += hashlib.sha256(row).digest()[:16]
         return np.frombuffer(found, "V16")
 
@@ -200,11 +201,12 @@ def require_size(examples: int, values: int, source: str) -> None:
         )
 
 
-def _canonical(part: np.ndarray) -> np.ndarray:
-    """Return an input in a form in which equal values have equal bytes."""
+def _canonical_bytes(part: np.ndarray) -> np.ndarray:
+    """Return a row of bytes for each example of an input, in which equal values are equal."""
     if part.dtype == object:
-        return text_digests(part)
-    part = part + part.dtype.type(0)  # without -0.0
-    if part.dtype.kind == "f":
-        part[np.isnan(part)] = np.nan
-    return part
+        part = text_digests(part)
+    else:
+        part = part + part.dtype.type(0)  # without -0.0
+        if part.dtype.kind == "f":
+            part[np.isnan(part)] = np.nan
+    return np.ascontiguousarray(part).reshape(len(part), -1).view(np.uint8)

@@ -43,17 +43,23 @@ class Likeness:
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """Return finite numbers for these rows, which are close only where the rows are alike."""
-        found = np.empty((len(rows), self._width), np.float32)
-        start = 0
-        for examples in self._sets:
-            is_own = (start <= rows) & (rows < start + len(examples))
-            if is_own.any():
-                parts = [_as_numbers(part) for part in examples.inputs(rows[is_own] - start)]
-                found[is_own] = np.hstack(parts) if len(parts) > 1 else parts[0]
-            start += len(examples)
+        ends = np.cumsum([len(examples) for examples in self._sets])
+        owners = np.searchsorted(ends, rows, side="right")
+        if len(rows) and owners.min() == owners.max():
+            found = self._values_in(owners[0], rows - ends[owners[0]])
+        else:
+            found = np.empty((len(rows), self._width), np.float32)
+            for owner in np.unique(owners):
+                is_own = owners == owner
+                found[is_own] = self._values_in(owner, rows[is_own] - ends[owner])
         found[:, self.stamps] = 0
         found[np.isnan(found)] = 0
         return found
+
+    def _values_in(self, owner: int, rows_from_end: np.ndarray) -> np.ndarray:
+        """Return the numbers of some rows of one set, whose places are counted from its end."""
+        parts = [_as_numbers(part) for part in self._sets[owner].inputs(rows_from_end)]
+        return np.asarray(np.hstack(parts) if len(parts) > 1 else parts[0], np.float32)
 
 
 def _as_numbers(part: np.ndarray) -> np.ndarray:
@@ -61,7 +67,9 @@ def _as_numbers(part: np.ndarray) -> np.ndarray:
     if part.dtype == object:
         part = text_hashes(part) / 2.0**63
     elif part.ndim in (3, 4) and min(part.shape[1:3]) >= _LEAST_IMAGE_SIDE:
-        part = _folded(_folded(part, axis=1), axis=2)
+        # With the examples last, each step of a fold works on long rows, which is faster.
+        by_pixel = np.ascontiguousarray(np.moveaxis(part, 0, -1))
+        part = np.moveaxis(_folded(_folded(by_pixel, axis=0), axis=1), -1, 0)
     return part.reshape(len(part), -1)
 
 

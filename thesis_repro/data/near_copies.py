@@ -5,15 +5,18 @@ Copies show as a radius beyond which a widening gathers next to none.
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from thesis_repro.cores import side_by_side
+
 if TYPE_CHECKING:
     from scipy import spatial
 
-# From the numbers of some distinct rows to their values, one row each.
+# From the numbers of some distinct rows to a new array of their values, one row each.
 Reader = Callable[[np.ndarray], np.ndarray]
 
 
@@ -29,6 +32,7 @@ _DIMENSIONS = 20
 _QUERIES = 500
 _MOST_COPIES = 1000
 _VALUES_AT_ONCE = 1_000_000
+_POINTS_AT_ONCE = 500
 # In units of the usual distance between two rows. Four steps double a radius.
 _RADII = 0.3 * 2.0 ** (-np.arange(84) / 4)
 # A skewed column makes loose clusters too, so a large cluster needs a wide or an empty gap.
@@ -42,7 +46,9 @@ _GAPS = (
 _SURPRISE = 15  # nats
 
 
-def near_copy_groups(read: Reader, labels: np.ndarray, own: np.ndarray, classes: int) -> np.ndarray:
+def near_copy_groups(
+    read: Reader, labels: np.ndarray, own: np.ndarray, classes: int, stored_order: np.ndarray
+) -> np.ndarray:
     """Return a number for each distinct row, which its near-copies share.
 
     Args:
@@ -50,8 +56,9 @@ def near_copy_groups(read: Reader, labels: np.ndarray, own: np.ndarray, classes:
         labels: A code for each row's label.
         own: The rows whose copies are sought.
         classes: The number of classes, or 1 if the task has none.
+        stored_order: The rows in the order in which they are the quickest to read.
     """
-    from scipy import sparse, spatial  # they are slow to import
+    from scipy import sparse  # it is slow to import
 
     count = len(labels)
     step = max(20, _VALUES_AT_ONCE // read(own[:1]).size)
@@ -59,19 +66,24 @@ def near_copy_groups(read: Reader, labels: np.ndarray, own: np.ndarray, classes:
     spreads = some.std(axis=0, dtype=np.float64)
     centre = some.mean(axis=0)
     axes = _axes(spreads)
+
+    def projected(rows: np.ndarray) -> np.ndarray:
+        values = read(rows)
+        values -= centre
+        return np.nan_to_num(values @ axes, posinf=0, neginf=0)
+
+    chunks = np.array_split(stored_order, math.ceil(4 * count / step))  # to fit the cache
     points = np.empty((count, axes.shape[1]))
-    for start in range(0, count, step):
-        rows = np.arange(start, min(start + step, count))
-        points[rows] = np.nan_to_num((read(rows) - centre) @ axes, posinf=0, neginf=0)
-    tree = spatial.KDTree(points, leafsize=64, balanced_tree=False)
-    for radius, pairs in _gaps(tree, classes, own[:_QUERIES]):
+    for rows, part in zip(chunks, side_by_side(projected, chunks), strict=True):
+        points[rows] = part
+    for radius, pairs in _gaps(points, classes, own[:_QUERIES]):
         # Rows that agree in their categories are close too, but differ as usual in the rest.
         differences = np.abs(read(pairs[0, :step]) - read(pairs[1, :step])).mean(axis=0)
         is_slight = (differences < 0.3 * spreads)[differences > 0]
         differ_slightly = is_slight.sum() >= 0.25 * len(is_slight)
         share_labels = np.mean(labels[pairs[0]] == labels[pairs[1]]) > 0.9
         if differ_slightly and share_labels:
-            _, links = tree.query(points, k=8, distance_upper_bound=radius)
+            _, links = _tree(points).query(points, k=8, distance_upper_bound=radius)
             rows, columns = np.nonzero(links < count)
             ends = rows, links[rows, columns]
             edges = sparse.coo_array((np.ones(len(rows)), ends), shape=(count, count))
@@ -89,17 +101,51 @@ def _axes(spreads: np.ndarray) -> np.ndarray:
     return (np.linalg.qr(normal)[0] / scales[:, None]).astype(np.float32)
 
 
+def _tree(points: np.ndarray) -> "spatial.KDTree":
+    from scipy import spatial  # it is slow to import
+
+    return spatial.KDTree(points, leafsize=64, balanced_tree=False)
+
+
+def nearest(
+    points: np.ndarray, queries: np.ndarray, count: int, radius: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distances and the numbers of each query's `count` nearest points within a radius.
+
+    The queries are numbers of points. Where there are fewer neighbours, the distance is infinite.
+    """
+    kept = np.arange(len(points))
+    if points.shape[1] == _DIMENSIONS:
+        # A tree rules out little in so many dimensions, and matrix products do it sooner.
+        kept = np.flatnonzero(_may_be_near(points, points[queries], radius))
+    distances, found = _tree(points[kept]).query(
+        points[queries], count, distance_upper_bound=radius, workers=-1
+    )
+    return distances, np.append(kept, len(points))[found]
+
+
+def _may_be_near(points: np.ndarray, centres: np.ndarray, radius: float) -> np.ndarray:
+    """Say for each point whether it is within the radius of a centre, or too near that to tell."""
+    shrunk = 1 - 1e-9  # far more than rounding can add to a squared distance
+    # A row (p, 1) times a column is p.c - |c|^2 / 2, which is (|p|^2 - |p - c|^2) / 2.
+    columns = np.vstack([centres.T, -shrunk * np.square(centres).sum(axis=1) / 2])
+    found = []
+    for start in range(0, len(points), _POINTS_AT_ONCE):
+        part = points[start : start + _POINTS_AT_ONCE]
+        closest = (np.column_stack([part, np.ones(len(part))]) @ columns).max(axis=1)
+        found.append(shrunk * np.square(part).sum(axis=1) - 2 * closest <= radius**2)
+    return np.concatenate(found)
+
+
 def _gaps(
-    tree: "spatial.KDTree", classes: int, queries: np.ndarray
+    points: np.ndarray, classes: int, queries: np.ndarray
 ) -> Iterator[tuple[float, np.ndarray]]:
     """Yield each radius whose pairs chance cannot explain, largest first, with some such pairs."""
     # A cluster of about a class's size is taken for that class.
-    most = min(_MOST_COPIES, int(tree.n / (1.5 * max(2, classes))))
-    points = tree.data[:2000]
-    radii = _RADII * np.median(np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1))
-    distances, found = tree.query(
-        tree.data[queries], most + 2, distance_upper_bound=radii[0], workers=-1
-    )
+    most = min(_MOST_COPIES, int(len(points) / (1.5 * max(2, classes))))
+    some = points[:2000]
+    radii = _RADII * np.median(np.linalg.norm(some - np.roll(some, 1, axis=0), axis=1))
+    distances, found = nearest(points, queries, most + 2, radii[0])
     longest = np.isfinite(distances).sum(axis=1).max()
     distances, found = distances[:, :longest], found[:, :longest]
     # A pair of two queries counts once, and a query is not its own neighbour.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from thesis_repro.certification.checks.objections import FIXED_SCALING, Objection
+from thesis_repro.cores import side_by_side
 from thesis_repro.data.examples import Examples
 
 
@@ -14,15 +15,17 @@ def column_sums(examples: Examples) -> np.ndarray:
     They are the count, the total, the total of the squares, and the total of the squares of each
     example's own mean. The sums of two sets of one shape add up to those of the two together.
     """
-    sums = np.zeros(1)
-    for rows in examples.chunks():
+
+    def sums_of(rows: slice) -> np.ndarray:
         values = examples.flat(rows).astype(np.float64)
         width = values.shape[1]
         counts = np.full(width, len(values))
+        totals = np.ones(len(values)) @ values
         squares = np.einsum("ij,ij->j", values, values)
-        squared_means = np.full(width, np.square(values.mean(axis=1)).sum())
-        sums = sums + np.stack([counts, values.sum(axis=0), squares, squared_means])
-    return sums
+        squared_means = np.square(values @ np.ones(width) / width).sum()
+        return np.stack([counts, totals, squares, np.full(width, squared_means)])
+
+    return sum(side_by_side(sums_of, examples.chunks()), np.zeros(1))
 
 
 def standardised_inputs(sums: np.ndarray) -> Iterator[Objection]:
