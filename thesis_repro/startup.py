@@ -1,5 +1,8 @@
 """This module starts TensorFlow quietly, and gives a process its share of the cores."""
 
+import atexit
+import ctypes
+import gc
 import importlib
 import logging
 import os
@@ -10,6 +13,9 @@ from typing import TypedDict
 
 import threadpoolctl
 
+# These name settings of glibc's allocator, as its malloc.h does.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 
 class Arithmetic(TypedDict):
     """These are all that changes a process's rounding, apart from the libraries' versions."""
@@ -18,6 +24,18 @@ class Arithmetic(TypedDict):
     gpu: bool
     threads: int
     onednn: bool
+
+
+def tune_memory() -> None:
+    """Make this process spend less time on managing memory. It must be ours, and not a user's."""
+    # TensorFlow's import makes a million objects, which each full collection would visit again.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+    if platform.libc_ver()[0] == "glibc":
+        # By default, a freed array goes back to the system, and the next one pays for fresh pages.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def import_tensorflow(threads: int | None = None, cores: int | None = None) -> None:

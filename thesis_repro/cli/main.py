@@ -11,6 +11,7 @@ from thesis_repro.cli.flags import describe_flags, parse
 from thesis_repro.cli.options import Options
 from thesis_repro.errors import UserError, first_line
 from thesis_repro.runner.provenance import SECTIONS
+from thesis_repro.startup import tune_memory
 from thesis_repro.store.features import features_in
 from thesis_repro.wording import as_command
 
@@ -132,6 +133,7 @@ def main(arguments: Sequence[str] | None = None, default_id: str = "fig1") -> in
         name = next((word for word in arguments if word in COMMANDS), None)
         print(help_text(name, full="--helpfull" in arguments))
         return 0
+    tune_memory()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A user's names may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")

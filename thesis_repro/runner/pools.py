@@ -19,7 +19,7 @@ from thesis_repro import progress
 from thesis_repro.errors import UserError
 from thesis_repro.lab.replay import Gap
 from thesis_repro.runner.jobs import Job
-from thesis_repro.startup import import_tensorflow
+from thesis_repro.startup import import_tensorflow, tune_memory
 
 KEPT = "Finished stages are kept, so run the same command again."
 _IDLE_SECONDS = 60  # after which a worker ends, as it must if its parent was killed
@@ -106,5 +106,6 @@ class LocalPool(Pool):
 def _start_worker(threads: int, cores: int, workers: int) -> None:
     # Ctrl-C reaches every process, and the parent ends the others.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tune_memory()
     import_tensorflow(threads, cores)
     progress.share_among(workers)
