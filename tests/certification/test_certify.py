@@ -90,6 +90,18 @@ def test_every_kind_at_once_fits_in_delta(case, zoo, rng):
     assert not any(check.failure for check in check_ledgers(result.to_dict()))
 
 
+def test_only_the_searchs_favourite_gets_the_longest_estimate(zoo, rng):
+    start = zoo.chain((4,), keras.layers.Dense(3))
+    model = zoo.randomise(copy_model(start), rng)
+    x = zoo.inputs_for(model, 2000, rng)
+    result = certify(model, x, zoo.predicted(model, x), init=start)
+    favourite, *_ = min(result.details["screened"], key=lambda trial: trial[2])
+    samples = {each.inputs["posterior"]: each.mc_samples for each in result.certificates}
+    assert samples.pop(favourite) == 150_000
+    assert [*samples.values()] == [50_000] * 3
+    assert not any(check.failure for check in check_ledgers(result.to_dict()))
+
+
 @pytest.mark.parametrize("name", ["normalised", "residual", "recurrent"])
 def test_a_model_of_any_kind_is_certified_and_left_as_it_was(name, zoo, rng):
     start = getattr(zoo, name)()
@@ -207,6 +219,7 @@ def test_a_checkpoint_is_not_taken_for_initial_weights(case):
 
 
 def test_a_layer_that_training_may_have_changed_in_the_prior_too_is_caught(case, zoo):
+    keras.utils.set_random_seed(0)  # a start that is right by luck is refused for that instead
     base = layers.Dense(4, name="culprit")
     start, model = (zoo.chain((4,), base, layers.Dense(3)) for _ in range(2))
     with pytest.raises(ValueError, match="share the trainable layer 'culprit'"):

@@ -1,5 +1,6 @@
 """The engine for any Keras model, against whole Keras models that are drawn one at a time."""
 
+import dataclasses
 import pickle
 
 import numpy as np
@@ -8,6 +9,7 @@ import tensorflow as tf
 from keras import layers
 from scipy import stats
 
+from thesis_repro.data.duplicates import sample_of
 from thesis_repro.gibbs import keras_engine
 from thesis_repro.gibbs.keras_engine import Plan, default_plan, gibbs
 from thesis_repro.gibbs.layer_gaussian import layer_gaussians, standard_normal
@@ -144,6 +146,37 @@ def test_every_example_is_used_equally_often_whatever_the_chunk(zoo, rng):
         still = isotropic(network.mean, 1e-20)
         (estimate,) = keras_engine.estimate(gibbs(network, [still], Plan(5, block), rng), examples)
         assert (estimate.errors, estimate.risk, estimate.samples) == (15, 0.3, 50 // block)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(12) // 2])
+def test_each_posterior_counts_its_own_passes_with_copies_and_gaps(groups, zoo, rng):
+    model = zoo.randomise(zoo.chain((4,), layers.Dense(3)), rng)
+    x = zoo.inputs_for(model, 12, rng)
+    y = zoo.predicted(model, x)
+    network, examples = zoo.stochastic(model, x, y)
+    y[0] = (y[0] + 1) % 3
+    x[1, 0] = np.nan
+    examples = dataclasses.replace(examples, arrays=[x], y=y, is_holed=True, groups=groups)
+    sample = sample_of(examples, examples.subset([2]), None)
+    still = [isotropic(network.mean, 1e-20)] * 2
+    found = keras_engine.estimate(gibbs(network, still, [Plan(6), Plan(2)], rng), sample)
+    # One row is wrong, one has a gap, and one was seen.
+    assert [each.risk for each in found] == pytest.approx([3 / 12, 3 / 12])
+    assert [each.samples for each in found] == [6 * sample.n, 2 * sample.n]
+
+
+def test_a_users_layer_may_branch_on_a_tensor(zoo, rng):
+    class Clipped(layers.Layer):
+        def call(self, x):
+            if tf.reduce_max(x) > 1e9:
+                x = tf.minimum(x, 1e9)
+            return x
+
+    model = zoo.chain((6, 2), layers.Conv1D(2, 3), Clipped(), layers.Flatten(), layers.Dense(3))
+    x = zoo.inputs_for(zoo.randomise(model, rng), 20, rng)
+    network, examples = zoo.stochastic(model, x, zoo.predicted(model, x))
+    still = [isotropic(network.mean, 1e-20)]
+    assert keras_engine.estimate(gibbs(network, still, Plan(1), rng), examples)[0].risk == 0
 
 
 def test_a_frozen_front_runs_once_for_all_posteriors_and_passes(zoo, rng):

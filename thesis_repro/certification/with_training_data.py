@@ -10,7 +10,7 @@ import keras
 
 from thesis_repro.bounds.certificate import Certificate
 from thesis_repro.bounds.ledger import UNTOUCHED
-from thesis_repro.certification import assumptions, surrogate
+from thesis_repro.certification import assumptions
 from thesis_repro.certification.checks import data_warnings
 from thesis_repro.certification.checks.column_warnings import about_columns
 from thesis_repro.certification.checks.data_checks import TrainingChecks
@@ -35,6 +35,7 @@ from thesis_repro.certification.pac_bayes.prior_rows import split_at_prior_rows
 from thesis_repro.certification.request import Request
 from thesis_repro.certification.result import Certification
 from thesis_repro.certification.result_details import details_of
+from thesis_repro.cores import one_thread_each
 from thesis_repro.data.annotated import annotated
 from thesis_repro.data.arguments import held_out_sample
 from thesis_repro.data.duplicates import Sample, sample_of
@@ -67,6 +68,7 @@ class ModelsAndData:
     prior_rows: Any = None
 
 
+@one_thread_each()
 def certify_with_training_data(given: ModelsAndData, request: Request) -> Certification:
     """Return every bound that the evidence can prove."""
     call = TrainingDataCall(given, request)
@@ -185,6 +187,8 @@ class TrainingDataCall:
         for kind in self._prior_kinds:
             self._samples.setdefault(kind, whole)
         if given.unlabelled is not None:
+            from thesis_repro.certification import surrogate  # it imports all of `train`
+
             fresh = self._intake.unlabelled(given.unlabelled)
             self._unlabelled = surrogate.unlabelled_sample(
                 self._model, fresh, examples, repeats, allow_overlap
@@ -237,6 +241,8 @@ class TrainingDataCall:
         """Prove a bound on the model through a surrogate, if there are unlabelled inputs."""
         if self._unlabelled is None:
             return
+        from thesis_repro.certification import surrogate
+
         open_ledger = functools.partial(self._plan.ledger, _DISAGREEMENT, loss=self._model.loss)
         compared = surrogate.compare(
             self._model,

@@ -78,7 +78,7 @@ def cell_outcome(space: Workspace, cell: Cell, *, with_oracle: bool) -> Outcome:
     def compute() -> Outcome:
         rng = space.random("coupled", *setup.name, len(rest), stop.level)
         target = Target(setup.network, stop.weights, prior.weights, rest)
-        search = Search(target, 1e-6, int(rng.integers(2**62)), per_layer=False)
+        search = Search(target, 1e-6, int(rng.integers(2**62)), per_layer=False, thorough=True)
         (best,) = search.best_of_each_family(["diagonal"])
         wanted = samples_for(best.risk, samples)
         found = measure(

@@ -88,7 +88,8 @@ def _outcome(space: Workspace, setup: TalkSetup, fraction: float) -> Outcome:
         learnt = learn_posterior(space, setup, size, rng)
         prior = learnt.prior_mean
         rest = setup.train.subset(slice(size, None))
-        search = Search(Target(setup.network, prior, prior, rest), 1e-6, int(rng.integers(2**62)))
+        target = Target(setup.network, prior, prior, rest)
+        search = Search(target, 1e-6, int(rng.integers(2**62)), thorough=True)
         # The prior itself is a candidate, so the posterior that is kept never screens worse.
         bounds = {each: _screened(search, len(rest), learnt.shrunk(each)) for each in _SHRINKINGS}
         if bounds[1.0] > bounds[0.0] + _SCREENING_NOISE:

@@ -27,6 +27,7 @@ from thesis_repro.store.hashing import random_stream
 HEAD_SAMPLES = 4_000_000
 _HEAD_SCORES = 500_000  # that are held in memory at once
 _GROUP_PASSES = 20
+_RUNNER_UP_SAMPLES = 50_000
 _SHARED_PRODUCTS = 6  # of a chunk's first layer, beside the one that each posterior adds
 
 
@@ -43,6 +44,10 @@ class Plan(NamedTuple):
         """Return a plan that gives `size` examples about as many samples as `share` would get."""
         return Plan(self.passes * min(100, math.ceil(share / size)), min(self.block, size))
 
+    def for_runner_up(self, n: int) -> "Plan":
+        """Return a plan with perhaps fewer passes, for a posterior that a search found worse."""
+        return self._replace(passes=min(self.passes, math.ceil(_RUNNER_UP_SAMPLES / n)))
+
     def for_groups(self, sample: Sample) -> "Plan":
         """Return a plan with fewer passes where groups are large, since a pass reads every row."""
         if sample.examples.groups is None:
@@ -56,14 +61,14 @@ class PredictorGroup(NamedTuple):
 
     losses: Callable[[Examples, int], list[float]]  # of each on a chunk, given the chunk's place
     chunk: int
-    size: int = 1  # how many they are
-    plan: Plan = Plan(1)
+    plans: Sequence[Plan]  # one for each, all with the same block
     threads: int = 1
 
 
 def estimate(predictors: PredictorGroup, sample: Sample | Examples) -> list[Estimate]:
-    """Return each predictor's empirical risk, using every example exactly `plan.passes` times."""
-    passes, block = predictors.plan
+    """Return each predictor's empirical risk, using every example once in each of its passes."""
+    passes = np.array([plan.passes for plan in predictors.plans])
+    (block,) = {plan.block for plan in predictors.plans}
     chunk = max(1, predictors.chunk // block) * block
     done = 0  # examples so far, which gives each chunk a place of its own
 
@@ -81,9 +86,11 @@ def estimate(predictors: PredictorGroup, sample: Sample | Examples) -> list[Esti
         return np.sum([found, *track(results, "estimating the risk", len(others))], axis=0)
 
     if isinstance(sample, Examples):
-        return [Estimate(float(each), passes * len(sample), block) for each in total_losses(sample)]
-    totals = np.broadcast_to(sample.errors(total_losses, passes), predictors.size)
-    return [Estimate(float(each), passes * sample.n, block) for each in totals]
+        totals, n = total_losses(sample), len(sample)
+    else:
+        totals, n = sample.errors(total_losses, passes), sample.n
+    pairs = zip(totals.tolist(), passes.tolist(), strict=True)
+    return [Estimate(float(total), own_passes * n, block) for total, own_passes in pairs]
 
 
 def exact_risk(classifier: KerasPredictor, examples: Examples) -> float:
@@ -97,9 +104,16 @@ def risk_at(network: StochasticModel, weights: Weights, examples: Examples) -> f
 
 
 def gibbs(
-    network: StochasticModel, posteriors: Sequence[Gaussian], plan: Plan, rng: np.random.Generator
+    network: StochasticModel,
+    posteriors: Sequence[Gaussian],
+    plan: Plan | Sequence[Plan],
+    rng: np.random.Generator,
 ) -> PredictorGroup:
-    """Return the posteriors' Gibbs classifiers, which share each run of the frozen front."""
+    """Return the posteriors' Gibbs classifiers, which share each run of the frozen front.
+
+    There is one plan for them all, or one for each.
+    """
+    plans = [plan] * len(posteriors) if isinstance(plan, Plan) else plan
     memo = RecentResults(8 * len(network.noisy_layers))
     gaussians = [layer_gaussians(posterior, memo) for posterior in posteriors]
     # Chunks that run side by side need a stream each. With features in memory they take turns.
@@ -108,20 +122,23 @@ def gibbs(
     def losses(part: Examples, place: int) -> list[float]:
         # An example with a gap that the model cannot fill counts as an error in every pass.
         is_lost = network.classifier.unfilled(part)
-        lost = float(plan.passes * is_lost.sum())
+        lost = float(is_lost.sum())
         if lost:
             part = part.subset(~is_lost)
         if not part:
-            return [lost] * len(gaussians)
+            return [own.passes * lost for own in plans]
         features, y = network.features_of(part), part.labels()
         noise = rng if key is None else random_stream(key, place)
-        return [lost + count_errors(network, each, features, y, plan, noise) for each in gaussians]
+        return [
+            own.passes * lost + count_errors(network, each, features, y, own, noise)
+            for each, own in zip(gaussians, plans, strict=True)
+        ]
 
     threads = 1 if key is None else network.threads
     if threads > 1 and len(gaussians) > 1:
         # Otherwise the chunks that run side by side would push out each other's shared products.
         network.remember(threads * (len(gaussians) + _SHARED_PRODUCTS))
-    return PredictorGroup(losses, network.back_chunk, len(gaussians), plan, threads)
+    return PredictorGroup(losses, network.back_chunk, plans, threads)
 
 
 def default_plan(network: StochasticModel, n: int) -> Plan:

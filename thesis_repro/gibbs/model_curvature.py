@@ -13,7 +13,7 @@ from scipy import linalg
 from thesis_repro.cores import side_by_side
 from thesis_repro.gibbs.layer_gaussian import LayerGaussian
 from thesis_repro.gibbs.noisy_layers import NoisyLayer, NoisyLinear, first_input
-from thesis_repro.gibbs.stochastic import Features, StochasticModel, as_matrix, new_seed
+from thesis_repro.gibbs.stochastic import Features, StochasticModel, as_matrix, new_seed, split_seed
 from thesis_repro.networks.compat import Args, Kwargs, Nested
 from thesis_repro.progress import track
 
@@ -80,9 +80,7 @@ def _moments(
     factors: bool,
 ) -> list[list[tf.Tensor]]:
     """Return, for each noisy layer, a batch's summed squared gradient and then any factors."""
-    *seeds, label_seed = tf.unstack(
-        tf.random.experimental.stateless_split(seed, len(gaussians) + 1)
-    )
+    *seeds, label_seed = split_seed(seed, len(gaussians) + 1)
     weights = [gaussian.draw(each) for gaussian, each in zip(gaussians, seeds, strict=True)]
     inputs, products = {}, {}
 

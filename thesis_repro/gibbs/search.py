@@ -21,7 +21,7 @@ from thesis_repro.gibbs.layer_gaussian import layer_gaussians
 from thesis_repro.gibbs.memo import RecentResults
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence, layerwise
-from thesis_repro.gibbs.stochastic import StochasticModel
+from thesis_repro.gibbs.stochastic import Features, StochasticModel
 from thesis_repro.networks.mlp import Weights, squared_distance
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
@@ -31,16 +31,33 @@ _LEAST_GAIN = 1e-4
 
 
 class Effort(NamedTuple):
-    """How many examples a search judges on, how many share a draw, and how long it goes on."""
+    """How much work a search does. Less makes it quicker and its bound looser, but never invalid.
+
+    Attributes:
+        examples: How many examples the curvature is measured on.
+        block: How many examples share a draw in a trial.
+        trials: The most trials for each family, after its first scan.
+        trials_if_behind: The same, if that scan is behind the best of an earlier family.
+        judged: How many of the examples judge each trial, and give the first, rough curvature.
+        parts: Those examples are judged in this many parts, side by side.
+        hopeless: A family is dropped if its first bound is this many times the best so far.
+        dense_batch: How many examples share a draw in the curvature of a dense network.
+    """
 
     examples: int
     block: int
-    trials: int  # for each family, after the first scan
+    trials: int
+    trials_if_behind: int = 0
+    judged: int = 1500
+    parts: int = 1
+    hopeless: float = math.inf
+    dense_batch: int = 300
 
 
-# Less effort makes a search quicker and its bound looser, but never invalid.
-DENSE_EFFORT = Effort(examples=3000, block=1, trials=24)
-OTHER_EFFORT = Effort(examples=1000, block=25, trials=8)
+DENSE_EFFORT = Effort(examples=3000, block=1, trials=10, trials_if_behind=6)
+OTHER_EFFORT = Effort(examples=1000, block=50, trials=8, parts=2, hopeless=1.05)
+_THOROUGH_DENSE = Effort(3000, 1, 24, trials_if_behind=24, judged=3000, dense_batch=100)
+_THOROUGH_OTHER = Effort(1000, 25, 8, trials_if_behind=8)
 
 
 class Target(NamedTuple):
@@ -92,17 +109,35 @@ class ScreenedPosterior:
 class Search:
     """A search for the posterior with the least bound in each family.
 
-    With `per_layer`, each layer may have a prior variance of its own.
+    With `per_layer`, each layer may have a prior variance of its own. A `thorough` search takes
+    about twice as long, and serves the talk's experiments.
     """
 
-    def __init__(self, target: Target, delta: float, seed: int, *, per_layer: bool = True) -> None:
+    def __init__(
+        self,
+        target: Target,
+        delta: float,
+        seed: int,
+        *,
+        per_layer: bool = True,
+        thorough: bool = False,
+    ) -> None:
         self._network, self._mean, self._prior_mean, examples = target
         self._delta, self._seed, self._n = delta, seed, len(examples)
         self._per_layer = per_layer and len(self._mean) <= choices.MOST_LAYERS_WITH_OWN_VARIANCE
-        self._effort = DENSE_EFFORT if self._network.is_dense else OTHER_EFFORT
+        if self._network.is_dense:
+            self._effort = _THOROUGH_DENSE if thorough else DENSE_EFFORT
+        else:
+            self._effort = _THOROUGH_OTHER if thorough else OTHER_EFFORT
         size = min(self._effort.examples, 1 + _MOST_FEATURE_VALUES // self._network.feature_size)
         subset = examples.subset(random_stream(seed, "subset").permutation(self._n)[:size])
-        self._features, self._y = self._network.features_of(subset), subset.labels()
+        self._features = self._network.features_of(subset)
+        judged = subset.subset(slice(self._effort.judged))
+        self._judged = [tensor[: len(judged)] for tensor in self._features]
+        self._parts = [
+            ([tensor[rows] for tensor in self._judged], judged.labels(rows))
+            for rows in judged.chunks(math.ceil(len(judged) / self._effort.parts))
+        ]
         passes = min(4, size // len(subset))
         self._plan = Plan(passes, min(self._effort.block, self._network.chunk))
         pairs = zip(self._mean, self._prior_mean, strict=True)
@@ -111,18 +146,25 @@ class Search:
         self.screened: list[tuple[str, float, float]] = []  # family, risk and bound
 
     def best_of_each_family(self, names: Collection[str] = FAMILIES) -> list[ScreenedPosterior]:
-        """Return the best posterior of each family, with the least bound first.
+        """Return the best posterior of each family that is not dropped, with the least bound first.
 
         `names` must go from the simplest family to the richest.
         """
         # The curvature at the weights themselves understates what noise meets further out. So it
         # serves only to find a posterior, over which the curvature is then averaged.
-        richest = self._families(isotropic(self._mean, 1e-20), names)[-1]
+        richest = self._families(isotropic(self._mean, 1e-20), names, self._judged)[-1]
         rough = self._scan(richest, range(-6, 7, 2))
+        averaged = self._families(rough.posterior(), names, self._features)
         found: list[ScreenedPosterior] = []
-        for family in track(self._families(rough.posterior(), names)[::-1], "searching posteriors"):
+        for family in track(averaged[::-1], "searching posteriors"):
             centre = found[0].position.weight_step if found else rough.position.weight_step
-            found.append(self._refine(self._scan(family, range(centre - 2, centre + 3, 2))))
+            lead = min((other.bound for other in found), default=math.inf)
+            middle = self._try(family, self._predicted(family, centre))
+            if middle.bound > self._effort.hopeless * lead:
+                continue
+            sides = self._scan(family, range(centre - 2, centre + 3, 4))
+            scanned = min(middle, sides, key=lambda trial: (trial.bound, trial.position))
+            found.append(self._refine(scanned, is_behind=lead < scanned.bound))
         if rough.bound < found[0].bound:
             found[0] = self._refine(rough)
         return sorted(found, key=lambda trial: trial.bound)
@@ -132,15 +174,22 @@ class Search:
 
         Every call has the same noise, so that differences between posteriors stand out.
         """
-        rng = random_stream(self._seed, "screening")
-        gaussians = layer_gaussians(posterior, self._memo)
-        errors = count_errors(self._network, gaussians, self._features, self._y, self._plan, rng)
-        return errors / (self._plan.passes * len(self._y))
+        network, gaussians = self._network, layer_gaussians(posterior, self._memo)
 
-    def _families(self, noise: Gaussian, names: Collection[str]) -> list[PosteriorFamily]:
+        def errors(number: int) -> float:
+            rng = random_stream(self._seed, "screening", *["another part"] * number)
+            return count_errors(network, gaussians, *self._parts[number], self._plan, rng)
+
+        total = sum(side_by_side(errors, range(len(self._parts)), network.threads))
+        return total / (self._plan.passes * len(self._judged[0]))
+
+    def _families(
+        self, noise: Gaussian, names: Collection[str], features: Features
+    ) -> list[PosteriorFamily]:
         """Return the named families, for the curvature averaged over weights from `noise`."""
         rng, factors = random_stream(self._seed, "curvature"), bool(FACTORED & set(names))
-        found = model_curvature(self._network, self._features, layer_gaussians(noise), rng, factors)
+        gaussians, batch = layer_gaussians(noise), self._effort.dense_batch
+        found = model_curvature(self._network, features, gaussians, rng, factors, batch)
         return families(self._mean, found, names)
 
     def _scan(self, family: PosteriorFamily, weight_steps: range) -> ScreenedPosterior:
@@ -158,10 +207,13 @@ class Search:
             return Position(weight_step, tuple(objectives.argmin(axis=1).tolist()))
         return Position(weight_step, (int(total.argmin()),) * layers)
 
-    def _refine(self, best: ScreenedPosterior) -> ScreenedPosterior:
+    def _refine(self, best: ScreenedPosterior, *, is_behind: bool = False) -> ScreenedPosterior:
         """Step to better neighbours while trials remain, repeating a good move first."""
         seen, moves = {best.position}, list(self._moves(best.position))
-        while len(seen) <= self._effort.trials:
+        trials = self._effort.trials
+        if is_behind:
+            trials = min(trials, self._effort.trials_if_behind)
+        while len(seen) <= trials:
             step = _first_untried(best.position, moves, seen)
             if step is None:
                 break
@@ -192,8 +244,7 @@ class Search:
         variances = position.prior_variances
         posterior = family.posterior(2.0**position.weight_step / self._n, variances)
         prior = layerwise(self._prior_mean, variances)
-        jobs = [lambda: self.risk(posterior), lambda: kl_divergence(posterior, prior)]
-        risk, kl = side_by_side(lambda job: job(), jobs)
+        risk, kl = self.risk(posterior), kl_divergence(posterior, prior)
         share = self._delta / event_count("sample", choices.variance_unions(variances))
         bound = master_bound(risk, kl=kl, n=self._n, delta=share)
         self.screened.append((family.name, risk, bound))

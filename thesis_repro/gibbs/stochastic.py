@@ -1,5 +1,6 @@
 """A Keras classifier whose weights are drawn from a Gaussian, with its frozen front set apart."""
 
+import threading
 from collections.abc import Callable, Collection, Hashable, Sequence
 
 import keras
@@ -24,6 +25,7 @@ from thesis_repro.predictors.keras_model import KerasPredictor
 RunNoisy = Callable[..., Nested]
 
 _REMEMBERED_RESULTS = 16
+_TRACING = threading.RLock()
 # After these activations the highest output is still that of the highest logit.
 _KEEP_ORDER = (None, keras.activations.linear, keras.activations.softmax, keras.activations.sigmoid)
 
@@ -176,7 +178,7 @@ class StochasticModel:
         """Return the outputs with an independent network for each example, or a `shared` one."""
         if not (shared or self.per_example):
             raise ValueError("this model has layers whose draws a whole batch must share")
-        seeds = tf.random.experimental.stateless_split(seed, len(self.noisy_layers))
+        seeds = split_seed(seed, len(self.noisy_layers))
 
         def run_noisy(index: int, noisy: NoisyLayer, args: Args, kwargs: Kwargs) -> Nested:
             return noisy.sample(args, kwargs, gaussians[index], seeds[index], shared)
@@ -231,12 +233,13 @@ class StochasticModel:
             return function(batch, *others)
         kinds = [_kind(value) for value in tf.nest.flatten(others)]
         key = function.__qualname__, *(_kind(tensor, 1) for tensor in batch), *kinds
-        if key not in self._compiled:
-            specs = (
-                [tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype) for tensor in batch],
-                *tf.nest.map_structure(_spec, others),
-            )
-            self._compiled[key] = tf.function(function).get_concrete_function(*specs)
+        with _TRACING:
+            if key not in self._compiled:
+                specs = (
+                    [tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype) for tensor in batch],
+                    *tf.nest.map_structure(_spec, others),
+                )
+                self._compiled[key] = self._graph.compiled(function).get_concrete_function(*specs)
         return self._compiled[key](batch, *others)
 
     def plain_outputs(self, features: Features, weights: Sequence[tf.Tensor]) -> tf.Tensor:
@@ -275,6 +278,11 @@ def as_matrix(
 def new_seed(rng: np.random.Generator) -> tf.Tensor:
     """Return a seed for TensorFlow's stateless generators."""
     return tf.constant(rng.integers(2**63, size=2))
+
+
+def split_seed(seed: tf.Tensor, count: int) -> list[tf.Tensor]:
+    """Return this many independent seeds that follow from one."""
+    return list(tf.unstack(tf.random.experimental.stateless_split(seed, count)))
 
 
 def _kind(value: Hashable, first_axis: int = 0) -> Hashable:

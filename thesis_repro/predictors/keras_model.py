@@ -230,7 +230,7 @@ class KerasPredictor(Predictor):
         predict = functools.partial(_call, self.model)
         # A model that no copy reproduces may not survive tracing either.
         if not self.flaw and (len(examples) > 20 * size or self.needs_compiling):
-            predict = tf.function(predict, reduce_retracing=True)
+            predict = self.graph.compiled(predict, reduce_retracing=True)
         return self.guarded(
             lambda part: predict([*map(tf.constant, part.inputs(slice(None)))]), size
         )
@@ -249,7 +249,7 @@ class KerasPredictor(Predictor):
                 )
         predict = functools.partial(_call, self.model)
         if not self.flaw:
-            predict = tf.function(predict)
+            predict = self.graph.compiled(predict)
         return self.guarded(
             lambda part: predict([*map(tf.constant, part.inputs(slice(None)))]), block_size
         )

@@ -39,8 +39,14 @@ class CurvatureSearch:
             trials = trials[:1]
         self.screened += search.screened
         return [
-            Fit(t.family.name, t.posterior(), t.variances, choices.variance_unions(t.variances))
-            for t in trials
+            Fit(
+                trial.family.name,
+                trial.posterior(),
+                trial.variances,
+                choices.variance_unions(trial.variances),
+                is_runner_up=trial is not trials[0],
+            )
+            for trial in trials
         ]
 
 

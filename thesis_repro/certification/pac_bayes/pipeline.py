@@ -56,6 +56,7 @@ class Fit(NamedTuple):
     gaussian: Gaussian
     prior_variances: list[float]  # one for each noisy layer
     unions: Sequence[Union]  # what the fitter chose about the prior
+    is_runner_up: bool = False  # whether the fitter expects another of its fits to be tighter
 
 
 Fitter = Callable[[Prior], list[Fit]]
@@ -90,7 +91,9 @@ def certified_posteriors(
     """
     network, examples = prior.network, prior.sample.examples
     sampling = sampling.for_groups(prior.sample)
-    predictors = keras_engine.gibbs(network, [fit.gaussian for fit in fits], sampling, rng)
+    shorter = sampling.for_runner_up(prior.sample.n)
+    plans = [shorter if fit.is_runner_up else sampling for fit in fits]
+    predictors = keras_engine.gibbs(network, [fit.gaussian for fit in fits], plans, rng)
     ledger = prior.ledger.adding(
         hashes={"model": network.classifier.digest},
         covers="posterior",
@@ -101,7 +104,8 @@ def certified_posteriors(
     )
     seen = np.setdiff1d(np.arange(len(examples.y)), examples.rows)
     found = []
-    for fit, estimate in zip(fits, keras_engine.estimate(predictors, prior.sample), strict=True):
+    estimates = keras_engine.estimate(predictors, prior.sample)
+    for fit, plan, estimate in zip(fits, plans, estimates, strict=True):
         stored = StoredPosterior(fit.gaussian, prior.mean, seen)
         own = ledger.adding(
             *fit.unions,
@@ -109,7 +113,7 @@ def certified_posteriors(
             posterior=fit.family,
             prior_variances=fit.prior_variances,
         )
-        paid = own.adding(**sampling._asdict())
+        paid = own.adding(**plan._asdict())
         if pay_for_estimates and len(fits) > 1:
             paid = paid.adding(choices.estimates_union(len(fits)))
         certificate = paid.gibbs(estimate, stored.kl(fit.prior_variances))

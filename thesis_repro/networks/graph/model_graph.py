@@ -1,7 +1,8 @@
 """A Sequential or Functional model as a flat list of steps, so that it can be run in parts."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -11,6 +12,9 @@ from thesis_repro.errors import UserError
 from thesis_repro.networks import compat
 from thesis_repro.networks.compat import Args, Kwargs, Layer, Nested
 from thesis_repro.networks.graph.vocabularies import has_vocabulary
+
+_LIBRARIES = re.compile(r"(tf_)?keras(_hub)?\.|tensorflow\.|thesis_repro\.")
+_FUNCTIONS = ("activation", "recurrent_activation", "function")
 
 
 class Slot:
@@ -50,6 +54,14 @@ def is_composite(layer: Layer) -> bool:
     return isinstance(layer, keras.Sequential) or compat.is_functional(layer)
 
 
+def has_users_code(layers: Iterable[Layer]) -> bool:
+    """Return whether any of these layers is, or holds, a class or a function of the user's own."""
+    parts = [part for layer in layers for part in compat.parts_of(layer)]
+    held = (getattr(part, name, None) for part in parts for name in _FUNCTIONS)
+    code = [*map(type, parts), *filter(callable, held)]
+    return not all(_LIBRARIES.match(getattr(each, "__module__", "") or "") for each in code)
+
+
 def weights_of(layer: Layer) -> list[np.ndarray]:
     """Return the layer's numbers, also those that a Normalization layer holds as constants."""
     if isinstance(layer, keras.layers.Normalization):
@@ -81,6 +93,13 @@ class Graph:
             or isinstance(layer, keras.layers.Normalization)
         ]
         self.vocabularies = [*filter(has_vocabulary, self.layers)]
+
+    def compiled(self, function: Callable[..., Nested], **options: Any) -> Any:
+        """Return `tf.function` of a function that runs these layers.
+
+        AutoGraph takes most of a trace's time, and only a user's own code can need it.
+        """
+        return tf.function(function, autograph=has_users_code(self.layers), **options)
 
     def leading_to(self, *slots: Slot) -> list[Step]:
         """Return the steps that are needed to compute these slots, in their order."""

@@ -24,9 +24,7 @@ from thesis_repro.store.hashing import digest_arrays, digest_json
 # A frozen start with fewer weights is quicker to run again than to read from disk.
 LEAST_CACHED_WEIGHTS = 500_000
 _MOST_FEATURES = 10_000
-_LIBRARIES = re.compile(r"(tf_)?keras(_hub)?\.|tensorflow\.|thesis_repro\.")
 _NEVER_RANDOM = (keras.layers.Resizing, keras.layers.CenterCrop, keras.layers.Rescaling)
-_FUNCTIONS = ("activation", "recurrent_activation", "function")
 _SPOT_CHECKS = 3
 _PLAIN = (bool, int, float, str, slice, type(None), type(...))
 
@@ -92,10 +90,8 @@ def is_worth_keeping(steps: Sequence[model_graph.Step], outputs: Sequence[tf.Ten
     if size < LEAST_CACHED_WEIGHTS and not any(type(layer) is Backbone for layer in layers):
         return False
     parts = [part for layer in layers for part in compat.parts_of(layer)]
-    held = (getattr(x, name, None) for x in parts for name in _FUNCTIONS)
-    code = [*map(type, parts), *filter(callable, held)]
     return (
-        all(_LIBRARIES.match(getattr(each, "__module__", "")) for each in code)
+        not model_graph.has_users_code(layers)
         and not any(map(vocabularies.has_vocabulary, parts))
         and all(output.dtype == tf.float32 for output in outputs)
         and 0 < sum(math.prod(output.shape[1:]) for output in outputs) <= _MOST_FEATURES

@@ -73,7 +73,7 @@ def reads_of(steps: model_graph.Graph, inputs: Sequence[np.ndarray]) -> Reads:
         return model_graph.run(steps.steps, given, call)[steps.outputs[0]]
 
     specs = [tf.TensorSpec(array.shape, array.dtype) for array in inputs]
-    return _collect(tf.function(run).get_concrete_function(*specs).graph, spans)
+    return _collect(steps.compiled(run).get_concrete_function(*specs).graph, spans)
 
 
 def _reaching(outputs: Sequence[tf.Tensor]) -> set[tf.Operation]:
