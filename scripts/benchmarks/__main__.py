@@ -9,7 +9,7 @@ from thesis_repro.startup import import_tensorflow
 def main() -> None:
     import_tensorflow()
     from benchmarks import (
-        checks,
+        certifying,
         commands,
         curves,
         engines,
@@ -27,10 +27,11 @@ def main() -> None:
     benchmarks: dict[str, Callable[[argparse.Namespace], None]] = {
         "fig1": commands.fig1,
         **{name: functools.partial(commands.group, name) for name in commands.SLICES},
-        "certify": commands.certify,
+        "readme": certifying.against_fit,
+        "certify": certifying.dense,
+        "certify_conv": certifying.convolutional,
         "curves": curves.against_certify,
         "fig2.5": curves.against_figure,
-        "checks": checks.checks,
         "scale": scale.scale,
         "images": images.images,
         "wide": wide.wide,

@@ -1,18 +1,13 @@
 """Whole commands with their default flags, beside those of an earlier commit."""
 
 import argparse
-import functools
-import statistics
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from benchmarks.subjects import CIFAR, CONVNET, LENET, MNIST, mnist_network
+from benchmarks.subjects import CIFAR, CONVNET, LENET, MNIST
 from benchmarks.timing import Run, over_products, run_command, training
-from thesis_repro.networks import mlp
 from thesis_repro.store.cache import Cache
 
 _PLACES = ["--cache_dir=cache", "--out=out"]
@@ -54,7 +49,7 @@ def fig1(options: argparse.Namespace) -> None:
     for commit in (options.against, None):
         with tempfile.TemporaryDirectory() as folder:
             runs.append(run_command(["reproduce", *_PLACES], commit, Path(folder)))
-    _show("Figure 1", runs, options.against, steps + draws)
+    show("Figure 1", runs, options.against, steps + draws)
 
 
 def group(name: str, options: argparse.Namespace) -> None:
@@ -65,7 +60,7 @@ def group(name: str, options: argparse.Namespace) -> None:
             whole = run_command(arguments, commit, Path(folder))
             runs.append((whole, whole._replace(seconds=_span(Cache(Path(folder, "cache"))))))
     (before, now), stages = zip(*runs, strict=True)
-    _show(f"{name}, slowest stages", stages, options.against, SLICES[name].multiplications)
+    show(f"{name}, slowest stages", stages, options.against, SLICES[name].multiplications)
     print(f"  with start-up and drawing: {now.seconds / before.seconds:.2f}")
 
 
@@ -75,25 +70,7 @@ def _span(cache: Cache) -> float:
     return max(ends.values()) - min(starts)
 
 
-def certify(options: argparse.Namespace) -> None:
-    network = mnist_network()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        mlp.build_model(network.weights).save(str(folder / "model.keras"))
-        mlp.build_model(network.initial).save(str(folder / "init.keras"))
-        np.savez(folder / "data.npz", x=network.problem.x, y=network.problem.y)
-        arguments = ["certify", "--model=model.keras", "--init=init.keras", "--data=data.npz"]
-        run = functools.partial(run_command, arguments, folder=folder)
-        pairs = [(run(options.against), run(None)) for _ in range(3)]
-    medians = [
-        Run(*map(statistics.median, zip(*runs, strict=True))) for runs in zip(*pairs, strict=True)
-    ]
-    # The first layer once, and the later ones for each family's 3 passes and 24 trials.
-    products = 50_000 * (3 * MNIST[0] + 784**2) + (150_000 + 24 * 3000) * 11 * sum(MNIST[1:])
-    _show("certify", medians, options.against, products + 2 * 3000 * 6 * sum(MNIST))
-
-
-def _show(title: str, runs: Sequence[Run], commit: str, multiplications: float) -> None:
+def show(title: str, runs: Sequence[Run], commit: str, multiplications: float) -> None:
     before, now = runs
     print(
         f"{title}: {now.seconds:.1f} s and {now.gigabytes:.1f} GB, against {before.seconds:.1f} s "

@@ -6,11 +6,10 @@ import math
 import time
 import warnings
 
-import keras
 import numpy as np
-from keras.layers import Dense, Flatten, Rescaling
 
 import thesis_repro
+from benchmarks import readme_model
 from benchmarks.subjects import mnist_network
 from benchmarks.timing import ROOT
 from thesis_repro.ch2_variational.variational_fit import as_stochastic
@@ -35,14 +34,9 @@ _STORED = {
 def against_certify(_: argparse.Namespace) -> None:
     """Print the processor time of the closed-form curves on the README's model, over certify's."""
     warnings.simplefilter("ignore")
-    keras.utils.set_random_seed(0)
     (x, y), test_set = thesis_repro.load_mnist()
-    layers = [Rescaling(1 / 255), Flatten(), Dense(100, "relu"), Dense(10, "softmax")]
-    model = keras.Sequential([keras.Input((28, 28)), *layers])
-    init = keras.models.clone_model(model)
-    init.set_weights(model.get_weights())
-    model.compile("adam", "sparse_categorical_crossentropy")
-    model.fit(x, y, batch_size=128, epochs=5, verbose=0)
+    model, init = readme_model.untrained()
+    readme_model.fit(model, x, y)
     thesis_repro.certify(model, x[:300], y[:300], init=init)  # it imports and compiles
 
     start = time.process_time()
