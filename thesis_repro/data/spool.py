@@ -62,7 +62,8 @@ class Spool:
 def take(array: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
     """Return a copy of these rows of an array.
 
-    The pages of a mapped file would count as memory, so they are handed back afterwards.
+    The pages of a mapped file would count as memory, so they are handed back afterwards. A small
+    file keeps them, since one read may map that much anyway, and to map them again takes time.
     """
     mapping = _read_only_mapping(array)
     if mapping is not None and isinstance(rows, np.ndarray) and _are_scattered(array, rows):
@@ -71,7 +72,7 @@ def take(array: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
     found = np.asarray(array[rows])
     if isinstance(rows, slice):
         found = found.copy()
-    if mapping is not None:
+    if mapping is not None and len(mapping) > SCATTERED_BYTES:
         mapping.madvise(mmap.MADV_DONTNEED)
     return found
 

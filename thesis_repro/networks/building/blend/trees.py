@@ -86,7 +86,8 @@ class _BinnedTable:
 
     def column(self, number: int) -> _BinnedColumn:
         if number not in self._known:
-            self._known[number] = _binned(self._table[:, number], self._most_bins)
+            values = np.ascontiguousarray(self._table[:, number])  # it is read twice
+            self._known[number] = _binned(values, self._most_bins)
         return self._known[number]
 
 
