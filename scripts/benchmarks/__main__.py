@@ -53,6 +53,8 @@ def main() -> None:
     parser.add_argument("--opacus", metavar="PYTHON", help="of an environment that has Opacus")
     known = sorted({use.kernel for use in kernels.USES})
     parser.add_argument("--kernel", choices=known, help="time only this one of the kernels")
+    sizes = list(tables.RUNS_BY_ROWS)
+    parser.add_argument("--rows", type=int, choices=sizes, help="time only this one of the tables")
     options = parser.parse_args()
     if unknown := set(options.names) - set(benchmarks):
         parser.error(f"no benchmark {unknown.pop()!r}: use {', '.join(benchmarks)}")

@@ -37,13 +37,13 @@ class _Outcome(NamedTuple):
 
 def tables(options: argparse.Namespace) -> None:
     """Print the times and the tightest bounds for each size of table."""
-    for rows, runs in RUNS_BY_ROWS.items():
+    for rows in [options.rows] if options.rows else RUNS_BY_ROWS:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             mixed_table(rows).to_csv(folder / "table.csv", index=False)
             rounds = [
                 (_trained(options.against, folder), _trained(None, folder), _peer(folder))
-                for _ in range(runs)
+                for _ in range(RUNS_BY_ROWS[rows])
             ]
         before, now, peer = map(_median, zip(*rounds, strict=True))
         print(
