@@ -3,6 +3,7 @@
 import dataclasses
 import pickle
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -163,6 +164,27 @@ def test_each_posterior_counts_its_own_passes_with_copies_and_gaps(groups, zoo, 
     # One row is wrong, one has a gap, and one was seen.
     assert [each.risk for each in found] == pytest.approx([3 / 12, 3 / 12])
     assert [each.samples for each in found] == [6 * sample.n, 2 * sample.n]
+
+
+def test_whether_a_gap_is_filled_does_not_depend_on_the_other_rows(zoo):
+    def filled(columns):
+        return layers.Lambda(lambda x: tf.where(tf.math.is_nan(x) & columns, 0.0, x))
+
+    # The root makes a NaN of its own, which the model then takes away.
+    shifted = layers.Dense(1, tf.sqrt, bias_initializer=keras.initializers.Constant(-1))
+    inner = filled([True, False]), shifted, layers.Dense(1), filled([True]), layers.Dense(2)
+    x = np.array([[np.nan, 0], [5, np.nan]], np.float32)
+    network, examples = zoo.stochastic(zoo.chain((2,), *inner), np.ones_like(x), np.zeros(2))
+    examples = dataclasses.replace(examples, arrays=[x], is_holed=True)
+    assert network.classifier.unfilled(examples).tolist() == [False, True]
+    assert network.classifier.unfilled(examples.subset([0])).tolist() == [False]
+
+
+def test_a_dense_layers_rows_have_a_known_width_even_if_its_input_has_none(zoo, rng):
+    model = zoo.chain((4,), layers.Dense(3))
+    network, _ = zoo.stochastic(model, zoo.inputs_for(model, 5, rng), np.zeros(5))
+    traced = tf.function(network.noisy_layers[0].extend)
+    assert traced.get_concrete_function(tf.TensorSpec([None, None])).output_shapes[1] == 5
 
 
 def test_a_users_layer_may_branch_on_a_tensor(zoo, rng):

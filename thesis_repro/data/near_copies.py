@@ -119,7 +119,7 @@ def nearest(
         # A tree rules out little in so many dimensions, and matrix products do it sooner.
         kept = np.flatnonzero(_may_be_near(points, points[queries], radius))
     distances, found = _tree(points[kept]).query(
-        points[queries], count, distance_upper_bound=radius, workers=-1
+        points[queries], count, distance_upper_bound=radius
     )
     return distances, np.append(kept, len(points))[found]
 

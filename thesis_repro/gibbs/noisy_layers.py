@@ -131,7 +131,7 @@ class NoisyLinear(_RecomputedLayer):
 
     def extend(self, x: tf.Tensor) -> tf.Tensor:
         """Return the rows that the matrix multiplies, each ending in a 1 if there is a bias."""
-        rows = x if x.shape.rank == 2 else tf.reshape(x, (-1, self.fan_in))
+        rows = x if x.shape[1:] == [self.fan_in] else tf.reshape(x, (-1, self.fan_in))
         return tf.pad(rows, ((0, 0), (0, 1)), constant_values=1.0) if self.layer.use_bias else rows
 
     def gradient_of_each(self, x: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:

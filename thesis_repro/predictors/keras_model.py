@@ -280,17 +280,14 @@ class KerasPredictor(Predictor):
         steps = (step for step in self.graph.steps if id(step.layer) in ids)
         slots = [*self.graph.outputs, *(slot for step in steps for slot in step.inputs)]
         entrances = self.graph.entrances(layers)
-        for rows in examples.subset(holed).chunks(_TRACED_AT_ONCE):
-            inputs = examples.inputs(holed[rows])
-            # If the preprocessing fills every gap, the far dearer rest of the model need not run.
-            values = self._trace(inputs, self.graph.leading_to(*entrances))
-            if all(_is_without_gaps(values[slot]) for slot in entrances):
-                continue
-            values = self._trace(inputs)
-            for value in (values[slot] for slot in slots):
-                if isinstance(value, tf.Tensor) and value.shape[:1] == [len(holed[rows])]:
-                    is_gap = np.not_equal(value, value).reshape(len(value), -1)
-                    found[holed[rows]] |= is_gap.any(axis=1)
+        for chunk in examples.subset(holed).chunks(_TRACED_AT_ONCE):
+            rows = holed[chunk]
+            # Where the preprocessing fills a row's gaps, the far dearer rest need not run.
+            values = self._trace(examples.inputs(rows), self.graph.leading_to(*entrances))
+            rows = rows[_with_gaps([values[slot] for slot in entrances], len(rows), unknown=True)]
+            if len(rows):
+                values = self._trace(examples.inputs(rows))
+                found[rows] = _with_gaps([values[slot] for slot in slots], len(rows), unknown=False)
         return found
 
     def chunk_size(self, probed: model_graph.Values, extra: int = 0) -> int:
@@ -320,9 +317,18 @@ def input_specs(model: Any, role: str = "The model") -> list[InputSpec]:
     ]
 
 
-def _is_without_gaps(value: object) -> bool:
-    """Tell whether this is a plain tensor that holds no NaN, which alone differs from itself."""
-    return isinstance(value, tf.Tensor) and not np.not_equal(value, value).any()
+def _with_gaps(values: Sequence[object], count: int, *, unknown: bool) -> np.ndarray:
+    """Tell for each of `count` examples whether one of these values has a NaN in its row.
+
+    A value that is no tensor with a row for each example gives `unknown` for all of them.
+    """
+    found = np.zeros(count, bool)
+    for value in values:
+        if isinstance(value, tf.Tensor) and value.shape[:1] == [count]:
+            found |= np.not_equal(value, value).reshape(count, -1).any(axis=1)
+        else:
+            found |= unknown
+    return found
 
 
 def _call(model: keras.Model, inputs: list[tf.Tensor]) -> tf.Tensor:
