@@ -11,7 +11,7 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from thesis_repro import bounds as bounds
