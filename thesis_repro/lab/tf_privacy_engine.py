@@ -6,7 +6,6 @@ needs Poisson batches and the expected size, so the batches and the update are o
 
 import functools
 
-import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow_privacy.privacy.fast_gradient_clipping import (
@@ -29,9 +28,6 @@ class TfPrivacyTrainer:
 
     def __init__(self, shapes: tuple[tuple[int, ...], ...]) -> None:
         self._model = mlp.build_model([np.zeros(shape, np.float32) for shape in shapes])
-        self._model.loss = keras.losses.SparseCategoricalCrossentropy(
-            from_logits=True, reduction=keras.losses.Reduction.SUM
-        )
         # The batch dimension is open, because Poisson batches vary in size and may be empty.
         inputs = tf.TensorSpec([None, shapes[0][0] - 1], tf.float32)
         self._batch = [inputs, tf.TensorSpec([None], tf.int32)]
@@ -67,16 +63,24 @@ class TfPrivacyTrainer:
         return mlp.join_biases([total / np.float32(averaged) for total in totals])
 
     def _clip(self, x: tf.Tensor, y: tf.Tensor, clip: tf.Tensor) -> list[tf.Tensor]:
-        """Return the sum of the examples' clipped gradients, for each variable."""
-        sums, _, _ = clip_grads.compute_clipped_gradients_and_outputs(
-            self._model,
-            clip,
-            layer_registry.make_default_layer_registry(),
-            x,
-            y,
-            clipping_loss=self._model.loss,
-        )
-        return list(sums)
+        """Return the sum of the examples' clipped gradients, for each variable.
+
+        These are the steps of TF-Privacy's `compute_clipped_gradients_and_outputs`, except that it
+        runs the network a second time for the losses that it already had.
+        """
+        losses = []
+
+        def keep_losses(labels: tf.Tensor, logits: tf.Tensor, _weights: None) -> tf.Tensor:
+            losses.append(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
+            return losses[-1]
+
+        registry = layer_registry.make_default_layer_registry()
+        with tf.GradientTape() as tape:
+            norms = clip_grads.compute_gradient_norms(
+                self._model, registry, x, y, per_example_loss_fn=keep_losses
+            )
+        scales = clip_grads.compute_clip_weights(clip, norms)
+        return list(tape.gradient(losses, self._model.trainable_variables, [scales]))
 
     def _step(self, recipe: Recipe, n: int, seed: int, x: tf.Tensor, y: tf.Tensor) -> None:
         """Clip one batch's gradients, add the noise once, and descend."""
