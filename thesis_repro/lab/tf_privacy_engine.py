@@ -15,7 +15,7 @@ from tensorflow_privacy.privacy.fast_gradient_clipping import (
 )
 
 from thesis_repro.dp.sgd import Recipe, poisson_batch
-from thesis_repro.networks import mlp
+from thesis_repro.networks import kernel_ops, mlp
 from thesis_repro.progress import track
 
 
@@ -30,10 +30,8 @@ class TfPrivacyTrainer:
         self._model = mlp.build_model([np.zeros(shape, np.float32) for shape in shapes])
         # The batch dimension is open, because Poisson batches vary in size and may be empty.
         inputs = tf.TensorSpec([None, shapes[0][0] - 1], tf.float32)
-        self._batch = [inputs, tf.TensorSpec([None], tf.int32)]
-        self._clipped_sums = tf.function(
-            self._clip, input_signature=[*self._batch, tf.TensorSpec([])], autograph=False
-        )
+        signature = [inputs, tf.TensorSpec([None], tf.int32), tf.TensorSpec([])]
+        self._clipped_sums = tf.function(self._clip, input_signature=signature, autograph=False)
 
     def train(
         self,
@@ -47,16 +45,16 @@ class TfPrivacyTrainer:
         """Return the weights that one run outputs. `start` must not depend on the data."""
         mechanism = recipe.mechanism
         self._model.set_weights(mlp.split_biases(start))
+        examples = kernel_ops.share(np.asarray(x, np.float32)), tf.constant(y, tf.int32)
+        seed = int(rng.integers(1, 2**31 - 1))
         step = tf.function(
-            functools.partial(self._step, recipe, len(y), int(rng.integers(1, 2**31 - 1))),
-            input_signature=self._batch,
-            autograph=False,
-        )
+            functools.partial(self._step, recipe, seed, *examples), autograph=False
+        ).get_concrete_function(tf.TensorSpec([None], tf.int64))
         averaged = max(1, round(recipe.averaged_fraction * mechanism.steps))
         totals = [np.zeros_like(part) for part in mlp.split_biases(start)]
         for remaining in track(range(mechanism.steps, 0, -1), label):
             rows = poisson_batch(len(y), mechanism.sampling_rate, rng)
-            step(x[rows], y[rows].astype(np.int32))
+            step(tf.convert_to_tensor(rows, tf.int64))
             if remaining <= averaged:
                 for total, part in zip(totals, self._model.get_weights(), strict=True):
                     total += part
@@ -82,14 +80,14 @@ class TfPrivacyTrainer:
         scales = clip_grads.compute_clip_weights(clip, norms)
         return list(tape.gradient(losses, self._model.trainable_variables, [scales]))
 
-    def _step(self, recipe: Recipe, n: int, seed: int, x: tf.Tensor, y: tf.Tensor) -> None:
-        """Clip one batch's gradients, add the noise once, and descend."""
+    def _step(self, recipe: Recipe, seed: int, x: tf.Tensor, y: tf.Tensor, rows: tf.Tensor) -> None:
+        """Clip the gradients of these rows, add the noise once, and descend."""
         # TF-Privacy's noise takes no seed. Set while tracing, this one holds for this graph alone,
         # whose noise then goes on from one step to the next.
         tf.random.set_seed(seed)
-        expected_size = recipe.mechanism.sampling_rate * n
+        expected_size = recipe.mechanism.sampling_rate * y.shape[0]
         noisy_sums = gradient_clipping_utils.add_aggregate_noise(
-            self._clipped_sums(x, y, recipe.clip),
+            self._clipped_sums(tf.gather(x, rows), tf.gather(y, rows), recipe.clip),
             expected_size,
             recipe.clip,
             recipe.mechanism.noise_multiplier,
