@@ -26,6 +26,13 @@ def test_plain_weights_and_the_keras_model_agree(tiny):
     assert mlp.error_rate(weights, x, y) == 0.1
 
 
+@pytest.mark.parametrize("size", [0, 1, 960, 1001])
+def test_logits_in_chunks_are_those_of_the_keras_model(tiny, size, rng):
+    weights = tiny[0]
+    x = rng.random((size, len(weights[0]) - 1), np.float32)
+    np.testing.assert_allclose(mlp.logits_of(weights, x), mlp.build_model(weights)(x), atol=1e-5)
+
+
 @pytest.mark.parametrize("value", [0, np.nan])
 def test_ties_and_nan_are_errors(tiny, value):
     weights, x, y = tiny

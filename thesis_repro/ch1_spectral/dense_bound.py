@@ -19,7 +19,7 @@ def spectral_series(space: Workspace, network: TrainedNetwork) -> Series:
     problem, weights = network.problem, network.weights
 
     def compute() -> Values:
-        margins = mlp.margins(mlp.activations(weights, problem.x)[-1], problem.y)
+        margins = mlp.margins(mlp.logits_of(weights, problem.x), problem.y)
         return {
             "margin": float(margins.mean()),
             "margin_loss": float(np.mean(margins <= margins.mean())),

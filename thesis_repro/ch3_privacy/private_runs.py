@@ -169,7 +169,7 @@ def _run(
         )
         label = f"noise {recipe.mechanism.noise_multiplier:.3g}"
         weights = train_privately(start, problem.x, problem.y, recipe, rng, label, engine)
-        logits = mlp.activations(require_finite(weights, "the rate of DP-SGD"), problem.x)[-1]
+        logits = mlp.logits_of(require_finite(weights, "the rate of DP-SGD"), problem.x)
         return {
             "weights": weights,
             "train_error": ZERO_ONE.mean(logits, problem.y),

@@ -25,7 +25,7 @@ def mean_cross_entropy(logits: np.ndarray, y: np.ndarray) -> float:
 
 def training_loss(weights: mlp.Weights, x: np.ndarray, y: np.ndarray) -> float:
     """Return a dense network's mean cross-entropy on these examples."""
-    return mean_cross_entropy(mlp.activations(weights, x)[-1], y)
+    return mean_cross_entropy(mlp.logits_of(weights, x), y)
 
 
 def require_descent(start: float, end: float, flag: str) -> None:

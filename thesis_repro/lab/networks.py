@@ -6,10 +6,11 @@ from typing import TypeVar
 
 import keras
 
-from thesis_repro.lab.descent import require_descent, training_loss
+from thesis_repro.lab.descent import mean_cross_entropy, require_descent, training_loss
 from thesis_repro.lab.problems import Problem, load_problem
 from thesis_repro.lab.settings import CifarTraining, MnistTraining
 from thesis_repro.lab.workspace import Workspace
+from thesis_repro.metrics.loss import ZERO_ONE
 from thesis_repro.networks import compat, mlp
 from thesis_repro.networks.training import Minimiser, cross_entropy, require_finite
 from thesis_repro.store.cache import Values
@@ -62,11 +63,12 @@ def trained_network(space: Workspace, problem: Problem) -> TrainedNetwork:
         )
         flag = argument(f"{recipe.prefix}rate")
         weights = require_finite(mlp.join_biases(model.get_weights()), flag)
-        start, end = (training_loss(each, problem.x, problem.y) for each in (initial, weights))
-        require_descent(start, end, flag)
+        logits = mlp.logits_of(weights, problem.x)
+        start = training_loss(initial, problem.x, problem.y)
+        require_descent(start, mean_cross_entropy(logits, problem.y), flag)
         return {
             "weights": weights,
-            "train_error": mlp.error_rate(weights, problem.x, problem.y),
+            "train_error": ZERO_ONE.mean(logits, problem.y),
             "test_error": mlp.error_rate(weights, problem.x_test, problem.y_test),
         }
 

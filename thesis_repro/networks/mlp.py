@@ -11,6 +11,10 @@ from thesis_repro.metrics.loss import ZERO_ONE
 # One float32 matrix for each layer, of shape (inputs + 1, units). Its last row is the bias.
 Weights = list[np.ndarray]
 
+# So few rows stay in the processor's cache. The number is a multiple of the heights of BLAS's
+# tiles, which otherwise rounds the rows at a chunk's end differently.
+_CHUNK = 480
+
 
 def initial_weights(widths: Sequence[int], rng: np.random.Generator) -> Weights:
     """Return Keras's default weights (Glorot uniform, zero biases), drawn from `rng` alone."""
@@ -48,9 +52,18 @@ def activations(weights: Weights, x: np.ndarray) -> list[np.ndarray]:
     """Return the input of every layer, and then the logits."""
     values = [x]
     for depth, layer in enumerate(weights, 1):
-        output = values[-1] @ layer[:-1] + layer[-1]
-        values.append(np.maximum(output, 0) if depth < len(weights) else output)
+        output = values[-1] @ layer[:-1]
+        output += layer[-1]
+        if depth < len(weights):
+            np.maximum(output, 0, out=output)
+        values.append(output)
     return values
+
+
+def logits_of(weights: Weights, x: np.ndarray) -> np.ndarray:
+    """Return the logits alone, without holding the hidden layers of all the examples at once."""
+    chunks = np.split(x, range(_CHUNK, len(x), _CHUNK))
+    return np.concatenate([activations(weights, chunk)[-1] for chunk in chunks])
 
 
 def margins(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -61,7 +74,7 @@ def margins(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def error_rate(weights: Weights, x: np.ndarray, y: np.ndarray) -> float:
     """Return the share of the examples that the network gets wrong."""
-    return ZERO_ONE.mean(activations(weights, x)[-1], y)
+    return ZERO_ONE.mean(logits_of(weights, x), y)
 
 
 def squared_distance(first: Weights, second: Weights) -> float:
