@@ -32,6 +32,19 @@ def test_features_are_kept_in_the_jobs_cache_dir(run, tmp_path, monkeypatch):
     assert not default_cache_dir().expanduser().exists()
 
 
+def test_preparing_runs_up_to_the_first_stage_and_computes_none(tmp_path, monkeypatch):
+    steps = []
+
+    def experiment(space):
+        steps.append("loaded")
+        return space.cached("record", "key", lambda: steps.append("computed") or {})
+
+    monkeypatch.setattr(catalogue, "resolve", lambda name: experiment)
+    entry = catalogue.CatalogueEntry("prepared", "records", "", "", 1, "experiment")
+    Job(entry, 0, (), tmp_path, None).prepare()
+    assert steps == ["loaded"]
+
+
 def test_threads_keep_features_in_the_chosen_folder_too(tmp_path):
     with features_in(tmp_path / "chosen"):
         tables = [*side_by_side(FeatureTable, ["first", "second"])]

@@ -90,7 +90,7 @@ def _results(
     pool: Pool = ClusterPool(address, threads) if address else LocalPool(workers, threads)
     with contextlib.closing(pool):
         if isinstance(pool, LocalPool) and not any(jobs[0].cache_dir.glob("*.npz")):
-            pool.start()
+            pool.start(max(jobs, key=lambda job: job.entry.minutes))
         import_tensorflow(threads, threads)
         yield run_jobs(jobs, pool)
 

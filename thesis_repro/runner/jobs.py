@@ -9,6 +9,7 @@ from typing import Any
 from thesis_repro.lab.memory_cache import turn_to
 from thesis_repro.lab.replay import Place, Replay, Unfinished
 from thesis_repro.lab.workspace import Workspace
+from thesis_repro.progress import hidden_bars
 from thesis_repro.runner.catalogue import CatalogueEntry
 from thesis_repro.setting_fields import Section
 from thesis_repro.wording import as_command, in_command
@@ -38,6 +39,11 @@ class Job:
         """Return a workspace that replays the job from the cache, at one place in its work."""
         turn_to(self.entry.group)
         return Replay(self.cache_dir, place=place, seconds=seconds, **self._options, **more)
+
+    def prepare(self) -> None:
+        """Import the code and load the data that the job's first stages need, and compute none."""
+        with hidden_bars(), contextlib.suppress(Unfinished):
+            self.entry.run(self.replay(()))
 
     def advance(self, place: Place, data: Mapping[str, Any] | None = None) -> list[str]:
         """Compute at least one stage at this place, and return the names of the new entries."""

@@ -57,7 +57,7 @@ class LocalPool(Pool):
     def __init__(self, workers: int, threads: int) -> None:
         if workers * threads > (cores := joblib.cpu_count()):
             print(f"{workers * threads} threads will share {cores} cores.", file=sys.stderr)
-        # loky takes the loading of a data set for a leak, and harmlessly replaces the worker.
+        # loky takes the loading of another data set for a leak, and harmlessly replaces the worker.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         share = threads, max(1, cores // workers), workers
         self._executor = loky.ProcessPoolExecutor(
@@ -67,9 +67,11 @@ class LocalPool(Pool):
         self._backlog: queue.PriorityQueue[Any] = queue.PriorityQueue()
         self._feeders, self._order = ThreadPoolExecutor(workers), itertools.count()
 
-    def start(self) -> None:
+    def start(self, job: Job) -> None:
         """Let the workers start up now, and not with their first stage."""
-        self._executor.submit(int)
+        # loky replaces a worker that has grown much since its first task, and the new one must
+        # import TensorFlow again. So that task loads the data. An error in it recurs in the parent.
+        self._executor.submit(job.prepare)
 
     def submit(self, job: Job, gap: Gap, corpora: Iterable[str]) -> Any:
         """Queue a stage, and return its future."""
