@@ -43,13 +43,24 @@ SLICES = {
 
 
 def fig1(options: argparse.Namespace) -> None:
+    """Time Figure 1 by default and with our own engine, each against the other commit's default."""
     steps = (10 * 50_000 + 10 * 800 * 250) * training(MNIST) + 11 * 60_000 * sum(MNIST)
     draws = (20 * 150_000 + 3 * (400 * 2500 + 16 * 150_000)) * sum(MNIST[1:])
-    runs = []
+    errors = 16 * 60_000 * sum(MNIST)  # of the networks that are drawn whole
+    # Numba compiles its kernels only once for an installation, so no timed run should include that.
     for commit in (options.against, None):
-        with tempfile.TemporaryDirectory() as folder:
-            runs.append(run_command(["reproduce", *_PLACES], commit, Path(folder)))
-    show("Figure 1", runs, options.against, steps + draws)
+        _fig1(commit, "--quick")
+    before = _fig1(options.against)
+    for engine in ("auto", "fast"):
+        flag = f"--dp_engine={engine}"
+        runs = before, _fig1(None, flag)
+        show(f"Figure 1 with {flag}", runs, options.against, steps + draws + errors)
+
+
+def _fig1(commit: str | None, *flags: str) -> Run:
+    """Return the cost of Figure 1 from an empty cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        return run_command(["reproduce", *_PLACES, *flags], commit, Path(folder))
 
 
 def group(name: str, options: argparse.Namespace) -> None:
