@@ -34,6 +34,7 @@ def test_workers_with_only_a_gaps_inputs_compute_every_stage_once(tmp_path):
         widths.append(len(found := gaps(home.folder)))
         for gap in found:
             away = Replay(tmp_path / gap.entry, place=gap.place, seconds=60)
+            assert gap.inputs == {name: home.find(name).seconds for name in gap.inputs}
             away.cache.receive(home.export(gap.inputs))
             with contextlib.suppress(Unfinished):
                 experiment(away)

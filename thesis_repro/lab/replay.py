@@ -21,7 +21,7 @@ class Gap(NamedTuple):
 
     entry: str
     place: Place
-    inputs: tuple[str, ...]
+    inputs: dict[str, float]  # the entries that it rests on, with the seconds that each took
 
 
 class Unfinished(Exception):
@@ -43,7 +43,7 @@ class Replay(Workspace):
         self._place, self._seconds, self._started = place, seconds, time.monotonic()
         self._here: Place = ()
         self._calls = 0
-        self._read: list[str] = []
+        self._read: list[tuple[str, float]] = []
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Return the results in order, or raise `Unfinished` with the gaps of all the items."""
@@ -72,10 +72,10 @@ class Replay(Workspace):
     def _entry(self, name: str, compute: Callable[[], Values]) -> CacheEntry:
         if not (entry := self.cache.find(name)):
             if not self._may_compute():
-                raise Unfinished([Gap(name, self._here, tuple(dict.fromkeys(self._read)))])
+                raise Unfinished([Gap(name, self._here, dict(self._read))])
             entry = self.cache.get(name, compute)
             self.computed.append(name)
-        self._read.append(name)
+        self._read.append((name, entry.seconds))
         return entry
 
     def _may_compute(self) -> bool:

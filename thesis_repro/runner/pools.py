@@ -75,8 +75,10 @@ class LocalPool(Pool):
 
     def submit(self, job: Job, gap: Gap, corpora: Iterable[str]) -> Any:
         """Queue a stage, and return its future."""
-        # A stage that rests on others goes first: workers cannot share a chain.
-        self._backlog.put((not gap.inputs, next(self._order), job, gap, future := Future[None]()))
+        # The stage that rests on the most work goes first. It is likely to be part of a long chain,
+        # which workers cannot share, and which would otherwise run alone at the end.
+        rank = -sum(gap.inputs.values())
+        self._backlog.put((rank, next(self._order), job, gap, future := Future[None]()))
         self._feeders.submit(self._feed)
         return future
 
