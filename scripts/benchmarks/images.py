@@ -6,13 +6,14 @@ import time
 from pathlib import Path
 
 import keras
+import numpy as np
 
 from benchmarks.scale import SHAPE, write_examples
 from benchmarks.timing import Run, run_command
 from thesis_repro.store.files import read_json
 
 COUNT = 100_000
-_ARGUMENTS = ["certify", "--model=model.keras", "--init=init.keras", "--data=images"]
+_ARGUMENTS = ["certify", "--model=model.keras", "--init=init.keras"]
 
 
 def images(options: argparse.Namespace) -> None:
@@ -20,6 +21,8 @@ def images(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_examples(folder, COUNT)
+        for part in "xy":
+            np.save(folder / f"few_{part}.npy", np.load(folder / f"{part}.npy", "r")[:500])
         before, bound_before = _certify(folder, options.against)
         now, bound_now = _certify(folder, None)
         reading = _seconds_in_keras(folder / "images")
@@ -35,8 +38,10 @@ def images(options: argparse.Namespace) -> None:
 def _certify(folder: Path, commit: str | None) -> tuple[Run, float]:
     """Return the cost of the command in this commit or the working tree, and its least bound."""
     out = folder / ("before" if commit else "now")
+    # The first run compiles the kernels.
+    run_command([*_ARGUMENTS, "--data=few_x.npy,few_y.npy", f"--out={out}-few"], commit, folder)
     _warm(folder / "images")
-    run = run_command([*_ARGUMENTS, f"--out={out}"], commit, folder)
+    run = run_command([*_ARGUMENTS, "--data=images", f"--out={out}"], commit, folder)
     certificates = read_json(out / "certificate.json")["certificates"]
     return run, min(certificate["bound"] for certificate in certificates)
 
