@@ -80,12 +80,14 @@ DESIGNS: dict[str, dict[str, PickedDesign]] = {
         ),
     },
     "pretrained_picked": {
+        # k is 1,287, against 1,299 without the backbone. At 84 pixels it is 1,257, for twice the
+        # backbone's work, and the backbone alone then gives 1,766.
         "fashion": KernelOnPicks(
             _CLOTHES,
             {"sharpness": 1.5, "penalty": 0.2, "tolerance": 0.007},
             Rounds(first=250, least=20, growth=0.03, earliest=3600, most=6500, stop_count=8),
             "hf://facebook/dinov2-small",
-            84,
+            56,
         ),
         # k is 616, and 379 on half of the images. Seven other heads gave 632 to 700.
         "cifar": KernelOnPicks(
