@@ -41,9 +41,9 @@ def dense(options: argparse.Namespace) -> None:
     network = mnist_network()
     model, init = mlp.build_model(network.weights), mlp.build_model(network.initial)
     # The first layer once. The later ones take 5 products in each of the leader's 3 passes, and 6
-    # for the other families together. The search has about 40 trials, and two curvatures.
+    # for the other families together. The search has about 45 trials, and two curvatures.
     estimate = 50_000 * (3 * MNIST[0] + 784**2 + 21 * sum(MNIST[1:]))
-    search = 40 * 1500 * 3 * sum(MNIST[1:]) + 4500 * 6 * sum(MNIST)
+    search = 45 * 3000 * 3 * sum(MNIST[1:]) + 2 * 3000 * 6 * sum(MNIST)
     data = network.problem.x, network.problem.y
     _time_command("certify, dense", model, init, data, options.against, estimate + search)
 

@@ -21,7 +21,7 @@ from thesis_repro.gibbs.layer_gaussian import layer_gaussians
 from thesis_repro.gibbs.memo import RecentResults
 from thesis_repro.gibbs.model_curvature import model_curvature
 from thesis_repro.gibbs.posterior import Gaussian, isotropic, kl_divergence, layerwise
-from thesis_repro.gibbs.stochastic import Features, StochasticModel
+from thesis_repro.gibbs.stochastic import StochasticModel
 from thesis_repro.networks.mlp import Weights, squared_distance
 from thesis_repro.progress import track
 from thesis_repro.store.hashing import random_stream
@@ -34,12 +34,11 @@ class Effort(NamedTuple):
     """How much work a search does. Less makes it quicker and its bound looser, but never invalid.
 
     Attributes:
-        examples: How many examples the curvature is measured on.
+        examples: How many examples the curvature is measured on, and each trial is judged on.
         block: How many examples share a draw in a trial.
         trials: The most trials for each family, after its first scan.
         trials_if_behind: The same, if that scan is behind the best of an earlier family.
-        judged: How many of the examples judge each trial, and give the first, rough curvature.
-        parts: Those examples are judged in this many parts, side by side.
+        parts: A trial's examples are judged in this many parts, side by side.
         hopeless: A family is dropped if its first bound is this many times the best so far.
         dense_batch: How many examples share a draw in the curvature of a dense network.
     """
@@ -48,7 +47,6 @@ class Effort(NamedTuple):
     block: int
     trials: int
     trials_if_behind: int = 0
-    judged: int = 1500
     parts: int = 1
     hopeless: float = math.inf
     dense_batch: int = 300
@@ -56,7 +54,7 @@ class Effort(NamedTuple):
 
 DENSE_EFFORT = Effort(examples=3000, block=1, trials=10, trials_if_behind=6)
 OTHER_EFFORT = Effort(examples=1000, block=50, trials=8, parts=2, hopeless=1.05)
-_THOROUGH_DENSE = Effort(3000, 1, 24, trials_if_behind=24, judged=3000, dense_batch=100)
+_THOROUGH_DENSE = Effort(3000, 1, 24, trials_if_behind=24, dense_batch=100)
 _THOROUGH_OTHER = Effort(1000, 25, 8, trials_if_behind=8)
 
 
@@ -132,11 +130,10 @@ class Search:
         size = min(self._effort.examples, 1 + _MOST_FEATURE_VALUES // self._network.feature_size)
         subset = examples.subset(random_stream(seed, "subset").permutation(self._n)[:size])
         self._features = self._network.features_of(subset)
-        judged = subset.subset(slice(self._effort.judged))
-        self._judged = [tensor[: len(judged)] for tensor in self._features]
+        self._size = len(subset)
         self._parts = [
-            ([tensor[rows] for tensor in self._judged], judged.labels(rows))
-            for rows in judged.chunks(math.ceil(len(judged) / self._effort.parts))
+            ([tensor[rows] for tensor in self._features], subset.labels(rows))
+            for rows in subset.chunks(math.ceil(len(subset) / self._effort.parts))
         ]
         passes = min(4, size // len(subset))
         self._plan = Plan(passes, min(self._effort.block, self._network.chunk))
@@ -152,9 +149,9 @@ class Search:
         """
         # The curvature at the weights themselves understates what noise meets further out. So it
         # serves only to find a posterior, over which the curvature is then averaged.
-        richest = self._families(isotropic(self._mean, 1e-20), names, self._judged)[-1]
+        richest = self._families(isotropic(self._mean, 1e-20), names)[-1]
         rough = self._scan(richest, range(-6, 7, 2))
-        averaged = self._families(rough.posterior(), names, self._features)
+        averaged = self._families(rough.posterior(), names)
         found: list[ScreenedPosterior] = []
         for family in track(averaged[::-1], "searching posteriors"):
             centre = found[0].position.weight_step if found else rough.position.weight_step
@@ -181,15 +178,13 @@ class Search:
             return count_errors(network, gaussians, *self._parts[number], self._plan, rng)
 
         total = sum(side_by_side(errors, range(len(self._parts)), network.threads))
-        return total / (self._plan.passes * len(self._judged[0]))
+        return total / (self._plan.passes * self._size)
 
-    def _families(
-        self, noise: Gaussian, names: Collection[str], features: Features
-    ) -> list[PosteriorFamily]:
+    def _families(self, noise: Gaussian, names: Collection[str]) -> list[PosteriorFamily]:
         """Return the named families, for the curvature averaged over weights from `noise`."""
         rng, factors = random_stream(self._seed, "curvature"), bool(FACTORED & set(names))
         gaussians, batch = layer_gaussians(noise), self._effort.dense_batch
-        found = model_curvature(self._network, features, gaussians, rng, factors, batch)
+        found = model_curvature(self._network, self._features, gaussians, rng, factors, batch)
         return families(self._mean, found, names)
 
     def _scan(self, family: PosteriorFamily, weight_steps: range) -> ScreenedPosterior:
