@@ -26,6 +26,7 @@ from thesis_repro.store.hashing import random_stream
 
 # Fresh draws may have a risk that is this many standard errors above the ledger's.
 _STANDARD_ERRORS = 5
+_RUNNER_UP_SAMPLES = 50_000  # as the guides give it
 # These fields are settled for a posterior and for a draw alike.
 _FIELDS_OF_THE_POSTERIOR = (
     "kl",
@@ -71,7 +72,10 @@ def check_posterior(
     """Check the risk and the KL of a ledger that covers the posterior, or a draw from it."""
     if ledger["classifier"] == "gibbs":
         is_trained = "training" in content or "fitted" in content
-        return _check_gibbs(evidence, ledger, posterior, sample, is_trained=is_trained)
+        settled = _check_gibbs(evidence, ledger, posterior, sample, is_trained=is_trained)
+        if is_trained or "class" in ledger["inputs"] or content.get("format") in (1, 2):
+            return settled
+        return settled._replace(on_trust=[*settled.on_trust, *_check_favourite(ledger, content)])
     return _check_draw(evidence, ledger, posterior, sample, content["seed"])
 
 
@@ -134,6 +138,26 @@ def _check_gibbs(
         f"{math.ceil(100 * tolerance) / 100:g}."
     )
     return Settled(fields, [last_digits])
+
+
+def _check_favourite(ledger: StoredLedger, content: Document) -> list[str]:
+    """Check that no two posteriors of this prior claim the longer estimate of a search's favourite.
+
+    The result says what is left on trust. Before format 3, every posterior had that estimate.
+    """
+    shorter = math.ceil(_RUNNER_UP_SAMPLES / ledger["n"])
+    passes = [
+        other["inputs"]["passes"]
+        for other in content["certificates"]
+        if other["classifier"] == "gibbs"
+        and "class" not in other["inputs"]
+        and other["inputs"]["prior"] == ledger["inputs"]["prior"]
+    ]
+    if ledger["inputs"]["passes"] <= shorter or len(passes) == 1:
+        return []
+    longer = sum(each > shorter for each in passes)
+    require(longer <= 1, f"only one posterior of a prior gets more than {shorter} passes")
+    return ["One posterior got a longer estimate than the others. Which one cannot be checked."]
 
 
 def _check_draw(
