@@ -194,6 +194,9 @@ def test_a_users_layer_may_branch_on_a_tensor(zoo, rng):
                 x = tf.minimum(x, 1e9)
             return x
 
+        def compute_output_shape(self, shape):
+            return shape
+
     model = zoo.chain((6, 2), layers.Conv1D(2, 3), Clipped(), layers.Flatten(), layers.Dense(3))
     x = zoo.inputs_for(zoo.randomise(model, rng), 20, rng)
     network, examples = zoo.stochastic(model, x, zoo.predicted(model, x))

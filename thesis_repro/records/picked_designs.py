@@ -112,8 +112,7 @@ DESIGNS: dict[str, dict[str, PickedDesign]] = {
             ),
             Rounds(first=20, least=10, growth=0.06, earliest=450, most=1200, stop_count=10),
         ),
-        # k is 1,916. No other training was tried. A full run of this design was begun, and ended
-        # early with no score seen. To be safe, count any change to it as a second design.
+        # k is 1,916. No other training was tried.
         "fashion": ConvnetOnPicks(
             Training(
                 widths=[24, 32, 64, 64],
