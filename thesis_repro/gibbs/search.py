@@ -54,8 +54,8 @@ class Effort(NamedTuple):
 
 DENSE_EFFORT = Effort(examples=3000, block=1, trials=10, trials_if_behind=6)
 OTHER_EFFORT = Effort(examples=1000, block=50, trials=8, parts=2, hopeless=1.05)
-_THOROUGH_DENSE = Effort(3000, 1, 24, trials_if_behind=24, dense_batch=100)
-_THOROUGH_OTHER = Effort(1000, 25, 8, trials_if_behind=8)
+_THOROUGH_DENSE = Effort(examples=3000, block=1, trials=24, trials_if_behind=24, dense_batch=100)
+_THOROUGH_OTHER = Effort(examples=1000, block=25, trials=8, trials_if_behind=8)
 
 
 class Target(NamedTuple):
@@ -174,6 +174,7 @@ class Search:
         network, gaussians = self._network, layer_gaussians(posterior, self._memo)
 
         def errors(number: int) -> float:
+            # Each part has noise of its own. The first has the same as an undivided subset.
             rng = random_stream(self._seed, "screening", *["another part"] * number)
             return count_errors(network, gaussians, *self._parts[number], self._plan, rng)
 

@@ -25,7 +25,7 @@ from thesis_repro.predictors.keras_model import KerasPredictor
 RunNoisy = Callable[..., Nested]
 
 _REMEMBERED_RESULTS = 16
-_TRACING = threading.RLock()
+_TRACING = threading.RLock()  # so that threads which need one graph trace it only once
 # After these activations the highest output is still that of the highest logit.
 _KEEP_ORDER = (None, keras.activations.linear, keras.activations.softmax, keras.activations.sigmoid)
 

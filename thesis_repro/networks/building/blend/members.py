@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import joblib
 import numpy as np
-import threadpoolctl
 from scipy import optimize
 
+from thesis_repro.cores import one_thread_each
 from thesis_repro.networks.building.blend.linear import Linear, fit_linear
 from thesis_repro.networks.building.blend.perceptron import Perceptrons, fit_perceptrons
 from thesis_repro.networks.building.blend.problem import BlendProblem
@@ -40,7 +40,7 @@ def fit_blend(
     forest_rng, perceptron_rng = rng.spawn(2)
     # Each member has one thread, so the number of cores changes no rounding. An interruption does
     # not wait for joblib's threads, as it would for those of `side_by_side`.
-    with threadpoolctl.threadpool_limits(1):
+    with one_thread_each():
         fits = joblib.Parallel(min(3, joblib.cpu_count()), backend="threading")(
             [
                 joblib.delayed(fit_forest)(problem, table, forest_rng),
